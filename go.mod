@@ -1,0 +1,3 @@
+module github.com/wompmq/womp
+
+go 1.26

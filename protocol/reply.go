@@ -1,0 +1,83 @@
+package protocol
+
+// Status is the outcome of a request. A pushed message has none.
+type Status uint8
+
+// The statuses.
+const (
+	StatusOK Status = iota + 1
+	StatusEmpty
+	StatusError
+)
+
+// Reply is what the server writes: the answer to a request, or a pushed message.
+//
+// With HasMessage, the embedded Message is a whole delivery. Without it, only
+// those of its headers that are set are written: a PUT's MessageID, Timestamp
+// and ReplyTo, CREATE's Destination, the MessageID that a rule failed on.
+type Reply struct {
+	Command Command
+	Status  Status
+	Classic bool
+	Err     *Error // with StatusError
+
+	HasMessage bool
+	Message
+
+	RequestID    string
+	Subscription string
+	Duplicate    bool
+	Count        Optional[int] // DEL and MOVE
+	Version      int           // CONNECT
+	Connection   string        // CONNECT
+	Messages     []Message     // BROWSE
+	Next         string        // BROWSE
+	Stats        *Statistics   // STATS
+
+	// Tag is the request's. It never travels.
+	Tag uint64
+}
+
+// Statistics is the answer to STATS.
+type Statistics struct {
+	Destinations []DestinationStats
+	Connections  []ConnectionStats
+}
+
+// DestinationStats describes a queue, a topic or a durable subscription. The
+// totals count from the server's start.
+type DestinationStats struct {
+	Name      string `json:"name"`
+	Ready     int64  `json:"ready"`
+	InFlight  int64  `json:"in-flight"`
+	Delayed   int64  `json:"delayed"`
+	Consumers int64  `json:"consumers"`
+	Bytes     int64  `json:"bytes"`
+	Oldest    int64  `json:"oldest"` // the oldest message's timestamp; 0 when empty
+
+	Received    int64 `json:"received"`
+	Settled     int64 `json:"settled"`
+	Redelivered int64 `json:"redelivered"`
+	Expired     int64 `json:"expired"`
+	Dead        int64 `json:"dead"`
+}
+
+// ConnectionStats describes a connection.
+type ConnectionStats struct {
+	ID        string    `json:"id"`
+	ClientID  string    `json:"client-id"`
+	User      string    `json:"user"`
+	Transport string    `json:"transport"`
+	Remote    string    `json:"remote"`
+	Since     int64     `json:"since"`
+	InFlight  int64     `json:"in-flight"`
+	Holdings  []Holding `json:"holdings"`
+}
+
+// Holding is one of a connection's subscriptions, or its GETs on one
+// destination, with the deliveries that it has not settled.
+type Holding struct {
+	Destination  string `json:"destination"`
+	Subscription string `json:"subscription"` // empty for GETs
+	InFlight     int64  `json:"in-flight"`
+}

@@ -1,0 +1,109 @@
+// Package config holds a server's settings, and reads them from config.xml.
+package config
+
+import (
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// Config is every setting of a server. It does not change once it is in use.
+type Config struct {
+	// One for each flag of `womp serve`.
+	Listen         string
+	HTTP           string // "off" for none
+	STOMP          string // "off" for none
+	Data           string
+	Rules          string
+	MemoryBytes    int64
+	MaxStoreBytes  int64 // 0 for no limit
+	AllowAnonymous bool
+
+	Logging       bool
+	DeliveryMode  protocol.DeliveryMode
+	AutoCreate    bool
+	Queues        []Queue
+	Limits        Limits
+	Composites    []Composite
+	VirtualTopics []VirtualTopic
+	Routes        []Route
+	TLS           *TLS
+	Users         []User
+}
+
+// Limits is the <limits> element.
+type Limits struct {
+	protocol.Limits
+	MaxSelectorBytes    int
+	MaxSelectorDepth    int
+	MaxTransactionOps   int
+	MaxTransactionBytes int64
+	MaxBacklogBytes     int64
+	DuplicateWindow     time.Duration
+	MaxDuplicateIDs     int
+	RuleTime            time.Duration
+	RuleBytes           int64
+	RuleDepth           int
+	MaxConnections      int
+	MaxSubscriptions    int // on the server, waiting GETs and detached durable ones included
+	MaxDestinations     int
+	MaxGroups           int // on the server
+	MaxProducers        int // the longest idle are forgotten
+}
+
+// Queue is a <queue> element: a name or pattern, and the settings that it gives.
+type Queue struct {
+	Pattern           protocol.Destination
+	MaxFailures       protocol.Optional[int]
+	RetryDelay        protocol.Optional[time.Duration]
+	RetryBackoff      protocol.Optional[float64]
+	MaxMessages       protocol.Optional[int]
+	DeadLetterExpired protocol.Optional[bool]
+	HoldGroupOnDead   protocol.Optional[bool]
+}
+
+// Policy is how one queue treats its messages.
+type Policy struct {
+	MaxFailures       int
+	RetryDelay        time.Duration
+	RetryBackoff      float64
+	MaxMessages       int // 0 for no limit
+	DeadLetterExpired bool
+	HoldGroupOnDead   bool
+}
+
+// Composite is an alias: what is sent to Name goes to its members instead.
+type Composite struct {
+	Name protocol.Destination
+	To   []protocol.Destination
+}
+
+// VirtualTopic also puts what is sent to Topic on the existing queues that match.
+// Both may be patterns.
+type VirtualTopic struct {
+	Topic  protocol.Destination
+	Queues []protocol.Destination
+}
+
+// Route sends what is put on From and matches the selector When, through Rule
+// if there is one, to To: instead, or with Copy as well.
+type Route struct {
+	From protocol.Destination // may be a pattern
+	When string               // empty matches every message
+	Rule string
+	To   []protocol.Destination
+	Copy bool
+}
+
+// TLS is the <tls> element. An empty address means no such listener.
+type TLS struct {
+	CertFile, KeyFile   string
+	Listen, HTTP, STOMP string
+}
+
+// User is a <user> element, with the patterns of all its <allow> children.
+// A pattern whose Kind is zero was written as ">" alone, and covers everything.
+type User struct {
+	Name, Hash           string
+	Send, Receive, Admin []protocol.Destination
+}
