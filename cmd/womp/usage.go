@@ -1,0 +1,157 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
+)
+
+// usageError is a mistake in the command line itself.
+type usageError struct {
+	command string // "womp get"
+	text    string
+}
+
+func (e *usageError) Error() string { return e.text }
+
+// usageErrorf returns an error that exits with status 2 and points to the
+// command's help.
+func usageErrorf(c *cli.Context, format string, args ...any) error {
+	return &usageError{c.Command.HelpName, fmt.Sprintf(format, args...)}
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	return usageErrorf(c, "%s", strings.Replace(err.Error(), " for flag -", " for flag --", 1))
+}
+
+// wantArguments returns a usage error unless the command has at least the
+// required arguments, and at most the optional ones more. The names are for
+// the error's text.
+func wantArguments(c *cli.Context, optional int, required ...string) error {
+	if c.NArg() < len(required) {
+		return usageErrorf(c, "%s is missing", required[c.NArg()])
+	}
+	if most := len(required) + optional; c.NArg() > most {
+		return usageErrorf(c, "unexpected argument %q", c.Args().Get(most))
+	}
+	return nil
+}
+
+// arrange rewrites a command line as command, flags, "--", arguments, because
+// the library takes every flag after the first argument for an argument.
+func arrange(app *cli.App, args []string) ([]string, error) {
+	if len(args) > 0 && args[0] == "help" {
+		args = append(slices.Clone(args[1:]), "--help")
+	}
+	if slices.Equal(args, []string{"version"}) {
+		args = []string{"--version"}
+	}
+
+	command := &cli.Command{Subcommands: app.Commands, Flags: []cli.Flag{cli.VersionFlag}}
+	var path, flags, operands []string
+	mistake := func(format string, args ...any) error {
+		return &usageError{strings.Join(append([]string{app.Name}, path...), " "), fmt.Sprintf(format, args...)}
+	}
+	for len(args) > 0 {
+		word := args[0]
+		args = args[1:]
+		switch {
+		case word == "--":
+			operands, args = append(operands, args...), nil
+		case isFlag(word):
+			name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
+			if slices.Contains(cli.HelpFlag.Names(), name) {
+				return append(path, "--help"), nil
+			}
+			flag := findFlag(command, name)
+			if flag == nil {
+				written, _, _ := strings.Cut(word, "=")
+				return nil, mistake("unknown flag %s%s", written, suggestion(written, flagNames(command)))
+			}
+			if takesValue(flag) && !hasValue {
+				if len(args) == 0 {
+					return nil, mistake("%s needs a value", word)
+				}
+				value, hasValue, args = args[0], true, args[1:]
+			}
+			// The library refuses two spellings of one flag, as in -H a=1 --header b=2.
+			word = "--" + flag.Names()[0]
+			if hasValue {
+				word += "=" + value
+			}
+			flags = append(flags, word)
+		case len(command.Subcommands) > 0:
+			next := command.Command(word)
+			if next == nil {
+				return nil, mistake("unknown command %q%s", word, suggestion(word, commandNames(command.Subcommands)))
+			}
+			// A flag before a subcommand stays with the command that declares it.
+			path, command, flags = append(append(path, flags...), word), next, nil
+		default:
+			operands = append(operands, word)
+		}
+	}
+
+	switch {
+	case len(path) == 0 && len(flags) > 0:
+		return flags, nil
+	case len(command.Subcommands) > 0 && command.Action == nil:
+		return nil, mistake("a command is missing: %s", strings.Join(commandNames(command.Subcommands), ", "))
+	}
+	return slices.Concat(path, flags, []string{"--"}, operands), nil
+}
+
+// isFlag tells a flag from an argument, which "-" and a negative number are.
+func isFlag(word string) bool {
+	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')
+}
+
+func findFlag(command *cli.Command, name string) cli.Flag {
+	for _, flag := range command.Flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	documented, ok := flag.(cli.DocGenerationFlag)
+	return ok && documented.TakesValue()
+}
+
+// flagNames returns the long names of a command's flags, with their dashes.
+func flagNames(command *cli.Command) []string {
+	var names []string
+	for _, flag := range command.VisibleFlags() {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	return names
+}
+
+func commandNames(commands []*cli.Command) []string {
+	var names []string
+	for _, command := range commands {
+		if !command.Hidden {
+			names = append(names, command.Name)
+		}
+	}
+	return names
+}
+
+// suggestion names the nearest of the known words, if one is near.
+func suggestion(word string, known []string) string {
+	nearest, least := "", 3
+	for _, name := range known {
+		if distance := smetrics.WagnerFischer(strings.ToLower(word), name, 1, 1, 1); distance < least {
+			nearest, least = name, distance
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %s?)", nearest)
+}
