@@ -1,0 +1,105 @@
+package xmlscan
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+)
+
+// Decode returns a document's bytes as UTF-8, without a BOM. The encoding is the
+// one that a BOM or the first character shows, else the one declared, else
+// UTF-8, which costs no copy. The declaration is left as it was, so decode a
+// document only once.
+func Decode(document string) (string, error) {
+	switch {
+	case len(document) < 2 || document[0] == '<' && document[1] != '?' && document[1] != 0:
+		return document, nil
+	case strings.HasPrefix(document, bom):
+		return document[len(bom):], nil
+	case document[:2] == "\xFF\xFE":
+		return fromUTF16(document[2:], 1)
+	case document[:2] == "\xFE\xFF":
+		return fromUTF16(document[2:], 0)
+	case document[:2] == "<\x00":
+		return fromUTF16(document, 1)
+	case document[:2] == "\x00<":
+		return fromUTF16(document, 0)
+	}
+	label := declaredEncoding(document)
+	// A declaration that could be read a byte at a time is not in UTF-16, whatever
+	// it says: some libraries write that into text that is then sent as UTF-8.
+	for _, same := range [...]string{"", "utf-8", "utf8", "us-ascii", "ascii", "utf-16", "utf-16le", "utf-16be"} {
+		if strings.EqualFold(label, same) {
+			return document, nil
+		}
+	}
+	charset := lookUp(label)
+	if charset == nil {
+		return "", fmt.Errorf("unknown encoding %q; use UTF-8", excerpt(label))
+	}
+	text, err := charset.NewDecoder().String(document)
+	if err == nil && strings.ContainsRune(text, utf8.RuneError) {
+		// Decoders write U+FFFD for bytes that mean nothing, and few can encode it.
+		if again, _ := charset.NewEncoder().String(text); again != document {
+			err = errors.New("some bytes stand for no character")
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("the text is not %s, as it declares: %w", label, err)
+	}
+	return text, nil
+}
+
+func lookUp(label string) encoding.Encoding {
+	if charset, err := ianaindex.IANA.Encoding(label); err == nil && charset != nil {
+		return charset
+	}
+	if charset, err := htmlindex.Get(label); err == nil && charset != encoding.Replacement {
+		return charset
+	}
+	return nil
+}
+
+// declaredEncoding finds the label only. The Scanner judges the declaration.
+func declaredEncoding(document string) string {
+	if !strings.HasPrefix(document, "<?xml") || skipSpace(document, len("<?xml")) == len("<?xml") {
+		return ""
+	}
+	declaration, _, _ := strings.Cut(document, "?>")
+	_, rest, _ := strings.Cut(declaration, "encoding")
+	if rest = strings.TrimLeft(rest, "= \t\r\n"); rest == "" || rest[0] != '"' && rest[0] != '\'' {
+		return ""
+	}
+	label, _, _ := strings.Cut(rest[1:], rest[:1])
+	return label
+}
+
+// fromUTF16 is strict, where x/text would replace a lone surrogate. high is the
+// index of the high byte in each unit.
+func fromUTF16(data string, high int) (string, error) {
+	if len(data)%2 != 0 {
+		return "", fmt.Errorf("%w: UTF-16 takes an even number of bytes", ErrTruncated)
+	}
+	unit := func(i int) rune { return rune(data[i+high])<<8 | rune(data[i+1-high]) }
+	var text strings.Builder
+	text.Grow(len(data) / 2)
+	for i := 0; i < len(data); i += 2 {
+		r := unit(i)
+		if utf16.IsSurrogate(r) {
+			if i += 2; i == len(data) {
+				return "", fmt.Errorf("%w: inside a UTF-16 surrogate pair", ErrTruncated)
+			}
+			if r = utf16.DecodeRune(r, unit(i)); r == utf8.RuneError {
+				return "", errors.New("the text is not UTF-16: it holds half of a surrogate pair")
+			}
+		}
+		text.WriteRune(r)
+	}
+	return text.String(), nil
+}
