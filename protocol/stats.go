@@ -1,0 +1,120 @@
+package protocol
+
+import "strconv"
+
+// statField is an attribute of an element of <stats>: a text or a number.
+type statField struct {
+	name   string
+	text   *string
+	number *int64
+}
+
+func (d *DestinationStats) fields() [12]statField {
+	return [...]statField{
+		{name: "name", text: &d.Name},
+		{name: "ready", number: &d.Ready},
+		{name: "in-flight", number: &d.InFlight},
+		{name: "delayed", number: &d.Delayed},
+		{name: "consumers", number: &d.Consumers},
+		{name: "bytes", number: &d.Bytes},
+		{name: "oldest", number: &d.Oldest},
+		{name: "received", number: &d.Received},
+		{name: "settled", number: &d.Settled},
+		{name: "redelivered", number: &d.Redelivered},
+		{name: "expired", number: &d.Expired},
+		{name: "dead", number: &d.Dead},
+	}
+}
+
+func (c *ConnectionStats) fields() [7]statField {
+	return [...]statField{
+		{name: "id", text: &c.ID},
+		{name: "client-id", text: &c.ClientID},
+		{name: "user", text: &c.User},
+		{name: "transport", text: &c.Transport},
+		{name: "remote", text: &c.Remote},
+		{name: "since", number: &c.Since},
+		{name: "in-flight", number: &c.InFlight},
+	}
+}
+
+func (h *Holding) fields() [3]statField {
+	return [...]statField{
+		{name: "destination", text: &h.Destination},
+		{name: "subscription", text: &h.Subscription},
+		{name: "in-flight", number: &h.InFlight},
+	}
+}
+
+func appendStatistics(dst []byte, s *Statistics) []byte {
+	dst = append(dst, "<stats>"...)
+	for i := range s.Destinations {
+		fields := s.Destinations[i].fields()
+		dst = append(appendFields(append(dst, "<destination"...), fields[:]), "/>"...)
+	}
+	for i := range s.Connections {
+		c := &s.Connections[i]
+		fields := c.fields()
+		dst = append(appendFields(append(dst, "<connection"...), fields[:]), '>')
+		for j := range c.Holdings {
+			fields := c.Holdings[j].fields()
+			dst = append(appendFields(append(dst, "<holding"...), fields[:]), "/>"...)
+		}
+		dst = append(dst, "</connection>"...)
+	}
+	return append(dst, "</stats>"...)
+}
+
+func appendFields(dst []byte, fields []statField) []byte {
+	for _, f := range fields {
+		if f.text != nil {
+			dst = appendAttr(dst, f.name, *f.text)
+			continue
+		}
+		dst = append(append(append(dst, ' '), f.name...), `="`...)
+		dst = append(strconv.AppendInt(dst, *f.number, 10), '"')
+	}
+	return dst
+}
+
+func (p *reader) statistics() *Statistics {
+	s := new(Statistics)
+	for p.child() {
+		switch p.local() {
+		case "destination":
+			var d DestinationStats
+			fields := d.fields()
+			p.fields(fields[:])
+			s.Destinations = append(s.Destinations, d)
+			p.skip()
+		case "connection":
+			s.Connections = append(s.Connections, p.connection())
+		default:
+			p.skip()
+		}
+	}
+	return s
+}
+
+func (p *reader) connection() (c ConnectionStats) {
+	fields := c.fields()
+	for p.fields(fields[:]); p.child(); p.skip() {
+		if p.local() == "holding" {
+			var h Holding
+			fields := h.fields()
+			p.fields(fields[:])
+			c.Holdings = append(c.Holdings, h)
+		}
+	}
+	return c
+}
+
+func (p *reader) fields(fields []statField) {
+	for _, f := range fields {
+		if f.text != nil {
+			*f.text = p.attr(f.name)
+		} else {
+			*f.number = p.number(f.name, p.attr(f.name))
+		}
+	}
+}
