@@ -1,0 +1,259 @@
+package expr
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wompmq/womp/xslt/internal/dom"
+)
+
+type axis struct {
+	walk      dom.Walk
+	principal dom.Kind
+	reverse   bool
+}
+
+var (
+	childAxis            = &axis{dom.Children, dom.Element, false}
+	attributeAxis        = &axis{dom.Attributes, dom.Attribute, false}
+	selfAxis             = &axis{dom.Self, dom.Element, false}
+	parentAxis           = &axis{dom.Parents, dom.Element, false}
+	descendantAxis       = &axis{dom.Descendants, dom.Element, false}
+	descendantOrSelfAxis = &axis{dom.DescendantsOrSelf, dom.Element, false}
+	followingSiblingAxis = &axis{dom.FollowingSiblings, dom.Element, false}
+
+	axes = map[string]*axis{
+		"child":              childAxis,
+		"attribute":          attributeAxis,
+		"self":               selfAxis,
+		"parent":             parentAxis,
+		"descendant":         descendantAxis,
+		"descendant-or-self": descendantOrSelfAxis,
+		"following-sibling":  followingSiblingAxis,
+		"following":          {dom.Following, dom.Element, false},
+		"namespace":          {dom.Namespaces, dom.Namespace, false},
+		"ancestor":           {dom.Ancestors, dom.Element, true},
+		"ancestor-or-self":   {dom.AncestorsOrSelf, dom.Element, true},
+		"preceding-sibling":  {dom.PrecedingSiblings, dom.Element, true},
+		"preceding":          {dom.Preceding, dom.Element, true},
+	}
+)
+
+type step struct {
+	axis *axis
+	test dom.Test
+	// The predicates are parted at the first that counts positions. Those
+	// before it are tried during the walk, which can then stop early.
+	plain, counting []predicate
+}
+
+// next walks on to the next node that passes the test and the plain predicates.
+func (s *step) next(c *Context, origin, last dom.Node) dom.Node {
+	for {
+		c.Tick()
+		last = s.axis.walk(origin, last, &s.test)
+		if len(s.plain) == 0 || !last.Exists() || holdAll(c, last, s.plain) {
+			return last
+		}
+	}
+}
+
+// collect adds what the step selects from origin to out, in document order.
+// If no predicate counts, the first few on the axis are enough.
+func (s *step) collect(c *Context, origin dom.Node, out *Buffer, enough int) {
+	if len(s.counting) > 0 {
+		if enough = math.MaxInt; s.counting[0].window != nil {
+			enough = s.counting[0].window.end
+		}
+	}
+	from := len(out.Nodes)
+	for n := (dom.Node{}); enough > 0; enough-- {
+		if n = s.next(c, origin, n); !n.Exists() {
+			break
+		}
+		out.Add(n)
+	}
+	for i := range s.counting {
+		found := out.Nodes[from:]
+		out.Nodes = out.Nodes[:from]
+		s.counting[i].keep(c, found, out)
+	}
+	if s.axis.reverse {
+		slices.Reverse(out.Nodes[from:])
+	}
+}
+
+// covers reports whether the step selects from earlier all that it would from later.
+func (s *step) covers(earlier, later dom.Node) bool {
+	switch s.axis {
+	case descendantAxis, descendantOrSelfAxis:
+		return len(s.counting) == 0 && earlier.Contains(later)
+	case followingSiblingAxis:
+		return len(s.counting) == 0 && earlier.Kind()&dom.ChildKind != 0 && earlier.Parent() == later.Parent()
+	}
+	return false
+}
+
+// apply takes the step from each of a node-set.
+func (s *step) apply(c *Context, origins []dom.Node, enough int) []dom.Node {
+	out := c.Take()
+	if len(origins) == 1 {
+		s.collect(c, origins[0], out, enough)
+		return out.Nodes
+	}
+	// Axes overlap, so duplicates are dropped along the way, to bound the memory.
+	crowded := 4096
+	var earlier dom.Node
+	for _, origin := range origins {
+		if earlier.Exists() && s.covers(earlier, origin) {
+			continue
+		}
+		earlier = origin
+		s.collect(c, origin, out, enough)
+		if len(out.Nodes) > crowded {
+			crowded += 2 * len(out.Sort())
+		}
+	}
+	return out.Sort()
+}
+
+// single reports whether the step selects one node at most from each origin.
+func (s *step) single() bool {
+	return s.axis == selfAxis || s.axis == parentAxis || s.axis == attributeAxis && s.test.Name != nil
+}
+
+// newPath compiles steps from the nodes of start, or from the context node if that is nil.
+func newPath(start *Expr, steps []*step) *Expr {
+	steps = slices.DeleteFunc(steps, func(s *step) bool {
+		return s.axis == selfAxis && s.test.Kinds == dom.AnyKind && len(s.plain)+len(s.counting) == 0
+	})
+	relative := start == nil
+	if relative {
+		if start = ContextNode(); len(steps) == 0 {
+			return start
+		}
+	}
+	origins := start.Nodes()
+	// enough applies to the last step only.
+	evaluate := func(c *Context, n dom.Node, enough int) []dom.Node {
+		nodes := origins(c, n)
+		for i, s := range steps {
+			switch {
+			case len(nodes) == 0:
+				return nil
+			case i < len(steps)-1:
+				nodes = s.apply(c, nodes, math.MaxInt)
+			default:
+				nodes = s.apply(c, nodes, enough)
+			}
+		}
+		return nodes
+	}
+	e := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, math.MaxInt) })
+	if relative && len(steps) == 1 {
+		e.nodes = func(c *Context, n dom.Node) []dom.Node {
+			out := c.Take()
+			steps[0].collect(c, n, out, math.MaxInt)
+			return out.Nodes
+		}
+	}
+	e.single = start.single && !slices.ContainsFunc(steps, func(s *step) bool { return !s.single() })
+	if search := depthFirst(steps); search != nil && start.single {
+		if e.first = search; !relative {
+			e.first = from(start.first, search)
+		}
+	} else if len(steps) > 0 {
+		some := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, 1) })
+		if e.exists = some.Bool(); !steps[len(steps)-1].axis.reverse {
+			e.first = some.First()
+		}
+	}
+	e.over(start, &Expr{Height: min(len(steps), longestSearch)})
+	for _, s := range steps {
+		e.filteredBy(s.plain).filteredBy(s.counting)
+	}
+	return e
+}
+
+func from(start, search NodeFunc) NodeFunc {
+	return func(c *Context, n dom.Node) dom.Node {
+		if n = start(c, n); n.Exists() {
+			return search(c, n)
+		}
+		return n
+	}
+}
+
+const longestSearch = 8
+
+// depthFirst compiles the search for the first node of a path from one node,
+// with no buffers. It returns nil unless the search meets nodes in document
+// order: up through parents, then down through children, then any way forward
+// that stays below.
+func depthFirst(steps []*step) NodeFunc {
+	if len(steps) == 0 || len(steps) > longestSearch {
+		return nil
+	}
+	single := true
+	for i, s := range steps {
+		last := i == len(steps)-1
+		switch {
+		case len(s.counting) > 0 || s.axis.reverse:
+			return nil
+		case s.axis == childAxis || s.axis == attributeAxis || s.axis == selfAxis:
+		case single && (last || s.axis == parentAxis):
+		case last && s.axis == descendantAxis:
+		default:
+			return nil
+		}
+		single = single && s.single()
+	}
+	last := steps[len(steps)-1]
+	search := func(c *Context, n dom.Node) dom.Node { return last.next(c, n, dom.Node{}) }
+	for _, s := range slices.Backward(steps[:len(steps)-1]) {
+		rest := search
+		search = func(c *Context, origin dom.Node) dom.Node {
+			for n := s.next(c, origin, dom.Node{}); n.Exists(); n = s.next(c, origin, n) {
+				if found := rest(c, n); found.Exists() {
+					return found
+				}
+			}
+			return dom.Node{}
+		}
+	}
+	return search
+}
+
+func union(left, right *Expr) *Expr {
+	leftNodes, rightNodes := left.Nodes(), right.Nodes()
+	e := OfNodes(func(c *Context, n dom.Node) []dom.Node { return merge(c, leftNodes(c, n), rightNodes(c, n)) })
+	if left.Type == NodeSet && right.Type == NodeSet {
+		inLeft, inRight := left.Bool(), right.Bool()
+		e.exists = func(c *Context, n dom.Node) bool { return inLeft(c, n) || inRight(c, n) }
+	}
+	return e
+}
+
+func merge(c *Context, a, b []dom.Node) []dom.Node {
+	if len(a) == 0 {
+		return b
+	}
+	if len(b) == 0 {
+		return a
+	}
+	c.Tick()
+	out := c.Take()
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && b[0].Before(a[0]) {
+			out.Add(b[0])
+			b = b[1:]
+			continue
+		}
+		if len(b) > 0 && a[0] == b[0] {
+			b = b[1:]
+		}
+		out.Add(a[0])
+		a = a[1:]
+	}
+	return out.Nodes
+}
