@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
 // The namespaces that XML reserves.
@@ -74,26 +76,10 @@ func IsNCName(s string) bool { return s != "" && NCNameLength(s) == len(s) }
 // NCNameLength returns the length in bytes of the colon-free name that s starts with.
 func NCNameLength(s string) int {
 	for i, r := range s {
-		if !isNameStart(r) && (i == 0 || !isNameRest(r)) {
-			return i
-		}
-		if r == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
+		if r == ':' || !xmlscan.IsNameChar(r) || i == 0 && !xmlscan.IsNameStart(r) ||
+			r == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
 			return i
 		}
 	}
 	return len(s)
-}
-
-func isNameStart(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r|0x20 >= 'a' && r|0x20 <= 'z' || r == '_'
-	}
-	return r >= 0xC0 && r <= 0x2FF && r != 0xD7 && r != 0xF7 || r >= 0x370 && r <= 0x1FFF && r != 0x37E ||
-		r == 0x200C || r == 0x200D || r >= 0x2070 && r <= 0x218F || r >= 0x2C00 && r <= 0x2FEF ||
-		r >= 0x3001 && r <= 0xD7FF || r >= 0xF900 && r <= 0xFDCF || r >= 0xFDF0 && r <= 0xFFFD ||
-		r >= 0x10000 && r <= 0xEFFFF
-}
-
-func isNameRest(r rune) bool {
-	return r >= '0' && r <= '9' || r == '-' || r == '.' || r == 0xB7 || r >= 0x300 && r <= 0x36F || r == 0x203F || r == 0x2040
 }

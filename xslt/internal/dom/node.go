@@ -109,8 +109,7 @@ func (d *Document) UnparsedEntity(name string) string { return d.unparsed[name] 
 
 func (d *Document) text(r *record) string {
 	if r.copied {
-		b := d.extra[r.start : r.start+r.length]
-		return unsafe.String(unsafe.SliceData(b), len(b))
+		return alias(d.extra[r.start : r.start+r.length])
 	}
 	return d.source[r.start : r.start+r.length]
 }

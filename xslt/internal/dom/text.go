@@ -3,7 +3,6 @@ package dom
 import (
 	"iter"
 	"strings"
-	"unicode/utf8"
 )
 
 // IsSpace reports whether c is one of XML's four white space characters.
@@ -33,17 +32,6 @@ func Trim(s string) string {
 // Words yields the parts of s between runs of white space.
 func Words(s string) iter.Seq[string] {
 	return strings.FieldsFuncSeq(s, func(r rune) bool { return r <= ' ' && IsSpace(byte(r)) })
-}
-
-// IsChar reports whether XML 1.0 can carry r.
-func IsChar(r rune) bool {
-	return r >= ' ' && r < 0xD800 || r == '\t' || r == '\n' || r == '\r' ||
-		r >= 0xE000 && r <= 0xFFFD || r >= 0x10000 && r <= utf8.MaxRune
-}
-
-// IsText reports whether s is UTF-8 that XML 1.0 can carry.
-func IsText(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !IsChar(r) })
 }
 
 // Excerpt shortens s for an error message.
