@@ -1,0 +1,328 @@
+package selector
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// parser reads this grammar by recursive descent:
+//
+//	or         = and { OR and }
+//	and        = not { AND not }
+//	not        = NOT not | comparison
+//	comparison = sum [ ("=" | "<>" | "<" | "<=" | ">" | ">=") sum | IS [NOT] NULL
+//	                 | [NOT] ( BETWEEN sum AND sum | IN "(" strings ")" | LIKE string [ESCAPE string] ) ]
+//	sum        = product { ("+" | "-") product }
+//	product    = signed { ("*" | "/" | "%") signed }
+//	signed     = ("+" | "-") signed | primary
+//	primary    = "(" or ")" | XPATH string | literal | name
+type parser struct {
+	source          string
+	token           token
+	depth, maxDepth int
+	tokenCount      int
+	cost            int
+}
+
+// refusal carries an error up through the descent.
+type refusal struct{ err *protocol.Error }
+
+func (p *parser) parse() (root *node, err *protocol.Error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case refusal:
+			root, err = nil, cause.err
+		default:
+			panic(cause)
+		}
+	}()
+	p.next()
+	if p.token.kind == endToken {
+		return &node{op: opLiteral, literal: yes.value()}, nil
+	}
+	root = p.or()
+	if p.token.kind != endToken {
+		p.expected("an operator or the end")
+	}
+	return p.require(root, condition), nil
+}
+
+func (p *parser) fail(at int, format string, args ...any) {
+	column := utf8.RuneCountInString(p.source[:at]) + 1
+	panic(refusal{protocol.Errorf(protocol.BadSelector,
+		"at character %d of the selector: %s", column, fmt.Sprintf(format, args...))})
+}
+
+func (p *parser) expected(what string) {
+	found := "the end"
+	if p.token.kind != endToken {
+		found = excerpt(p.source[p.token.start:p.token.end])
+	}
+	p.fail(p.token.start, "expected %s, found %s", what, found)
+}
+
+// excerpt quotes the start of a user's text for an error.
+func excerpt(s string) string { return fmt.Sprintf("%.40q", s) }
+
+func (p *parser) at(symbol string) bool {
+	return p.token.kind == symbolToken && p.token.text == symbol
+}
+
+func (p *parser) accept(symbol string) bool {
+	if !p.at(symbol) {
+		return false
+	}
+	p.next()
+	return true
+}
+
+func (p *parser) expect(symbol string) {
+	if !p.accept(symbol) {
+		p.expected(strconv.Quote(symbol))
+	}
+}
+
+func (p *parser) expectString() token {
+	if p.token.kind != stringToken {
+		p.expected("a string in single quotes")
+	}
+	return p.next()
+}
+
+// nested parses one level deeper.
+func (p *parser) nested(parse func() *node) *node {
+	if p.depth++; p.depth > p.maxDepth {
+		panic(refusal{protocol.Errorf(protocol.TooLarge,
+			"the selector is nested too deep; max-selector-depth is %d", p.maxDepth)})
+	}
+	n := parse()
+	p.depth--
+	return n
+}
+
+// shape is what is known of an expression's type before there is a message.
+type shape string
+
+const (
+	anything  shape = ""
+	condition shape = "a condition"
+	numeric   shape = "a number"
+	textual   shape = "a string"
+)
+
+func (p *parser) require(n *node, want shape) *node {
+	if n.shape != anything && n.shape != want {
+		p.fail(n.at, "expected %s, found %s", want, n.shape)
+	}
+	return n
+}
+
+func (p *parser) or() *node  { return p.junction("OR", opOr, p.and) }
+func (p *parser) and() *node { return p.junction("AND", opAnd, p.not) }
+
+func (p *parser) junction(keyword string, op operator, operand func() *node) *node {
+	first := operand()
+	if !p.at(keyword) {
+		return first
+	}
+	n := logical(op, p.require(first, condition))
+	for p.accept(keyword) {
+		n.operands = append(n.operands, p.require(operand(), condition))
+	}
+	return n
+}
+
+func logical(op operator, operands ...*node) *node {
+	return &node{op: op, shape: condition, at: operands[0].at, operands: operands}
+}
+
+func negatedIf(negated bool, n *node) *node {
+	if negated {
+		return logical(opNot, n)
+	}
+	return n
+}
+
+func (p *parser) not() *node {
+	if p.accept("NOT") {
+		return logical(opNot, p.require(p.nested(p.not), condition))
+	}
+	return p.comparison()
+}
+
+var (
+	comparisons = map[string]operator{"=": opEqual, "<>": opUnequal, "<": opLess, "<=": opAtMost, ">": opGreater, ">=": opAtLeast}
+	sums        = map[string]operator{"+": opAdd, "-": opSubtract}
+	products    = map[string]operator{"*": opMultiply, "/": opDivide, "%": opRemainder}
+)
+
+func (p *parser) acceptOneOf(operators map[string]operator) (operator, bool) {
+	op, ok := operators[p.token.text]
+	return op, ok && p.accept(p.token.text)
+}
+
+func (p *parser) comparison() *node {
+	left := p.sum()
+	if op, ok := p.acceptOneOf(comparisons); ok {
+		if p.token.kind == quotedNameToken {
+			// region = "NL" is far likelier a slip than a comparison of two headers.
+			p.expected("a string in single quotes")
+		}
+		return p.compare(op, left, p.sum())
+	}
+	if p.accept("IS") {
+		negated := p.accept("NOT")
+		p.expect("NULL")
+		return negatedIf(negated, logical(opIsNull, left))
+	}
+	negated := p.accept("NOT")
+	switch {
+	case p.accept("BETWEEN"):
+		return p.between(left, negated)
+	case p.accept("IN"):
+		return negatedIf(negated, p.in(left))
+	case p.accept("LIKE"):
+		return negatedIf(negated, p.like(left))
+	case negated:
+		p.expected("BETWEEN, IN or LIKE")
+	}
+	return left
+}
+
+func (p *parser) compare(op operator, left, right *node) *node {
+	if op != opEqual && op != opUnequal {
+		p.require(left, numeric)
+		p.require(right, numeric)
+	}
+	return logical(op, left, right)
+}
+
+func (p *parser) between(subject *node, negated bool) *node {
+	low := p.sum()
+	p.expect("AND")
+	high := p.sum()
+	if negated {
+		return logical(opOr, p.compare(opLess, subject, low), p.compare(opGreater, subject, high))
+	}
+	return logical(opAnd, p.compare(opAtLeast, subject, low), p.compare(opAtMost, subject, high))
+}
+
+func (p *parser) in(subject *node) *node {
+	n := logical(opIn, p.require(subject, textual))
+	n.members = map[string]bool{}
+	p.expect("(")
+	for more := true; more; more = p.accept(",") {
+		member := p.expectString().text
+		if subject.op == opMessageID {
+			member = strings.TrimPrefix(member, messageIDPrefix)
+		}
+		n.members[member] = true
+	}
+	p.expect(")")
+	return n
+}
+
+func (p *parser) like(subject *node) *node {
+	n := logical(opLike, p.require(subject, textual))
+	source, escape := p.expectString(), noEscape
+	if p.accept("ESCAPE") {
+		t := p.expectString()
+		if utf8.RuneCountInString(t.text) != 1 {
+			p.fail(t.start, "ESCAPE takes one character, not %s", excerpt(t.text))
+		}
+		escape, _ = utf8.DecodeRuneInString(t.text)
+	}
+	var ok bool
+	if n.pattern, ok = compilePattern(source.text, escape); !ok {
+		p.fail(source.start, "the pattern ends with its escape character")
+	}
+	p.cost += n.pattern.cost()
+	return n
+}
+
+func (p *parser) sum() *node     { return p.arithmetic(sums, p.product) }
+func (p *parser) product() *node { return p.arithmetic(products, p.signed) }
+
+func (p *parser) arithmetic(operators map[string]operator, operand func() *node) *node {
+	left := operand()
+	for {
+		op, ok := p.acceptOneOf(operators)
+		if !ok {
+			return left
+		}
+		operands := []*node{p.require(left, numeric), p.require(operand(), numeric)}
+		left = &node{op: op, shape: numeric, at: left.at, operands: operands}
+	}
+}
+
+// signed reads a sign as a multiplication, which promotes and converts alike.
+func (p *parser) signed() *node {
+	sign := &node{op: opLiteral, shape: numeric, at: p.token.start, literal: exactValue(1)}
+	if p.accept("-") {
+		sign.literal = exactValue(-1)
+	} else if !p.accept("+") {
+		return p.primary()
+	}
+	if p.token.kind == numberToken {
+		sign.literal = calculate(opMultiply, sign.literal, p.number(p.next(), sign.literal.exact < 0))
+		return sign
+	}
+	operand := p.require(p.nested(p.signed), numeric)
+	return &node{op: opMultiply, shape: numeric, at: sign.at, operands: []*node{sign, operand}}
+}
+
+func (p *parser) primary() *node {
+	t := p.token
+	literal := func(s shape, v value) *node { return &node{op: opLiteral, shape: s, at: t.start, literal: v} }
+	switch {
+	case t.kind == numberToken:
+		return literal(numeric, p.number(p.next(), false))
+	case t.kind == stringToken:
+		return literal(textual, value{kind: text, text: p.next().text})
+	case t.kind == nameToken, t.kind == quotedNameToken:
+		p.next()
+		// XPATH is no keyword of JMS, so it stays free as a header's name.
+		if t.kind == nameToken && strings.EqualFold(t.text, "XPATH") && p.token.kind == stringToken {
+			return p.xpath(p.next())
+		}
+		return p.header(t)
+	case p.accept("TRUE"):
+		return literal(condition, yes.value())
+	case p.accept("FALSE"):
+		return literal(condition, no.value())
+	case p.accept("("):
+		n := p.nested(p.or)
+		p.expect(")")
+		return n
+	case p.at("NULL"):
+		p.fail(t.start, "NULL is tested with IS NULL or IS NOT NULL")
+	}
+	p.expected("a name or a value")
+	return nil
+}
+
+var standardHeaders = map[string]node{
+	"JMSPriority":       {op: opPriority, shape: numeric},
+	"JMSTimestamp":      {op: opTimestamp, shape: numeric},
+	"JMSXDeliveryCount": {op: opDeliveryCount, shape: numeric},
+	"JMSCorrelationID":  {op: opCorrelationID, shape: textual},
+	"JMSMessageID":      {op: opMessageID, shape: textual},
+	"JMSDeliveryMode":   {op: opDeliveryMode, shape: textual},
+	"JMSXGroupID":       {op: opGroup, shape: textual},
+	"JMSType":           {op: opType},
+}
+
+func (p *parser) header(t token) *node {
+	p.cost += lookupCost
+	n, standard := standardHeaders[t.text]
+	if !standard {
+		n = node{op: opXHeader, name: t.text}
+	}
+	n.at = t.start
+	return &n
+}

@@ -1,0 +1,57 @@
+// Package selector compiles and evaluates JMS message selectors.
+//
+// The language is that of JMS 1.1, with three additions: the % operator, a
+// header name in double quotes ("order-id"), and the condition XPATH '…' on the
+// body. Exact numbers are always 64 bits wide, so 2000000 * 2000000 does not
+// wrap as Java's int would.
+package selector
+
+import (
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// A selector's cost counts passes over a message's headers.
+const (
+	cheapCost  = 64
+	lookupCost = 1
+	searchCost = 4 // a LIKE that looks for plain text anywhere in a value
+	heavyCost  = cheapCost + 1
+
+	cheapTokens = 4096
+)
+
+// Selector is a compiled condition on messages. It is safe for concurrent use.
+type Selector struct {
+	root  *node
+	cheap bool
+}
+
+// Compile parses a selector of at most maxBytes, nested at most maxDepth deep.
+// The error is bad-selector or too-large. A blank selector matches everything.
+func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error) {
+	if len(source) > maxBytes {
+		return nil, protocol.Errorf(protocol.TooLarge,
+			"the selector has %d bytes; max-selector is %d", len(source), maxBytes)
+	}
+	// The source may be a slice of a large frame, which the selector would outlive.
+	p := parser{source: strings.Clone(source), maxDepth: maxDepth}
+	root, err := p.parse()
+	if err != nil {
+		return nil, err
+	}
+	return &Selector{root: root, cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens}, nil
+}
+
+// Match reports whether the selector is true of m: not false, and not unknown.
+// It allocates only for XPATH.
+func (s *Selector) Match(m *protocol.Message) bool {
+	b := body{limit: xpathTime}
+	defer b.release()
+	return s.root.test(m, &b) == yes
+}
+
+// Cheap reports whether Match needs no body and is quick on any message, so
+// that it may run under the broker's lock.
+func (s *Selector) Cheap() bool { return s.cheap }
