@@ -1,0 +1,125 @@
+package config
+
+import (
+	"encoding/xml"
+	"errors"
+	"strings"
+
+	"github.com/antchfx/xmlquery"
+	"github.com/wompmq/womp/protocol/xmlscan"
+)
+
+const maxNesting = 100
+
+// place holds the lines of an element, of each of its attributes, and of its
+// first text.
+type place struct {
+	line       int
+	attributes []int
+	text       int
+}
+
+type places map[*xmlquery.Node]*place
+
+// parseDocument returns the root element, or nil after a mistake.
+//
+// xmlquery builds the tree. It passes a second root and a repeated attribute,
+// and miscounts lines, so xmlscan first judges the text and finds the lines.
+func (r *reader) parseDocument(data []byte) *xmlquery.Node {
+	source, err := xmlscan.Decode(declarationFirst(string(data)))
+	if err != nil {
+		r.fail(1, "%w", err)
+		return nil
+	}
+	rootText, found, err := scan(declarationFirst(source))
+	if malformed, ok := errors.AsType[*xmlscan.Error](err); ok {
+		r.fail(malformed.Line, "%s", malformed.Text)
+		return nil
+	}
+	document, err := xmlquery.Parse(strings.NewReader(rootText))
+	if err != nil {
+		line := found[0].line
+		if malformed, ok := errors.AsType[*xml.SyntaxError](err); ok {
+			line, err = line+malformed.Line-1, errors.New(malformed.Msg)
+		}
+		r.fail(line, "%w", err)
+		return nil
+	}
+
+	r.places = places{}
+	var locate func(parent *xmlquery.Node)
+	locate = func(parent *xmlquery.Node) {
+		for _, node := range childElements(parent) {
+			r.places[node] = found[len(r.places)]
+			locate(node)
+		}
+	}
+	locate(document)
+	return childElements(document)[0]
+}
+
+// declarationFirst forgives blank lines before the XML declaration. It moves
+// them after it, so that every element keeps its line.
+func declarationFirst(source string) string {
+	text := strings.TrimLeft(source, " \t\r\n")
+	declaration, rest, closed := strings.Cut(text, "?>")
+	if !closed || !strings.HasPrefix(text, "<?xml") {
+		return source
+	}
+	return declaration + "?>" + source[:len(source)-len(text)] + rest
+}
+
+// scan returns the root element's text, and every element's place in document order.
+func scan(source string) (rootText string, found []*place, err error) {
+	var s xmlscan.Scanner
+	s.Reset(source, xmlscan.Options{MaxDepth: maxNesting})
+	var open []*place
+	var start, end int
+	for kind := s.Next(); kind != xmlscan.Done; kind = s.Next() {
+		switch kind {
+		case xmlscan.StartTag:
+			if len(found) == 0 {
+				start = s.Start
+			}
+			p := &place{line: s.Line(s.Start)}
+			at := s.Start
+			for _, attribute := range s.Attrs {
+				at += strings.IndexAny(source[at:], `"'`)
+				p.attributes = append(p.attributes, s.Line(at))
+				at += len(`""`) + len(attribute.Raw)
+			}
+			found, open = append(found, p), append(open, p)
+		case xmlscan.EndTag:
+			open, end = open[:len(open)-1], s.End
+		case xmlscan.Text, xmlscan.CDATA:
+			if text := strings.TrimSpace(s.Raw); text != "" && open[len(open)-1].text == 0 {
+				open[len(open)-1].text = s.Line(s.Start + strings.Index(s.Raw, text))
+			}
+		}
+	}
+	if err := s.Err(); err != nil {
+		return "", nil, err
+	}
+	return source[start:end], found, nil
+}
+
+func childElements(parent *xmlquery.Node) []*xmlquery.Node {
+	var elements []*xmlquery.Node
+	for node := parent.FirstChild; node != nil; node = node.NextSibling {
+		if node.Type == xmlquery.ElementNode {
+			elements = append(elements, node)
+		}
+	}
+	return elements
+}
+
+// ownText returns an element's text without its children's, trimmed.
+func ownText(element *xmlquery.Node) string {
+	var text strings.Builder
+	for node := element.FirstChild; node != nil; node = node.NextSibling {
+		if node.Type == xmlquery.TextNode || node.Type == xmlquery.CharDataNode {
+			text.WriteString(node.Data)
+		}
+	}
+	return strings.TrimSpace(text.String())
+}

@@ -1,0 +1,218 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/password"
+	"github.com/wompmq/womp/server/selector"
+)
+
+// configForm lists the elements of <config>. A new one takes a line here, a form
+// of its own, and a row in docs/configuration.md.
+func (r *reader) configForm() form {
+	c := r.config
+	listenGiven := false
+	listen := func(parse func(string) (string, error)) child {
+		return leaf(func(text string) error {
+			if listenGiven {
+				return errors.New("give <port> or <listen>, not both")
+			}
+			listenGiven = true
+			return into(&c.Listen, parse)(text)
+		})
+	}
+	queues, composites, users := firstLines{}, firstLines{}, firstLines{}
+	return form{children: map[string]child{
+		"port":            listen(parseLoopbackPort),
+		"listen":          listen(parseAddress),
+		"http":            leaf(into(&c.HTTP, or("off", "off", parseAddress))),
+		"stomp":           leaf(into(&c.STOMP, or("off", "off", parseAddress))),
+		"data":            leaf(into(&c.Data, r.parsePath)),
+		"rules":           leaf(into(&c.Rules, r.parsePath)),
+		"memory":          leaf(into(&c.MemoryBytes, sizeIn[int64](1, math.MaxInt64))),
+		"max-store":       leaf(into(&c.MaxStoreBytes, or("none", 0, ParseSize))),
+		"allow-anonymous": leaf(into(&c.AllowAnonymous, parseFlag)),
+		"logging":         leaf(into(&c.Logging, parseFlag)),
+		"delivery-mode":   leaf(into(&c.DeliveryMode, parseDeliveryMode)),
+		"limits":          {open: r.limitsForm, early: true},
+		"queues":          {open: func() form { return r.queuesForm(queues) }},
+		"composite":       {open: func() form { return r.compositeForm(composites) }, repeats: true},
+		"virtual-topic":   {open: r.virtualTopicForm, repeats: true},
+		"route":           {open: r.routeForm, repeats: true},
+		"tls":             {open: r.tlsForm},
+		"user":            {open: func() form { return r.userForm(users) }, repeats: true},
+	}}
+}
+
+// firstLines tells where each name of one kind was defined.
+type firstLines map[string]int
+
+func (f firstLines) define(name string, line int) error {
+	if first, taken := f[name]; taken {
+		return fmt.Errorf("%q is already defined on line %d", name, first)
+	}
+	f[name] = line
+	return nil
+}
+
+func (r *reader) limitsForm() form {
+	l := &r.config.Limits
+	count, size := countIn(1, math.MaxInt32), sizeIn[int64](1, math.MaxInt64)
+	// What is read by recursion has a ceiling that a goroutine's stack can hold.
+	depth := countIn(1, 100_000)
+	return form{attributes: map[string]setter{
+		"max-frame":             into(&l.MaxFrameBytes, sizeIn(1<<10, 1<<30)),
+		"max-header-bytes":      into(&l.MaxHeaderBytes, sizeIn(1, 16<<20)),
+		"max-x-headers":         into(&l.MaxXHeaders, count),
+		"max-depth":             into(&l.MaxDepth, depth),
+		"max-name":              into(&l.MaxNameBytes, sizeIn(1, 16<<10)),
+		"max-composite":         into(&l.MaxComposite, count),
+		"max-selector":          into(&l.MaxSelectorBytes, sizeIn(1, 1<<20)),
+		"max-selector-depth":    into(&l.MaxSelectorDepth, depth),
+		"max-transaction-ops":   into(&l.MaxTransactionOps, count),
+		"max-transaction-bytes": into(&l.MaxTransactionBytes, sizeIn[int64](1, 1<<30)),
+		"max-backlog":           into(&l.MaxBacklogBytes, size),
+		"duplicate-window":      into(&l.DuplicateWindow, parsePositiveDuration),
+		"max-duplicate-ids":     into(&l.MaxDuplicateIDs, count),
+		"rule-time":             into(&l.RuleTime, parsePositiveDuration),
+		"rule-bytes":            into(&l.RuleBytes, size),
+		"rule-depth":            into(&l.RuleDepth, depth),
+		"max-connections":       into(&l.MaxConnections, count),
+		"max-subscriptions":     into(&l.MaxSubscriptions, count),
+		"max-destinations":      into(&l.MaxDestinations, count),
+		"max-groups":            into(&l.MaxGroups, count),
+		"max-producers":         into(&l.MaxProducers, count),
+	}}
+}
+
+func (r *reader) queuesForm(defined firstLines) form {
+	return form{
+		attributes: map[string]setter{"auto-create": into(&r.config.AutoCreate, parseFlag)},
+		children:   map[string]child{"queue": {open: func() form { return r.queueForm(defined) }, repeats: true}},
+	}
+}
+
+func (r *reader) queueForm(defined firstLines) form {
+	var q Queue
+	return form{
+		required: []string{"name"},
+		attributes: map[string]setter{
+			"name":          into(&q.Pattern, one(r.destinations(protocol.Queue, patterns))),
+			"max-failures":  intoOptional(&q.MaxFailures, countIn(1, math.MaxInt32)),
+			"retry-delay":   intoOptional(&q.RetryDelay, parseDuration),
+			"retry-backoff": intoOptional(&q.RetryBackoff, parseFactor),
+			"max-messages":  intoOptional(&q.MaxMessages, or("none", 0, countIn(0, math.MaxInt))),
+			"expired":       intoOptional(&q.DeadLetterExpired, either("drop", "dead-letter")),
+			"group-on-dead": intoOptional(&q.HoldGroupOnDead, either("continue", "hold")),
+		},
+		finish: func(line int) error {
+			r.config.Queues = append(r.config.Queues, q)
+			return defined.define(q.Pattern.String(), line)
+		},
+	}
+}
+
+func (r *reader) compositeForm(defined firstLines) form {
+	var c Composite
+	return form{
+		required: []string{"name", "to"},
+		attributes: map[string]setter{
+			"name": into(&c.Name, one(r.destinations(anyKind, plainNames))),
+			"to":   into(&c.To, r.destinations(anyKind, plainNames)),
+		},
+		finish: func(line int) error {
+			r.config.Composites = append(r.config.Composites, c)
+			r.hops = append(r.hops, hop{c.Name, c.To, line})
+			return defined.define(c.Name.String(), line)
+		},
+	}
+}
+
+func (r *reader) virtualTopicForm() form {
+	var v VirtualTopic
+	return form{
+		required: []string{"topic", "queues"},
+		attributes: map[string]setter{
+			"topic":  into(&v.Topic, one(r.destinations(protocol.Topic, patterns))),
+			"queues": into(&v.Queues, r.destinations(protocol.Queue, patterns)),
+		},
+		finish: func(int) error {
+			r.config.VirtualTopics = append(r.config.VirtualTopics, v)
+			return nil
+		},
+	}
+}
+
+func (r *reader) routeForm() form {
+	var route Route
+	return form{
+		required: []string{"from", "to"},
+		attributes: map[string]setter{
+			"from": into(&route.From, one(r.destinations(anyKind, patterns))),
+			"to":   into(&route.To, r.destinations(anyKind, plainNames)),
+			"rule": into(&route.Rule, func(name string) (string, error) { return name, nil }),
+			"copy": into(&route.Copy, parseFlag),
+			"when": func(source string) error {
+				route.When = source
+				limits := &r.config.Limits
+				_, err := selector.Compile(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
+				return cause(err)
+			},
+		},
+		finish: func(line int) error {
+			r.config.Routes = append(r.config.Routes, route)
+			r.hops = append(r.hops, hop{route.From, route.To, line})
+			return nil
+		},
+	}
+}
+
+func (r *reader) tlsForm() form {
+	var t TLS
+	address := or("off", "", parseAddress)
+	return form{
+		required: []string{"cert", "key"},
+		attributes: map[string]setter{
+			"cert":   into(&t.CertFile, r.parsePath),
+			"key":    into(&t.KeyFile, r.parsePath),
+			"listen": into(&t.Listen, address),
+			"http":   into(&t.HTTP, address),
+			"stomp":  into(&t.STOMP, address),
+		},
+		finish: func(int) error {
+			if t.Listen == "" && t.HTTP == "" && t.STOMP == "" {
+				return errors.New("<tls> needs an address in listen, http or stomp")
+			}
+			r.config.TLS = &t
+			return nil
+		},
+	}
+}
+
+func (r *reader) userForm(defined firstLines) form {
+	var u User
+	allow := form{attributes: map[string]setter{
+		"send":    onto(&u.Send, r.parseGrants),
+		"receive": onto(&u.Receive, r.parseGrants),
+		"admin":   onto(&u.Admin, r.parseGrants),
+	}}
+	return form{
+		required: []string{"name", "hash"},
+		attributes: map[string]setter{
+			"name": into(&u.Name, parseText),
+			"hash": func(text string) error {
+				u.Hash = text
+				_, err := password.Parse(text)
+				return err
+			},
+		},
+		children: map[string]child{"allow": {open: func() form { return allow }, repeats: true}},
+		finish: func(line int) error {
+			r.config.Users = append(r.config.Users, u)
+			return defined.define(u.Name, line)
+		},
+	}
+}

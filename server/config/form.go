@@ -1,0 +1,173 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/antchfx/xmlquery"
+	"github.com/wompmq/womp/protocol"
+	"github.com/xrash/smetrics"
+)
+
+// form says what one element may hold, and where each value goes. Names are in
+// lower case, and are matched in any.
+type form struct {
+	text       setter
+	attributes map[string]setter
+	required   []string
+	children   map[string]child
+	// finish runs once the element is read without a mistake.
+	finish func(line int) error
+}
+
+// child is a kind of element within another.
+type child struct {
+	open    func() form // called anew for each such element
+	repeats bool
+	early   bool // read before its siblings, whose values depend on it
+}
+
+// setter reads a trimmed value. Its error follows `NAME is "VALUE"; `.
+type setter func(text string) error
+
+func into[T any](field *T, parse func(string) (T, error)) setter {
+	return func(text string) error {
+		value, err := parse(text)
+		if err == nil {
+			*field = value
+		}
+		return err
+	}
+}
+
+func intoOptional[T any](field *protocol.Optional[T], parse func(string) (T, error)) setter {
+	return func(text string) error {
+		field.Set = true
+		return into(&field.Value, parse)(text)
+	}
+}
+
+func onto[T any](list *[]T, parse func(string) ([]T, error)) setter {
+	return func(text string) error {
+		values, err := parse(text)
+		*list = append(*list, values...)
+		return err
+	}
+}
+
+// leaf is an element that holds one value.
+func leaf(text setter) child {
+	return child{open: func() form { return form{text: text} }}
+}
+
+func (r *reader) readRoot(root *xmlquery.Node) {
+	if !strings.EqualFold(root.Data, "config") {
+		r.fail(r.places[root].line, "the root element is <%s>; it must be <config>", root.Data)
+		return
+	}
+	r.read(root, r.configForm())
+}
+
+func (r *reader) read(element *xmlquery.Node, f form) {
+	at, earlier := r.places[element], len(r.mistakes)
+	r.readAttributes(element, f)
+	r.readChildren(element, f)
+	switch text := ownText(element); {
+	case f.text != nil:
+		if err := f.text(text); err != nil {
+			r.fail(max(at.line, at.text), "<%s> is %.60q; %w", element.Data, text, err)
+		}
+	case text != "":
+		r.fail(at.text, "<%s> takes no text, but holds %.60q", element.Data, text)
+	}
+	if f.finish != nil && len(r.mistakes) == earlier {
+		if err := f.finish(at.line); err != nil {
+			r.fail(at.line, "%w", err)
+		}
+	}
+}
+
+func (r *reader) readAttributes(element *xmlquery.Node, f form) {
+	at, seen := r.places[element], map[string]bool{}
+	for i, attribute := range element.Attr {
+		name, line := strings.ToLower(attribute.Name.Local), at.attributes[i]
+		set, known := f.attributes[name]
+		switch {
+		case attribute.Name.Space == "xmlns", name == "xmlns", attribute.Name.Space != "" && !known:
+			continue // XML's own, such as xsi:schemaLocation
+		case !known:
+			r.fail(line, "<%s> has no attribute %q%s", element.Data, attribute.Name.Local, hint(name, f.attributes))
+		case seen[name]:
+			r.fail(line, "<%s> has %s twice", element.Data, name)
+		default:
+			text := strings.TrimSpace(attribute.Value)
+			shown := fmt.Sprintf("is %.60q", text)
+			if name == "hash" {
+				shown = "is wrong" // it may be a password, written there by mistake
+			}
+			if err := set(text); err != nil {
+				r.fail(line, "%s of <%s> %s; %w", name, element.Data, shown, err)
+			}
+		}
+		seen[name] = true
+	}
+	for _, name := range f.required {
+		if !seen[name] {
+			r.fail(at.line, "<%s> needs the attribute %s", element.Data, name)
+		}
+	}
+}
+
+func (r *reader) readChildren(element *xmlquery.Node, f form) {
+	firstLines := map[string]int{}
+	for _, early := range []bool{true, false} {
+		for _, node := range childElements(element) {
+			name, line := strings.ToLower(node.Data), r.places[node].line
+			switch c, known := f.children[name]; {
+			case c.early != early:
+			case !known:
+				r.fail(line, "<%s> has no element <%s>%s", element.Data, node.Data, childHint(name, f))
+			case firstLines[name] != 0 && !c.repeats:
+				r.fail(line, "<%s> is already given on line %d", node.Data, firstLines[name])
+			default:
+				firstLines[name] = line
+				r.read(node, c.open())
+			}
+		}
+	}
+}
+
+// childHint also knows of a name that is right but misplaced.
+func childHint(name string, f form) string {
+	if f.attributes[name] != nil {
+		return " (it is an attribute)"
+	}
+	for _, parent := range slices.Sorted(maps.Keys(f.children)) {
+		if _, ok := f.children[parent].open().children[name]; ok {
+			return fmt.Sprintf(" (it belongs in <%s>)", parent)
+		}
+	}
+	return hint(name, f.children)
+}
+
+// hint names the nearest known name, or all of them if none is near.
+func hint[T any](name string, known map[string]T) string {
+	names := slices.Sorted(maps.Keys(known))
+	nearest, least := "", 3+len(name)/6
+	for _, candidate := range names {
+		// A substitution costs 2, so that "prot" is as near to "port" as a slip of one letter.
+		if distance := smetrics.WagnerFischer(name, candidate, 1, 1, 2); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	switch {
+	case nearest != "":
+		return fmt.Sprintf(" (did you mean %q?)", nearest)
+	case len(names) > 0:
+		return "; it takes " + strings.Join(names, ", ")
+	default:
+		return ""
+	}
+}
