@@ -1,0 +1,72 @@
+package auth
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// Right is something that a user may do to a destination.
+type Right uint8
+
+// The rights, each named after its attribute of <allow>.
+const (
+	Send Right = iota
+	Receive
+	Admin
+)
+
+func (r Right) String() string { return [...]string{"send", "receive", "admin"}[r] }
+
+// May reports whether the user has the right on d, which is no pattern.
+// Temporary destinations need no right.
+func (u *User) May(r Right, d protocol.Destination) bool {
+	return d.Kind == protocol.TempQueue || d.Kind == protocol.TempTopic || u.MayAll(r) ||
+		slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool { return grant.Matches(d) })
+}
+
+// MayAll reports whether the user has the right on everything.
+func (u *User) MayAll(r Right) bool {
+	return u == nil || slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool { return grant.Kind == 0 })
+}
+
+// Overlaps reports whether the user has the right on some name that pattern matches.
+func (u *User) Overlaps(r Right, pattern protocol.Destination) bool {
+	if u.MayAll(r) || !pattern.IsPattern() {
+		return u.May(r, pattern)
+	}
+	return slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool {
+		name := protocol.Destination{Kind: pattern.Kind, Name: witness(grant.Name, pattern.Name)}
+		return grant.Matches(name) && pattern.Matches(name)
+	})
+}
+
+// witness returns a name that both patterns match, if any does: each part is
+// the one that either pattern fixes. Matches then has the last word, so that its
+// rules are not repeated here.
+func witness(a, b string) string {
+	fixed := func(pattern string) []string {
+		parts := strings.Split(pattern, ".")
+		if parts[len(parts)-1] == ">" {
+			return parts[:len(parts)-1]
+		}
+		return parts
+	}
+	long, short := fixed(a), fixed(b)
+	if len(long) < len(short) {
+		long, short = short, long
+	}
+	for i := range long {
+		if long[i] == "*" && i < len(short) {
+			long[i] = short[i]
+		}
+		if long[i] == "*" {
+			long[i] = "x"
+		}
+	}
+	if len(long) == 0 {
+		return "x"
+	}
+	return strings.Join(long, ".")
+}
