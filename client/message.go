@@ -1,0 +1,136 @@
+package client
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/antchfx/xmlquery"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/protocol/xmlscan"
+)
+
+// Message is a body and its headers.
+//
+// The strings of a received message share memory with the messages that arrived
+// beside it. Use [strings.Clone] on one that is kept for long.
+type Message struct {
+	// Body is text, or any bytes.
+	Body string
+	// BodyKind matters only to a sender. With protocol.BodyXML the body must be
+	// well-formed, and reaches classic consumers as XML rather than as text.
+	BodyKind protocol.BodyKind
+	// Headers are the application's own, which selectors can test.
+	Headers []Header
+
+	// DeliveryMode is the server's default, normally persistent, unless it is set.
+	DeliveryMode protocol.DeliveryMode
+	// Priority is 0 to 9, highest first, as in new(7). Nil is 4.
+	Priority *int
+	// TimeToLive is how long the message may wait. Zero is for ever.
+	TimeToLive time.Duration
+	// Delay is how long it must wait.
+	Delay time.Duration
+	// Key is a name to get it by.
+	Key string
+	// Group names messages that are handled in order, by one consumer at a time.
+	Group string
+	// DuplicateID makes the server drop a second message that has it, even from
+	// another process. The client's own resending does not need it.
+	DuplicateID   string
+	ContentType   string
+	CorrelationID string
+	ReplyTo       string
+
+	// The server sets the rest, and a send ignores it.
+
+	ID          string
+	Destination string // the queue or topic that it came from
+	Timestamp   time.Time
+	// DeliveryCount is 1 the first time, and more when it is redelivered.
+	DeliveryCount int
+	// OriginalDestination and DeadReason are those of a dead letter.
+	OriginalDestination, DeadReason string
+	// State is set by Browse.
+	State protocol.State
+}
+
+// Header is a header that the application defines.
+type Header = protocol.XHeader
+
+// Header returns the value of the first header with that name, or "".
+func (m *Message) Header(name string) string {
+	for _, header := range m.Headers {
+		if header.Name == name {
+			return header.Value
+		}
+	}
+	return ""
+}
+
+// Document parses the body as XML, for queries with package xmlquery.
+func (m *Message) Document() (*xmlquery.Node, error) {
+	document, err := parseDocument(m.Body)
+	if err != nil {
+		return nil, fmt.Errorf("the body is not XML: %w", err)
+	}
+	return document, nil
+}
+
+func parseDocument(text string) (*xmlquery.Node, error) {
+	// Text that came through an envelope is UTF-8, whatever it declares.
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		var err error
+		if text, err = xmlscan.Decode(text); err != nil {
+			return nil, err
+		}
+	}
+	text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
+
+	// xmlquery lets through much that is not well-formed.
+	var scanner xmlscan.Scanner
+	scanner.Reset(text, xmlscan.Options{})
+	for scanner.Next() != xmlscan.Done {
+	}
+	if err := scanner.Err(); err != nil {
+		return nil, err
+	}
+
+	asItIs := func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	return xmlquery.ParseWithOptions(strings.NewReader(text), xmlquery.ParserOptions{
+		Decoder: &xmlquery.DecoderOptions{Strict: true, CharsetReader: asItIs},
+	})
+}
+
+// toRequest makes r the PUT of m to m.Destination.
+func (m *Message) toRequest(r *protocol.Request) {
+	*r = protocol.Request{}
+	r.Command, r.Destination = protocol.Put, m.Destination
+	r.Body, r.BodyKind, r.XHeaders = m.Body, m.BodyKind, m.Headers
+	r.DeliveryMode, r.TimeToLive = m.DeliveryMode, m.TimeToLive
+	r.Key, r.Group, r.DuplicateID = m.Key, m.Group, m.DuplicateID
+	r.ContentType, r.CorrelationID, r.ReplyTo = m.ContentType, m.CorrelationID, m.ReplyTo
+	if m.Priority != nil {
+		r.Priority = protocol.Some(*m.Priority)
+	}
+	if m.Delay != 0 {
+		r.Delay = protocol.Some(m.Delay)
+	}
+}
+
+// fromWire fills a zero Message with a received one.
+func (m *Message) fromWire(w *protocol.Message) {
+	m.Body, m.BodyKind, m.Headers = w.Body, w.BodyKind, w.XHeaders
+	m.DeliveryMode, m.TimeToLive, m.Delay = w.DeliveryMode, w.TimeToLive, w.Delay.Value
+	m.Key, m.Group, m.DuplicateID = w.Key, w.Group, w.DuplicateID
+	m.ContentType, m.CorrelationID, m.ReplyTo = w.ContentType, w.CorrelationID, w.ReplyTo
+	m.ID, m.Destination, m.Timestamp = w.MessageID, w.Destination, time.UnixMilli(w.Timestamp)
+	m.DeliveryCount, m.State = w.DeliveryCount, w.State
+	m.OriginalDestination, m.DeadReason = w.OriginalDestination, w.DeadReason
+	if w.Priority.Set {
+		m.Priority = new(w.Priority.Value)
+	}
+}

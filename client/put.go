@@ -1,0 +1,154 @@
+package client
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// Receipt is the server's confirmation of a send.
+type Receipt struct {
+	// ID and Timestamp are the message's. They may be missing from a duplicate's
+	// receipt.
+	ID        string
+	Timestamp time.Time
+	// Duplicate says that the server had the message already: by its DuplicateID,
+	// or from before the connection was lost.
+	Duplicate bool
+}
+
+// Pending is a send that may still await its confirmation.
+type Pending struct {
+	client  *Client
+	message Message
+	tx      *Tx // instead of message
+	bytes   int
+	async   bool
+
+	// Guarded by the client's mu. See outbox.
+	transmitted bool
+	doubt       bool // an earlier copy may have been stored
+	void        bool // a filler goes in its place
+	open        bool // its transaction was begun on this connection
+	finished    bool
+	fillers     int
+	sequence    uint64
+	refusal     error
+	receipt     Receipt
+	err         error
+	done        condition
+}
+
+// Put sends a message, and waits until the server confirms it: for a persistent
+// message, until it is synced to disk. If ctx ends first, the message is not
+// sent again, and the error is ErrUnknownOutcome if it had been sent at all.
+func (c *Client) Put(ctx context.Context, destination string, m Message) (Receipt, error) {
+	send := &Pending{client: c, message: m, bytes: len(m.Body)}
+	if err := send.message.address(destination); err != nil {
+		return Receipt{}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.send(ctx, send)
+	return send.receipt, err
+}
+
+// PutAsync sends a message without waiting for its confirmation, which is many
+// times faster than one Put after another. It waits only while the window is
+// full, and ctx bounds only that. Learn the outcome from [Pending.Wait], or that
+// of many sends from [Client.Flush]. A message that is refused does not stop
+// those behind it.
+func (c *Client) PutAsync(ctx context.Context, destination string, m Message) (*Pending, error) {
+	send := &Pending{client: c, message: m, bytes: len(m.Body), async: true}
+	if err := send.message.address(destination); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.enqueue(ctx, send); err != nil {
+		return nil, err
+	}
+	return send, nil
+}
+
+// Wait returns the send's outcome. If ctx ends first the send goes on, and Wait
+// can be called again.
+func (p *Pending) Wait(ctx context.Context) (Receipt, error) {
+	p.client.mu.Lock()
+	defer p.client.mu.Unlock()
+	if err := p.wait(ctx); err != nil {
+		return Receipt{}, unknownOutcome(err)
+	}
+	return p.receipt, p.err
+}
+
+// Flush waits for the outcome of every earlier PutAsync. It returns the first
+// failure among those since the last Flush.
+func (c *Client) Flush(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, send := range slices.Backward(slices.Clone(c.outbox.queue.all())) {
+		if err := send.wait(ctx); err != nil {
+			return unknownOutcome(err)
+		}
+	}
+	failure := c.outbox.failure
+	c.outbox.failure = nil
+	return failure
+}
+
+// address readies a copy of the caller's message for sending: it checks it, and
+// takes it out of the caller's reach.
+func (m *Message) address(destination string) error {
+	m.Destination = destination
+	m.Headers = slices.Clone(m.Headers)
+	if m.Priority != nil {
+		m.Priority = new(*m.Priority)
+	}
+	var request protocol.Request
+	m.toRequest(&request)
+	return validate(&request)
+}
+
+// enqueue waits, with mu held, for room in the outbox.
+func (c *Client) enqueue(ctx context.Context, send *Pending) error {
+	for c.err == nil && !c.outbox.hasRoom() {
+		if err := c.wait(ctx, &c.outbox.room); err != nil {
+			return err
+		}
+	}
+	if c.err != nil {
+		return c.err
+	}
+	if ctx.Err() != nil {
+		return c.interrupted(ctx)
+	}
+	idle := !c.outbox.hasNext()
+	if c.outbox.add(send); idle && c.conn != nil {
+		c.conn.wake()
+	}
+	return nil
+}
+
+// send enqueues a send and waits, with mu held, for its verdict.
+func (c *Client) send(ctx context.Context, send *Pending) error {
+	if err := c.enqueue(ctx, send); err != nil {
+		return err
+	}
+	if err := send.wait(ctx); err != nil {
+		c.outbox.abandon(send, err)
+	}
+	return send.err
+}
+
+// wait returns an error only if ctx ends before the send does.
+func (p *Pending) wait(ctx context.Context) error {
+	for !p.finished {
+		if err := p.client.wait(ctx, &p.done); err != nil && !p.finished {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/antchfx/xmlquery"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// Stats describes a destination, those that a wildcard matches, or with "" all.
+func (c *Client) Stats(ctx context.Context, destination string) ([]protocol.DestinationStats, error) {
+	return listStats(ctx, c, requestTo(protocol.Stats, destination), "destination", func(e *element) protocol.DestinationStats {
+		return protocol.DestinationStats{
+			Name:        e.SelectAttr("name"),
+			Ready:       e.number("ready"),
+			InFlight:    e.number("in-flight"),
+			Delayed:     e.number("delayed"),
+			Consumers:   e.number("consumers"),
+			Bytes:       e.number("bytes"),
+			Oldest:      e.number("oldest"),
+			Received:    e.number("received"),
+			Settled:     e.number("settled"),
+			Redelivered: e.number("redelivered"),
+			Expired:     e.number("expired"),
+			Dead:        e.number("dead"),
+		}
+	})
+}
+
+// Connections describes the server's connections, and what each one holds.
+func (c *Client) Connections(ctx context.Context) ([]protocol.ConnectionStats, error) {
+	request := protocol.Request{Command: protocol.Stats, Flags: protocol.FlagConnections}
+	return listStats(ctx, c, request, "connection", func(e *element) protocol.ConnectionStats {
+		stats := protocol.ConnectionStats{
+			ID:        e.SelectAttr("id"),
+			ClientID:  e.SelectAttr("client-id"),
+			User:      e.SelectAttr("user"),
+			Transport: e.SelectAttr("transport"),
+			Remote:    e.SelectAttr("remote"),
+			Since:     e.number("since"),
+			InFlight:  e.number("in-flight"),
+			Holdings:  []protocol.Holding{},
+		}
+		for _, node := range e.SelectElements("holding") {
+			holding := element{node, e.err}
+			stats.Holdings = append(stats.Holdings, protocol.Holding{
+				Destination:  holding.SelectAttr("destination"),
+				Subscription: holding.SelectAttr("subscription"),
+				InFlight:     holding.number("in-flight"),
+			})
+		}
+		return stats
+	})
+}
+
+// Kick closes a connection that Connections lists. What it holds returns to its
+// queues.
+func (c *Client) Kick(ctx context.Context, connection string) error {
+	_, err := c.do(ctx, protocol.Request{Command: protocol.Kick, Connection: connection})
+	return err
+}
+
+// listStats sends a STATS, and reads each of the elements with that name.
+func listStats[T any](ctx context.Context, c *Client, request protocol.Request, name string, read func(*element) T) ([]T, error) {
+	call, err := c.do(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	document, err := parseDocument(call.frame)
+	list := []T{}
+	if err == nil {
+		for _, node := range xmlquery.Find(document, "/message/stats/"+name) {
+			list = append(list, read(&element{node, &err}))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the server's statistics cannot be read: %w", err)
+	}
+	return list, nil
+}
+
+// element reads attributes, and notes in err one that is malformed.
+type element struct {
+	*xmlquery.Node
+	err *error
+}
+
+func (e *element) number(attribute string) int64 {
+	text := e.SelectAttr(attribute)
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil && text != "" {
+		*e.err = fmt.Errorf("%s is %q, which is not a number", attribute, text)
+	}
+	return n
+}

@@ -1,0 +1,301 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+const prefetchPerHandler = 16
+
+// SubscribeOptions configures a Subscription. The zero value, or nil, has the
+// defaults.
+type SubscribeOptions struct {
+	// Concurrency is how many handlers Consume runs at once. The default is 1.
+	Concurrency int
+	// Prefetch bounds the deliveries that are not settled, those that wait in the
+	// client included. The default is 16 times Concurrency. For slow jobs, set it
+	// to Concurrency, so that none waits here while another worker is idle.
+	Prefetch int
+	// GroupPrefetch bounds them within one group. The default, 1, keeps a group in
+	// order through every failure and at any Concurrency.
+	GroupPrefetch int
+	// AckTimeout returns a delivery that is not settled in time. It counts from
+	// when the server sends it.
+	AckTimeout time.Duration
+
+	// Selector picks the messages: see [Filter].
+	Selector string
+	Rule     Rule
+	// Exclusive asks for all of a queue's messages, until this subscriber leaves.
+	Exclusive bool
+	// NoLocal leaves out what this client's present connection publishes.
+	NoLocal bool
+
+	// Name identifies a subscription to a topic, together with any ClientID.
+	Name string
+	// Durable keeps its messages while nobody is attached.
+	Durable bool
+	// Shared lets several subscribers split its messages.
+	Shared bool
+	// Replace discards a durable subscription that has this name and another topic
+	// or selector. Otherwise that is protocol.InUse.
+	Replace bool
+}
+
+func (o *SubscribeOptions) flags() (flags protocol.Flags) {
+	for flag, on := range map[protocol.Flags]bool{
+		protocol.FlagExclusive: o.Exclusive,
+		protocol.FlagNoLocal:   o.NoLocal,
+		protocol.FlagDurable:   o.Durable,
+		protocol.FlagShared:    o.Shared,
+		protocol.FlagReplace:   o.Replace,
+	} {
+		if on {
+			flags |= flag
+		}
+	}
+	return flags
+}
+
+// Subscription is a stream of deliveries, to be read with Consume or Next. It
+// outlasts lost connections, though one to a topic misses what is published
+// meanwhile unless it is durable. It is safe for concurrent use.
+type Subscription struct {
+	client      *Client
+	concurrency int
+
+	// Guarded by the client's mu.
+	request     protocol.Request
+	waiting     fifo[*Delivery]
+	established bool // the server has accepted it, on some connection
+	attached    bool // a SUBSCRIBE is under way or accepted, on this one
+	stopped     bool
+	fed         bool  // the reader owes a broadcast
+	err         error // once set, nothing more is handed out
+	retry       backoff
+	changed     condition
+}
+
+// Subscribe subscribes to a queue or a topic, or to several by a wildcard or a
+// comma-separated list. It returns once the server has accepted that.
+func (c *Client) Subscribe(ctx context.Context, destination string, options *SubscribeOptions) (*Subscription, error) {
+	o := orZero(options)
+	if o.Concurrency < 0 {
+		return nil, fmt.Errorf("the option Concurrency is %d; it cannot be negative", o.Concurrency)
+	}
+	s := &Subscription{client: c, concurrency: max(o.Concurrency, 1)}
+	s.request = protocol.Request{
+		Command:       protocol.Subscribe,
+		Subscription:  c.newID("go"),
+		Flags:         o.flags(),
+		AckMode:       protocol.AckClient,
+		AckTimeout:    o.AckTimeout,
+		Prefetch:      protocol.Some(cmp.Or(o.Prefetch, prefetchPerHandler*s.concurrency)),
+		GroupPrefetch: o.GroupPrefetch,
+		Selector:      o.Selector,
+		Name:          o.Name,
+	}
+	s.request.Destination = destination
+	o.Rule.apply(&s.request)
+	if err := validate(&s.request); err != nil {
+		return nil, err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	conn, err := c.connected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.subscriptions[s.id()] = s
+	s.attach(conn)
+	for !s.established {
+		if s.err != nil {
+			return nil, s.err
+		}
+		if err := c.wait(ctx, &s.changed); err != nil {
+			s.leave(err)
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Next waits for a delivery, which the caller must settle. Its error is ctx's,
+// ErrClosed, or the reason why the subscription could not be made again on a new
+// connection.
+func (s *Subscription) Next(ctx context.Context) (*Delivery, error) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	return s.next(ctx)
+}
+
+func (s *Subscription) next(ctx context.Context) (*Delivery, error) {
+	for {
+		switch {
+		case s.err != nil:
+			return nil, s.err
+		case ctx.Err() != nil:
+			return nil, s.client.interrupted(ctx)
+		case s.waiting.len() > 0 && !s.stopped:
+			return s.waiting.pop(), nil
+		}
+		if err := s.client.wait(ctx, &s.changed); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Stop pauses the deliveries until Start. Those that were prefetched wait in the
+// client meanwhile.
+func (s *Subscription) Stop(ctx context.Context) error { return s.pause(ctx, protocol.Stop) }
+
+// Start resumes the deliveries after Stop.
+func (s *Subscription) Start(ctx context.Context) error { return s.pause(ctx, protocol.Start) }
+
+func (s *Subscription) pause(ctx context.Context, command protocol.Command) error {
+	c := s.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := cmp.Or(s.err, ctx.Err()); err != nil {
+		return err
+	}
+	s.stopped = command == protocol.Stop
+	s.changed.broadcast()
+	if !s.attached {
+		return nil // attach will tell the server
+	}
+	call := c.conn.post(protocol.Request{Command: command, Subscription: s.id()}, nil)
+	if err := c.await(ctx, call); !call.ended {
+		return err
+	}
+	return nil // it fails only where attach is about to run again
+}
+
+// Close ends the subscription. Deliveries that were only prefetched go back as if
+// never delivered, and those handed out and not settled go back as redelivered;
+// neither counts as a failure. A durable subscription goes on collecting: see
+// [Client.RemoveSubscription].
+func (s *Subscription) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	c := s.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.leave(fmt.Errorf("the subscription is %w", ErrClosed))
+	for c.subscriptions[s.id()] != nil {
+		if err := c.wait(ctx, &s.changed); err != nil {
+			return fmt.Errorf("the server has not confirmed the subscription's end: %w", err)
+		}
+	}
+	return nil
+}
+
+// RemoveSubscription deletes a durable subscription, and the messages that it has
+// kept. The name is taken together with the client's ClientID, if it has one.
+func (c *Client) RemoveSubscription(ctx context.Context, name string) error {
+	_, err := c.do(ctx, protocol.Request{Command: protocol.Unsubscribe, Name: name, Flags: protocol.FlagRemove})
+	return err
+}
+
+// The methods below need the client's mu.
+
+func (s *Subscription) id() string { return s.request.Subscription }
+
+// attach makes the subscription on a connection.
+func (s *Subscription) attach(conn *connection) {
+	s.attached = true
+	conn.post(s.request, func(call *call) {
+		switch {
+		case !call.answered:
+		case call.err == nil:
+			s.established, s.retry = true, backoff{}
+			s.request.Flags &^= protocol.FlagReplace // only the caller may discard a backlog
+			s.changed.broadcast()
+		case s.established && s.err == nil && errors.Is(call.err, protocol.InUse):
+			// The server has not yet noticed that the last connection is dead.
+			s.attached = false
+			time.AfterFunc(s.retry.next(), func() { s.attachAgain(conn) })
+		default:
+			s.end(call.err)
+		}
+	})
+	if s.stopped {
+		conn.post(protocol.Request{Command: protocol.Stop, Subscription: s.id()}, nil)
+	}
+}
+
+func (s *Subscription) attachAgain(conn *connection) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	if s.err == nil && s.client.conn == conn {
+		s.attach(conn)
+	}
+}
+
+func (s *Subscription) receive(d *Delivery) {
+	d.fleeting = !strings.HasPrefix(d.Destination, "queue://") && !s.request.Flags.Has(protocol.FlagDurable|protocol.FlagShared)
+	s.waiting.push(d)
+}
+
+// detach drops the prefetched deliveries that the server will send again.
+func (s *Subscription) detach() {
+	s.attached = false
+	if s.err != nil {
+		s.end(s.err)
+	}
+	for _, d := range s.waiting.drain() {
+		if d.fleeting {
+			s.waiting.push(d)
+		}
+	}
+}
+
+// leave starts to end the subscription. STOP comes first, so that every
+// prefetched delivery is known and back in its place before another consumer
+// takes over the queue or its groups.
+func (s *Subscription) leave(cause error) {
+	if s.err != nil {
+		return
+	}
+	if !s.attached {
+		s.end(cause)
+		return
+	}
+	s.err = cause
+	s.changed.broadcast()
+
+	conn := s.client.conn
+	conn.post(protocol.Request{Command: protocol.Stop, Subscription: s.id()}, func(stop *call) {
+		if stop.err != nil {
+			s.end(cause)
+			return
+		}
+		var unseen []string
+		for _, d := range s.waiting.drain() {
+			if d.conn == conn {
+				unseen = append(unseen, d.ackID)
+			}
+		}
+		for ids := range slices.Chunk(unseen, acksPerFrame) {
+			conn.post(protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, AckIDs: ids}, nil)
+		}
+		conn.post(protocol.Request{Command: protocol.Unsubscribe, Subscription: s.id()}, func(*call) { s.end(cause) })
+	})
+}
+
+// end forgets a subscription that the server no longer has.
+func (s *Subscription) end(cause error) {
+	s.err = cmp.Or(s.err, cause)
+	s.attached = false
+	s.waiting.drain()
+	delete(s.client.subscriptions, s.id())
+	s.changed.broadcast()
+}
