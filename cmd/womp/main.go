@@ -19,6 +19,16 @@ import (
 // usageErrorf with 2.
 func commands() []*cli.Command {
 	return []*cli.Command{
+		putCommand(),
+		getCommand(),
+		subCommand(),
+		requestCommand(),
+		browseCommand(),
+		moveCommand(),
+		delCommand(),
+		statsCommand(),
+		kickCommand(),
+		benchCommand(),
 		passwdCommand(),
 		completionCommand(),
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	}
 
 	command := &cli.Command{Subcommands: app.Commands, Flags: []cli.Flag{cli.VersionFlag}}
-	var path, flags, operands []string
+	var path, early, flags, operands []string
 	mistake := func(format string, args ...any) error {
 		return &usageError{strings.Join(append([]string{app.Name}, path...), " "), fmt.Sprintf(format, args...)}
 	}
@@ -67,6 +68,13 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 				return append(path, "--help"), nil
 			}
 			flag := findFlag(command, name)
+			if inner := findInnerFlag(command, name); flag == nil && inner != nil {
+				// As in "womp --server HOST put": it waits for its command.
+				if early = append(early, word); takesValue(inner) && !hasValue && len(args) > 0 {
+					early, args = append(early, args[0]), args[1:]
+				}
+				continue
+			}
 			if flag == nil {
 				written, _, _ := strings.Cut(word, "=")
 				return nil, mistake("unknown flag %s%s", written, suggestion(written, flagNames(command)))
@@ -90,6 +98,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 			}
 			// A flag before a subcommand stays with the command that declares it.
 			path, command, flags = append(append(path, flags...), word), next, nil
+			args, early = append(early, args...), nil
 		default:
 			operands = append(operands, word)
 		}
@@ -112,6 +121,16 @@ func isFlag(word string) bool {
 func findFlag(command *cli.Command, name string) cli.Flag {
 	for _, flag := range command.Flags {
 		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+// findInnerFlag finds a flag of any command below this one.
+func findInnerFlag(command *cli.Command, name string) cli.Flag {
+	for _, sub := range command.Subcommands {
+		if flag := cmp.Or(findFlag(sub, name), findInnerFlag(sub, name)); flag != nil {
 			return flag
 		}
 	}

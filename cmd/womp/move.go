@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/wompmq/womp/client"
+)
+
+func moveCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "move",
+		Usage:     "move messages, by default dead letters back to where they died",
+		UsageText: "womp move QUEUE [TO] [FLAGS]",
+		Description: `Prints the number of messages moved.
+
+Examples:
+  womp move DLQ.orders
+  womp move orders orders.held --selector "region = 'NL'"`,
+		Flags:  clientFlags(textFlag("to", "the `DESTINATION` to move them to, as TO"), idFlag(), selectorFlag()),
+		Action: runMove,
+	}
+}
+
+func runMove(c *cli.Context) error {
+	if err := wantArguments(c, 1, "QUEUE"); err != nil {
+		return err
+	}
+	to := c.String("to")
+	if c.NArg() > 1 {
+		if c.IsSet("to") {
+			return usageErrorf(c, "give either TO or --to, not both")
+		}
+		if to = c.Args().Get(1); strings.TrimSpace(to) == "" {
+			return usageErrorf(c, "TO is empty")
+		}
+	}
+	return withClient(c.Context, c, func(conn *client.Client) error {
+		count, err := conn.Move(c.Context, c.Args().First(), to, filterOf(c))
+		if err == nil {
+			_, err = fmt.Fprintln(c.App.Writer, count)
+		}
+		return err
+	})
+}
