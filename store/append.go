@@ -1,0 +1,168 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	lazyDelay     = 30 * time.Millisecond
+	maxIdleGroups = 4
+)
+
+// backlog is what has been appended and not yet committed. The journal's lock guards it.
+type backlog struct {
+	groups    []*group // oldest first; the first may be on its way to the disk
+	idle      []*group
+	sequence  uint64 // of the last batch
+	end       int64  // the place after the last record
+	durable   int64  // all before this place is synced
+	nextFrame uint64
+	urgent    bool
+	lazyTimer *time.Timer
+	lazyArmed bool
+	record    record
+}
+
+// group is the batches that will make one frame.
+type group struct {
+	draft
+	place      int64
+	sequence   uint64 // of the last batch in it or before it
+	batchBytes int64  // leaves out compaction's copies
+	shut       bool   // it takes no more
+	lent       bool   // a reader may be using the buffer, so it cannot be reused
+}
+
+// groupBytes bounds a frame, unless one batch is larger.
+func (j *Journal) groupBytes() int { return int(min(j.segmentBytes/4, 4<<20)) }
+
+// Append copies b into the journal and returns its sequence: 1, 2, 3… from
+// each Open. It never waits for I/O. An urgent batch is synced at once; another
+// with the next urgent one, or within 40 ms. After a failure or Close, the
+// sequence that it returns is never committed.
+func (j *Journal) Append(b *Batch, urgent bool) (sequence uint64) {
+	j.mu.Lock()
+	j.sequence++
+	sequence = j.sequence
+	if g := j.enqueue(b); g != nil {
+		g.batchBytes += int64(b.Len())
+		j.unsynced.Add(int64(b.Len()))
+		if urgent || j.end-j.durable >= int64(j.groupBytes()/8) {
+			j.urgent = true
+		} else if !j.urgent {
+			j.hurryLater()
+		}
+	}
+	urgent = j.urgent
+	j.mu.Unlock()
+	if urgent {
+		signal(j.commitWake)
+	}
+	return sequence
+}
+
+// Hurry makes what is appended urgent.
+func (j *Journal) Hurry() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.hurry()
+}
+
+func (j *Journal) hurry() {
+	if n := len(j.groups); n > 1 || n == 1 && !j.groups[0].shut {
+		j.urgent = true
+		signal(j.commitWake)
+	}
+}
+
+// hurryLater never moves a running timer, so a stream of batches costs one setting in each delay.
+func (j *Journal) hurryLater() {
+	switch {
+	case j.lazyArmed:
+	case j.lazyTimer != nil:
+		j.lazyTimer.Reset(lazyDelay)
+	default:
+		j.lazyTimer = time.AfterFunc(lazyDelay, func() {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			j.lazyArmed = false
+			j.hurry()
+		})
+	}
+	j.lazyArmed = true
+}
+
+// enqueue gives b its place in the log and applies it to the catalog.
+// It returns nil if the journal has stopped.
+func (j *Journal) enqueue(b *Batch) *group {
+	if b.Len() > maxBatchBytes {
+		j.fail(errBatchSize(b.Len()))
+	}
+	if j.err != nil || j.closed {
+		return nil
+	}
+	g := j.groupFor(b.Len())
+	g.sequence = j.sequence
+	at := len(g.buf)
+	if need := at + b.Len(); need > cap(g.buf) {
+		g.buf = slices.Grow(g.buf, max(need, min(2*need, j.groupBytes()))-at)
+	}
+	g.buf = append(g.buf, b.buf...)
+	j.end += int64(b.Len())
+	j.room.Add(-int64(b.Len()))
+	for r := &j.record; at < len(g.buf); at += r.size() {
+		if !r.parse(g.buf[at:]) {
+			panic("store: a Batch was changed during Append")
+		}
+		g.note(r, at)
+		if !j.catalog.apply(r, g.place+int64(at)) {
+			j.fail(fmt.Errorf("entry %d was linked from entry %d, which is not live", r.id, r.from))
+			return nil
+		}
+	}
+	j.record = record{} // or it would keep a large buffer alive
+	return g
+}
+
+func (j *Journal) groupFor(bytes int) *group {
+	if n := len(j.groups); n > 0 {
+		g := j.groups[n-1]
+		if !g.shut && len(g.buf)+bytes <= j.groupBytes() {
+			return g
+		}
+	}
+	var g *group
+	if n := len(j.idle); n > 0 {
+		g, j.idle[n-1], j.idle = j.idle[n-1], nil, j.idle[:n-1]
+	} else {
+		g = new(group)
+	}
+	*g = group{draft: g.draft, place: j.end}
+	g.reset()
+	j.end += frameHeaderBytes
+	j.groups = append(j.groups, g)
+	return g
+}
+
+// dequeue drops the first group, which is committed.
+func (j *Journal) dequeue() {
+	g := j.groups[0]
+	j.groups = slices.Delete(j.groups, 0, 1)
+	j.durable += int64(len(g.buf))
+	j.unsynced.Add(-g.batchBytes)
+	if !g.lent && len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
+		j.idle = append(j.idle, g)
+	}
+}
+
+// pending returns the bytes of a record that is not yet committed, less its checksum, and their group.
+func (j *Journal) pending(s slot) ([]byte, *group) {
+	i := len(j.groups) - 1
+	for j.groups[i].place > s.place {
+		i--
+	}
+	g := j.groups[i]
+	return g.buf[s.place-g.place:][:s.size()], g
+}

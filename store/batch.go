@@ -1,0 +1,105 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+)
+
+// A batch that grew past this gives its memory back when it is reset.
+const maxIdleBatchBytes = 16 << 20
+
+// Batch is a list of changes that survive a crash together or not at all.
+// The zero value is empty. Its methods only encode, and copy their arguments.
+type Batch struct {
+	buf []byte
+}
+
+// Put stores one body, and adds the entries id, id+1, …, one for each queue.
+// Meta should be small: every start reads it.
+func (b *Batch) Put(id uint64, meta []byte, body string, queues []uint32) {
+	p := appendBodyHead(b.buf, kindPut, id, len(body), meta)
+	targetBytes := 0
+	for _, queue := range queues {
+		targetBytes += (bits.Len32(queue|1) + 6) / 7
+	}
+	p = binary.AppendUvarint(p, uint64(targetBytes))
+	for _, queue := range queues {
+		p = binary.AppendUvarint(p, uint64(queue))
+	}
+	b.buf = append(p, body...)
+}
+
+// copy restates entries, whose targets are already encoded, with their body.
+func (b *Batch) copy(id uint64, meta, targets, body []byte) {
+	b.buf = append(appendText(appendBodyHead(b.buf, kindCopy, id, len(body), meta), targets), body...)
+}
+
+func appendBodyHead(p []byte, kind byte, id uint64, bodyBytes int, meta []byte) []byte {
+	p = le.AppendUint64(append(p, kind, 0, 0, 0, 0), id)
+	return appendText(binary.AppendUvarint(p, uint64(bodyBytes)), meta)
+}
+
+// Link adds an entry that shares the body and meta of the entry from, which
+// must be live at this point of the batch. If it is not, the journal fails
+// rather than confirm an entry that has no body.
+func (b *Batch) Link(id, from uint64, queue uint32, state []byte) {
+	p := le.AppendUint64(le.AppendUint64(append(b.buf, kindLink), id), from)
+	b.buf = appendText(binary.AppendUvarint(p, uint64(queue)), state)
+}
+
+// Mark replaces an entry's state. It does nothing to an absent entry.
+func (b *Batch) Mark(id uint64, state []byte) {
+	b.buf = appendText(le.AppendUint64(append(b.buf, kindMark), id), state)
+}
+
+// Remove removes an entry, if it is there. A body goes with its last entry.
+func (b *Batch) Remove(id uint64) {
+	b.buf = le.AppendUint64(append(b.buf, kindRemove), id)
+}
+
+// Set stores a value under a key.
+func (b *Batch) Set(key, value string) {
+	b.buf = appendText(appendText(append(b.buf, kindSet, 0, 0, 0, 0), key), value)
+}
+
+// Unset removes a key, if it is there.
+func (b *Batch) Unset(key string) {
+	b.buf = appendText(append(b.buf, kindUnset), key)
+}
+
+// Len returns the size of the batch in bytes, which is 0 only when it is empty.
+func (b *Batch) Len() int { return len(b.buf) }
+
+// Reset empties the batch.
+func (b *Batch) Reset() {
+	b.buf = b.buf[:0]
+	if cap(b.buf) > maxIdleBatchBytes {
+		b.buf = nil
+	}
+}
+
+// Bytes returns the batch's encoding, valid until the batch next changes.
+// It holds no checksum. Encodings may be concatenated.
+func (b *Batch) Bytes() []byte { return b.buf }
+
+// AddBytes adds the changes that [Batch.Bytes] encoded. If p is malformed, it
+// returns an error and adds nothing.
+func (b *Batch) AddBytes(p []byte) error {
+	if len(p) > maxBatchBytes-len(b.buf) {
+		return errBatchSize(len(b.buf) + len(p))
+	}
+	var r record
+	for at := 0; at < len(p); at += r.size() {
+		ok := r.parse(p[at:]) && r.size() <= len(p)-at && r.kind != kindCopy
+		if !ok || r.hasBody() && !r.eachTarget(func(uint64, uint32, []byte) {}) {
+			return fmt.Errorf("not an encoded batch: the record at byte %d of %d is malformed", at, len(p))
+		}
+	}
+	b.buf = append(b.buf, p...)
+	return nil
+}
+
+func errBatchSize(bytes int) error {
+	return fmt.Errorf("a batch of %d bytes is too large for the journal: the limit is %d", bytes, maxBatchBytes)
+}

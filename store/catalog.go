@@ -1,0 +1,128 @@
+package store
+
+import "hash/maphash"
+
+// catalog is what the log amounts to: where each live entry and value lies.
+// Appending and recovery build it with the same function.
+type catalog struct {
+	entries index
+	states  states
+	sharers table[int64, int] // the number of entries at each place that has several
+
+	values index // a value's id is its place
+	keys   table[keyHash, int64]
+
+	liveBytes int64 // of the records that are still needed, each counted once
+}
+
+// keyHash stands for a key, so that millions of keys need no strings. It has
+// 128 bits and secret seeds: a collision is far less likely than a disk's lie.
+type keyHash [2]uint64
+
+var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func hashKey(key []byte) keyHash {
+	return keyHash{maphash.Bytes(keySeeds[0], key), maphash.Bytes(keySeeds[1], key)}
+}
+
+// apply takes in the record at place. It returns false for a link from an
+// absent entry. In recovery that is usual: the body's segment has left, so the
+// link's entry was either copied or removed later on.
+func (c *catalog) apply(r *record, place int64) bool {
+	switch r.kind {
+	case kindPut, kindCopy:
+		c.put(r, place)
+	case kindLink:
+		from := c.entries.find(r.from)
+		if from == nil {
+			return false
+		}
+		c.sharers.set(from.place, max(c.sharers.m[from.place], 1)+1)
+		c.add(r.id, slot{from.place, r.queue, uint32(from.size())}, r.state)
+	case kindMark:
+		c.mark(r.id, r.state)
+	case kindRemove:
+		c.release(r.id, c.entries.remove(r.id))
+	case kindSet:
+		key := hashKey(r.key)
+		c.unset(key)
+		c.keys.set(key, place)
+		c.values.put(uint64(place), slot{place: place, bits: uint32(r.size())})
+		c.liveBytes += int64(r.size())
+	case kindUnset:
+		c.unset(hashKey(r.key))
+	}
+	return true
+}
+
+func (c *catalog) put(r *record, place int64) {
+	count := 0
+	r.eachTarget(func(id uint64, queue uint32, state []byte) {
+		c.add(id, slot{place, queue, uint32(r.size())}, state)
+		count++
+	})
+	if count > 0 {
+		c.liveBytes += int64(r.size())
+	}
+	if count > 1 {
+		c.sharers.set(place, count)
+	}
+}
+
+func (c *catalog) add(id uint64, s slot, state []byte) {
+	c.release(id, c.entries.put(id, s))
+	if len(state) > 0 {
+		c.mark(id, state)
+	}
+}
+
+func (c *catalog) mark(id uint64, state []byte) {
+	s := c.entries.find(id)
+	if s == nil {
+		return
+	}
+	if s.bits&hasState != 0 {
+		c.states.delete(id)
+		s.bits &^= hasState
+	}
+	if len(state) > 0 {
+		c.states.add(id, state)
+		s.bits |= hasState
+	}
+}
+
+// release accounts for a slot, perhaps a zero one, that has left the index.
+func (c *catalog) release(id uint64, s slot) {
+	if s.bits == 0 {
+		return
+	}
+	if s.bits&hasState != 0 {
+		c.states.delete(id)
+	}
+	switch count := c.sharers.m[s.place]; count {
+	case 0:
+		c.liveBytes -= int64(s.size())
+	case 2:
+		c.sharers.delete(s.place)
+	default:
+		c.sharers.set(s.place, count-1)
+	}
+}
+
+func (c *catalog) unset(key keyHash) {
+	if place, ok := c.keys.m[key]; ok {
+		c.keys.delete(key)
+		c.liveBytes -= int64(c.values.remove(uint64(place)).size())
+	}
+}
+
+func (c *catalog) appendState(dst []byte, id uint64, s slot) []byte {
+	if s.bits&hasState == 0 {
+		return dst
+	}
+	return c.states.appendTo(dst, id)
+}
+
+func (c *catalog) anyBefore(place int64) bool {
+	return c.entries.anyBefore(place) || c.values.anyBefore(place)
+}

@@ -1,0 +1,76 @@
+package store
+
+import "hash/crc32"
+
+// A frame is one group commit: whole batches, written and synced at once.
+//
+//	| salt 8 | number 8 | length of the records 4 | heads' checksum 4 | header's checksum 4 | records |
+//
+// The salt is the segment's random number, and every checksum is a CRC-32C
+// seeded with the salt and the offset. So neither a reused file's old frames
+// nor a body that imitates a frame can pass for one. The heads' checksum skips
+// the bodies, which their records cover: one bad body does not discredit its neighbours.
+const frameHeaderBytes = 28
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(sum uint32, p []byte) uint32 { return crc32.Update(sum, castagnoli, p) }
+
+func seed(salt uint64, offset int64) uint32 {
+	return uint32((salt + uint64(offset)) * 0x9E3779B97F4A7C15 >> 32)
+}
+
+// recordChecksum sums a record at offset, or as much of it as p holds.
+func recordChecksum(salt uint64, offset int64, p []byte) uint32 {
+	return checksum(seed(salt, offset)^uint32(p[0]), p[checkedFrom:])
+}
+
+// frame is a header that has passed its checksum.
+type frame struct {
+	number      uint64
+	offset, end int64
+	heads       uint32
+}
+
+func parseFrame(p []byte, salt uint64, offset int64) (frame, bool) {
+	if len(p) < frameHeaderBytes || le.Uint64(p) != salt || le.Uint32(p[24:]) != checksum(seed(salt, offset), p[:24]) {
+		return frame{}, false
+	}
+	end := offset + frameHeaderBytes + int64(le.Uint32(p[16:]))
+	return frame{number: le.Uint64(p[8:]), offset: offset, end: end, heads: le.Uint32(p[20:])}, true
+}
+
+// draft is a frame in memory that lacks only its header and its checksums.
+type draft struct {
+	buf   []byte
+	spans []span // of the records that have a checksum
+}
+
+type span struct{ start, body, end uint32 }
+
+func (d *draft) reset() {
+	d.buf = append(d.buf[:0], make([]byte, frameHeaderBytes)...)
+	d.spans = d.spans[:0]
+}
+
+// note tells the draft that r lies at start in its buffer.
+func (d *draft) note(r *record, start int) {
+	if r.hasChecksum() {
+		d.spans = append(d.spans, span{uint32(start), uint32(start + len(r.head)), uint32(start + r.size())})
+	}
+}
+
+// seal completes the frame for its offset in a segment. It writes to no body.
+func (d *draft) seal(salt, number uint64, offset int64) {
+	p := d.buf
+	heads, from := seed(salt, offset), uint32(frameHeaderBytes)
+	for _, s := range d.spans {
+		le.PutUint32(p[s.start+1:], recordChecksum(salt, offset+int64(s.start), p[s.start:s.end]))
+		heads, from = checksum(heads, p[from:s.body]), s.end
+	}
+	le.PutUint64(p, salt)
+	le.PutUint64(p[8:], number)
+	le.PutUint32(p[16:], uint32(len(p)-frameHeaderBytes))
+	le.PutUint32(p[20:], checksum(heads, p[from:]))
+	le.PutUint32(p[24:], checksum(seed(salt, offset), p[:24]))
+}

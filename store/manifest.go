@@ -1,0 +1,179 @@
+package store
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/wompmq/womp/store/vfs"
+)
+
+// The manifest file holds two copies, a block apart, of
+//
+//	| "WOMP-MAN" | format 4 | generation 8 | journal 8 | first 8 | last 8 | first frame 8 | vouched frame 8 | vouched segment 8 | checksum 4 |
+//
+// An update writes and syncs one copy and then the other, in place. So it needs
+// no free space, and either a torn write or a flipped bit leaves a good copy.
+// Every future format keeps the first two fields.
+const (
+	formatVersion = 1
+	manifestMagic = "WOMP-MAN"
+	manifestBytes = 72
+	blockBytes    = 4096
+)
+
+type manifest struct {
+	generation     uint64
+	journal        uint64 // random; tells this journal's segments from those of another
+	first, last    uint64 // segments; first is 0 while a restore is unfinished
+	firstFrame     uint64
+	vouchedFrame   uint64 // this frame was synced,
+	vouchedSegment uint64 // in this segment
+}
+
+func (m *manifest) fields() []*uint64 {
+	return []*uint64{&m.generation, &m.journal, &m.first, &m.last, &m.firstFrame, &m.vouchedFrame, &m.vouchedSegment}
+}
+
+func (m manifest) encode() []byte {
+	p := le.AppendUint32([]byte(manifestMagic), formatVersion)
+	for _, field := range m.fields() {
+		p = le.AppendUint64(p, *field)
+	}
+	return le.AppendUint32(p, checksum(0, p))
+}
+
+// decodeManifest returns the format that p claims, and whether it is a good copy in ours.
+func decodeManifest(p []byte) (m manifest, format uint32, ok bool) {
+	if !bytes.HasPrefix(p, []byte(manifestMagic)) {
+		return m, 0, false
+	}
+	for i, field := range m.fields() {
+		*field = le.Uint64(p[12+8*i:])
+	}
+	return m, le.Uint32(p[8:]), bytes.Equal(p[:manifestBytes], m.encode())
+}
+
+func randomNumber() uint64 {
+	var p [8]byte
+	_, _ = rand.Read(p[:]) // it never fails
+	return le.Uint64(p[:])
+}
+
+// manifestFile is the open manifest, and what it last said.
+type manifestFile struct {
+	manifest
+	file   vfs.File
+	newest int // the copy that was believed
+	good   int // how many copies passed their checksum
+}
+
+// errNoJournal means that a directory has neither manifest nor segments.
+var errNoJournal = errors.New("holds no journal")
+
+func (d directory) openManifest() (*manifestFile, error) {
+	file, err := d.Open(manifestName)
+	if errors.Is(err, fs.ErrNotExist) {
+		numbers, err := d.segmentNumbers()
+		if err != nil {
+			return nil, err
+		}
+		if len(numbers) > 0 {
+			return nil, d.damage(manifestName, 0, "the file is missing, but there are segments")
+		}
+		return nil, fmt.Errorf("%s %w", d.path, errNoJournal)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f := &manifestFile{file: file}
+	if err := f.read(d); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *manifestFile) read(d directory) error {
+	p := make([]byte, 2*blockBytes)
+	if _, err := f.file.ReadAt(p, 0); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	var formats [2]uint32
+	for i := range formats {
+		m, format, ok := decodeManifest(p[i*blockBytes:])
+		formats[i] = format
+		if ok && (f.good == 0 || m.generation > f.generation) {
+			f.manifest, f.newest = m, i
+		}
+		if ok {
+			f.good++
+		}
+	}
+	switch {
+	case f.good > 0:
+		return nil
+	case formats[0] > formatVersion:
+		return errNewerFormat(d.path, formats[0])
+	}
+	return d.damage(manifestName, 0, "both copies fail their checksum")
+}
+
+func errNewerFormat(what string, format uint32) error {
+	return fmt.Errorf("%s is in journal format %d, and this version of womp reads only format %d: use a newer womp",
+		what, format, formatVersion)
+}
+
+// save stores m. If it fails, either m or the manifest before it is stored.
+func (f *manifestFile) save(m manifest) error {
+	f.generation++
+	m.generation = f.generation
+	if err := f.writeBoth(m); err != nil {
+		return err
+	}
+	f.manifest = m
+	return nil
+}
+
+// writeBoth begins with the copy that was believed. At a start m is the same
+// as that copy, so tearing it does no harm even if it is the only good one.
+func (f *manifestFile) writeBoth(m manifest) error {
+	p := m.encode()
+	for _, i := range []int{f.newest, 1 - f.newest} {
+		if _, err := f.file.WriteAt(p, int64(i*blockBytes)); err != nil {
+			return err
+		}
+		if err := syncOnce(f.file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replaceManifest makes m the directory's manifest in one step, whatever was there.
+func (d directory) replaceManifest(m manifest) error {
+	file, err := d.Create(newManifestName)
+	if err != nil {
+		return err
+	}
+	p := make([]byte, 2*blockBytes)
+	copy(p, m.encode())
+	copy(p[blockBytes:], m.encode())
+	if _, err = file.WriteAt(p, 0); err == nil {
+		err = syncOnce(file)
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	// The segments that m names must be in the directory before m is.
+	if err := syncOnce(d); err != nil {
+		return err
+	}
+	if err := d.Rename(newManifestName, manifestName); err != nil {
+		return err
+	}
+	return syncOnce(d)
+}

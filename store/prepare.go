@@ -1,0 +1,126 @@
+package store
+
+import (
+	"sync"
+
+	"github.com/wompmq/womp/store/vfs"
+)
+
+// A sync of a write inside a file's written blocks changes no metadata, and so
+// takes half as long. For larger frames the gain is less than the cost of writing twice.
+const maxPrewrittenFrameBytes = 64 << 10
+
+var zeros = sync.OnceValue(func() []byte { return make([]byte, 16<<10) })
+
+// preparation is the making of the next segment, ahead of its need.
+type preparation struct {
+	preparing *segment
+	filled    int64 // the size of its file
+	finished  bool  // it is synced, and waits only for the manifest
+}
+
+// prepare takes one step towards a ready segment, if one is wanted.
+func (j *Journal) prepare() (bool, error) {
+	u := &j.upkeep
+	limit, prewrite, wanted := j.nextSegment()
+	if u.preparing == nil {
+		if !wanted {
+			return false, nil
+		}
+		return true, j.beginSegment(limit)
+	}
+	s := u.preparing
+	if prewrite && !u.finished && u.filled < s.limit {
+		return true, j.prewrite(s)
+	}
+	if !u.finished {
+		if err := syncOnce(s.file); err != nil {
+			return false, err
+		}
+		if err := syncOnce(j.dir); err != nil {
+			return false, err
+		}
+		u.finished = true
+	}
+	if err := j.saveManifest(func(m *manifest) { m.last = s.number }); err != nil {
+		return false, err
+	}
+	u.preparation = preparation{}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.ready = append(j.ready, s)
+	signal(j.commitWake)
+	return true, nil
+}
+
+// nextSegment says what the next segment should be like, and whether it is time to make it.
+func (j *Journal) nextSegment() (limit int64, prewrite, wanted bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	prewrite = !j.options.Scratch && !j.upkeep.tight
+	s := j.active()
+	if s == nil {
+		if j.options.Scratch {
+			return j.segmentBytes, false, len(j.ready) == 0 && len(j.groups) > 0
+		}
+		return min(firstSegmentBytes, j.segmentBytes), prewrite, len(j.ready) == 0
+	}
+	smallFrames := s.end < maxPrewrittenFrameBytes*int64(j.nextFrame-s.firstFrame)
+	limit = min(4*max(s.limit, s.end), j.segmentBytes)
+	return limit, prewrite && smallFrames && s.end < s.limit, len(j.ready) == 0 && s.end >= s.limit/2
+}
+
+func (j *Journal) beginSegment(limit int64) error {
+	u := &j.upkeep
+	if j.dir.Dir == nil {
+		if err := j.openScratch(); err != nil {
+			j.room.Store(0)
+			return err
+		}
+	}
+	s := &segment{number: u.manifest.last + 1, salt: randomNumber(), end: segmentHeaderBytes, limit: limit}
+	err := j.withReserve(func() (err error) {
+		s.close()
+		if s.file, err = j.segmentFile(s.name()); err != nil {
+			return err
+		}
+		return writeAt(s.file, s.header(u.manifest.journal), 0)
+	})
+	if err == nil {
+		u.filled, err = s.file.Size()
+	}
+	if err != nil {
+		s.close()
+		return err
+	}
+	u.preparing = s
+	return nil
+}
+
+// segmentFile reuses the spare if there is one. Its old frames have another salt.
+func (j *Journal) segmentFile(name string) (vfs.File, error) {
+	if u := &j.upkeep; u.hasSpare {
+		u.hasSpare = false
+		if j.dir.Rename(spareName, name) == nil {
+			return j.dir.Open(name)
+		}
+	}
+	return j.dir.Create(name)
+}
+
+// prewrite syncs as it goes, so that no commit queues behind much of it. Its
+// writes are small because Linux caches a large write as one large page, which
+// then makes every small write to that page slow.
+func (j *Journal) prewrite(s *segment) error {
+	u := &j.upkeep
+	for end := min(u.filled+max(j.stepBytes(), minSegmentBytes), s.limit); u.filled < end; {
+		p := zeros()
+		p = p[:min(int64(len(p))-u.filled%int64(len(p)), end-u.filled)]
+		if err := writeAt(s.file, p, u.filled); err != nil {
+			u.filled = s.limit // it works as well without, only slower
+			break
+		}
+		u.filled += int64(len(p))
+	}
+	return syncOnce(s.file)
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unsafe"
+)
+
+const (
+	maxReadAheadBytes = 256 << 10
+	maxSkipBytes      = 16 << 10 // to read past a gap this small costs less than another call
+)
+
+// Reader reads bodies. It is for one goroutine at a time. It reads ahead only
+// where reads have been running forward, in up to four places at once.
+type Reader struct {
+	j    *Journal
+	runs [4]run // the most recently used first
+}
+
+// run is committed bytes of one segment. They never change, so it is never stale.
+type run struct {
+	segment *segment
+	place   int64
+	buf     []byte
+}
+
+// Reader returns a new reader, which holds no memory until it reads.
+func (j *Journal) Reader() *Reader { return &Reader{j: j} }
+
+// Read returns an entry's body, as of every batch appended before the call.
+// It returns [ErrNotFound] if there is no such entry, and a [DamageError]
+// rather than a body that fails its checksum.
+func (r *Reader) Read(id uint64) (body string, err error) {
+	j := r.j
+	j.mu.Lock()
+	found := j.catalog.entries.find(id)
+	switch {
+	case j.closed:
+		j.mu.Unlock()
+		return "", ErrClosed
+	case found == nil:
+		j.mu.Unlock()
+		return "", ErrNotFound
+	}
+	s := *found
+	var rec record
+	if s.place >= j.durable {
+		p, g := j.pending(s)
+		rec.parse(p)
+		if len(p) > maxReadAheadBytes {
+			g.lent = true
+			j.mu.Unlock()
+		} else {
+			defer j.mu.Unlock()
+		}
+		return string(p[len(rec.head):]), nil
+	}
+	p, err := r.unlockAndLoad(s, &rec)
+	if err != nil {
+		return "", err
+	}
+	if p = p[len(rec.head):]; len(p) > maxReadAheadBytes {
+		return unsafe.String(&p[0], len(p)), nil // read into memory of its own
+	}
+	return string(p), nil
+}
+
+// unlockAndLoad verifies and parses a committed record, and returns its bytes.
+// The caller holds the journal's lock, so that the segment cannot leave before it is pinned.
+func (r *Reader) unlockAndLoad(s slot, rec *record) ([]byte, error) {
+	j := r.j
+	p, in := r.cached(s)
+	if p != nil {
+		j.mu.Unlock()
+	} else {
+		in = j.segmentAt(s.place)
+		in.pins++
+		end := in.endPlace()
+		j.mu.Unlock()
+		var err error
+		p, err = r.fetch(s, in, end)
+		j.unpin(in)
+		if err != nil {
+			return nil, err
+		}
+	}
+	offset := s.place - in.base
+	if len(p) == s.size() && le.Uint32(p[1:]) == recordChecksum(in.salt, offset, p) && rec.parse(p) {
+		return p, nil
+	}
+	r.runs = [len(r.runs)]run{}
+	return nil, j.dir.damage(in.name(), offset, causeRecord)
+}
+
+func (r *Reader) cached(s slot) ([]byte, *segment) {
+	for i := range r.runs {
+		if at := s.place - r.runs[i].place; at >= 0 && at+int64(s.size()) <= int64(len(r.runs[i].buf)) {
+			run := r.use(i)
+			return run.buf[at:][:s.size()], run.segment
+		}
+	}
+	return nil, nil
+}
+
+func (r *Reader) use(i int) *run {
+	for ; i > 0; i-- {
+		r.runs[i], r.runs[i-1] = r.runs[i-1], r.runs[i]
+	}
+	return &r.runs[0]
+}
+
+// fetch reads a record, or what there is of it, from a segment that is committed up to end.
+func (r *Reader) fetch(s slot, in *segment, end int64) ([]byte, error) {
+	file, done, err := r.j.borrow(in)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the journal: %w", err)
+	}
+	defer done()
+	var p []byte
+	var run *run
+	if s.size() > maxReadAheadBytes {
+		p = make([]byte, s.size())
+	} else {
+		var ahead int
+		run, ahead = r.runFor(s)
+		n := int(min(int64(max(s.size(), ahead)), end-s.place))
+		p = slices.Grow(run.buf[:0], n)[:n]
+	}
+	n, err := file.ReadAt(p, s.place-in.base)
+	if run != nil {
+		run.segment, run.place, run.buf = in, s.place, p[:n]
+	}
+	if n < s.size() && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("cannot read the journal: %w", err)
+	}
+	return p[:min(n, s.size())], nil
+}
+
+// runFor returns the run that s continues and how much to read for it, or else the stalest run.
+func (r *Reader) runFor(s slot) (_ *run, bytes int) {
+	for i, run := range r.runs {
+		if at := s.place - run.place; len(run.buf) > 0 && at >= 0 && at <= int64(len(run.buf)+maxSkipBytes) {
+			return r.use(i), min(2*max(len(run.buf), int(at)), maxReadAheadBytes)
+		}
+	}
+	return r.use(len(r.runs) - 1), 0
+}

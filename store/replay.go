@@ -1,0 +1,234 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+const (
+	causeRecord = "a record fails its checksum"
+	causeFrame  = "a batch that was synced fails its checksum, or is cut short"
+)
+
+// replay walks the log from its start, and tells a torn tail from damage.
+// Open, Check and Salvage all go through it, so they agree.
+type replay struct {
+	dir       directory
+	manifest  manifest
+	summaries bool // use them in place of their segments
+	progress  func(doneBytes, totalBytes int64)
+
+	// record gets each record of each intact frame, in order.
+	record func(s *segment, offset int64, r *record)
+	// damaged gets each damaged stretch, in order. The walk stops if it returns an error.
+	damaged func(gap) error
+
+	segments  []*segment // those that exist; only the one being read has its file open
+	nextFrame uint64
+	lastFrame frame // the last that was read from a segment
+	gaps      []gap // since the last intact frame
+	adrift    bool  // damage was reported, so the next frame may have any number
+	scan      scanner
+	summary   summary
+}
+
+// gap is a stretch of a segment that holds no intact frame. Each segment ends
+// in one. It is damage only if a frame that was synced is missing.
+type gap struct {
+	segment  *segment
+	from, to int64
+	cause    string // set when it is more than a segment's ordinary end
+}
+
+func (p *replay) error(g gap) *DamageError { return p.dir.damage(g.segment.name(), g.from, g.cause) }
+
+func (p *replay) run() error {
+	m := p.manifest
+	if m.first == 0 {
+		return fmt.Errorf("%s holds an unfinished restore: restore again, or delete the directory", p.dir.path)
+	}
+	p.nextFrame = m.firstFrame
+	total, done := p.totalBytes(), int64(0)
+	for number := m.first; number <= m.last; number++ {
+		p.progress(done, total)
+		size, err := p.segment(&segment{number: number, end: segmentHeaderBytes, firstFrame: p.nextFrame})
+		if err != nil {
+			return err
+		}
+		done += size
+	}
+	p.progress(total, total)
+	if p.nextFrame > m.vouchedFrame || p.adrift {
+		return nil
+	}
+	// A bad frame after the one that is vouched for may still be a torn one.
+	p.gaps = slices.DeleteFunc(p.gaps, func(g gap) bool { return g.segment.number > m.vouchedSegment })
+	return p.blame()
+}
+
+func (p *replay) totalBytes() (total int64) {
+	for number := p.manifest.first; number <= p.manifest.last; number++ {
+		if file, err := p.dir.Open(numberedName(number, segmentSuffix)); err == nil {
+			size, _ := file.Size() // only for progress
+			total += size
+			file.Close()
+		}
+	}
+	return total
+}
+
+func (p *replay) segment(s *segment) (size int64, err error) {
+	s.file, err = p.dir.Open(s.name())
+	if errors.Is(err, fs.ErrNotExist) {
+		p.gaps, p.adrift = nil, true
+		return 0, p.damaged(gap{segment: s, cause: "the file is missing, but the manifest names it"})
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer s.close()
+	if size, err = s.file.Size(); err != nil {
+		return 0, err
+	}
+	journal, ok, err := s.readHeader()
+	if err != nil {
+		return 0, err
+	}
+	if ok && journal != p.manifest.journal {
+		p.gaps, p.adrift = nil, true
+		return size, p.damaged(gap{segment: s, cause: "the file belongs to another journal"})
+	}
+	if !ok {
+		if err := p.damaged(gap{segment: s, cause: "the header fails its checksum"}); err != nil {
+			return 0, err
+		}
+	}
+	if n := len(p.segments); n > 0 {
+		s.follow(p.segments[n-1])
+	}
+	s.limit = size
+	p.segments = append(p.segments, s)
+	if p.summaries && p.summary.load(p.dir, s) && p.summary.end() <= size {
+		return size, p.fromSummary(s)
+	}
+	return size, p.fromFrames(s, size)
+}
+
+func (p *replay) fromSummary(s *segment) error {
+	if err := p.reach(s, p.summary.firstFrame()); err != nil {
+		return err
+	}
+	p.summary.records(func(offset int64, r *record) { p.record(s, offset, r) })
+	s.end, s.summaryBytes = p.summary.end(), int64(len(p.summary.buf))
+	p.nextFrame, p.lastFrame = p.summary.nextFrame(), frame{}
+	return nil
+}
+
+func (p *replay) fromFrames(s *segment, size int64) error {
+	scan := &p.scan
+	scan.open(s.file, s.salt, size)
+	for offset := s.end; ; {
+		f, ok := scan.frameAt(offset)
+		if ok && scan.intact(f) {
+			if err := p.reach(s, f.number); err != nil {
+				return err
+			}
+			scan.records(f, func(offset int64, r *record) { p.record(s, offset, r) })
+			offset, s.end = f.end, f.end
+			p.nextFrame, p.lastFrame = f.number+1, f
+			continue
+		}
+		g := gap{segment: s, from: offset, to: size}
+		if ok {
+			g.cause, offset = causeFrame, f.end-1
+		}
+		later, found := scan.search(offset + 1)
+		if scan.err != nil {
+			return scan.err
+		}
+		if found {
+			g.cause, g.to = causeFrame, later.offset
+		}
+		// Even the bare header of a later frame proves that the ones before it were synced.
+		if ok {
+			if err := p.reach(s, f.number); err != nil {
+				return err
+			}
+		}
+		p.gaps = append(p.gaps, g)
+		if !found {
+			return nil
+		}
+		offset = later.offset
+	}
+}
+
+// reach is called on meeting a frame's number: all the frames before it must have been seen.
+func (p *replay) reach(s *segment, number uint64) (err error) {
+	if number != p.nextFrame && (!p.adrift || len(p.gaps) > 0) {
+		if len(p.gaps) == 0 {
+			p.gaps = append(p.gaps, gap{segment: s, from: s.end, to: s.end})
+		}
+		err = p.blame()
+	}
+	p.gaps, p.adrift, p.nextFrame = p.gaps[:0], false, number
+	return err
+}
+
+// blame reports the gaps that must have held the frames that are missing.
+func (p *replay) blame() error {
+	if !slices.ContainsFunc(p.gaps, func(g gap) bool { return g.cause != "" }) {
+		if len(p.gaps) == 0 {
+			p.gaps = append(p.gaps, gap{segment: &segment{number: p.manifest.vouchedSegment}})
+		}
+		p.gaps[len(p.gaps)-1].cause = causeFrame
+	}
+	for _, g := range p.gaps {
+		if g.cause != "" {
+			if err := p.damaged(g); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unnamedSegment finds the first segment past the manifest's last that has a
+// frame of this journal. No crash leaves one: the manifest must be an old copy.
+func (d directory) unnamedSegment(m manifest) (*DamageError, error) {
+	numbers, err := d.segmentNumbers()
+	if err != nil {
+		return nil, err
+	}
+	for _, number := range numbers {
+		if number <= m.last {
+			continue
+		}
+		journal, first, ok, err := d.peek(number)
+		if err != nil {
+			return nil, err
+		}
+		if ok && journal == m.journal && first > 0 {
+			return d.damage(manifestName, 0, "it is older than "+numberedName(number, segmentSuffix)), nil
+		}
+	}
+	return nil, nil
+}
+
+// peek reads a segment's header, and the number of its first frame or 0.
+func (d directory) peek(number uint64) (journal, firstFrame uint64, ok bool, err error) {
+	s := &segment{number: number}
+	if s.file, err = d.Open(s.name()); err != nil {
+		return 0, 0, false, err
+	}
+	defer s.close()
+	if journal, ok, err = s.readHeader(); !ok {
+		return 0, 0, false, err
+	}
+	var scan scanner
+	scan.open(s.file, s.salt, segmentHeaderBytes+frameHeaderBytes)
+	f, _ := scan.frameAt(segmentHeaderBytes)
+	return journal, f.number, true, scan.err
+}

@@ -1,0 +1,60 @@
+package store
+
+import "maps"
+
+// table is a map that gives its memory back as it empties. The zero value is ready.
+type table[K comparable, V any] struct {
+	m    map[K]V
+	peak int
+}
+
+func (t *table[K, V]) set(key K, value V) {
+	if t.m == nil {
+		t.m = map[K]V{}
+	}
+	t.m[key] = value
+	t.peak = max(t.peak, len(t.m))
+}
+
+func (t *table[K, V]) delete(key K) {
+	delete(t.m, key)
+	if t.peak > 1<<15 && len(t.m) < t.peak/16 {
+		smaller := make(map[K]V, len(t.m))
+		maps.Copy(smaller, t.m)
+		t.m, t.peak = smaller, len(smaller)
+	}
+}
+
+// states holds the entries' states; the short ones without pointers or allocations.
+type states struct {
+	short table[uint64, shortState]
+	long  table[uint64, string]
+}
+
+type shortState struct {
+	length byte
+	bytes  [23]byte
+}
+
+// add stores the state of an entry that has none.
+func (s *states) add(id uint64, state []byte) {
+	var short shortState
+	if len(state) > len(short.bytes) {
+		s.long.set(id, string(state))
+		return
+	}
+	short.length = byte(copy(short.bytes[:], state))
+	s.short.set(id, short)
+}
+
+func (s *states) delete(id uint64) {
+	s.short.delete(id)
+	s.long.delete(id)
+}
+
+func (s *states) appendTo(dst []byte, id uint64) []byte {
+	if short, ok := s.short.m[id]; ok {
+		return append(dst, short.bytes[:short.length]...)
+	}
+	return append(dst, s.long.m[id]...)
+}
