@@ -25,6 +25,8 @@ type Frame struct {
 	Err *Error
 	// Fatal comes with Err when the connection cannot go on. No Frame follows.
 	Fatal bool
+	// Foreign is "HTTP", "STOMP" or "TLS" when Err is that the peer speaks it.
+	Foreign string
 }
 
 // Framer splits a stream into frames, however its reads divide it. Its cost is

@@ -19,7 +19,7 @@ func (f *Framer) line() (Frame, bool) {
 	case len(data) < len(bom) && strings.HasPrefix(bom, data) && !f.ended:
 		return Frame{}, false
 	case !f.styled && strings.HasPrefix(data, "\x16\x03"):
-		return f.fail(Errorf(BadFrame, "this port speaks WOMP in plain text, not TLS"))
+		return f.foreign("TLS", "the server's TLS port is in its <tls> setting")
 	case strings.HasPrefix(data, "\xFF\xFE"), strings.HasPrefix(data, "\xFE\xFF"):
 		return f.fail(Errorf(BadFrame, "a frame in UTF-16 needs its length in bytes, and a line end, before it"))
 	}
@@ -44,11 +44,17 @@ func (f *Framer) line() (Frame, bool) {
 	text := f.take(end)
 	switch {
 	case httpRequestLine.MatchString(text):
-		return f.fail(Errorf(BadFrame, "this port speaks WOMP, not HTTP; the server's HTTP port is its --http setting"))
+		return f.foreign("HTTP", "the server's HTTP port is its --http setting")
 	case !f.styled && (text == "CONNECT" || text == "STOMP" || text == "SEND"):
-		return f.fail(Errorf(BadFrame, "this port speaks WOMP, not STOMP; the server's STOMP port is its --stomp setting"))
+		return f.foreign("STOMP", "the server's STOMP port is its --stomp setting")
 	}
 	return Frame{Err: stray(text)}, true
+}
+
+func (f *Framer) foreign(name, hint string) (Frame, bool) {
+	frame, ok := f.fail(Errorf(BadFrame, "this port speaks WOMP, not %s; %s", name, hint))
+	frame.Foreign = name
+	return frame, ok
 }
 
 var httpRequestLine = regexp.MustCompile(`^[A-Z-]+ .* HTTP/[0-9.]+$`)
