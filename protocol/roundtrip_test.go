@@ -1,23 +1,280 @@
 package protocol
 
-import "testing"
+import (
+	"encoding/base64"
+	"encoding/xml"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
 
-func TestFirstExample(t *testing.T) {
-	f, limits := NewFramer(1000), DefaultLimits()
-	f.Feed([]byte("111\n<message><headers><destination>queue://orders</destination></headers><body>two crates of pears</body></message>\n<get><destination>q</destination><wait>5s</wait></get>"))
-	var r Request
-	frame, _ := f.Next()
-	if ParseRequest(frame.XML, &limits, &r); r.Err != nil || r.Command != Put || r.Body != "two crates of pears" {
-		t.Fatalf("%+v", r)
+	"github.com/antchfx/xmlquery"
+
+	"github.com/wompmq/womp/protocol/xmlscan"
+)
+
+// dice makes values from a seed, so that a failure repeats.
+type dice struct{ *rand.Rand }
+
+func newDice() dice { return dice{rand.New(rand.NewPCG(7, 7))} }
+
+func (d dice) pick(from ...string) string { return from[d.IntN(len(from))] }
+
+func (d dice) text() (s string) {
+	for range d.IntN(6) {
+		s += d.pick("a", " ", "two crates", "<", ">", "&", "&amp;", "]]>", `"'`, "\r", "\n", "\t", "é😀", "</message>", "</payload>", strings.Repeat("x", 400))
 	}
-	f.Feed(AppendReply(nil, Counted, &Reply{Command: Deliver, HasMessage: true, Message: r.Message}))
-	frame, _ = f.Next()
-	if ParseRequest(frame.XML, &limits, &r); r.Err != nil || r.Command != Get || r.Wait.Seconds() != 5 {
-		t.Fatalf("%+v", r)
+	return s
+}
+
+func (d dice) header() string { return d.pick("", trim(d.text())) }
+
+func (d dice) message() Message {
+	m := Message{
+		Destination: "queue://" + d.pick("q", "a/b", "/queue/x", "topic://x", " x"), DeliveryMode: DeliveryMode(d.IntN(3)),
+		TimeToLive:    time.Duration(d.IntN(3)) * time.Second,
+		CorrelationID: d.header(), ContentType: "t" + d.header(), ReplyTo: d.header(), Key: d.header(), Group: d.header(), DuplicateID: d.header(),
 	}
-	var reply Reply
-	frame, _ = f.Next()
-	if err := ParseReply(frame.XML, &reply); err != nil || reply.Body != "two crates of pears" {
-		t.Fatalf("%+v, %v", reply, err)
+	if d.IntN(2) == 0 {
+		m.Priority, m.Delay = Some(d.IntN(10)), Some(time.Duration(d.IntN(3))*time.Millisecond)
 	}
+	for range d.IntN(3) {
+		m.XHeaders = append(m.XHeaders, XHeader{d.pick("region", "priority", "status", "queueName", "state", "a:b", "h"+d.text()), d.pick("", "string"), d.text()})
+	}
+	switch m.BodyKind = BodyKind(d.IntN(3)); m.BodyKind {
+	case BodyText:
+		m.Body = d.text()
+	case BodyXML:
+		m.Body = d.pick("<a/>", " <o:a xmlns:o='u'>&lt;\r\n<![CDATA[</payload>]]></o:a>t", "<message><payload/></message>")
+	case BodyBytes:
+		m.Body = d.text() + "\x00\xff"
+	}
+	return m
+}
+
+// unframe checks that the bytes are one frame in the given style, and returns its XML.
+func unframe(t *testing.T, frame []byte, style Style) string {
+	t.Helper()
+	f := NewFramer(1 << 20)
+	f.Feed(frame)
+	got, ok := f.Next()
+	if _, more := f.Next(); !ok || more || got.Err != nil || f.Buffered() > 0 || f.Style() != style || frame[len(frame)-1] != '\n' {
+		t.Fatalf("not one frame in style %d: %q", style, frame)
+	}
+	if style != Typed && !strings.HasSuffix(got.XML, "\n") {
+		t.Fatalf("the length leaves out the final LF: %q", frame)
+	}
+	return got.XML
+}
+
+func TestEveryCommandSurvivesTheWire(t *testing.T) {
+	d, limits := newDice(), DefaultLimits()
+	var covered headerSet
+	for range 10_000 {
+		want := Request{Command: Command(1 + d.IntN(int(Link)))}
+		if want.Command == Put {
+			want.Message = d.message()
+		}
+		var given headerSet
+		for set := want.Command.headers() &^ (1<<hCommand | 1<<hXHeader | 1<<hContentType); set != 0; set &= set - 1 {
+			h, trial := set.first(), want
+			if h == hParam {
+				want.Params, given = append(want.Params, Param{"p", d.text()}), given|1<<h
+			} else if d.IntN(3) > 0 && trial.Set(headerNames[h], d.pick("7", "true", "client", "persistent", "v"+d.text())) == nil {
+				want, given = trial, given|1<<h
+			}
+		}
+		if want.Validate(&limits) != nil {
+			continue
+		}
+		covered |= given
+		frame := AppendRequest([]byte("kept"), &want)
+		if got := parse(unframe(t, frame[len("kept"):], Counted)); !same(*got, want) {
+			t.Fatalf("%s:\n got %+v\nwant %+v", frame, *got, want)
+		}
+	}
+	if missed := allHeaders &^ (covered | 1<<hCommand | 1<<hXHeader | 1<<hContentType); missed != 0 {
+		t.Errorf("never sent: %v", missed.names())
+	}
+}
+
+func (d dice) delivery() Message {
+	m := d.message()
+	m.MessageID, m.Timestamp, m.DeliveryCount = "m1", d.Int64N(1<<50), d.IntN(3)
+	m.AckID, m.OriginalDestination, m.DeadReason = d.header(), d.header(), d.header()
+	return m
+}
+
+// arrives returns m as a consumer of the given spelling reads it.
+func arrives(m Message, classic bool) Message {
+	if classic {
+		m.Destination = classicName(m.Destination)
+	} else if m.BodyKind == BodyXML {
+		m.BodyKind = BodyText
+	}
+	return m
+}
+
+func TestEveryReplySurvivesTheWire(t *testing.T) {
+	d := newDice()
+	for range 3000 {
+		sent := Reply{Status: StatusOK, Classic: d.IntN(2) == 0, RequestID: d.header()}
+		switch d.IntN(5) {
+		case 0:
+			sent.Command, sent.Status, sent.Subscription, sent.HasMessage, sent.Message = Deliver, 0, d.header(), true, d.delivery()
+		case 1:
+			sent.Status, sent.Err = StatusError, &Error{Code: NotLeader, Text: d.header(), Leader: d.header()}
+		case 2:
+			sent.Command, sent.Next, sent.Messages = Browse, d.header(), []Message{d.delivery(), d.delivery()}
+			sent.Messages[0].State = StateInFlight
+		case 3:
+			sent.Command, sent.Stats = Stats, &Statistics{
+				Destinations: []DestinationStats{{d.text(), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
+				Connections:  []ConnectionStats{{"c", d.text(), "u", "womp", "r", 1, 2, []Holding{{d.text(), "s", 3}}}, {ID: "idle"}},
+			}
+		case 4:
+			sent.Command, sent.Duplicate, sent.Count, sent.Version, sent.Connection = Connect, true, Some(d.IntN(2)), 1, d.header()
+		}
+		style := Style(d.IntN(4))
+		frame := unframe(t, AppendReply(nil, style, &sent), style)
+		want := sent
+		want.Message, want.Messages = arrives(sent.Message, sent.Classic), nil
+		for _, m := range sent.Messages {
+			want.Messages = append(want.Messages, arrives(m, sent.Classic))
+		}
+		var got Reply
+		if err := ParseReply(frame, &got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s:\n got %+v, %v\nwant %+v", frame, got, err, want)
+		}
+	}
+}
+
+// envelope is a standard envelope as encoding/xml reads it.
+type envelope struct {
+	Key      string `xml:"headers>key"`
+	XHeaders []struct {
+		Name  string `xml:"id,attr"`
+		Value string `xml:",chardata"`
+	} `xml:"headers>x-header"`
+	Body struct {
+		Encoding string `xml:"encoding,attr"`
+		Text     string `xml:",chardata"`
+	} `xml:"body"`
+}
+
+func TestOtherParsersReadADeliveryAsItWasSent(t *testing.T) {
+	d := newDice()
+	for range 1000 {
+		m := d.delivery()
+		frame := AppendReply(nil, Typed, &Reply{Command: Deliver, HasMessage: true, Message: m})
+		body := m.Body
+		if m.BodyKind == BodyBytes {
+			body = base64.StdEncoding.EncodeToString([]byte(body))
+		}
+		var e envelope
+		if err := xml.Unmarshal(frame, &e); err != nil || e.Key != m.Key || e.Body.Text != body || len(e.XHeaders) != len(m.XHeaders) {
+			t.Fatalf("encoding/xml on %s: %+v, %v", frame, e, err)
+		}
+		doc, err := xmlquery.Parse(strings.NewReader(string(frame)))
+		if err != nil || xmlquery.FindOne(doc, "/message/body").InnerText() != body {
+			t.Fatalf("xmlquery on %s: %v", frame, err)
+		}
+		for i, x := range m.XHeaders {
+			node := xmlquery.FindOne(doc, fmt.Sprintf("/message/headers/x-header[%d]", i+1))
+			if e.XHeaders[i].Name != x.Name || e.XHeaders[i].Value != x.Value || node.SelectAttr("id") != x.Name || node.InnerText() != x.Value {
+				t.Fatalf("x-header %d of %s", i, frame)
+			}
+		}
+	}
+}
+
+func deliver(m Message, classic bool) string {
+	return string(AppendReply(nil, Typed, &Reply{Command: Deliver, Classic: classic, HasMessage: true, Message: m}))
+}
+
+func TestWhatADeliveryLooksLike(t *testing.T) {
+	for _, c := range []struct {
+		m       Message
+		classic bool
+		want    string
+	}{
+		{Message{Body: "a & b"}, false, "<body>a &amp; b</body>"},
+		{Message{Body: "<a/>", BodyKind: BodyXML}, false, "<body><![CDATA[<a/>]]></body>"},
+		{Message{Body: "<message></message>"}, false, "<body>&lt;message&gt;&lt;/message&gt;</body>"},
+		{Message{Body: "<\x01"}, false, `<body encoding="base64">PAE=</body>`},
+		{Message{Body: "<?xml version='1.0'?>\n<a/>", BodyKind: BodyXML}, true, "<payload><a/></payload>"},
+		{Message{Body: "</payload><a>", BodyKind: BodyXML}, true, "<payload><![CDATA[</payload><a>]]></payload>"},
+		{Message{Body: "<o:a/>", BodyKind: BodyXML}, true, "<payload><![CDATA[<o:a/>]]></payload>"},
+		{Message{Body: "<!DOCTYPE a><a/>", BodyKind: BodyXML}, true, "<payload><![CDATA[<!DOCTYPE a><a/>]]></payload>"},
+		{Message{Destination: "queue://orders", MessageID: "m"}, true, "<queueName>orders</queueName><messageId>m</messageId>"},
+		{Message{Destination: "queue:///topic/a", MessageID: "m", Key: "k"}, true, "<queueName>queue:///topic/a</queueName><messageId>k</messageId>"},
+		{Message{XHeaders: []XHeader{{"n", "int", "7"}, {"status", "", "x"}}}, true, `<n type="int">7</n><x-header id="status">x</x-header>`},
+		{Message{DeadReason: "a\x00\xff"}, false, "<dead-reason>a\uFFFD\uFFFD</dead-reason>"},
+	} {
+		if got := deliver(c.m, c.classic); !strings.Contains(got, c.want) {
+			t.Errorf("got %swant %s", got, c.want)
+		}
+	}
+}
+
+func TestParseReplySkipsWhatItDoesNotKnowAndRefusesWhatIsNoReply(t *testing.T) {
+	var r Reply
+	if err := ParseReply("<message><headers><new><a/></new><status>OK</status></headers><more/></message>", &r); err != nil || r.Status != StatusOK {
+		t.Errorf("%+v, %v", r, err)
+	}
+	for _, xml := range []string{
+		"", "<html/>", "<message/>", "<message><headers><status>ERROR</status></headers></message>",
+		"<message><headers><status>OK</status><count>x</count></headers></message>",
+	} {
+		if ParseReply(xml, &r) == nil {
+			t.Errorf("%q is accepted", xml)
+		}
+	}
+}
+
+func FuzzParseRequest(f *testing.F) {
+	for xml := range accepted {
+		f.Add(xml)
+	}
+	for xml := range refused {
+		f.Add(xml[:min(len(xml), 300)])
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		var reply Reply
+		_ = ParseReply(input, &reply) // only a panic would be wrong
+		r := parse(input)
+		if r.Err != nil {
+			frame := AppendReply(nil, Typed, &Reply{Command: r.Command, Classic: r.Classic, Status: StatusError, Err: r.Err, RequestID: r.RequestID})
+			if err := ParseReply(string(frame), &reply); err != nil || reply.Err.Code != r.Err.Code || len(r.Err.Text) > 2000 {
+				t.Fatalf("the refusal %s: %v", frame, err)
+			}
+			return
+		}
+		limits := DefaultLimits()
+		if err := r.Validate(&limits); err != nil {
+			t.Fatalf("parsed, but not valid: %v", err)
+		}
+		r.Classic = false
+		if again := parse(unframe(t, AppendRequest(nil, r), Counted)); !same(*again, *r) {
+			t.Fatalf("sent again:\n got %+v\nwant %+v", *again, *r)
+		}
+	})
+}
+
+func FuzzDelivery(f *testing.F) {
+	f.Add("<a xmlns:o='u'><o:b/></a>", "region", uint8(BodyXML), true)
+	f.Add("]]></payload>\r", "x y", uint8(BodyText), false)
+	f.Fuzz(func(t *testing.T, body, name string, kind uint8, classic bool) {
+		m := Message{Body: body, BodyKind: BodyKind(kind % 3), XHeaders: []XHeader{{Name: name, Value: name}}}
+		frame := deliver(m, classic)
+		var got Reply
+		if err := ParseReply(unframe(t, []byte(frame), Typed), &got); err != nil || len(got.XHeaders) != 1 {
+			t.Fatalf("%s: %v", frame, err)
+		}
+		if xmlscan.IsText(name) && got.XHeaders[0] != m.XHeaders[0] || got.Body != body && (!classic || m.BodyKind != BodyXML) {
+			t.Fatalf("%s: got %+v", frame, got)
+		}
+	})
 }
