@@ -1,0 +1,200 @@
+package stompwire
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/protocol/xmlscan"
+)
+
+// The longest duration of the wire: 100 years.
+const maxMilliseconds = 100 * 365 * 24 * 60 * 60 * 1000
+
+// isMapped reports whether a header means something to STOMP or to ActiveMQ,
+// and so is never an x-header.
+func isMapped(name string) bool {
+	switch name {
+	case "destination", "persistent", "priority", "expires", "reply-to", "correlation-id", "content-type", "JMSXGroupID",
+		"AMQ_SCHEDULED_DELAY", "content-length", "receipt", "transaction",
+		"message-id", "timestamp", "redelivered", "JMSXDeliveryCount", "subscription", "ack":
+		return true
+	default:
+		return false
+	}
+}
+
+// ReadMessage fills m, which is empty, from a SEND or a MESSAGE. It leaves out
+// the headers that a broker sets, and keeps destinations as they are spelled.
+// now is asked only about a message that expires.
+func ReadMessage(f *Frame, m *protocol.Message, now func() time.Time) *protocol.Error {
+	m.Body = f.Body
+	if !xmlscan.IsText(f.Body) {
+		m.BodyKind = protocol.BodyBytes
+	}
+	var seen nameSet
+	var expires int64
+	for _, h := range f.Headers {
+		if !seen.add(h.Name) {
+			continue
+		}
+		if !isMapped(h.Name) {
+			m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: h.Name, Value: h.Value})
+		} else if err := readHeader(h.Name, strings.TrimSpace(h.Value), m, &expires); err != nil {
+			return err
+		}
+	}
+	if expires > 0 {
+		left := min(expires-now().UnixMilli(), maxMilliseconds)
+		if left <= 0 {
+			// It is past already. Held back until it has expired, it is counted or
+			// dead-lettered like any other, and no consumer sees it.
+			left, m.Delay = 1, protocol.Some(2*time.Millisecond)
+		}
+		m.TimeToLive = time.Duration(left) * time.Millisecond
+	}
+	return nil
+}
+
+func readHeader(name, value string, m *protocol.Message, expires *int64) (err *protocol.Error) {
+	if value == "" {
+		return nil
+	}
+	var n int64
+	switch name {
+	case "destination":
+		m.Destination = value
+	case "reply-to":
+		m.ReplyTo = value
+	case "correlation-id":
+		m.CorrelationID = value
+	case "content-type":
+		m.ContentType = value
+	case "JMSXGroupID":
+		m.Group = value
+	case "persistent":
+		switch {
+		case isTrue(value):
+			m.DeliveryMode = protocol.Persistent
+		case strings.EqualFold(value, "false"):
+			m.DeliveryMode = protocol.NonPersistent
+		default:
+			err = protocol.Errorf(protocol.BadHeader, "persistent is %.40q; it must be true or false", value)
+		}
+	case "priority":
+		n, err = ParseNumber(name, value)
+		m.Priority = protocol.Some(int(min(n, 9))) // as ActiveMQ does
+	case "expires":
+		*expires, err = ParseNumber(name, value)
+	case "AMQ_SCHEDULED_DELAY":
+		if n, err = ParseNumber(name, value); n > 0 {
+			m.Delay = protocol.Some(time.Duration(min(n, maxMilliseconds)) * time.Millisecond)
+		}
+	}
+	return err
+}
+
+// ParseNumber reads a header that is a whole number, 0 or more.
+func ParseNumber(name, value string) (int64, *protocol.Error) {
+	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+	if err != nil || n < 0 {
+		return 0, protocol.Errorf(protocol.BadHeader, "%s is %.40q; it must be a whole number, 0 or more", name, value)
+	}
+	return n, nil
+}
+
+// Message adds the headers that a producer gives a message, for a SEND or a
+// MESSAGE. Its destination and reply-to are the caller's to add.
+func (e *Encoder) Message(m *protocol.Message) {
+	if m.DeliveryMode == protocol.NonPersistent {
+		e.Bytes = append(e.Bytes, "persistent:false\n"...)
+	} else {
+		e.Bytes = append(e.Bytes, "persistent:true\n"...)
+	}
+	e.Number("priority", int64(m.Priority.Or(protocol.DefaultPriority)))
+	var expires int64
+	if m.TimeToLive > 0 {
+		expires = m.Timestamp + m.TimeToLive.Milliseconds()
+	}
+	e.Number("expires", expires)
+	e.Optional("correlation-id", m.CorrelationID)
+	e.Optional("content-type", m.ContentType)
+	e.Optional("JMSXGroupID", m.Group)
+
+	// These names may be x-headers too, and no name is written twice.
+	var seen nameSet
+	once := func(name, value string) {
+		if value != "" && seen.add(name) {
+			e.Header(name, value)
+		}
+	}
+	once("original-destination", SpellDestination(m.OriginalDestination))
+	once("dead-reason", m.DeadReason)
+	var jmsType string
+	for _, h := range m.XHeaders {
+		endsBrowsing := h.Name == "browser" && strings.TrimSpace(h.Value) == "end"
+		if !isMapped(h.Name) && !endsBrowsing && seen.add(h.Name) {
+			e.Header(h.Name, h.Value)
+			if h.Name == "JMSType" {
+				jmsType = h.Value
+			}
+		}
+	}
+	once("type", jmsType)
+	once("key", m.Key)
+	once("duplicate-id", m.DuplicateID)
+}
+
+// SpellDestination writes a destination as ActiveMQ's STOMP does. A temporary
+// one is spelled as another connection's.
+func SpellDestination(destination string) string {
+	for _, p := range prefixes {
+		if name, ok := strings.CutPrefix(destination, p.wire); ok {
+			return p.stomp + name
+		}
+	}
+	return destination
+}
+
+// WireDestination is the reverse of SpellDestination for another connection's
+// temporary destination. The wire reads every other spelling as it is.
+func WireDestination(destination string) string {
+	for _, p := range prefixes[2:] {
+		if name, ok := strings.CutPrefix(destination, p.stomp); ok {
+			return p.wire + name
+		}
+	}
+	return destination
+}
+
+var prefixes = [...]struct{ wire, stomp string }{
+	{"queue://", "/queue/"},
+	{"topic://", "/topic/"},
+	{"temp-queue://", "/remote-temp-queue/"},
+	{"temp-topic://", "/remote-temp-topic/"},
+}
+
+// nameSet allocates nothing for an ordinary message, and stays quick for any.
+type nameSet struct {
+	few   [16]string
+	count int
+	more  map[string]bool
+}
+
+// add reports whether name is new.
+func (s *nameSet) add(name string) bool {
+	switch {
+	case slices.Contains(s.few[:s.count], name), s.more[name]:
+		return false
+	case s.count < len(s.few):
+		s.few[s.count] = name
+		s.count++
+	case s.more == nil:
+		s.more = map[string]bool{name: true}
+	default:
+		s.more[name] = true
+	}
+	return true
+}
