@@ -59,6 +59,9 @@ func appendText(dst []byte, open, value, end string) []byte {
 	return appendElement(dst, open, value, end)
 }
 
+// Kept out of line so that appendText is inlined: most headers are empty.
+//
+//go:noinline
 func appendElement(dst []byte, open, value, end string) []byte {
 	dst, _ = xmlscan.EscapeText(append(dst, open...), value)
 	return append(dst, end...)
@@ -158,6 +161,5 @@ func appendBody(dst []byte, m *Message, tags *bodyTags) []byte {
 // section: there they stay readable, and neither side copies them. One that
 // holds the envelope's end tag is escaped, for scripts that split on that tag.
 func fitsCDATA(body string) bool {
-	return strings.IndexByte(body, '<') >= 0 && strings.IndexByte(body, '\r') < 0 &&
-		!strings.Contains(body, "]]>") && !strings.Contains(body, "</message>") && xmlscan.IsText(body)
+	return strings.IndexByte(body, '<') >= 0 && isCDATA(body) && !strings.Contains(body, "</message>")
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
@@ -13,6 +12,13 @@ import (
 // skips headers that it does not know. A refusal is r.Err; the error returned
 // says that the frame is no reply at all.
 func ParseReply(xml string, r *Reply) error {
+	if *r = (Reply{}); parseCompactReply(xml, r) {
+		return nil
+	}
+	return parseAnyReply(xml, r)
+}
+
+func parseAnyReply(xml string, r *Reply) error {
 	*r = Reply{}
 	p := newReader(xml, xmlscan.Options{})
 	p.maxBytes = math.MaxInt
@@ -67,53 +73,26 @@ func (p *reader) listing(r *Reply) {
 
 func (p *reader) replyHeaders(r *Reply) {
 	for p.child() {
-		if !p.replyHeader(r, p.Name) && !p.replyHeader(r, p.local()) {
-			if r.Classic {
-				r.XHeaders = append(r.XHeaders, p.classicXHeader(p.local()))
-			} else {
-				p.skip()
+		switch name := p.local(); {
+		case name == "x-header":
+			r.XHeaders = append(r.XHeaders, p.xHeader())
+		case name == "error":
+			r.refusal().Code = Code(p.attr("code"))
+			r.Err.Text = trim(p.text(name))
+		case name == "leader":
+			r.refusal().Leader = trim(p.text(name))
+		default:
+			x := p.classicXHeader(name)
+			if known, ok := r.set(name, trim(x.Value)); !known && r.Classic {
+				r.XHeaders = append(r.XHeaders, x)
+			} else if known && !ok {
+				p.refuse(Errorf(BadHeader, "%s is %s, which is not a number", name, quote(x.Value)))
 			}
 		}
 	}
 	if r.Classic && r.Key == r.MessageID {
 		r.Key = ""
 	}
-}
-
-// replyHeader reads the current header, if it knows the name.
-func (p *reader) replyHeader(r *Reply, name string) (known bool) {
-	var text *string
-	switch name {
-	case "status":
-		r.Status = Status(keyword(statusNames[:], trim(p.text(name))))
-	case "command":
-		r.Command = Command(keyword(commandNames[:], trim(p.text(name))))
-	case "error":
-		r.refusal().Code = Code(p.attr("code"))
-		text = &r.Err.Text
-	case "leader":
-		text = &r.refusal().Leader
-	case "request-id":
-		text = &r.RequestID
-	case "subscription":
-		text = &r.Subscription
-	case "connection":
-		text = &r.Connection
-	case "next":
-		text = &r.Next
-	case "duplicate":
-		r.Duplicate = !strings.EqualFold(trim(p.text(name)), "false")
-	case "count":
-		r.Count = Some(int(p.number(name, p.text(name))))
-	case "version":
-		r.Version = int(p.number(name, p.text(name)))
-	default:
-		return p.messageHeader(&r.Message, name)
-	}
-	if text != nil {
-		*text = trim(p.text(name))
-	}
-	return true
 }
 
 func (r *Reply) refusal() *Error {
@@ -123,72 +102,74 @@ func (r *Reply) refusal() *Error {
 	return r.Err
 }
 
-func (p *reader) messageHeader(m *Message, name string) (known bool) {
-	var text *string
+// set reads a header that has no attributes.
+func (r *Reply) set(name, value string) (known, ok bool) {
+	var n uint64
+	ok = true
 	switch name {
+	case "status":
+		r.Status = Status(keyword(statusNames[:], value))
+	case "command":
+		r.Command = Command(keyword(commandNames[:], value))
+	case "request-id":
+		r.RequestID = value
+	case "subscription":
+		r.Subscription = value
+	case "connection":
+		r.Connection = value
+	case "next":
+		r.Next = value
+	case "duplicate":
+		r.Duplicate = !strings.EqualFold(value, "false")
+	case "count":
+		n, ok = parseNumber(value, 0, math.MaxInt)
+		r.Count = Optional[int]{int(n), ok}
+	case "version":
+		n, ok = parseNumber(value, 0, math.MaxInt)
+		r.Version = int(n)
 	case "destination", "queueName":
-		text = &m.Destination
+		r.Destination = value
 	case "message-id":
-		text = &m.MessageID
+		r.MessageID = value
 	case "key", "messageId":
-		text = &m.Key
+		r.Key = value
 	case "correlation-id":
-		text = &m.CorrelationID
+		r.CorrelationID = value
 	case "content-type":
-		text = &m.ContentType
+		r.ContentType = value
 	case "reply-to":
-		text = &m.ReplyTo
+		r.ReplyTo = value
 	case "group":
-		text = &m.Group
+		r.Group = value
 	case "duplicate-id":
-		text = &m.DuplicateID
+		r.DuplicateID = value
 	case "ack-id":
-		text = &m.AckID
+		r.AckID = value
 	case "original-destination":
-		text = &m.OriginalDestination
+		r.OriginalDestination = value
 	case "dead-reason":
-		text = &m.DeadReason
+		r.DeadReason = value
 	case "state":
-		m.State = State(trim(p.text(name)))
+		r.State = State(value)
 	case "timestamp":
-		m.Timestamp = p.number(name, p.text(name))
+		n, ok = parseNumber(value, 0, math.MaxInt64)
+		r.Timestamp = int64(n)
 	case "delivery-count":
-		m.DeliveryCount = int(p.number(name, p.text(name)))
+		n, ok = parseNumber(value, 0, math.MaxInt)
+		r.DeliveryCount = int(n)
 	case "redelivered":
-		p.text(name)
 	case "delivery-mode":
-		m.DeliveryMode = DeliveryMode(keyword(deliveryModeNames[:], trim(p.text(name))))
+		r.DeliveryMode = DeliveryMode(keyword(deliveryModeNames[:], value))
 	case "priority":
-		m.Priority = Some(int(p.number(name, p.text(name))))
+		n, ok = parseNumber(value, 0, 9)
+		r.Priority = Optional[int]{int(n), ok}
 	case "time-to-live":
-		m.TimeToLive = p.duration(name)
+		r.TimeToLive, ok = parseDuration(value)
 	case "delay":
-		m.Delay = Some(p.duration(name))
-	case "x-header":
-		m.XHeaders = append(m.XHeaders, p.xHeader())
+		r.Delay.Value, ok = parseDuration(value)
+		r.Delay.Set = ok
 	default:
-		return false
+		return false, false
 	}
-	if text != nil {
-		*text = trim(p.text(name))
-	}
-	return true
-}
-
-func (p *reader) number(name, text string) int64 {
-	text = trim(text)
-	n, ok := parseNumber(text, 0, math.MaxInt64)
-	if !ok && text != "" {
-		p.refuse(Errorf(BadHeader, "%s is %s, which is not a number", name, quote(text)))
-	}
-	return int64(n)
-}
-
-func (p *reader) duration(name string) time.Duration {
-	text := trim(p.text(name))
-	d, ok := parseDuration(text)
-	if !ok && text != "" {
-		p.refuse(Errorf(BadHeader, "%s is %s, which is not a duration", name, quote(text)))
-	}
-	return d
+	return true, ok || value == ""
 }

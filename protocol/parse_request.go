@@ -9,6 +9,12 @@ import (
 // ParseRequest resets r and reads a frame's XML into it. A failure is r.Err;
 // Command, Classic, RequestID and Transaction then hold whatever could be read.
 func ParseRequest(xml string, limits *Limits, r *Request) {
+	if r.Reset(); !parseCompactRequest(xml, limits, r) {
+		parseAnyRequest(xml, limits, r)
+	}
+}
+
+func parseAnyRequest(xml string, limits *Limits, r *Request) {
 	r.Reset()
 	if xml != "" && isSpace(xml[0]) {
 		// People indent a declaration, which XML allows only at the very start.

@@ -241,9 +241,12 @@ func FuzzParseRequest(f *testing.F) {
 	for xml := range refused {
 		f.Add(xml[:min(len(xml), 300)])
 	}
+	for _, xml := range compactFrames {
+		f.Add(xml)
+	}
 	f.Fuzz(func(t *testing.T, input string) {
+		bothPathsAgree(t, input)
 		var reply Reply
-		_ = ParseReply(input, &reply) // only a panic would be wrong
 		r := parse(input)
 		if r.Err != nil {
 			frame := AppendReply(nil, Typed, &Reply{Command: r.Command, Classic: r.Classic, Status: StatusError, Err: r.Err, RequestID: r.RequestID})

@@ -111,10 +111,13 @@ func (p *reader) connection() (c ConnectionStats) {
 
 func (p *reader) fields(fields []statField) {
 	for _, f := range fields {
+		value := p.attr(f.name)
 		if f.text != nil {
-			*f.text = p.attr(f.name)
-		} else {
-			*f.number = p.number(f.name, p.attr(f.name))
+			*f.text = value
+		} else if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			*f.number = n
+		} else if value != "" {
+			p.refuse(Errorf(BadHeader, "%s is %s, which is not a number", f.name, quote(value)))
 		}
 	}
 }

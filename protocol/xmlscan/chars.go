@@ -95,6 +95,11 @@ func skipWide(s string, i int) int {
 
 // skipLegal returns the end of the run of characters that XML can carry.
 func skipLegal(s string, i int) int {
+	for rest := s[i:]; len(rest) >= 32; rest, i = rest[32:], i+32 {
+		if (unusual(word(rest))|unusual(word(rest[8:]))|unusual(word(rest[16:]))|unusual(word(rest[24:])))&highs != 0 {
+			break
+		}
+	}
 	for {
 		for i+8 <= len(s) {
 			if marks := unusual(word(s[i:i+8])) & highs; marks != 0 {

@@ -2,12 +2,34 @@ package xmlscan
 
 import (
 	"math/bits"
+	"strings"
 	"unicode/utf8"
 )
+
+// IsPlain reports whether s, as element content, stands for itself: EscapeText
+// would not change it.
+func IsPlain(s string) bool {
+	if len(s) >= long {
+		// Each search uses vector instructions, so four beat one loop in Go.
+		return strings.IndexByte(s, '<') < 0 && strings.IndexByte(s, '&') < 0 &&
+			strings.IndexByte(s, '>') < 0 && strings.IndexByte(s, '\r') < 0 && IsText(s)
+	}
+	for i := range len(s) {
+		if !verbatim[s[i]] {
+			return s[i] >= utf8.RuneSelf && !strings.ContainsAny(s, "<&>\r") && IsText(s)
+		}
+	}
+	return true
+}
+
+const long = 64
 
 // EscapeText appends s as element content that a parser reads back as s. What
 // XML cannot carry becomes U+FFFD, and legal is then false.
 func EscapeText(dst []byte, s string) (escaped []byte, legal bool) {
+	if len(s) >= long && IsPlain(s) {
+		return append(dst, s...), true
+	}
 	legal = true
 	from := 0
 	for i := 0; ; {

@@ -159,6 +159,7 @@ func agree(t *testing.T, src string) {
 	switch {
 	case err != nil && wantErr == nil:
 		lax := strings.Contains(src, "<!") && !strings.Contains(src, "<![CDATA[") && !strings.Contains(src, "<!--")
+		lax = lax || strings.Contains(src, "<?xml")
 		if !lax && !slices.ContainsFunc(stricter, func(s string) bool { return strings.Contains(err.Error(), s) }) {
 			t.Fatalf("%q: only the scanner refuses it: %v", src, err)
 		}

@@ -10,7 +10,7 @@ import (
 
 // awkward returns text in which the special characters fall on every position of a word.
 func awkward(random *rand.Rand) string {
-	pieces := []string{"a", "plain text ", "<", ">", "&", "]", "]]>", `"`, "'", "\r", "\n", "\r\n", "\t", "é", "€", "😀", "\x7f", "\uFFFD"}
+	pieces := []string{"a", "plain text ", strings.Repeat("long ", 13), "<", ">", "&", "]", "]]>", `"`, "'", "\r", "\n", "\r\n", "\t", "é", "€", "😀", "\x7f", "\uFFFD"}
 	if random.IntN(4) == 0 {
 		pieces = append(pieces, "\x00", "\x1f", "\xff", "\xc3", "\uFFFE", "\xed\xa0\x80")
 	}
@@ -30,6 +30,9 @@ func TestEscapedTextIsReadBack(t *testing.T) {
 		doc, textLegal := EscapeText(append(doc, `">.`...), text)
 		if IsText(text) != legal || attrLegal != legal || textLegal != legal {
 			t.Fatalf("%q: legal is %v, but got %v, %v, %v", text, legal, IsText(text), attrLegal, textLegal)
+		}
+		if escaped, _ := EscapeText(nil, text); IsPlain(text) != (string(escaped) == text) {
+			t.Fatalf("%q: IsPlain is %v", text, IsPlain(text))
 		}
 		want := strings.Map(func(r rune) rune {
 			if !IsChar(r) {
