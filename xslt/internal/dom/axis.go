@@ -10,10 +10,11 @@ type Test struct {
 }
 
 func (t *Test) accepts(d *Document, r *record) bool {
-	return r.kind&t.Kinds != 0 && t.acceptsName(d.names[r.name])
+	return r.kind&t.Kinds != 0 && t.AcceptsName(d.names[r.name])
 }
 
-func (t *Test) acceptsName(name *Name) bool {
+// AcceptsName reports whether a name passes the test.
+func (t *Test) AcceptsName(name *Name) bool {
 	if t.Name != nil {
 		return t.Name.Same(name)
 	}
@@ -37,7 +38,7 @@ type Walk func(origin, last Node, t *Test) Node
 func (d *Document) siblings(i, end int32, t *Test) Node {
 	for i < end {
 		r := &d.records[i]
-		if r.kind&t.Kinds != 0 && t.acceptsName(d.names[r.name]) {
+		if r.kind&t.Kinds != 0 && t.AcceptsName(d.names[r.name]) {
 			return Node{doc: d, index: i}
 		}
 		i = r.end
@@ -49,7 +50,7 @@ func (d *Document) siblings(i, end int32, t *Test) Node {
 func (d *Document) span(i, end int32, t *Test) Node {
 	kinds := t.Kinds & ChildKind
 	for ; i < end; i++ {
-		if r := &d.records[i]; r.kind&kinds != 0 && t.acceptsName(d.names[r.name]) {
+		if r := &d.records[i]; r.kind&kinds != 0 && t.AcceptsName(d.names[r.name]) {
 			return Node{doc: d, index: i}
 		}
 	}

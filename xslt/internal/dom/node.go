@@ -70,6 +70,8 @@ type Document struct {
 	Serial int
 	// Base is the name of the file that the document came from.
 	Base string
+	// Temporary says that the document is a value, which ends with its scope.
+	Temporary bool
 	// Indexes is free for the transformation that owns the document.
 	Indexes any
 

@@ -227,7 +227,9 @@ func (c *Context) FragmentRoot(v *Value) []dom.Node {
 func (c *Context) AdoptBuilt(b *dom.Builder) dom.Node {
 	const documentBytes = 256
 	c.Charge(b.Bytes() + documentBytes)
-	return c.Adopt(b.Document())
+	d := b.Document()
+	d.Temporary = true
+	return c.Adopt(d)
 }
 
 // First compiles the search for the first node of e in document order.

@@ -1,0 +1,150 @@
+// Package numeral writes numbers as xsl:number and format-number() do.
+package numeral
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Format is the format attribute of xsl:number.
+type Format struct {
+	prefix, suffix string
+	// tokens is the rest: runs of letters and digits, with separators between them.
+	tokens string
+}
+
+// Style is the other attributes of xsl:number that shape a number.
+type Style struct {
+	Separator string
+	GroupSize int
+	Letters   string // "alphabetic", "traditional" or ""
+}
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+func isPunctuation(r rune) bool  { return !isAlphanumeric(r) }
+
+// ParseFormat reads a format. Every string is one.
+func ParseFormat(text string) Format {
+	rest := strings.TrimLeftFunc(text, isPunctuation)
+	if rest == "" {
+		return Format{prefix: text, tokens: "1"}
+	}
+	tokens := strings.TrimRightFunc(rest, isPunctuation)
+	return Format{text[:len(text)-len(rest)], rest[len(tokens):], tokens}
+}
+
+// Write passes the parts of a formatted list to write.
+func (f Format) Write(numbers []int64, style Style, write func(string)) {
+	if len(numbers) == 0 {
+		return
+	}
+	write(f.prefix)
+	token, separator, rest := "", ".", f.tokens
+	for i, number := range numbers {
+		if rest != "" {
+			if i > 0 {
+				separator, rest = cutWhile(rest, isPunctuation)
+			}
+			token, rest = cutWhile(rest, isAlphanumeric)
+		}
+		if i > 0 {
+			write(separator)
+		}
+		write(style.format(number, token))
+	}
+	write(f.suffix)
+}
+
+func cutWhile(s string, f func(rune) bool) (run, rest string) {
+	rest = strings.TrimLeftFunc(s, f)
+	return s[:len(s)-len(rest)], rest
+}
+
+// alphabets are the sequences that count a, b, … z, aa, ab, by their first letter.
+var alphabets = func() map[string][]rune {
+	table := map[string][]rune{}
+	for _, letters := range []string{
+		"abcdefghijklmnopqrstuvwxyz",
+		"αβγδεζηθικλμνξοπρστυφχψω",
+		"абвгдежзиклмнопрстуфхцчшщыэюя",
+		"אבגדהוזחטיכלמנסעפצקרשת",
+		"アイウエオカキクケコサシスセソタチツテトナニヌネノハヒフヘホマミムメモヤユヨラリルレロワヰヱヲン",
+		"イロハニホヘトチリヌルヲワカヨタレソツネナラムウヰノオクヤマケフコエテアサキユメミシヱヒモセス",
+		"あいうえおかきくけこさしすせそたちつてとなにぬねのはひふへほまみむめもやゆよらりるれろわゐゑをん",
+		"いろはにほへとちりぬるをわかよたれそつねならむうゐのおくやまけふこえてあさきゆめみしゑひもせす",
+	} {
+		for _, alphabet := range [][]rune{[]rune(letters), []rune(strings.ToUpper(letters))} {
+			table[string(alphabet[0])] = alphabet
+		}
+	}
+	return table
+}()
+
+func (s Style) format(number int64, token string) string {
+	const largestRoman = 4999
+	switch {
+	case number < 1:
+	case token == "i" && s.Letters != "alphabetic" && number <= largestRoman:
+		return strings.ToLower(roman(number))
+	case token == "I" && s.Letters != "alphabetic" && number <= largestRoman:
+		return roman(number)
+	case (token == "i" || token == "I") && s.Letters == "alphabetic":
+		return alphabetic(number+'i'-'a', alphabets[string(token[0]-('i'-'a'))])
+	case alphabets[token] != nil:
+		return alphabetic(number, alphabets[token])
+	}
+	zero, width := '0', 1
+	if one, size := utf8.DecodeLastRuneInString(token); isOne(one) && strings.Trim(token[:len(token)-size], string(one-1)) == "" {
+		zero, width = one-1, utf8.RuneCountInString(token)
+	}
+	digits := strconv.FormatInt(number, 10)
+	if zero == '0' && len(digits) >= width && s.Separator == "" {
+		return digits
+	}
+	return string(appendDigits(nil, padded(digits, width), zero, s.Separator, s.GroupSize))
+}
+
+// isOne reports whether r is the digit one of some script. Unicode keeps each
+// script's ten digits together, from zero up.
+func isOne(r rune) bool {
+	first := r
+	for unicode.IsDigit(first) {
+		first--
+	}
+	return (r-first)%10 == 2
+}
+
+func padded(digits string, width int) string {
+	return strings.Repeat("0", max(0, width-len(digits))) + digits
+}
+
+// appendDigits writes ASCII digits in the script of zero, in groups from the right.
+func appendDigits(dst []byte, digits string, zero rune, separator string, groupSize int) []byte {
+	for i := range len(digits) {
+		if i > 0 && groupSize > 0 && (len(digits)-i)%groupSize == 0 {
+			dst = append(dst, separator...)
+		}
+		dst = utf8.AppendRune(dst, zero+rune(digits[i]-'0'))
+	}
+	return dst
+}
+
+func alphabetic(number int64, alphabet []rune) (text string) {
+	for base := int64(len(alphabet)); number > 0; number = (number - 1) / base {
+		text = string(alphabet[(number-1)%base]) + text
+	}
+	return text
+}
+
+func roman(number int64) string {
+	values := [...]int64{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1}
+	var text strings.Builder
+	for i, symbol := range [...]string{"M", "CM", "D", "CD", "C", "XC", "L", "XL", "X", "IX", "V", "IV", "I"} {
+		for ; number >= values[i]; number -= values[i] {
+			text.WriteString(symbol)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,75 @@
+package output
+
+import "github.com/wompmq/womp/xslt/internal/dom"
+
+// StartCopy opens a copy of an element, with its namespaces but not its attributes.
+func (w *Writer) StartCopy(n dom.Node) {
+	w.Start(n.Name())
+	w.bindings = n.InScope(w.bindings[:0])
+	for _, b := range w.bindings {
+		w.Namespace(b)
+	}
+}
+
+// Copy adds a copy of n and all that is in it. It reports false where Attribute would.
+func (w *Writer) Copy(n dom.Node) bool {
+	switch n.Kind() {
+	case dom.Attribute:
+		return w.Attribute(n.Name(), n.Value())
+	case dom.Namespace:
+		return w.Namespace(dom.Binding{Prefix: n.Name().Local, URI: n.Value()})
+	case dom.Root:
+		for child := n.FirstChild(); child.Exists(); child = child.NextSibling() {
+			w.copyTree(child)
+		}
+	default:
+		w.copyTree(n)
+	}
+	return true
+}
+
+func (w *Writer) copyTree(top dom.Node) {
+	for n := top; ; n = n.NextSibling() {
+		w.budget.Tick()
+		for n.Kind() == dom.Element {
+			w.startWithAttributes(n, n == top)
+			child := n.FirstChild()
+			if !child.Exists() {
+				break
+			}
+			n = child
+		}
+		switch n.Kind() {
+		case dom.Element:
+			w.End()
+		case dom.Text:
+			w.Text(n.Value(), n.Unescaped())
+		case dom.Comment:
+			w.Comment(n.Value())
+		default:
+			w.Instruction(n.Name().Local, n.Value())
+		}
+		for n != top && !n.NextSibling().Exists() {
+			n = n.Parent()
+			w.End()
+		}
+		if n == top {
+			return
+		}
+	}
+}
+
+func (w *Writer) startWithAttributes(n dom.Node, top bool) {
+	if top {
+		w.StartCopy(n)
+	} else {
+		w.Start(n.Name())
+		w.bindings = n.Declared(w.bindings[:0])
+		for _, b := range w.bindings {
+			w.Namespace(b)
+		}
+	}
+	for a := n.FirstAttribute(); a.Exists(); a = a.NextAttribute() {
+		w.attrs = append(w.attrs, dom.Attr{Name: a.Name(), Value: a.Value()})
+	}
+}

@@ -1,0 +1,191 @@
+package output
+
+import (
+	"io"
+	"strconv"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+
+	"github.com/wompmq/womp/xslt/internal/budget"
+)
+
+const chunkBytes = 32 << 10
+
+// stream buffers, counts and encodes the bytes of the output.
+type stream struct {
+	buf     []byte
+	to      io.Writer
+	budget  *budget.Budget
+	counted int // of buf
+
+	charset Charset
+	// These two are nil for UTF-8.
+	encoder    *transform.Writer
+	repertoire *repertoire
+
+	// Whether an element is indented depends on all of its content, so indented
+	// output is held whole, with the line breaks that still stand beside it.
+	indent bool
+	breaks []lineBreak
+}
+
+type lineBreak struct{ offset, depth int }
+
+const (
+	withdrawn    = -1 // as a depth
+	breakBytes   = 16
+	deepestShown = 30
+	indentation  = "\n                                                            "
+)
+
+func (s *stream) reset(to io.Writer, charset Charset, b *budget.Budget) {
+	*s = stream{buf: s.buf[:0], breaks: s.breaks[:0], to: to, budget: b, charset: charset}
+	if charset.encoding != nil {
+		s.encoder = transform.NewWriter(to, charset.encoding.NewEncoder())
+		s.to = s.encoder
+		s.repertoire = &repertoire{charset.encoding.NewEncoder(), map[rune]bool{}}
+	}
+}
+
+func (s *stream) put(text string) { s.buf = append(s.buf, text...) }
+
+// spill is called after each event, and writes the buffer once it is full.
+func (s *stream) spill() {
+	if len(s.buf)-s.counted >= chunkBytes {
+		s.drain()
+	}
+}
+
+func (s *stream) drain() {
+	s.budget.Tick()
+	s.budget.Keep(len(s.buf) - s.counted)
+	if s.counted = len(s.buf); !s.indent {
+		s.write(s.buf)
+		s.buf, s.counted = s.buf[:0], 0
+	}
+}
+
+func (s *stream) write(p []byte) {
+	if _, err := s.to.Write(p); err != nil {
+		budget.Abort(err)
+	}
+}
+
+func (s *stream) breakLine(depth int) {
+	s.budget.Keep(breakBytes)
+	s.breaks = append(s.breaks, lineBreak{len(s.buf), min(depth, deepestShown)})
+}
+
+func (s *stream) close() {
+	s.drain()
+	if s.indent {
+		s.writeIndented()
+	}
+	if s.encoder != nil {
+		if err := s.encoder.Close(); err != nil {
+			budget.Abort(err)
+		}
+	}
+}
+
+func (s *stream) writeIndented() {
+	chunk, done := make([]byte, 0, min(2*len(s.buf), 2*chunkBytes)), 0
+	for _, b := range s.breaks {
+		if b.depth == withdrawn {
+			continue
+		}
+		s.budget.Keep(1 + 2*b.depth - breakBytes)
+		chunk = append(append(chunk, s.buf[done:b.offset]...), indentation[:1+2*b.depth]...)
+		if done = b.offset; len(chunk) >= chunkBytes {
+			s.write(chunk)
+			chunk = chunk[:0]
+		}
+	}
+	s.write(append(chunk, s.buf[done:]...))
+}
+
+// escapes gives the replacement of each byte that needs one.
+type escapes struct {
+	special     [256]bool
+	replacement [utf8.RuneSelf]string
+}
+
+func newEscapes(pairs map[byte]string) *escapes {
+	e := new(escapes)
+	for c, replacement := range pairs {
+		e.special[c], e.replacement[c] = true, replacement
+	}
+	return e
+}
+
+var (
+	noEscapes   = newEscapes(nil)
+	textEscapes = newEscapes(map[byte]string{'&': "&amp;", '<': "&lt;", '>': "&gt;", '\r': "&#13;"})
+	attrEscapes = newEscapes(map[byte]string{
+		'&': "&amp;", '<': "&lt;", '>': "&gt;", '"': "&quot;", '\r': "&#13;", '\n': "&#10;", '\t': "&#9;",
+	})
+)
+
+// escape writes text with its escapes, and a reference for each character that
+// the encoding lacks.
+func (s *stream) escape(text string, e *escapes) {
+	for len(text) > chunkBytes {
+		cut := chunkBytes
+		for cut > chunkBytes-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
+			cut--
+		}
+		s.escape(text[:cut], e)
+		s.drain()
+		text = text[cut:]
+	}
+	if s.repertoire != nil {
+		s.escapeRunes(text, e)
+		return
+	}
+	done := 0
+	for i := range len(text) {
+		if e.special[text[i]] {
+			s.buf = append(append(s.buf, text[done:i]...), e.replacement[text[i]]...)
+			done = i + 1
+		}
+	}
+	s.buf = append(s.buf, text[done:]...)
+}
+
+func (s *stream) escapeRunes(text string, e *escapes) {
+	for _, r := range text {
+		switch {
+		case r < utf8.RuneSelf && e.special[r]:
+			s.put(e.replacement[r])
+		case s.encodes(r):
+			s.buf = utf8.AppendRune(s.buf, r)
+		default:
+			s.reference(r)
+		}
+	}
+}
+
+func (s *stream) encodes(r rune) bool {
+	return r < utf8.RuneSelf || s.repertoire == nil || s.repertoire.has(r)
+}
+
+func (s *stream) reference(r rune) {
+	s.buf = append(strconv.AppendInt(append(s.buf, "&#"...), int64(r), 10), ';')
+}
+
+// verbatim writes text in a place where a reference would not be understood.
+func (s *stream) verbatim(text, place string) {
+	if s.repertoire != nil {
+		s.mustEncode(text, place)
+	}
+	s.put(text)
+}
+
+func (s *stream) mustEncode(text, place string) {
+	for _, r := range text {
+		if !s.encodes(r) {
+			budget.Fail("the output encoding %s lacks the character %q, which is in %s", s.charset.Name(), r, place)
+		}
+	}
+}

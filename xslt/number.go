@@ -1,0 +1,176 @@
+package xslt
+
+import (
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/expr"
+	"github.com/wompmq/womp/xslt/internal/numeral"
+)
+
+// counter finds the numbers of a node for xsl:number.
+type counter struct {
+	count, from []expr.Pattern // either may be empty
+	// stable says that what the patterns match does not change during a run.
+	stable bool
+}
+
+// tally remembers the last count at each level. Nodes are mostly numbered in
+// order, so the next count stops there, and numbering them all takes linear time.
+type tally struct{ levels []counted }
+
+type counted struct {
+	node   dom.Node
+	like   dom.Test // what was counted, if there is no pattern
+	number int
+}
+
+func (s *site) number() instruction {
+	s.takes("level", "count", "from", "value", "format", "lang", "letter-value", "grouping-separator", "grouping-size")
+	s.mustBeEmpty()
+	level, c := s.choice("level", "single", "multiple", "any"), s.counter()
+	var value expr.NumberFunc
+	if s.has("value") {
+		value = s.expression("value").Number()
+	}
+	format := derived(s, "format", numeral.ParseFormat)
+	letters := s.computedChoice("letter-value", "alphabetic", "traditional")
+	separator := derived(s, "grouping-separator", func(text string) string {
+		_, size := utf8.DecodeRuneInString(text)
+		return text[:size]
+	})
+	size := derived(s, "grouping-size", func(text string) int {
+		if f := expr.ParseNumber(text); f >= 1 && f <= math.MaxInt32 {
+			return int(f)
+		}
+		return 0
+	})
+	s.valueTemplate("lang") // for its errors: every language numbers alike
+	return func(t *run, n dom.Node) {
+		var room [8]int64
+		numbers := room[:0]
+		switch {
+		case value != nil:
+			f := expr.Round(value(&t.Context, n))
+			if !(f >= 0 && f < math.MaxInt64) {
+				t.out.Text(expr.FormatNumber(f), false)
+				return
+			}
+			numbers = append(numbers, int64(f))
+		case level == "any":
+			numbers = append(numbers, int64(c.anyLevel(t, n)))
+		default:
+			numbers = c.ancestry(t, n, level == "multiple", numbers)
+		}
+		style := numeral.Style{Separator: separator(t, n), GroupSize: size(t, n), Letters: letters(t, n)}
+		format(t, n).Write(numbers, style, func(text string) { t.out.Text(text, false) })
+	}
+}
+
+func (s *site) counter() *counter {
+	c := new(counter)
+	if s.has("count") {
+		c.count = s.patterns("count")
+	}
+	if s.has("from") {
+		c.from = s.patterns("from")
+	}
+	c.stable = !slices.ContainsFunc(slices.Concat(c.count, c.from), func(p expr.Pattern) bool { return p.Uses&expr.UsesLocals != 0 })
+	return c
+}
+
+// like returns the test for nodes like n, if there is no pattern to count by.
+func (c *counter) like(n dom.Node) (test dom.Test) {
+	if len(c.count) == 0 {
+		if test.Kinds = n.Kind(); test.Kinds&(dom.Root|dom.Text|dom.Comment) == 0 {
+			test.Name = n.Name()
+		}
+	}
+	return test
+}
+
+func (c *counter) counts(t *run, n dom.Node, like *dom.Test) bool {
+	if t.Tick(); len(c.count) == 0 {
+		return like.Matches(n)
+	}
+	return matchesAny(&t.Context, c.count, n)
+}
+
+// recall returns the last count at a level, if it counted the same nodes.
+func (c *counter) recall(t *run, level int, like dom.Test) counted {
+	if y := t.counters[c]; y != nil && level < len(y.levels) {
+		if last := y.levels[level]; last.like.Kinds == like.Kinds && (like.Name == nil || like.Name.Same(last.like.Name)) {
+			return last
+		}
+	}
+	return counted{}
+}
+
+func (c *counter) remember(t *run, level int, result counted) {
+	if !c.stable {
+		return
+	}
+	if t.counters == nil {
+		t.counters = map[*counter]*tally{}
+	}
+	if t.counters[c] == nil {
+		t.counters[c] = new(tally)
+	}
+	if y := t.counters[c]; level < len(y.levels) {
+		y.levels[level] = result
+	} else if level == len(y.levels) {
+		y.levels = append(y.levels, result)
+	}
+}
+
+func (c *counter) anyLevel(t *run, n dom.Node) (number int) {
+	like := c.like(n)
+	last := c.recall(t, 0, like)
+	for m := n; m.Exists(); m = m.Previous() {
+		if m == last.node && m.Kind()&(dom.Attribute|dom.Namespace) == 0 {
+			number += last.number
+			break
+		}
+		if c.counts(t, m, &like) {
+			number++
+		}
+		if matchesAny(&t.Context, c.from, m) {
+			break
+		}
+	}
+	c.remember(t, 0, counted{n, like, number})
+	return number
+}
+
+// ancestry appends the number among its siblings of the nearest counted
+// ancestor, or of all of them.
+func (c *counter) ancestry(t *run, n dom.Node, all bool, numbers []int64) []int64 {
+	like, ancestors := c.like(n), t.Take()
+	for m := n; m.Exists() && (all || len(ancestors.Nodes) == 0); m = m.Parent() {
+		if m != n && matchesAny(&t.Context, c.from, m) {
+			break
+		}
+		if c.counts(t, m, &like) {
+			ancestors.Add(m)
+		}
+	}
+	slices.Reverse(ancestors.Nodes)
+	anyChild := dom.Test{Kinds: dom.ChildKind}
+	for level, m := range ancestors.Nodes {
+		last, number := c.recall(t, level, like), 0
+		for sibling := m; sibling.Exists(); sibling = dom.PrecedingSiblings(m, sibling, &anyChild) {
+			if sibling == last.node {
+				number += last.number
+				break
+			}
+			if c.counts(t, sibling, &like) {
+				number++
+			}
+		}
+		c.remember(t, level, counted{m, like, number})
+		numbers = append(numbers, int64(number))
+	}
+	return numbers
+}
