@@ -25,26 +25,25 @@ func (r *reader) configForm() form {
 		})
 	}
 	queues, composites, users := firstLines{}, firstLines{}, firstLines{}
-	return form{children: map[string]child{
-		"port":            listen(parseLoopbackPort),
-		"listen":          listen(parseAddress),
-		"http":            leaf(into(&c.HTTP, or("off", "off", parseAddress))),
-		"stomp":           leaf(into(&c.STOMP, or("off", "off", parseAddress))),
-		"data":            leaf(into(&c.Data, r.parsePath)),
-		"rules":           leaf(into(&c.Rules, r.parsePath)),
-		"memory":          leaf(into(&c.MemoryBytes, sizeIn[int64](1, math.MaxInt64))),
-		"max-store":       leaf(into(&c.MaxStoreBytes, or("none", 0, ParseSize))),
-		"allow-anonymous": leaf(into(&c.AllowAnonymous, parseFlag)),
-		"logging":         leaf(into(&c.Logging, parseFlag)),
-		"delivery-mode":   leaf(into(&c.DeliveryMode, parseDeliveryMode)),
-		"limits":          {open: r.limitsForm, early: true},
-		"queues":          {open: func() form { return r.queuesForm(queues) }},
-		"composite":       {open: func() form { return r.compositeForm(composites) }, repeats: true},
-		"virtual-topic":   {open: r.virtualTopicForm, repeats: true},
-		"route":           {open: r.routeForm, repeats: true},
-		"tls":             {open: r.tlsForm},
-		"user":            {open: func() form { return r.userForm(users) }, repeats: true},
-	}}
+	children := map[string]child{
+		"port":          listen(parseLoopbackPort),
+		"listen":        listen(parseAddress),
+		"logging":       leaf(into(&c.Logging, parseFlag)),
+		"delivery-mode": leaf(into(&c.DeliveryMode, parseDeliveryMode)),
+		"limits":        {open: r.limitsForm, early: true},
+		"queues":        {open: func() form { return r.queuesForm(queues) }},
+		"composite":     {open: func() form { return r.compositeForm(composites) }, repeats: true},
+		"virtual-topic": {open: r.virtualTopicForm, repeats: true},
+		"route":         {open: r.routeForm, repeats: true},
+		"tls":           {open: r.tlsForm},
+		"user":          {open: func() form { return r.userForm(users) }, repeats: true},
+	}
+	for name, set := range r.flags() {
+		if children[name].open == nil {
+			children[name] = leaf(set)
+		}
+	}
+	return form{children: children}
 }
 
 // firstLines tells where each name of one kind was defined.
