@@ -1,0 +1,33 @@
+package broker
+
+import (
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/selector"
+)
+
+// A judging tries a selector on some of a queue's entries, in a job.
+type judging struct {
+	selector *selector.Selector // nil matches all
+	prefix   string
+	subjects []likeness
+	matched  []bool
+}
+
+func (b *Broker) newJudging(q *queue, refs []ref, s *selector.Selector) *judging {
+	j := &judging{selector: s, prefix: b.ids.prefix, subjects: make([]likeness, len(refs)), matched: make([]bool, len(refs))}
+	for i, r := range refs {
+		j.subjects[i] = b.likeness(q, q.find(r))
+	}
+	return j
+}
+
+func (j *judging) run(env Env) (err error) {
+	var m protocol.Message
+	for i := 0; i < len(j.subjects) && err == nil && !env.Abandoned(); i++ {
+		if j.matched[i], err = j.subjects[i].fetch(env); j.matched[i] && j.selector != nil {
+			j.subjects[i].showWithID(&m, j.prefix)
+			j.matched[i] = j.selector.Match(&m)
+		}
+	}
+	return err
+}

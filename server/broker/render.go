@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// A Renderer turns outputs into replies, outside the lock. The zero value is ready.
+type Renderer struct {
+	reply protocol.Reply
+	// text holds the ids that it formats, so that many share one allocation.
+	text strings.Builder
+}
+
+// Render returns a reply that is good until the next call. Its strings may be kept.
+// broker is the Name of the broker that made the output.
+func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
+	reply, xHeaders := &r.reply, r.reply.XHeaders[:0]
+	if o.reply != nil {
+		*reply = *o.reply
+		sortStatistics(reply.Stats)
+	} else {
+		*reply = protocol.Reply{}
+	}
+	reply.XHeaders = xHeaders
+	reply.Command, reply.Status, reply.Classic = o.command, o.status, o.classic
+	reply.RequestID, reply.Subscription, reply.Tag = o.requestID, o.subscription, o.tag
+	if reply.HasMessage = o.content != ""; reply.HasMessage {
+		o.show(&reply.Message)
+	} else {
+		reply.Timestamp = o.timestamp
+	}
+	var room [48]byte
+	if o.message != 0 && reply.MessageID == "" {
+		reply.MessageID = r.keep(appendMessageID(room[:0], broker, o.message))
+	}
+	if o.acknowledges {
+		reply.AckID = r.keep(appendAckID(room[:0], o.delivery.serial, o.handle))
+	}
+	return reply
+}
+
+// Forget lets go of the last message rendered.
+func (r *Renderer) Forget() {
+	xHeaders := r.reply.XHeaders
+	clear(xHeaders[:cap(xHeaders)])
+	r.reply = protocol.Reply{}
+	r.reply.XHeaders = xHeaders
+}
+
+func (r *Renderer) keep(id []byte) string {
+	if r.text.Cap()-r.text.Len() < len(id) {
+		r.text.Reset()
+		r.text.Grow(1024)
+	}
+	start := r.text.Len()
+	r.text.Write(id)
+	return r.text.String()[start:]
+}
