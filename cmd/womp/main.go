@@ -19,6 +19,7 @@ import (
 // usageErrorf with 2.
 func commands() []*cli.Command {
 	return []*cli.Command{
+		serveCommand(),
 		putCommand(),
 		getCommand(),
 		subCommand(),

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+)
+
+// showProgress returns a function that tells on stderr how far long work has
+// come: with a bar on a terminal, and otherwise with a line now and then. Work
+// that ends within a second shows nothing.
+func showProgress(doing string) func(doneBytes, totalBytes int64) {
+	next := time.Now().Add(time.Second)
+	var bar *progressbar.ProgressBar
+	return func(doneBytes, totalBytes int64) {
+		switch {
+		case bar != nil:
+			_ = bar.Set64(doneBytes) // it fails only past the total
+		case doneBytes >= totalBytes || time.Now().Before(next):
+		case isTerminal(os.Stderr):
+			bar = progressbar.DefaultBytes(totalBytes, doing)
+		default:
+			next = time.Now().Add(2 * time.Second)
+			fmt.Fprintf(os.Stderr, "%s: %d%% of %d MiB\n", doing, 100*doneBytes/totalBytes, totalBytes>>20)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/daemon"
+)
+
+const defaultConfigFile = "config.xml"
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "serve",
+		Usage:     "run the broker",
+		UsageText: "womp serve [FLAGS]",
+		Description: `Recovers the data directory, and then listens. SIGINT and SIGTERM stop it cleanly,
+and SIGHUP reloads config.xml. A flag overrides its variable, and that overrides the file.
+
+Examples:
+   womp serve
+   womp serve --data /var/lib/womp --rules /etc/womp/rules --config /etc/womp/config.xml
+   womp serve --listen 0.0.0.0:9667 --allow-anonymous --stomp off`,
+		Flags: append(settingFlags(),
+			&cli.StringFlag{Name: "config", EnvVars: variableOf("config"), DefaultText: "./config.xml if it exists", Usage: "read settings from `FILE`"}),
+		Action: serve,
+	}
+}
+
+// settingFlags are the flags that config.xml has an element for.
+func settingFlags() []cli.Flag {
+	text := func(name, fallback, usage string) cli.Flag {
+		return &cli.StringFlag{Name: name, EnvVars: variableOf(name), DefaultText: fallback, Usage: usage}
+	}
+	flag := func(name, usage string) cli.Flag {
+		return &cli.BoolFlag{Name: name, EnvVars: variableOf(name), Usage: usage}
+	}
+	defaults := config.Default()
+	return []cli.Flag{
+		text("listen", defaults.Listen, "serve WOMP on `HOST:PORT`"),
+		text("http", defaults.HTTP, "serve REST, the console and metrics on `HOST:PORT`, or off"),
+		text("stomp", defaults.STOMP, "serve STOMP on `HOST:PORT`, or off"),
+		text("data", defaults.Data, "keep messages in `DIR`"),
+		text("rules", defaults.Rules, "find XSLT rules in `DIR`"),
+		text("memory", "64MiB", "hold up to `SIZE` of bodies in memory; the rest wait on disk"),
+		text("max-store", "none", "refuse sends once `SIZE` of messages are waiting"),
+		flag("allow-anonymous", "listen beyond loopback even though there are no users"),
+	}
+}
+
+func variableOf(flag string) []string {
+	return []string{"WOMP_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
+}
+
+// settings reads config.xml, and lays the variables and flags over it.
+func settings(c *cli.Context) (*config.Config, error) {
+	path, named := c.String("config"), true
+	if path == "" {
+		path, named = defaultConfigFile, false
+	}
+	cfg, err := config.Load(path)
+	if errors.Is(err, fs.ErrNotExist) && !named {
+		cfg, err = config.Default(), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, flag := range settingFlags() {
+		if name := flag.Names()[0]; c.IsSet(name) {
+			if err := cfg.SetFlag(name, c.String(name)); err != nil {
+				return nil, usageErrorf(c, "--%s: %v", name, err)
+			}
+		}
+	}
+	return cfg, nil
+}
+
+func serve(c *cli.Context) error {
+	if c.Args().Present() {
+		return usageErrorf(c, "serve takes no arguments, but got %q", c.Args().First())
+	}
+	cfg, err := settings(c)
+	if err != nil {
+		return err
+	}
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	signal.Ignore(syscall.SIGPIPE) // a reader of the log that goes away must not take the broker with it
+	paceCollector(cfg.MemoryBytes)
+	ctx, stop := untilSignal(c.Context)
+	defer stop()
+
+	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	d, err := daemon.Start(server.Options{Config: cfg, Logger: logger, Progress: showProgress("recovering")})
+	if err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-hangups:
+			reload(c, d, logger)
+		case <-d.Failed():
+			return d.Close()
+		case <-ctx.Done():
+			logger.Info("stopping")
+			return d.Close()
+		}
+	}
+}
+
+func reload(c *cli.Context, d *daemon.Daemon, logger *slog.Logger) {
+	cfg, err := settings(c)
+	if err == nil {
+		err = d.Reload(cfg)
+	}
+	if err != nil {
+		logger.Error("the old settings stay in force", "cause", err)
+		return
+	}
+	logger.Info("settings reloaded")
+}

@@ -1,0 +1,126 @@
+// Package daemon puts a server behind its listeners. It is what `womp serve` runs.
+//
+// It is not a public API. Package servertest runs a whole server in a Go test.
+package daemon
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/config"
+)
+
+// Daemon is a server that listens.
+type Daemon struct {
+	server      *server.Server
+	certificate certificate
+	listeners   map[string]net.Listener // by endpoint name
+	serving     sync.WaitGroup
+	stops       []func() // what ends the adapters, once the server has closed
+
+	failed   chan struct{}
+	failure  error
+	failOnce sync.Once
+	closed   chan struct{}
+}
+
+// Start recovers the data directory, and only then listens.
+func Start(o server.Options) (*Daemon, error) {
+	if err := checkExposure(o.Config); err != nil {
+		return nil, err
+	}
+	d := &Daemon{listeners: map[string]net.Listener{}, failed: make(chan struct{}), closed: make(chan struct{})}
+	if err := d.certificate.load(o.Config.TLS); err != nil {
+		return nil, err
+	}
+	var err error
+	if d.server, err = server.New(o); err != nil {
+		return nil, err
+	}
+	endpoints := endpointsOf(o.Config)
+	for _, e := range endpoints {
+		l, err := net.Listen("tcp", e.address)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("%w (%s sets this address)", err, e.setting), d.Close())
+		}
+		if d.listeners[e.name()] = l; e.secure {
+			d.listeners[e.name()] = tls.NewListener(l, d.certificate.config())
+		}
+	}
+	for _, e := range endpoints {
+		l := d.listeners[e.name()]
+		serve := d.adapter(e.transport)
+		d.serving.Go(func() {
+			if err := serve(l); err != nil {
+				d.fail(fmt.Errorf("serving %s on %s: %w", e.name(), l.Addr(), err))
+			}
+		})
+		o.Logger.Info("listening", "transport", e.name(), "address", l.Addr().String())
+	}
+	d.serving.Go(func() {
+		select {
+		case <-d.server.Failed():
+			d.fail(nil)
+		case <-d.closed:
+		}
+	})
+	return d, nil
+}
+
+func (d *Daemon) fail(err error) {
+	d.failOnce.Do(func() {
+		d.failure = err
+		close(d.failed)
+	})
+}
+
+// Failed is closed when the daemon cannot go on. Close then returns the cause.
+func (d *Daemon) Failed() <-chan struct{} { return d.failed }
+
+// Addr returns the bound address of "womp", "http" or "stomp", or of one of them
+// followed by "s" for TLS. It is empty for a listener that is off.
+func (d *Daemon) Addr(endpoint string) string {
+	if l := d.listeners[endpoint]; l != nil {
+		return l.Addr().String()
+	}
+	return ""
+}
+
+// Reload puts in force what can change while the daemon runs. After an error nothing has changed.
+func (d *Daemon) Reload(cfg *config.Config) error {
+	running := d.server.Config()
+	next := *cfg
+	for _, setting := range keepFixedSettings(&next, running) {
+		d.server.Logger().Warn("this setting changes only with a restart", "setting", setting)
+	}
+	if err := checkExposure(&next); err != nil {
+		return err
+	}
+	var renewed certificate
+	if err := renewed.load(next.TLS); err != nil {
+		return err
+	}
+	if err := d.server.Reload(&next); err != nil {
+		return err
+	}
+	d.certificate.Store(renewed.Load())
+	return nil
+}
+
+// Close stops listening, lets clients read what they are owed, and closes the journal. Call it once.
+func (d *Daemon) Close() error {
+	for _, l := range d.listeners {
+		l.Close()
+	}
+	err := d.server.Close()
+	for _, stop := range d.stops {
+		stop()
+	}
+	close(d.closed)
+	d.serving.Wait()
+	return errors.Join(err, d.failure)
+}

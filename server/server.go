@@ -1,0 +1,222 @@
+// Package server drives the broker: it owns the lock, the clock, the journal and
+// the workers, and gives every transport one Session API.
+//
+// It is not a public API. Package servertest runs a whole server in a Go test.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/rules"
+	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
+)
+
+// drainTime is how long a stopping server waits for clients to read their last replies.
+const drainTime = 3 * time.Second
+
+// Options is what a server is made from.
+type Options struct {
+	Config   *config.Config
+	Logger   *slog.Logger
+	Progress func(doneBytes, totalBytes int64) // of recovery; may be nil
+	FS       vfs.FS                            // nil for the real one
+}
+
+// Observer is told how long things take. Either function may be nil.
+type Observer struct {
+	Sync, Rule func(time.Duration)
+}
+
+// Server is a running broker without its listeners.
+type Server struct {
+	logger   *slog.Logger
+	config   atomic.Pointer[config.Config]
+	observer atomic.Pointer[Observer]
+	unready  atomic.Pointer[protocol.Error]
+	rules    *rules.Directory
+	journal  *store.Journal
+	scratch  *store.Journal
+	name     string
+	started  time.Time
+	workers  workers
+
+	failed   chan struct{}
+	failure  error
+	failOnce sync.Once
+
+	mu      sync.Mutex
+	broker  *broker.Broker // nil before recovery and after Close
+	alarm   *time.Timer
+	alarmAt int64
+	drained chan struct{} // closed when a stopping server has no connections left
+}
+
+// New recovers the data directory, and returns a server that is ready for sessions.
+func New(o Options) (*Server, error) {
+	s := &Server{logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), failed: make(chan struct{})}
+	s.config.Store(o.Config)
+	s.observer.Store(&Observer{})
+	s.workers.init()
+	s.alarm = time.AfterFunc(time.Hour, s.tick)
+
+	committed := make(chan struct{}, 1)
+	if err := s.openJournals(o, committed); err != nil {
+		s.alarm.Stop()
+		return nil, err
+	}
+	if err := s.load(o); err != nil {
+		return nil, errors.Join(err, s.closeJournals())
+	}
+	// Ids may be given out only once their ceiling is on disk.
+	for s.journal.Committed() == 0 {
+		select {
+		case <-committed:
+		case <-s.failed:
+			return nil, s.Close()
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) openJournals(o Options, committed chan<- struct{}) (err error) {
+	advance := func(uint64) { s.step(func(*broker.Broker) {}) }
+	s.journal, err = store.Open(o.Config.Data, store.Options{
+		FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: s.fail,
+		OnCommit: func(sequence uint64) {
+			advance(sequence)
+			select {
+			case committed <- struct{}{}:
+			default:
+			}
+		},
+		OnSync: func(d time.Duration) {
+			if observe := s.observer.Load().Sync; observe != nil {
+				observe(d)
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	s.scratch, err = store.Open(filepath.Join(o.Config.Data, "scratch"), store.Options{
+		FS: o.FS, Logger: o.Logger, Scratch: true, OnFailure: s.fail, OnCommit: advance,
+	})
+	if err != nil {
+		return errors.Join(err, s.journal.Close())
+	}
+	return nil
+}
+
+func (s *Server) load(o Options) error {
+	options := broker.Options{Config: o.Config, Users: auth.NewUsers(o.Config.Users), Log: s.journal, Scratch: s.scratch, Logger: o.Logger}
+	if _, err := rand.Read(options.Seed[:]); err != nil {
+		return err
+	}
+	b, err := broker.Load(s.journal, options, s.now())
+	if err != nil {
+		return fmt.Errorf("%s: %w", o.Config.Data, err)
+	}
+	s.name = b.Name()
+	s.mu.Lock()
+	s.broker = b
+	s.mu.Unlock()
+	s.tick()
+	return nil
+}
+
+// fail stops a server whose store cannot be trusted. It confirms nothing more.
+func (s *Server) fail(err error) {
+	s.failOnce.Do(func() {
+		s.logger.Error("the store has failed; stopping", "cause", err)
+		why := protocol.Errorf(protocol.StoreFailed, "the server's store has failed, and the outcome of this request is unknown")
+		s.unready.Store(why)
+		s.failure = err
+		s.step(func(b *broker.Broker) { b.Fail(why) })
+		close(s.failed)
+	})
+}
+
+// Failed is closed when the store has failed. Close then returns the cause.
+func (s *Server) Failed() <-chan struct{} { return s.failed }
+
+// Close ends every session, once it has been told what it is owed, and closes the journal.
+func (s *Server) Close() error {
+	s.unready.CompareAndSwap(nil, protocol.Errorf(protocol.ShuttingDown, "the server is stopping"))
+	drained := make(chan struct{})
+	running := s.step(func(b *broker.Broker) {
+		s.drained = drained
+		b.Shutdown()
+	})
+	if !running {
+		return nil
+	}
+	patience, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	select {
+	case <-drained:
+	case <-patience.Done():
+		s.step((*broker.Broker).CloseAll)
+	}
+	s.mu.Lock()
+	s.broker = nil
+	s.mu.Unlock()
+	s.workers.running.Wait()
+	err := s.closeJournals()
+	select {
+	case <-s.failed:
+		return s.failure
+	default:
+		return err
+	}
+}
+
+func (s *Server) closeJournals() error {
+	s.alarm.Stop()
+	return errors.Join(s.scratch.Close(), s.journal.Close())
+}
+
+// Reload puts new settings in force. Addresses and directories stay as they are.
+func (s *Server) Reload(cfg *config.Config) (err error) {
+	users := auth.NewUsers(cfg.Users)
+	s.step(func(b *broker.Broker) {
+		if err = b.Configure(cfg, users); err == nil {
+			s.config.Store(cfg)
+		}
+	})
+	return err
+}
+
+// Config returns the settings in force.
+func (s *Server) Config() *config.Config { return s.config.Load() }
+
+// Logger returns the server's log.
+func (s *Server) Logger() *slog.Logger { return s.logger }
+
+// Rules returns the rules directory.
+func (s *Server) Rules() *rules.Directory { return s.rules }
+
+// Ready returns why the server takes no requests, or nil while it does.
+func (s *Server) Ready() *protocol.Error { return s.unready.Load() }
+
+// Observe replaces the server's Observer.
+func (s *Server) Observe(o Observer) { s.observer.Store(&o) }
+
+// Statistics describes every destination, in no order, whoever may see it.
+func (s *Server) Statistics() *protocol.Statistics {
+	statistics := &protocol.Statistics{}
+	s.step(func(b *broker.Broker) { statistics = b.Statistics() })
+	return statistics
+}

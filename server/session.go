@@ -1,0 +1,209 @@
+package server
+
+import (
+	"context"
+	"runtime/debug"
+	"sync"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker"
+)
+
+// Peer is a transport's end of a session. Send and Flush are never called at the
+// same time, but may be called inside any method of a Session: a transport holds
+// no lock that they need while it calls one.
+type Peer interface {
+	// Send buffers a reply or a delivery, in the order it must be written. It must
+	// not block or call the session. r and its slices are good only during the
+	// call; its strings may be kept.
+	Send(r *protocol.Reply)
+	// Flush writes what is buffered. With wait false it must not block, and reports
+	// whether all is written; if not, it is called again with wait true, on a
+	// goroutine of its own. An error closes the session.
+	Flush(wait bool) (done bool, err error)
+	// Close ends the connection. It is called once: after the last Flush, or beside
+	// one that waits, to abort it.
+	Close()
+}
+
+// SessionInfo is what STATS shows of a connection.
+type SessionInfo struct {
+	Transport, Remote string
+}
+
+// Session is one client's connection to the broker.
+type Session struct {
+	server *Server
+	peer   Peer
+	conn   *broker.Conn
+	room   chan struct{} // has a token once a paused session takes more
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu      sync.Mutex
+	sending bool // the peer is in Send, or in a Flush that does not wait
+	ended   bool
+}
+
+func sessionOf(c *broker.Conn) *Session { return c.Owner.(*Session) }
+
+// Open starts a session.
+func (s *Server) Open(peer Peer, info SessionInfo) (*Session, *protocol.Error) {
+	session := &Session{server: s, peer: peer, room: make(chan struct{}, 1)}
+	session.ctx, session.cancel = context.WithCancel(context.Background())
+	var err *protocol.Error
+	running := s.step(func(b *broker.Broker) {
+		if session.conn, err = b.Open(info.Transport, info.Remote); err == nil {
+			session.conn.Owner = session
+		}
+	})
+	if !running {
+		err = s.Ready()
+	}
+	if err != nil {
+		session.cancel()
+		return nil, err
+	}
+	return session, nil
+}
+
+// requestsPerStep bounds one hold of the lock.
+const requestsPerStep = 512
+
+var contentBuffers = sync.Pool{New: func() any { return new([requestsPerStep]string) }}
+
+// Submit runs requests in order, and may change them. One with an Err is answered
+// with it in its turn. When more is false, the transport stops reading until Wait returns.
+func (s *Session) Submit(requests []protocol.Request) (more bool) {
+	cfg, buffer := s.server.Config(), contentBuffers.Get().(*[requestsPerStep]string)
+	more = true
+	for len(requests) > 0 {
+		n := min(len(requests), requestsPerStep)
+		part, contents := requests[:n], buffer[:n]
+		for i := range part {
+			if contents[i] = broker.Prepare(&part[i], cfg); cfg.Logging {
+				s.log(&part[i])
+			}
+		}
+		s.server.step(func(b *broker.Broker) {
+			if more = b.Submit(s.conn, part, contents); !more && len(s.room) > 0 {
+				s.takeStaleToken()
+			}
+		})
+		clear(contents)
+		requests = requests[n:]
+	}
+	contentBuffers.Put(buffer)
+	return more
+}
+
+func (s *Session) takeStaleToken() {
+	select {
+	case <-s.room:
+	default:
+	}
+}
+
+func (s *Session) log(r *protocol.Request) {
+	attributes := []any{"command", r.Command.String(), "connection", s.conn.ID(), "remote", s.conn.Remote()}
+	if r.Destination != "" {
+		attributes = append(attributes, "destination", r.Destination)
+	}
+	if r.Err != nil {
+		attributes = append(attributes, "error", r.Err.Code)
+	}
+	s.server.logger.Info("request", attributes...)
+}
+
+// Wait blocks until the session takes more requests, or has closed.
+func (s *Session) Wait() {
+	select {
+	case <-s.room:
+	case <-s.ctx.Done():
+	}
+}
+
+func (s *Session) signal() {
+	select {
+	case s.room <- struct{}{}:
+	default:
+	}
+}
+
+// Heard notes that bytes have arrived, which counts as a heartbeat. Submit does that too.
+func (s *Session) Heard() { s.server.step(func(b *broker.Broker) { b.Heard(s.conn) }) }
+
+// Trusted reports whether the client has logged in, or the server has no users.
+func (s *Session) Trusted() bool { return s.conn.Trusted() }
+
+// Finish notes that the client has closed its sending side. What it sent is run
+// and answered, and then the peer is closed.
+func (s *Session) Finish() { s.server.step(func(b *broker.Broker) { b.Finish(s.conn) }) }
+
+// Close notes that the connection is lost. It is safe to call twice, from any goroutine.
+func (s *Session) Close() { s.server.step(func(b *broker.Broker) { b.Close(s.conn) }) }
+
+// write sends outputs without blocking, and leaves to a goroutine what the socket does not take at once.
+func (s *Session) write(t *turn, outputs []broker.Output) {
+	done, ok := true, false
+	if s.beginSending() {
+		ok = s.guard(func() (err error) {
+			for i := range outputs {
+				s.peer.Send(t.renderer.Render(&outputs[i], s.server.name))
+			}
+			done, err = s.peer.Flush(false)
+			return err
+		})
+		s.endSending()
+	}
+	if done || !ok {
+		t.written = append(t.written, written{s.conn, ok})
+		return
+	}
+	go func() {
+		ok := s.guard(func() error {
+			_, err := s.peer.Flush(true)
+			return err
+		})
+		s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
+	}()
+}
+
+// guard reports whether work succeeded. A panic in it costs this connection and no other.
+func (s *Session) guard(work func() error) (ok bool) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.server.logger.Error("closing a connection after a panic", "connection", s.conn.ID(), "cause", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	return work() == nil
+}
+
+func (s *Session) beginSending() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sending = !s.ended
+	return s.sending
+}
+
+func (s *Session) endSending() {
+	s.mu.Lock()
+	s.sending = false
+	ended := s.ended
+	s.mu.Unlock()
+	if ended {
+		s.peer.Close()
+	}
+}
+
+// closed follows the broker's closing of the connection.
+func (s *Session) closed() {
+	s.cancel()
+	s.mu.Lock()
+	s.ended = true
+	sending := s.sending
+	s.mu.Unlock()
+	if !sending {
+		s.peer.Close()
+	}
+}

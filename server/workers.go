@@ -1,0 +1,110 @@
+package server
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/server/rules"
+	"github.com/wompmq/womp/store"
+)
+
+// jobTime is how long a job keeps finished deliveries back while it works on more.
+const jobTime = 5 * time.Millisecond
+
+// workers bounds the jobs that run at once. Rules have their own bound, wide
+// enough that a few slow ones leave room for the rest, and never hold up a read.
+type workers struct {
+	light, heavy chan struct{}
+	readers      sync.Pool
+	running      sync.WaitGroup
+}
+
+func (w *workers) init() {
+	w.light = make(chan struct{}, max(32, 4*runtime.NumCPU()))
+	w.heavy = make(chan struct{}, max(16, 2*runtime.NumCPU()))
+}
+
+// readers is kept between jobs for the sake of its read-ahead.
+type readers struct {
+	journal, scratch *store.Reader
+}
+
+func (s *Server) work(job *broker.Job) {
+	defer s.workers.running.Done()
+	e := &env{session: sessionOf(job.Conn), slots: s.workers.light}
+	if job.Heavy {
+		e.slots = s.workers.heavy
+	}
+	select {
+	case e.slots <- struct{}{}:
+	case <-e.session.ctx.Done():
+		return
+	}
+	if e.readers, _ = s.workers.readers.Get().(*readers); e.readers == nil {
+		e.readers = &readers{s.journal.Reader(), s.scratch.Reader()}
+	}
+	e.started = time.Now()
+	var err error
+	ok := e.session.guard(func() error {
+		err = job.Run(e)
+		return nil
+	})
+	<-e.slots
+	switch {
+	case !ok:
+		e.session.Close()
+	case err != nil:
+		s.fail(err)
+	default:
+		s.workers.readers.Put(e.readers)
+		s.step(func(b *broker.Broker) { b.Done(job) })
+	}
+}
+
+// env is one job's broker.Env.
+type env struct {
+	session *Session
+	slots   chan struct{}
+	readers *readers
+	started time.Time
+}
+
+func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
+	reader := e.readers.journal
+	if scratch {
+		reader = e.readers.scratch
+	}
+	content, err := reader.Read(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", false, nil
+	}
+	return content, err == nil, err
+}
+
+func (e *env) Rule(name string) (*rules.Rule, *protocol.Error) {
+	return e.session.server.rules.Load(name)
+}
+
+func (e *env) Apply(rule *rules.Rule, m *protocol.Message, params []protocol.Param) *protocol.Error {
+	s := e.session.server
+	if observe := s.observer.Load().Rule; observe != nil {
+		defer func(start time.Time) { observe(time.Since(start)) }(time.Now())
+	}
+	limits := &s.Config().Limits
+	return rule.Apply(e.session.ctx, m, params, rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth})
+}
+
+// Login gives up the job's slot meanwhile: package auth has its own bound, and slows wrong passwords down.
+func (e *env) Login(users *auth.Users, login, passcode string) (*auth.User, error) {
+	<-e.slots
+	defer func() { e.slots <- struct{}{} }()
+	return users.Login(e.session.ctx, e.session.conn.Remote(), login, passcode)
+}
+
+func (e *env) Overdue() bool   { return time.Since(e.started) > jobTime }
+func (e *env) Abandoned() bool { return e.session.ctx.Err() != nil }
