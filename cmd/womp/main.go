@@ -29,6 +29,7 @@ func commands() []*cli.Command {
 		delCommand(),
 		statsCommand(),
 		kickCommand(),
+		xsltCommand(),
 		benchCommand(),
 		passwdCommand(),
 		completionCommand(),
