@@ -23,6 +23,8 @@ type backlog struct {
 	lazyTimer *time.Timer
 	lazyArmed bool
 	record    record
+
+	position, durablePosition string // as of end, and of durable
 }
 
 // group is the batches that will make one frame.
@@ -30,6 +32,7 @@ type group struct {
 	draft
 	place      int64
 	sequence   uint64 // of the last batch in it or before it
+	position   string // likewise
 	batchBytes int64  // leaves out compaction's copies
 	shut       bool   // it takes no more
 	lent       bool   // a reader may be using the buffer, so it cannot be reused
@@ -117,11 +120,15 @@ func (j *Journal) enqueue(b *Batch) *group {
 			panic("store: a Batch was changed during Append")
 		}
 		g.note(r, at)
+		if r.isPosition() {
+			j.position = string(r.value)
+		}
 		if !j.catalog.apply(r, g.place+int64(at)) {
 			j.fail(fmt.Errorf("entry %d was linked from entry %d, which is not live", r.id, r.from))
 			return nil
 		}
 	}
+	g.position = j.position
 	j.record = record{} // or it would keep a large buffer alive
 	return g
 }
@@ -151,6 +158,7 @@ func (j *Journal) dequeue() {
 	g := j.groups[0]
 	j.groups = slices.Delete(j.groups, 0, 1)
 	j.durable += int64(len(g.buf))
+	j.durablePosition = g.position
 	j.unsynced.Add(-g.batchBytes)
 	if !g.lent && len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
 		j.idle = append(j.idle, g)

@@ -58,7 +58,7 @@ func (b *Batch) Remove(id uint64) {
 	b.buf = le.AppendUint64(append(b.buf, kindRemove), id)
 }
 
-// Set stores a value under a key.
+// Set stores a value under a key. The empty key is kept for [Journal.Apply].
 func (b *Batch) Set(key, value string) {
 	b.buf = appendText(appendText(append(b.buf, kindSet, 0, 0, 0, 0), key), value)
 }

@@ -34,7 +34,7 @@ type Options struct {
 	SegmentBytes int64
 
 	// OnCommit gets the new watermark after each sync that raised it. It runs
-	// on the journal's goroutine with no lock held, and may call anything but Close and Snapshot.
+	// on the journal's goroutine with no lock held, and may call anything that does not wait for a sync.
 	OnCommit func(sequence uint64)
 	// OnSync gets the time that each commit's write and sync took.
 	OnSync func(time.Duration)

@@ -35,6 +35,9 @@ func (j *Journal) Entries(visit func(Entry) error) error {
 // Values visits each key once, on the same terms as [Journal.Entries].
 func (j *Journal) Values(visit func(key, value string) error) error {
 	return j.eachLive(&j.catalog.values, func(_ ref, r *record) error {
+		if r.isPosition() {
+			return nil
+		}
 		return visit(string(r.key), string(r.value))
 	})
 }

@@ -26,7 +26,12 @@ func (j *Journal) recover() error {
 	j.upkeep.manifestFile, j.upkeep.manifest = m, m.manifest
 
 	p := &replay{dir: j.dir, manifest: m.manifest, summaries: true, progress: j.options.Progress}
-	p.record = func(s *segment, offset int64, r *record) { j.catalog.apply(r, s.base+offset) }
+	p.record = func(s *segment, offset int64, r *record) {
+		j.catalog.apply(r, s.base+offset)
+		if r.isPosition() {
+			j.position = string(r.value)
+		}
+	}
 	p.damaged = func(g gap) error { return p.error(g) }
 	if err := p.run(); err != nil {
 		return err
@@ -83,7 +88,7 @@ func (j *Journal) resume(p *replay) error {
 		j.active().firstFrame = j.nextFrame
 	}
 	j.end = j.active().endPlace()
-	j.durable = j.end
+	j.durable, j.durablePosition = j.end, j.position
 	j.keepReserve(true)
 	j.measureRoom()
 	return nil

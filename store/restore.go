@@ -1,0 +1,178 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const copyBufferBytes = 256 << 10
+
+// Restore makes dir, which must not be open, hold the journal that a [Snapshot]
+// streamed. It verifies every checksum, and returns when all is synced.
+//
+// A journal that is in dir stays whole until the new one is, so there must be
+// room for both: a failure or a crash leaves one or the other. Where there was
+// none, it leaves a directory that [Open] refuses as an unfinished restore.
+func Restore(dir string, snapshot io.Reader, o Options) error {
+	h, err := readSnapshotHeader(snapshot)
+	if err != nil {
+		return err
+	}
+	locked, err := o.withDefaults().FS.Lock(dir)
+	if err != nil {
+		return err
+	}
+	defer locked.Close()
+	w, err := beginRewrite(directory{locked, dir}, h.firstFrame)
+	if err != nil {
+		return err
+	}
+	buffer := make([]byte, copyBufferBytes)
+	for n := uint64(0); n < h.segments && err == nil; n++ {
+		err = w.receive(snapshot, buffer)
+	}
+	if err == nil && w.nextFrame != h.nextFrame {
+		err = errors.New("the snapshot is damaged: it lacks its last batches")
+	}
+	if err != nil {
+		w.abandon()
+		return err
+	}
+	return w.finish()
+}
+
+func readSnapshotHeader(snapshot io.Reader) (snapshotHeader, error) {
+	p := make([]byte, snapshotHeaderBytes)
+	if err := readSnapshot(snapshot, p); err != nil {
+		return snapshotHeader{}, err
+	}
+	h := snapshotHeader{le.Uint64(p[12:]), le.Uint64(p[20:]), le.Uint64(p[28:])}
+	switch format := le.Uint32(p[8:]); {
+	case !bytes.HasPrefix(p, []byte(snapshotMagic)):
+		return h, errors.New("this is not a snapshot of a journal")
+	case format > formatVersion:
+		return h, errNewerFormat("the snapshot", format)
+	case !bytes.Equal(p, h.encode()) || h.segments == 0:
+		return h, errors.New("the snapshot is damaged: its header fails its checksum")
+	}
+	return h, nil
+}
+
+func readSnapshot(snapshot io.Reader, p []byte) error {
+	_, err := io.ReadFull(snapshot, p)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the snapshot is cut short")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the snapshot: %w", err)
+	}
+	return nil
+}
+
+// rewrite makes a new journal beside a directory's old one. Its segments have
+// higher numbers and another journal's mark, so a start ignores and sweeps them
+// until one rename puts its manifest in force.
+type rewrite struct {
+	dir       directory
+	manifest  manifest
+	nextFrame uint64
+	summary   summary
+	scan      scanner
+}
+
+func beginRewrite(d directory, firstFrame uint64) (*rewrite, error) {
+	numbers, err := d.segmentNumbers()
+	if err != nil {
+		return nil, err
+	}
+	switch old, err := d.openManifest(); {
+	case err == nil:
+		old.file.Close()
+		numbers = append(numbers, old.last)
+	case errors.Is(err, errNoJournal):
+		if err := d.replaceManifest(manifest{}); err != nil {
+			return nil, err
+		}
+	case !errors.As(err, new(*DamageError)):
+		return nil, err
+	}
+	last := slices.Max(append(numbers, 0))
+	m := manifest{journal: randomNumber(), first: last + 1, last: last, firstFrame: firstFrame}
+	return &rewrite{dir: d, manifest: m, nextFrame: firstFrame}, nil
+}
+
+// create begins the next segment.
+func (w *rewrite) create(salt uint64) (s *segment, err error) {
+	w.manifest.last++
+	s = &segment{number: w.manifest.last, salt: salt, firstFrame: w.nextFrame, end: segmentHeaderBytes}
+	if s.file, err = w.dir.Create(s.name()); err != nil {
+		return nil, err
+	}
+	if err := writeAt(s.file, s.header(w.manifest.journal), 0); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// complete verifies, summarises and syncs a segment.
+func (w *rewrite) complete(s *segment) error {
+	w.scan.open(s.file, s.salt, s.end)
+	if err := w.summary.build(w.dir, s, s.end, &w.scan); err != nil {
+		return err
+	}
+	w.nextFrame = w.summary.nextFrame()
+	if err := w.summary.save(w.dir, s); err != nil {
+		return err
+	}
+	return syncOnce(s.file)
+}
+
+// receive stores the next segment of a snapshot.
+func (w *rewrite) receive(snapshot io.Reader, buffer []byte) error {
+	if err := readSnapshot(snapshot, buffer[:partHeaderBytes]); err != nil {
+		return err
+	}
+	end := int64(le.Uint64(buffer[8:]))
+	s, err := w.create(le.Uint64(buffer))
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	for s.end < end {
+		p := buffer[:min(int64(len(buffer)), end-s.end)]
+		if err := readSnapshot(snapshot, p); err != nil {
+			return err
+		}
+		if err := writeAt(s.file, p, s.end); err != nil {
+			return err
+		}
+		s.end += int64(len(p))
+	}
+	err = w.complete(s)
+	if errors.As(err, new(*DamageError)) {
+		return fmt.Errorf("the snapshot, or the journal that it was taken from, is damaged: %w", err)
+	}
+	return err
+}
+
+// abandon gives back the space of a rewrite that failed.
+func (w *rewrite) abandon() {
+	for number := w.manifest.first; number <= w.manifest.last; number++ {
+		_ = w.dir.discard(numberedName(number, segmentSuffix)) // a start sweeps what stays
+		_ = w.dir.discard(numberedName(number, summarySuffix))
+	}
+}
+
+// finish puts the new journal in force, and removes the old one.
+func (w *rewrite) finish() error {
+	m := w.manifest
+	m.vouchedFrame, m.vouchedSegment = w.nextFrame-1, m.last
+	if err := w.dir.replaceManifest(m); err != nil {
+		return err
+	}
+	return w.dir.sweep(m)
+}
