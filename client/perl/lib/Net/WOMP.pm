@@ -1,0 +1,330 @@
+package Net::WOMP;
+
+use 5.020;
+use warnings;
+
+use Carp         qw(croak);
+use Scalar::Util qw(reftype);
+
+use Net::WOMP::Clock qw(now remaining);
+use Net::WOMP::Dialer;
+use Net::WOMP::Envelope qw(headers options put_parts seconds);
+use Net::WOMP::Error;
+use Net::WOMP::Message;
+use Net::WOMP::Outbox;
+use Net::WOMP::Pipeline;
+use Net::WOMP::Receipt;
+use Net::WOMP::Session;
+use Net::WOMP::Subscription;
+use Net::WOMP::Transaction;
+use Net::WOMP::Worker;
+
+our $VERSION = '0.001';
+
+my @MATCH = qw(key message_id selector);
+
+sub new {
+    my ( $class, @pairs ) = @_;
+    my %options = options( [qw(ca_file heartbeat login on_warning passcode servers timeout)], @pairs );
+    $options{servers} //= $ENV{WOMP_SERVER} || '127.0.0.1:9667';
+    $options{timeout}   = 0 + seconds( timeout   => $options{timeout} // 30 ) || croak 'timeout is 0; it must be more';
+    $options{heartbeat} = 0 + seconds( heartbeat => $options{heartbeat} // 10 ) || undef;
+    _code( on_warning => $options{on_warning} ) if defined $options{on_warning};
+    my $dialer  = Net::WOMP::Dialer->new(%options);
+    my $session = Net::WOMP::Session->new(
+        dialer => $dialer,
+        link   => $dialer->first,
+        map { $_ => $options{$_} } qw(timeout on_warning)
+    );
+    return bless { session => $session, stops => 0 }, $class;
+}
+
+sub put {
+    my ( $self,    @arguments ) = @_;
+    my ( $headers, $body )      = put_parts(@arguments);
+    return Net::WOMP::Receipt->new( $self->_session->call( { kind => 'put', headers => $headers, body => $body } ) );
+}
+
+sub pipeline {
+    my ( $self, $code ) = @_;
+    return Net::WOMP::Pipeline->run( $self->_session, _code( pipeline => $code ) );
+}
+
+sub transaction {
+    my ( $self, $code ) = @_;
+    return Net::WOMP::Transaction->run( $self->_session, _code( transaction => $code ) );
+}
+
+sub get {
+    my ( $self, $destination, @pairs ) = @_;
+    my %options = options( [ @MATCH, qw(ack_timeout params rule wait) ], @pairs );
+    my $wait    = seconds( wait => delete $options{wait} // 0 );
+    my $headers = headers( command => 'GET', destination => $destination, ack => 'client', %options );
+    my $session = $self->_session;
+    my $call    = { kind => 'again', headers => $headers, wait_until => now() + $wait };
+    my $reply   = $session->call( $call, $wait + $session->timeout );
+    return $reply->header('status') eq 'EMPTY' ? undef : Net::WOMP::Message->new( $self, $session, $reply );
+}
+
+sub subscribe {
+    my ( $self, $destination, @pairs ) = @_;
+    return Net::WOMP::Subscription->new( $self, $self->_session, $destination, @pairs );
+}
+
+sub unsubscribe {
+    my ( $self, $name, @pairs ) = @_;
+    my %options = options( ['client_id'], @pairs );
+    $self->_session->perform( once => ( command => 'UNSUBSCRIBE', name => $name, remove => 1, %options ) );
+    return;
+}
+
+sub work {
+    my ( $self, $destination, $handler, @pairs ) = @_;
+    croak 'options must be name => value pairs' if @pairs % 2;
+    Net::WOMP::Worker->run( $self, $destination, _code( work => $handler ), @pairs );
+    return;
+}
+
+sub stop {
+    my ($self) = @_;
+    $self->{stops}++;
+    return;
+}
+
+sub request {
+    my ( $self, $destination, $body, @pairs ) = @_;
+    croak 'options must be name => value pairs' if @pairs % 2;
+    my ( $session, %options ) = ( $self->_session, @pairs );
+    my $timeout  = seconds( timeout => delete $options{timeout} // $session->timeout );
+    my $deadline = now() + $timeout;
+    my $id       = ( $options{correlation_id} // Net::WOMP::Outbox::unique_id() ) =~ s/\A\s+|\s+\z//gxar;
+    my $call     = { kind => 'put' };
+    @{$call}{qw(headers body)} = put_parts( $destination, $body, %options, correlation_id => $id, reply_to => 'auto' );
+    my $question = $session->refresh->inbox->ask( $id, $call );
+    $session->await( $call, $timeout );
+    $session->run_until( remaining($deadline), sub { $question->{answer} || $question->{error} } );
+    return Net::WOMP::Message->new( $self, $session, $question->{answer} ) if $question->{answer};
+    return ( $question->{error} // Net::WOMP::Error->new( timeout => "no reply from $destination in $timeout s" ) )
+      ->throw;
+}
+
+sub browse {
+    my ( $self, $destination, @pairs ) = @_;
+    my %options = options( [ @MATCH, qw(params rule) ], @pairs );
+    my ( $ended, @page );
+    return sub {
+        while ( !@page && !$ended ) {
+            my $reply =
+              $self->_session->perform( again => ( command => 'BROWSE', destination => $destination, %options ) );
+            @page  = map { Net::WOMP::Message->new( $self, $self->_session, $_ ) } $reply->messages;
+            $ended = !defined( $options{after} = $reply->header('next') );
+        }
+        return shift @page;
+    };
+}
+
+sub delete {    ## no critic (ProhibitBuiltinHomonyms)
+    my ( $self, $destination, @pairs ) = @_;
+    my %options = options( [ @MATCH, 'remove' ], @pairs );
+    $_ //= q{} for values %options;
+    my $reply = $self->_session->perform( once => ( command => 'DEL', destination => $destination, %options ) );
+    return 0 + $reply->header('count');
+}
+
+sub close {    ## no critic (ProhibitBuiltinHomonyms ProhibitAmbiguousNames)
+    my ($self) = @_;
+    $self->{closed} = 1;
+    $self->{session}->finish;
+    return;
+}
+
+sub _session {
+    my ($self) = @_;
+    $self->{session} = $self->{session}->for_child if $self->{session}->inherited && !$self->{closed};
+    return $self->{session};
+}
+
+# How often stop has been called.
+sub _stops { return shift->{stops} }
+
+sub _code {
+    my ( $name, $code ) = @_;
+    return ( reftype $code // q{} ) eq 'CODE' ? $code : croak "$name needs a code reference";
+}
+
+sub DESTROY {
+    my ($self) = @_;
+    local ( $@, $!, $? ) = ( q{}, 0, 0 );
+    return ${^GLOBAL_PHASE} eq 'DESTRUCT' || $self->close;
+}
+
+1;
+
+__END__
+
+=encoding UTF-8
+
+=head1 NAME
+
+Net::WOMP - a client for the WOMP message broker
+
+=head1 SYNOPSIS
+
+    use Net::WOMP;
+
+    my $womp = Net::WOMP->new( servers => '127.0.0.1:9667' );
+    $womp->put( orders => 'two crates of pears', headers => { region => 'NL' } );
+
+    if ( my $message = $womp->get( 'orders', wait => 10 ) ) {
+        print $message->body, "\n";
+        $message->ack;
+    }
+
+=head1 DESCRIPTION
+
+The client reconnects by itself, follows a cluster's leader, and sends again what was not confirmed without doubling it.
+Durations are seconds, and may have a fraction. A failure is a L<Net::WOMP::Error>; a wrong argument croaks.
+
+It needs only core modules, and L<IO::Socket::SSL> for C<womps://>. A forked process gets a connection of its own on
+first use; the parent's messages and subscriptions stay the parent's. A signal handler may call L</stop> and nothing else.
+
+Each connection has a small process beside it that sends heartbeats while the program is busy. It is no child of the
+program's, uses no signals, and ends with the connection. C<< heartbeat => 0 >> does without it.
+
+=head1 METHODS
+
+=head2 new
+
+    my $womp = Net::WOMP->new(%options);
+
+Connects to the first server that serves, or dies.
+
+=over
+
+=item servers
+
+An array reference or a comma-separated string of C<HOST:PORT>, C<womp://> and C<womps://> addresses. The default is the
+variable C<WOMP_SERVER>, or else C<127.0.0.1:9667>.
+
+=item login, passcode
+
+For a server with users.
+
+=item timeout
+
+How long a call waits for its answer, reconnection included. The default is 30.
+
+=item heartbeat
+
+How often to show and to check that the connection lives. The default is 10; 0 is never.
+
+=item ca_file
+
+The certificates that C<womps://> trusts, in place of the system's.
+
+=item on_warning
+
+Code that hears of lost connections and failed handlers, in place of C<warn>. It must not use the client.
+
+=back
+
+=head2 put
+
+    my $receipt = $womp->put( $destination, $body, %options );
+
+Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters; with
+C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. The other options are C<headers>, C<persistent>,
+C<priority>, C<time_to_live>, C<delay>, C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and
+C<reply_to>.
+
+    headers => { region => 'NL', count => [ int => 7 ], urgent => [ boolean => 1 ] }
+
+The types are C<string>, C<boolean>, C<byte>, C<short>, C<int>, C<long>, C<float> and C<double>.
+
+=head2 pipeline
+
+    my @receipts = $womp->pipeline( sub {
+        my ($pipeline) = @_;
+        $pipeline->put( orders => $_ ) for @orders;
+    } );
+
+Sends without waiting for each confirmation, and returns when all have come. If the server refuses some messages, it gets
+the others all the same, and the error's L<results|Net::WOMP::Error/results> say which.
+
+=head2 get
+
+    my $message = $womp->get( $queue, %options );
+
+Takes a L<Net::WOMP::Message>, which the caller must settle. It is undefined if none comes in C<wait> seconds (default 0).
+The other options are C<key>, C<message_id>, C<selector>, C<rule>, C<params> and C<ack_timeout>.
+
+=head2 subscribe
+
+    my $subscription = $womp->subscribe( $destination, %options );
+
+Returns a L<Net::WOMP::Subscription>. The options are C<selector>, C<rule>, C<params>, C<prefetch>, C<group_prefetch>,
+C<ack_timeout>, C<exclusive>, C<no_local>, C<name>, C<client_id>, C<durable>, C<shared> and C<replace>.
+
+=head2 unsubscribe
+
+    $womp->unsubscribe( $name, client_id => $id );
+
+Deletes a durable subscription and its backlog.
+
+=head2 work
+
+    $womp->work( $destination, sub { my ($message) = @_; ... }, concurrency => 4, %options );
+
+Runs the code for each message, until L</stop>, SIGINT or SIGTERM; handlers that have begun finish first. A message is
+acknowledged when the code returns. If the code dies, the message goes back to its queue and the work goes on. It takes the
+options of L</subscribe>.
+
+With a C<concurrency> above 1 the code runs in that many forked processes, each with its own connection and a prefetch of 2.
+One that crashes is replaced.
+
+=head2 stop
+
+Makes the present subscriptions hand out no more, so that L</work> returns.
+
+=head2 request
+
+    my $answer = $womp->request( $destination, $body, timeout => 5, %options );
+
+Sends a message and returns the one that answers it (see L<Net::WOMP::Message/reply>), or dies with C<timeout>. It takes
+the options of L</put>.
+
+=head2 transaction
+
+    $womp->transaction( sub {
+        my ($transaction) = @_;
+        $transaction->ack($order);
+        $transaction->put( invoices => $invoice );
+    } );
+
+Passes a L<Net::WOMP::Transaction> to the code, commits it unless the code dies, and returns what the code returns.
+
+=head2 browse
+
+    my $next = $womp->browse( $queue, %options );
+    while ( my $message = $next->() ) { ... }
+
+Returns an iterator over a queue's messages, which takes none. The options are C<key>, C<message_id>, C<selector>, C<rule>
+and C<params>.
+
+=head2 delete
+
+    my $count = $womp->delete( $queue, %options );
+
+Deletes a queue's messages, or those that match C<key>, C<message_id> or C<selector>. A match that is undefined or empty is
+refused, so that a mistake does not empty the queue. With C<< remove => 1 >> the queue goes as well.
+
+=head2 close
+
+Closes the subscriptions and the connection, as going out of scope does. Unsettled messages return to their queues.
+
+=head1 SEE ALSO
+
+L<Net::WOMP::Message>, L<Net::WOMP::Subscription>, L<Net::WOMP::Error>. The other modules under C<Net::WOMP> that have no
+manual, and the methods that no manual lists, are internal.
+
+=cut

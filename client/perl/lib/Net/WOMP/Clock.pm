@@ -1,0 +1,21 @@
+package Net::WOMP::Clock;
+
+# Internal: seconds on a clock that never jumps.
+
+use 5.020;
+use warnings;
+
+use Exporter    qw(import);
+use List::Util  qw(max);
+use Time::HiRes qw(CLOCK_MONOTONIC clock_gettime);
+
+our @EXPORT_OK = qw(now remaining);
+
+sub now { return clock_gettime(CLOCK_MONOTONIC) }
+
+sub remaining {
+    my ($deadline) = @_;
+    return max( 0, $deadline - now() );
+}
+
+1;

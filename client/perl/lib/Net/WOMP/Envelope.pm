@@ -1,0 +1,182 @@
+package Net::WOMP::Envelope;
+
+# Internal: turns Perl arguments into the parts of a request's XML, in UTF-8.
+
+use 5.020;
+use warnings;
+
+use Carp         qw(croak);
+use Exporter     qw(import);
+use MIME::Base64 qw(encode_base64);
+use POSIX        qw(ceil);
+use Scalar::Util qw(blessed looks_like_number);
+
+our @EXPORT_OK = qw(frame headers marks_text milliseconds options put_parts seconds);
+
+my @PUT = qw(binary content_type correlation_id delay duplicate_id group headers key persistent priority reply_to
+  time_to_live xml);
+my %DURATION = map { $_ => 1 } qw(ack_timeout delay heartbeat time_to_live);
+my %FLAG     = map { $_ => 1 } qw(dead durable exclusive keep no_local recover remove replace shared taken unseen);
+my %ESCAPE   = (
+    q{&} => '&amp;',
+    q{<} => '&lt;',
+    q{>} => '&gt;',
+    q{"} => '&quot;',
+    "\r" => '&#13;',
+    "\n" => '&#10;',
+    "\t" => '&#9;',
+);
+my $NOT_XML     = qr/([^\t\n\r\x20-\x{D7FF}\x{E000}-\x{FFFD}\x{10000}-\x{10FFFF}])/x;
+my $NOT_UNICODE = qr/([^\0-\x{D7FF}\x{E000}-\x{10FFFF}])/x;
+
+# Returns name => value pairs as a hash, if all the names are known.
+sub options {
+    my ( $known, @pairs ) = @_;
+    croak 'options must be name => value pairs' if @pairs % 2;
+    my %options = @pairs;
+    for my $name ( sort keys %options ) {
+        croak "unknown option '$name' (known: @{[ join ', ', @{$known} ]})" if !grep { $_ eq $name } @{$known};
+    }
+    return %options;
+}
+
+sub seconds {
+    my ( $name, $value ) = @_;
+    return $value if looks_like_number($value) && $value >= 0 && $value < 9**9**9;
+    croak "$name is '@{[ $value // 'undef' ]}'; it must be a number of seconds, 0 or more";
+}
+
+sub milliseconds {
+    my ($seconds) = @_;
+    return sprintf '%.0f', ceil( sprintf '%.3f', $seconds * 1000 );
+}
+
+# Whether a content type marks text that travels as base64 because XML cannot carry one of its characters.
+sub marks_text {
+    my ($type) = @_;
+    return !!( defined $type && $type =~ /;\s*charset="?utf-8\b/xi );
+}
+
+# The headers and the body of a PUT.
+sub put_parts {
+    my ( $destination, $body, @pairs ) = @_;
+    my %options = options( \@PUT, @pairs );
+    my ( $binary, $xml ) = delete @options{qw(binary xml)};
+    croak 'a body is either binary or xml, not both' if $binary && $xml;
+    $body = _string( 'the body', $body );
+    my $content = $xml ? _payload($body) : $binary ? _bytes($body) : _body( $body, \$options{content_type} );
+    return ( headers( command => 'PUT', destination => $destination, %options ), $content );
+}
+
+sub headers {
+    my (@pairs) = @_;
+    my $xml = q{};
+    while ( my ( $name, $value ) = splice @pairs, 0, 2 ) {
+        $xml .= _header( $name, $value ) if defined $value;
+    }
+    utf8::encode($xml);
+    return $xml;
+}
+
+sub frame {
+    my ( $headers, $body ) = @_;
+    my $xml = "<message><headers>$headers</headers>" . ( $body // q{} ) . '</message>';
+    return length($xml) . "\n$xml";
+}
+
+sub _header {
+    my ( $name, $value ) = @_;
+    return _named( 'x-header', $name, $value ) if $name eq 'headers';
+    return _named( 'param',    $name, $value ) if $name eq 'params';
+    return '<delivery-mode>' . ( $value ? q{} : 'NON' ) . 'PERSISTENT</delivery-mode>' if $name eq 'persistent';
+    my $tag = $name =~ tr/_/-/r;
+    return $value ? "<$tag/>" : q{}                   if $FLAG{$name};
+    $value = milliseconds( seconds( $name, $value ) ) if $DURATION{$name};
+    return "<$tag>" . _escape( _text( $name, $value ) ) . "</$tag>";
+}
+
+sub _named {
+    my ( $tag, $option, $values ) = @_;
+    croak "$option must be a hash reference" if ref $values ne 'HASH';
+    my $xml = q{};
+    for my $id ( sort grep { defined $values->{$_} } keys %{$values} ) {
+        my ( $type, $value ) = $tag eq 'x-header' ? _typed( $id, $values->{$id} ) : ( undef, $values->{$id} );
+        $xml .= "<$tag" . _attribute( id => $id ) . ( defined $type ? _attribute( type => $type ) : q{} ) . '>';
+        $xml .= _escape( _text( "$tag $id", $value ) ) . "</$tag>";
+    }
+    return $xml;
+}
+
+sub _typed {
+    my ( $id, $value ) = @_;
+    return ( undef, $value )                                        if ref $value ne 'ARRAY';
+    croak "header $id must be a string or a [ type => value ] pair" if @{$value} != 2;
+    my ( $type, $plain ) = @{$value};
+    $type = lc _string( "the type of header $id", $type );
+    return ( $type, $plain && lc $plain ne 'false' ? 'true' : 'false' ) if $type eq 'boolean';
+    return ( $type, _float($plain) ) if ( $type eq 'double' || $type eq 'float' ) && looks_like_number($plain);
+    return ( $type, $plain );
+}
+
+# Perl prints 15 digits, and some numbers need 17.
+sub _float {
+    my ($number) = @_;
+    return 'NaN'                                  if $number != $number;
+    return $number > 0 ? 'Infinity' : '-Infinity' if abs $number == 9**9**9;
+    my $short = sprintf '%.15g', $number;
+    return $short == $number ? $short : sprintf '%.17g', $number;
+}
+
+sub _attribute {
+    my ( $name, $value ) = @_;
+    return qq{ $name="} . _text( "a header's $name", $value ) =~ s/([&<>"\r\n\t])/$ESCAPE{$1}/gxr . q{"};
+}
+
+sub _escape {
+    my ($text) = @_;
+    return $text =~ s/([&<>\r])/$ESCAPE{$1}/gxr;
+}
+
+sub _string {
+    my ( $what, $value ) = @_;
+    croak "$what is undefined"                        if !defined $value;
+    croak "$what is a reference; it must be a string" if ref $value && !( blessed $value && $value->can('((') );
+    return "$value";
+}
+
+sub _text {
+    my ( $what, $value ) = @_;
+    my $text = _string( $what, $value );
+    my ($forbidden) = $text =~ $NOT_XML or return $text;
+    croak sprintf '%s holds U+%04X, which XML cannot carry', $what, ord $forbidden;
+}
+
+sub _body {
+    my ( $text, $content_type ) = @_;
+    if ( $text !~ $NOT_XML ) {
+        utf8::encode($text);
+        return '<body>' . _escape($text) . '</body>';
+    }
+    return _bytes($text) if !utf8::is_utf8($text) && !marks_text( ${$content_type} );
+    if ( my ($forbidden) = $text =~ $NOT_UNICODE ) {
+        croak sprintf 'the body holds U+%04X, which is no Unicode character', ord $forbidden;
+    }
+    ${$content_type} = ( ${$content_type} // 'text/plain' ) . '; charset=utf-8' if !marks_text( ${$content_type} );
+    utf8::encode($text);
+    return _bytes($text);
+}
+
+sub _bytes {
+    my ($bytes) = @_;
+    utf8::downgrade( $bytes, 1 ) or croak 'a binary body holds a character above 255; encode it first';
+    return '<body encoding="base64">' . encode_base64( $bytes, q{} ) . '</body>';
+}
+
+sub _payload {
+    my ($xml) = @_;
+    $xml = _text( 'the XML body', $xml ) =~ s/\A(?:\x{FEFF}|\xEF\xBB\xBF)?(?:<[?]xml\s.*?[?]>\s*)?//xsr;
+    utf8::encode($xml);
+    return "<payload>$xml</payload>";
+}
+
+1;

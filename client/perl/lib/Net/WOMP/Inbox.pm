@@ -1,0 +1,124 @@
+package Net::WOMP::Inbox;
+
+# Internal: routes deliveries to subscriptions and to the request that awaits an answer, and subscribes again after a
+# lost connection.
+#
+# A route is a hash: the headers of its SUBSCRIBE, its deliveries, whether it is attached, else perhaps when to
+# attach_at, and the error that ended it.
+
+use 5.020;
+use warnings;
+
+use Net::WOMP::Clock    qw(now);
+use Net::WOMP::Envelope qw(headers);
+use Net::WOMP::Error;
+
+my $RETRY_SECONDS = 0.25;
+my $LOST =
+  Net::WOMP::Error->new( connection => 'the request was sent, but the connection that awaited its answer was lost' );
+
+sub new {
+    my ( $class, $outbox ) = @_;
+    return bless { outbox => $outbox, routes => {}, question => undef }, $class;
+}
+
+sub subscribe {
+    my ( $self, $id, $headers ) = @_;
+    my $route     = $self->{routes}{$id} = { headers => $headers, deliveries => [] };
+    my $on_result = sub { $route->{attached} = !Net::WOMP::Error->caught(shift) };
+    $route->{call} = $self->{outbox}->add( { kind => 'again', headers => $headers, on_result => $on_result } );
+    return $route;
+}
+
+sub subscriptions { return keys %{ shift->{routes} } }
+
+# Returns the call that ends a subscription, and gives back the deliveries that nobody has seen.
+sub unsubscribe {
+    my ( $self, $id ) = @_;
+    my $route = delete $self->{routes}{$id} or return;
+    $route->{error} = Net::WOMP::Error->new( closed => 'the subscription is closed' );
+    $self->{outbox}->abandon( delete $route->{call} );
+    my $call = $self->_post( command => 'UNSUBSCRIBE', subscription => $id, keep => 1 );
+    $self->give_back($_) for splice @{ $route->{deliveries} };
+    return $call;
+}
+
+# Sends a PUT and returns its question, which gets an answer or an error. The answer can come only on the connection
+# where the server took the PUT.
+sub ask {
+    my ( $self, $correlation_id, $call ) = @_;
+    my $question = $self->{question} = { id => $correlation_id };
+    $call->{on_result} = sub {
+        my ($result) = @_;
+        return if Net::WOMP::Error->caught($result);
+        $question->{taken} = 1;
+        $question->{error} = $LOST if $result->header('duplicate') && $call->{sends} > 1;
+    };
+    $self->{outbox}->add($call);
+    return $question;
+}
+
+sub deliver {
+    my ( $self, $reply ) = @_;
+    if ( !defined $reply->header('ack-id') ) {
+        my $question = $self->{question};
+        $question->{answer} //= $reply if $question && $question->{id} eq ( $reply->header('correlation-id') // q{} );
+        return;
+    }
+    my $route = $self->{routes}{ $reply->header('subscription') } or return $self->give_back($reply);
+    push @{ $route->{deliveries} }, $reply;
+    return;
+}
+
+# Returns a delivery to its queue as if it had never left.
+sub give_back {
+    my ( $self, $reply ) = @_;
+    my $ack_id = $reply->header('ack-id') // return;
+    return $self->_post( command => 'NACK', ack_id => $ack_id, unseen => 1 );
+}
+
+sub disconnected {
+    my ($self) = @_;
+    $self->{question}{error} = $LOST if $self->{question} && $self->{question}{taken};
+    for my $route ( values %{ $self->{routes} } ) {
+        $route->{deliveries} = [];
+        $route->{attach_at}  = 0 if delete $route->{attached};
+    }
+    return;
+}
+
+# Subscribes again where that is due.
+sub restore {
+    my ($self) = @_;
+    $self->_attach($_) for grep { defined $_->{attach_at} && $_->{attach_at} <= now() } values %{ $self->{routes} };
+    return;
+}
+
+sub fail_all {
+    my ( $self, $error ) = @_;
+    @{$_}{qw(error deliveries)} = ( $error, [] ) for values %{ $self->{routes} };
+    $self->{routes} = {};
+    return;
+}
+
+sub _post {
+    my ( $self, @headers ) = @_;
+    return $self->{outbox}->add( { kind => 'bound', headers => headers(@headers) } );
+}
+
+# A name is in use until the server notices that the lost connection, which holds it, is dead.
+sub _attach {
+    my ( $self, $route ) = @_;
+    delete $route->{attach_at};
+    my $on_result = sub {
+        my ($result) = @_;
+        if    ( !Net::WOMP::Error->caught($result) ) { $route->{attached}  = 1 }
+        elsif ( $result->code eq 'in-use' )          { $route->{attach_at} = now() + $RETRY_SECONDS }
+        else                                         { $route->{error}     = $result }
+    };
+    $route->{call} =
+      $self->{outbox}->add_first( { kind => 'again', headers => $route->{headers}, on_result => $on_result } );
+    return;
+}
+
+1;

@@ -1,0 +1,228 @@
+package Net::WOMP::Outbox;
+
+# Internal: the calls that have no answer yet, and the numbers that make it safe to send them again.
+#
+# A call is a hash: its kind, headers and body; for a GET, wait_until; for a COMMIT, the parts that go before it; perhaps
+# on_result; and in the end its result, a reply or an error. The kind says what a lost connection does to it:
+#
+#   put, commit   sent again under the same number, which the server takes only once
+#   again         sent again, which does no harm
+#   once          fails if it had been sent
+#   bound         fails, because it means nothing to another connection
+#
+# A number that may still reach a server, on this connection or on a lost one, is never given to another message. So
+# when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's gap, and
+# the copies that are still on their way can only be refused.
+#
+# COMMITs have a producer apart from the PUTs', because one behind a gap would be rolled back, and lose its deliveries.
+
+use 5.020;
+use warnings;
+
+use Digest::SHA qw(sha256_hex);
+use List::Util  qw(first);
+use Time::HiRes ();
+
+use Net::WOMP::Clock    qw(remaining);
+use Net::WOMP::Envelope qw(frame milliseconds);
+
+my $MAX_WINDOW = 1024;
+
+# Refusals of a frame that the server may not have read as far as its request-id.
+my %UNREADABLE = map { $_ => 1 } qw(too-large bad-xml bad-frame);
+
+sub new {
+    my ($class) = @_;
+    return bless { unsent => [], sent => {}, last_id => 0, producers => {}, window => $MAX_WINDOW, puts_sent => 0 },
+      $class;
+}
+
+# Owes nothing to rand alone, whose state a forked process shares.
+sub unique_id {
+    state $count = 0;
+    my $noise = q{};
+    if ( open my $random, '<:raw', '/dev/urandom' ) {
+        sysread $random, $noise, 16;
+        close $random;
+    }
+    return substr sha256_hex( join q{ }, $noise, $$, Time::HiRes::time(), $count++, {} ), 0, 32;
+}
+
+sub unsent { return scalar @{ shift->{unsent} } }
+
+sub add {
+    my ( $self, $call ) = @_;
+    if ( $call->{kind} eq 'bound' && $self->{offline} ) { _finish( $call, $self->{offline} ) }
+    else                                                { push @{ $self->{unsent} }, $call }
+    return $call;
+}
+
+sub add_first {
+    my ( $self, $call ) = @_;
+    unshift @{ $self->{unsent} }, $call;
+    return $call;
+}
+
+# Returns the frames that may be sent now.
+sub drain {
+    my ($self) = @_;
+    my $frames = q{};
+    delete $self->{offline};
+    while ( my $call = $self->{unsent}[0] ) {
+        my $kind = $call->{kind};
+        last if $kind eq 'put' && $self->{puts_sent} >= $self->{window};
+        shift @{ $self->{unsent} };
+        $self->_number($call) if ( $kind eq 'put' || $kind eq 'commit' ) && !$call->{producer};
+        $self->{puts_sent}++  if $kind eq 'put';
+        $call->{sends}++;
+        $self->{sent}{ ++$self->{last_id} } = $call;
+        $frames .= _frames( $call, $self->{last_id} );
+    }
+    return $frames;
+}
+
+# Takes in an answer. Returns its call, if that is now finished.
+sub answer {
+    my ( $self, $reply ) = @_;
+    my $id   = $reply->header('request-id') // $self->_unreadable($reply) // return;
+    my $call = $self->{sent}{$id} or return;
+    if ( $call->{kind} eq 'commit' && _before_commit($reply) ) {
+        $call->{cause} //= $reply->error;
+        return;
+    }
+    delete $self->{sent}{$id};
+    return $self->_renumber($call)   if $reply->code eq 'out-of-sequence' && ( $call->{sequence} // 0 ) > 1;
+    $self->_account( $call, $reply ) if $call->{producer};
+    _finish( $call, $reply->code ? $call->{cause} // $reply->error : $reply );
+    return $call;
+}
+
+# Notes that the server did not run a request.
+sub declined {
+    my ( $self, $reply ) = @_;
+    my $call = $self->{sent}{ $reply->header('request-id') // 0 };
+    $call->{sends} = 0 if $call && $call->{kind} eq 'once' && $reply->code ne 'store-failed';
+    return;
+}
+
+# Notes that nobody waits for these calls any more.
+sub abandon {
+    my ( $self, @calls ) = @_;
+    $_->{abandoned} = 1 for @calls;
+    delete $self->{producers}{commit} if grep { $_->{kind} eq 'commit' } @calls;
+    $self->{unsent} = [ grep { !$_->{abandoned} || $_->{producer} } @{ $self->{unsent} } ];
+    $self->_prune if !%{ $self->{sent} };
+    return;
+}
+
+# Prepares for a new connection, and fails the calls that cannot go there.
+sub rewind {
+    my ( $self, $error ) = @_;
+    $self->{offline} = $error;
+    for my $call ( $self->_take_all ) {
+        delete $call->{cause};
+        if ( $call->{kind} eq 'bound' || $call->{kind} eq 'once' && $call->{sends} ) { _finish( $call, $error ) }
+        else { push @{ $self->{unsent} }, $call }
+    }
+    return $self->_prune;
+}
+
+sub fail_all {
+    my ( $self, $error ) = @_;
+    _finish( $_, $error ) for $self->_take_all;
+    $self->{producers} = {};
+    return;
+}
+
+sub _finish {
+    my ( $call, $result ) = @_;
+    $call->{result} = $result;
+    my $on_result = delete $call->{on_result};
+    return $on_result && $on_result->($result);
+}
+
+sub _frames {
+    my ( $call, $id ) = @_;
+    my $tag = "<request-id>$id</request-id>" . ( $call->{parts} ? "<transaction>$id</transaction>" : q{} );
+    my $more =
+        $call->{producer}   ? "<producer-id>$call->{producer}{id}</producer-id><sequence>$call->{sequence}</sequence>"
+      : $call->{wait_until} ? '<wait>' . milliseconds( remaining( $call->{wait_until} ) ) . '</wait>'
+      :                       q{};
+    return join q{}, ( map { frame( "$tag$_->[0]<quiet/>", $_->[1] ) } @{ $call->{parts} // [] } ),
+      frame( "$tag$call->{headers}$more", $call->{body} );
+}
+
+sub _number {
+    my ( $self, $call ) = @_;
+    my $producer = $self->{producers}{ $call->{kind} } //= { id => unique_id(), sequence => 0 };
+    @{$call}{qw(producer sequence sends)} = ( $producer, ++$producer->{sequence}, 0 );
+    return;
+}
+
+sub _sent_ids {
+    my ($self) = @_;
+    my @ids = sort { $a <=> $b } keys %{ $self->{sent} };
+    return @ids;
+}
+
+sub _unreadable {
+    my ( $self, $reply ) = @_;
+    return if !$UNREADABLE{ $reply->code };
+    return first { !$self->{sent}{$_}{wait_until} } $self->_sent_ids;
+}
+
+# A frame that is too large to read ends the connection, so no COMMIT follows it.
+sub _before_commit {
+    my ($reply) = @_;
+    return ( $reply->header('command') // q{} ) ne 'COMMIT'
+      && ( $reply->header('request-id') || $reply->code ne 'too-large' );
+}
+
+sub _account {
+    my ( $self, $call, $reply ) = @_;
+    my $producer = $call->{producer};
+    my $reusable = $reply->code && $call->{sends} == 1 && $call->{sequence} == $producer->{sequence};
+    $producer->{sequence}-- if $reusable;
+    if ( $call->{kind} eq 'put' ) {
+        $self->{puts_sent}--;
+        $self->{window}++ if !$reply->code && $self->{window} < $MAX_WINDOW;
+    }
+    elsif ( $reply->code && !$reusable ) {
+        delete $self->{producers}{commit};
+    }
+    return;
+}
+
+sub _renumber {
+    my ( $self,     $first )  = @_;
+    my ( $producer, @behind ) = ( $first->{producer}, $first );
+    for my $id ( grep { ( $self->{sent}{$_}{producer} // 0 ) == $producer } $self->_sent_ids ) {
+        push @behind, $self->{sent}{$id};
+        $self->{sent}{$id} = { kind => 'bound' };    # takes the answer to the old copy
+    }
+    my @unsent = ( @behind, @{ $self->{unsent} } );
+    delete @{$_}{qw(producer cause)} for grep { ( $_->{producer} // 0 ) == $producer } @unsent;
+    $self->{unsent} = [ grep { !$_->{abandoned} || $_->{producer} } @unsent ];
+    delete $self->{producers}{ $first->{kind} };
+
+    # The window starts small, or each refusal by a full queue would have a whole window sent again.
+    @{$self}{qw(puts_sent window)} = ( 0, 1 ) if $first->{kind} eq 'put';
+    return;
+}
+
+# An abandoned PUT stays only to fill the gap before one that is still wanted.
+sub _prune {
+    my ($self) = @_;
+    my $needed = grep { $_->{kind} eq 'put' && $_->{producer} && !$_->{abandoned} } @{ $self->{unsent} };
+    $self->{unsent} = [ grep { !$_->{abandoned} || $needed && $_->{kind} eq 'put' } @{ $self->{unsent} } ];
+    return;
+}
+
+sub _take_all {
+    my ($self) = @_;
+    my @calls  = ( @{ $self->{sent} }{ $self->_sent_ids }, @{ $self->{unsent} } );
+    @{$self}{qw(sent unsent puts_sent)} = ( {}, [], 0 );
+    return @calls;
+}
+
+1;

@@ -1,0 +1,98 @@
+package Net::WOMP::Transaction;
+
+use 5.020;
+use warnings;
+
+use Carp qw(croak);
+
+use Net::WOMP::Envelope qw(headers put_parts);
+use Net::WOMP::Error;
+
+# The parts are kept here until the code returns, so that the whole can be sent again after a lost connection.
+sub run {
+    my ( $class, $session, $code ) = @_;
+    my $self = bless { session => $session, parts => [ [ headers( command => 'BEGIN' ) ] ], ack_ids => [] }, $class;
+    my ( $list, @values ) = (wantarray);
+    my $committed = eval {
+        @values = $list ? $code->($self) : scalar $code->($self);
+        $session->call( { kind => 'commit', headers => headers( command => 'COMMIT' ), parts => $self->{parts} } );
+    };
+    my $error = $@;
+    $self->{ended} = 1;
+    return $list ? @values : $values[0] if $committed;
+    $self->_roll_back                   if $session->usable;
+    die $error;
+}
+
+sub put {
+    my ( $self, @arguments ) = @_;
+    push @{ $self->_open->{parts} }, [ put_parts(@arguments) ];
+    return;
+}
+
+sub reply {
+    my ( $self, $message, @arguments ) = @_;
+    return $self->put( $message->_reply_arguments(@arguments) );
+}
+
+sub ack {
+    my ( $self, $message ) = @_;
+    $self->_open;
+    my $ack_id = $message->_claim // croak 'message ' . $message->message_id . ' is settled already';
+    push @{ $self->{ack_ids} }, $ack_id;
+    push @{ $self->{parts} },   [ headers( command => 'ACK', ack_id => $ack_id ) ];
+    $self->_post( command => 'TOUCH', ack_id => $ack_id, taken => 1 );
+    return;
+}
+
+sub _open {
+    my ($self) = @_;
+    return $self->{ended} ? Net::WOMP::Error->throw( closed => 'the transaction has ended' ) : $self;
+}
+
+sub _post {
+    my ( $self, @headers ) = @_;
+    return $self->{session}->post( { kind => 'bound', headers => headers(@headers) } );
+}
+
+# One stale ack-id fails a whole request, so each goes by itself. Only the last counts as a failure.
+sub _roll_back {
+    my ($self)  = @_;
+    my @ack_ids = @{ $self->{ack_ids} } or return;
+    my $blamed  = pop @ack_ids;
+    $self->_post( command => 'NACK', ack_id => $_, unseen => 1 ) for @ack_ids;
+    my $call = $self->_post( command => 'NACK', ack_id => $blamed, recover => 1 );
+    return $self->{session}->run_until( $self->{session}->timeout, sub { $call->{result} } );
+}
+
+1;
+
+__END__
+
+=head1 NAME
+
+Net::WOMP::Transaction - sends and acknowledgements that take effect together
+
+=head1 DESCRIPTION
+
+L<Net::WOMP/transaction> passes one to its code.
+
+=head1 METHODS
+
+=head2 put
+
+Takes the arguments of L<Net::WOMP/put>.
+
+=head2 reply
+
+    $transaction->reply( $message, $body, %options );
+
+Answers a request, as L<Net::WOMP::Message/reply> does.
+
+=head2 ack
+
+    $transaction->ack($message);
+
+Acknowledges a message if the transaction commits, and returns it to its queue if not.
+
+=cut

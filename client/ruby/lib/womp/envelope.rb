@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+module WOMP
+  # Turns Ruby arguments into the parts of a request's XML.
+  module Envelope
+    PUT = %i[content_type correlation_id delay duplicate_id group headers key persistent priority reply_to
+             time_to_live xml].freeze
+    DURATIONS = %i[ack_timeout delay heartbeat time_to_live].freeze
+    # In a content-type, marks text that travels as base64 because XML cannot carry one of its characters.
+    UTF8 = /;\s*charset="?utf-8\b/i
+
+    class << self
+      # The headers and the body of a PUT.
+      def put(destination, body, options)
+        check(options, PUT)
+        content, encoded_text = options[:xml] ? payload(body) : body(body)
+        options = options.merge(content_type: in_utf8(options[:content_type] || "text/plain")) if encoded_text
+        [headers(command: "PUT", destination: destination, **options.except(:xml)), content]
+      end
+
+      # Returns options if all of them are known.
+      def check(options, known)
+        unknown = options.keys - known
+        return options if unknown.empty?
+
+        raise ArgumentError, "unknown keyword: #{unknown.first.inspect} (known: #{known.join(", ")})"
+      end
+
+      def headers(**values)
+        values.each_with_object(+"") { |(name, value), xml| xml << header(name, value) unless value.nil? }
+      end
+
+      def frame(headers, body = "")
+        xml = "<message><headers>#{headers}</headers>#{body}</message>"
+        "#{xml.bytesize}\n#{xml}".force_encoding(Encoding::BINARY)
+      end
+
+      private
+
+      def header(name, value)
+        case name
+        when :headers then value.compact.map { |id, item| named("x-header", id, *typed(id, item)) }.join
+        when :params then value.map { |id, item| named("param", id, nil, item) }.join
+        when :persistent then element("delivery-mode", value ? "PERSISTENT" : "NONPERSISTENT")
+        else element(name.name.tr("_", "-"), plain(name, value))
+        end
+      end
+
+      def plain(name, value) = DURATIONS.include?(name) ? Clock.milliseconds(Clock.seconds(name, value)) : value
+
+      def element(tag, value) = "<#{tag}>#{XML.escape(text(tag, value))}</#{tag}>"
+
+      def named(tag, id, type, value)
+        id = text("the name of a #{tag}", id)
+        type &&= %( type="#{XML.escape_attribute(text("the type of #{id}", type))}")
+        %(<#{tag} id="#{XML.escape_attribute(id)}"#{type}>#{XML.escape(text("#{tag} #{id}", value))}</#{tag}>)
+      end
+
+      def typed(id, value)
+        case value
+        in String | Symbol then [nil, value]
+        in true | false then ["boolean", value]
+        in Integer then [value.bit_length < 32 ? "int" : "long", value]
+        in Float then ["double", value]
+        in [String | Symbol, String | Numeric | true | false] then value
+        else raise ArgumentError, "header #{id} is a #{value.class}; use a string, number, boolean or [type, value]"
+        end
+      end
+
+      def text(what, value)
+        string = XML.utf8(value.to_s) or raise ArgumentError, "#{what} is not valid text in its encoding"
+        forbidden = string[XML::FORBIDDEN] or return string
+        raise ArgumentError, "#{what} holds #{format("U+%04X", forbidden.ord)}, which XML cannot carry"
+      end
+
+      def body(value)
+        value = string(value)
+        text = XML.utf8(value) unless value.encoding == Encoding::BINARY
+        return ["<body>#{XML.escape(text)}</body>", false] if text && !XML::FORBIDDEN.match?(text)
+
+        [%(<body encoding="base64">#{[text || value].pack("m0")}</body>), !text.nil?]
+      end
+
+      def payload(value)
+        content = text("the XML body", string(value)).sub(/\A\uFEFF?(?:<\?xml\s.*?\?>\s*)?/m, "")
+        ["<payload>#{content}</payload>", false]
+      end
+
+      def in_utf8(type) = UTF8.match?(type) ? type : "#{type}; charset=utf-8"
+
+      def string(value)
+        String.try_convert(value) or raise ArgumentError, "a body must be a String, not #{value.class}"
+      end
+    end
+  end
+end

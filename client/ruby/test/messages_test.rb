@@ -1,0 +1,129 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class MessagesTest < BrokerTest
+  parallelize_me!
+
+  TEXTS = ["", " \t padded \n", "Ж 梨 إجاص 🍐", "<a b=\"c\">&amp;</a>", "]]>", "a\r\nb\rc", "\uFEFFbom", "nul\0 é \e[0m",
+           "\uFFFE", "</body></message>12\n", "é<" * 400_000].freeze
+
+  def test_any_text_comes_back_as_it_went
+    put_all(womp, queue, TEXTS)
+    TEXTS.each { |text| assert text == take.body, "#{text[0, 40].inspect} changed" }
+  end
+
+  def test_random_text_and_bytes_come_back_as_they_went
+    random = Random.new(1)
+    points = [*0..127, 0x85, 0xE9, 0x2028, 0xD7FF, 0xE000, 0xFFFD, 0xFFFF, 0x10FFFF]
+    sent = Array.new(100) { [random.bytes(random.rand(50)), Array.new(5) { points.sample(random: random) }.pack("U*")] }
+    put_all(womp, queue, sent.flatten)
+    assert_equal(sent.flatten.map { |body| [body, body.encoding] }, bodies.map { |body| [body, body.encoding] })
+  end
+
+  def test_text_in_another_encoding_is_converted_and_broken_text_goes_as_bytes
+    put_all(womp, queue, ["é".encode("ISO-8859-1"), "梨".encode("UTF-16LE"), "é".dup.force_encoding("US-ASCII"), "\xE9"])
+    assert_equal ["é", "梨", "é", "\xE9".b], bodies
+  end
+
+  def test_text_that_xml_cannot_carry_stays_text_under_its_own_content_type
+    womp.put(queue, "é\e", content_type: "text/x-log")
+    message = take
+    assert_equal ["é\e", false, "text/x-log; charset=utf-8"], [message.body, message.binary?, message.content_type]
+  end
+
+  def test_headers_keep_their_types
+    headers = { "s" => " é<\"\r\n", "empty" => "", "i" => -2**31, "l" => 2**63 - 1, "d" => 1e-300, "no" => false,
+                "yes" => true, "inf" => -Float::INFINITY, "名 <&\">" => "x" }
+    womp.put(queue, "m", headers: { **headers, short: [:short, 7], absent: nil, nan: Float::NAN })
+    got = womp.get(queue, selector: "l > 0 AND yes AND short = 7").headers
+    assert_predicate got["nan"], :nan?
+    assert got.except("nan").eql?(headers.merge("short" => 7)), got.inspect
+  end
+
+  def test_standard_headers
+    options = { key: "k", group: "g", priority: 9, correlation_id: "c&", content_type: "text/csv", reply_to: "queue://r" }
+    receipt = womp.put(queue, "m", persistent: false, time_to_live: 600, **options)
+    message = womp.get(queue, key: "k")
+    assert_equal(options, options.to_h { |name, _| [name, message.public_send(name)] })
+    assert_equal [receipt.message_id, "queue://#{queue}", false, false, 1],
+                 [message.message_id, message.destination, message.persistent?, message.redelivered?, message.delivery_count]
+    assert_in_delta Time.now, message.timestamp, 600
+  end
+
+  def test_durations_are_seconds
+    womp.put(queue, "later", delay: 600)
+    womp.put(queue, "soon", delay: 0.7)
+    assert_equal "soon", take.body
+    assert_nil womp.get(queue, wait: 0.05)
+  end
+
+  def test_a_duplicate_id_is_stored_once_and_does_not_disturb_the_next_message
+    first, second = put_all(womp, queue, %w[a b], duplicate_id: "d")
+    womp.put(queue, "c")
+    assert_equal [false, true, first.message_id], [first.duplicate?, second.duplicate?, second.message_id]
+    assert_equal %w[a c], bodies
+  end
+
+  def test_xml_with_a_declaration_goes_through_a_rule
+    womp.put(queue, "\uFEFF<?xml version=\"1.0\"?>\r\n<order><price>5</price></order>", xml: true)
+    assert_equal "application/xml", womp.browse(queue).first.content_type
+    assert_equal "5 €", womp.get(queue, rule: "price", params: { unit: "€" }).body
+  end
+
+  def test_a_refusal_names_its_cause_and_the_client_goes_on
+    assert_error(WOMP::ServerError, /bad-header.*priority/) { womp.put(queue, "m", priority: 12) }
+    assert_error(WOMP::ServerError, /bad-xml/) { womp.put(queue, "<a>", xml: true) }
+    assert_equal "unknown-rule", assert_raises(WOMP::ServerError) { womp.get(queue, rule: "absent") }.code
+    assert_error(WOMP::ServerError, /too-large.*max-frame/) { womp.put(queue, "x" * 9_000_000) }
+    womp.put(queue, "m")
+    assert_equal ["m"], bodies
+  end
+
+  def test_wrong_arguments
+    assert_error(ArgumentError, /unknown keyword: :ttl .*time_to_live/) { womp.put(queue, "m", ttl: 1) }
+    assert_error(ArgumentError, /String, not NilClass/) { womp.put(queue, nil) }
+    assert_error(ArgumentError, /x-header h holds U\+0000/) { womp.put(queue, "m", headers: { h: "\0" }) }
+    assert_error(ArgumentError, /header h is a Hash/) { womp.put(queue, "m", headers: { h: {} }) }
+    assert_error(ArgumentError, /key is not valid text/) { womp.put(queue, "m", key: "\xE9") }
+    assert_error(ArgumentError, /wait is "5s"/) { womp.get(queue, wait: "5s") }
+    assert_error(ArgumentError, /concurrency is 0/) { womp.work(queue, concurrency: 0) { nil } }
+    assert_error(ArgumentError, %r{"http://a" is not HOST:PORT}) { WOMP.connect("http://a") }
+    assert_empty bodies
+  end
+
+  def test_browse_pages_and_delete_counts
+    put_all(womp, queue, 1..250)
+    womp.put(queue, "keyed", key: "k")
+    assert_equal 1, womp.delete(queue, key: "k")
+    assert_error(WOMP::ServerError, /bad-header/) { womp.delete(queue, key: nil) }
+    assert_equal (1..250).map(&:to_s), bodies
+    assert_equal 250, womp.delete(queue, remove: true)
+  end
+
+  def test_threads_share_a_client
+    client = womp
+    Array.new(8) { |t| Thread.new { 25.times { |n| client.put(queue, "#{t} #{n}") } } }.each(&:join)
+    assert_equal 200, bodies.uniq.size
+  end
+
+  def test_request_and_reply
+    responder = Thread.new(connect) { |client| client.work(queue) { |m| m.reply(m.body.upcase) && m.body == "b" && client.stop } }
+    assert_equal(%w[A B], %w[a b].map { |body| womp.request(queue, body).body })
+    assert responder.join(PATIENCE)
+  end
+
+  def test_a_late_reply_does_not_answer_the_next_request
+    assert_raises(WOMP::TimeoutError) { womp.request(queue, "first", timeout: 0.05) }
+    asking = Thread.new { womp.request(queue, "second").body }
+    2.times { take.then { |message| message.reply("to the #{message.body}") } }
+    assert_equal "to the second", asking.value
+  end
+
+  def test_connect_with_a_block_closes_and_returns_what_it_held
+    womp.put(queue, "m")
+    client = WOMP.connect(SHARED.address) { |inner| inner.get(queue) && inner }
+    assert_error(WOMP::ClosedError, /closed/) { client.put(queue, "x") }
+    assert_equal 2, womp.get(queue).delivery_count
+  end
+end
