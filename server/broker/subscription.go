@@ -116,6 +116,15 @@ func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *prot
 	return q, nil
 }
 
+// DurableSelector returns the selector of the durable subscription with this
+// name and no client-id, which whoever attaches to it must repeat.
+func (b *Broker) DurableSelector(name string) (selector string, found bool) {
+	if q := b.subscriptions[identity{name: name}]; q != nil && q.subscription.durable {
+		return q.subscription.source, true
+	}
+	return "", false
+}
+
 func sameMembers(a, b []protocol.Destination) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(d protocol.Destination) bool { return !slices.Contains(b, d) })
 }

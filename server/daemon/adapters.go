@@ -3,6 +3,7 @@ package daemon
 import (
 	"net"
 
+	"github.com/wompmq/womp/server/rest"
 	"github.com/wompmq/womp/server/tcp"
 )
 
@@ -11,7 +12,19 @@ func (d *Daemon) adapter(transport string) func(net.Listener) error {
 	switch transport {
 	case "womp":
 		return func(l net.Listener) error { return tcp.Serve(d.server, l) }
+	case "http":
+		return d.httpAdapter().Serve
 	default:
-		return func(l net.Listener) error { return l.Close() }
+		return func(l net.Listener) error { l.Close(); return nil }
 	}
+}
+
+// httpAdapter returns the one that HTTP and HTTPS share, so that a delivery
+// taken on either can be settled on the other.
+func (d *Daemon) httpAdapter() *rest.Server {
+	if d.http == nil {
+		d.http = rest.New(d.server)
+		d.stops = append(d.stops, d.http.Close)
+	}
+	return d.http
 }

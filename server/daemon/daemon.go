@@ -12,6 +12,7 @@ import (
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/rest"
 )
 
 // Daemon is a server that listens.
@@ -19,6 +20,7 @@ type Daemon struct {
 	server      *server.Server
 	certificate certificate
 	listeners   map[string]net.Listener // by endpoint name
+	http        *rest.Server
 	serving     sync.WaitGroup
 	stops       []func() // what ends the adapters, once the server has closed
 

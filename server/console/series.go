@@ -1,0 +1,96 @@
+package console
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// point is a destination at one moment. Its counts only grow, so the rate
+// between any two points is exact, however many were dropped between them.
+type point struct {
+	at       int64 // milliseconds since 1970
+	depth    int64
+	received int64
+	settled  int64
+}
+
+func pointOf(at int64, d *protocol.DestinationStats) point {
+	return point{at, d.Ready + d.InFlight + d.Delayed, d.Received, d.Settled}
+}
+
+func (p point) movedTo(at int64) point {
+	p.at = at
+	return p
+}
+
+// series is a destination's points, oldest first. Between two it is a straight
+// line, and outside them level, so an idle destination costs one point.
+type series []point
+
+// add records a point, given when the sample before it was taken.
+func (s series) add(p point, previous int64) series {
+	last := s[len(s)-1]
+	if last.movedTo(p.at) == p {
+		return s
+	}
+	if last.at < previous {
+		s = append(s, last.movedTo(previous)) // it was level until then
+	}
+	return append(s, p)
+}
+
+// trim drops the points before a time, but for the one that gives the level there.
+func (s series) trim(before int64) series {
+	old := 0
+	for old+1 < len(s) && s[old+1].at <= before {
+		old++
+	}
+	return slices.Delete(s, 0, old)
+}
+
+// thin drops points until there are no more than most: those whose loss leaves
+// the least gap for their age. So the last minutes stay sharp and the day coarse.
+// The point that says since when there is a backlog stays.
+func (s series) thin(most int, now int64) series {
+	for len(s) > most {
+		keep, drop, least := s.lowest(), 0, math.Inf(1)
+		for i := 1; i < len(s)-1; i++ {
+			if cost := float64(s[i+1].at-s[i-1].at) / float64(now-s[i-1].at); cost < least && i != keep {
+				drop, least = i, cost
+			}
+		}
+		s = slices.Delete(s, drop, drop+1)
+	}
+	if cap(s) > most+most/4+2 {
+		s = append(make(series, 0, most+2), s...)
+	}
+	return s
+}
+
+// lowest returns the index of the last point with the least depth.
+func (s series) lowest() int {
+	lowest := 0
+	for i, p := range s {
+		if p.depth <= s[lowest].depth {
+			lowest = i
+		}
+	}
+	return lowest
+}
+
+// reading is a series between its points.
+type reading struct{ depth, received, settled float64 }
+
+func (s series) at(t int64) reading {
+	i := sort.Search(len(s), func(i int) bool { return s[i].at >= t })
+	a, b := s[max(i-1, 0)], s[min(i, len(s)-1)]
+	var share float64
+	if b.at > a.at {
+		share = float64(t-a.at) / float64(b.at-a.at)
+	}
+	between := func(x, y int64) float64 { return float64(x) + share*float64(y-x) }
+	return reading{between(a.depth, b.depth), between(a.received, b.received), between(a.settled, b.settled)}
+}

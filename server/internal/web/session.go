@@ -1,0 +1,206 @@
+// Package web is what the HTTP interface, the console and the metrics share:
+// a session that is called like a function, Basic logins, and the translation
+// of fields, bodies and errors.
+package web
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server"
+)
+
+// Session is a broker session whose requests are calls. It is safe for
+// concurrent use, and lives until the last of its holders releases it.
+type Session struct {
+	srv     *server.Server
+	session *server.Session
+	peer    *peer
+	user    string
+
+	submitting sync.Mutex
+
+	mu      sync.Mutex
+	holders int
+}
+
+// Handler answers a request in a session that is logged in. An error that it
+// returns is the answer, so it returns none once it has written.
+type Handler func(w http.ResponseWriter, r *http.Request, s *Session) error
+
+// Open starts a session for a request, and logs in with its Basic credentials
+// if the server has users.
+func Open(srv *server.Server, r *http.Request) (*Session, error) {
+	info := server.SessionInfo{Transport: "http", Remote: r.RemoteAddr}
+	if r.TLS != nil {
+		info.Transport = "https"
+	}
+	s := &Session{srv: srv, peer: newPeer(), holders: 1}
+	var refusal *protocol.Error
+	if s.session, refusal = srv.Open(s.peer, info); refusal != nil {
+		return nil, &Problem{Status: http.StatusServiceUnavailable, Err: refusal}
+	}
+	if !s.session.Trusted() {
+		if err := s.login(r); err != nil {
+			s.Release()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Session) login(r *http.Request) error {
+	login, passcode, ok := r.BasicAuth()
+	if !ok {
+		return protocol.Errorf(protocol.Unauthenticated, "this server has users; log in with HTTP Basic authentication")
+	}
+	s.user = Text(login)
+	connect := protocol.Request{Command: protocol.Connect, Login: s.user, Passcode: Text(passcode)}
+	if connect.Validate(s.Limits()) != nil {
+		return protocol.Errorf(protocol.Unauthenticated, "the login or the password is too long, or holds a control character")
+	}
+	_, err := s.Do(connect)
+	return err
+}
+
+// User returns the name that the session logged in with, or "" on a server without users.
+func (s *Session) User() string { return s.user }
+
+// Limits returns the limits now in force.
+func (s *Session) Limits() *protocol.Limits { return &s.srv.Config().Limits.Limits }
+
+// Hold keeps the session open until one more Release.
+func (s *Session) Hold() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holders++
+}
+
+// Release undoes Open or Hold. The last one closes the session.
+func (s *Session) Release() {
+	s.mu.Lock()
+	s.holders--
+	last := s.holders == 0
+	s.mu.Unlock()
+	if last {
+		s.session.Close()
+	}
+}
+
+// Closed is closed once the session has ended, for whatever reason.
+func (s *Session) Closed() <-chan struct{} { return s.peer.closed }
+
+// Ended reports whether the session has ended.
+func (s *Session) Ended() bool {
+	select {
+	case <-s.peer.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Do runs a request and waits for its reply. A refusal is a *protocol.Error,
+// and comes with its reply.
+func (s *Session) Do(r protocol.Request) (*protocol.Reply, error) {
+	return s.Await(s.Start(r))
+}
+
+// Start submits a request, for Await.
+func (s *Session) Start(r protocol.Request) <-chan *protocol.Reply {
+	if r.Err == nil {
+		r.Err = r.Validate(s.Limits())
+	}
+	r.Flags &^= protocol.FlagQuiet
+	var call <-chan *protocol.Reply
+	r.Tag, call = s.peer.expect()
+
+	s.submitting.Lock()
+	defer s.submitting.Unlock()
+	if !s.session.Submit([]protocol.Request{r}) {
+		s.session.Wait()
+	}
+	return call
+}
+
+// Await waits for the reply to a request that was started.
+func (s *Session) Await(call <-chan *protocol.Reply) (*protocol.Reply, error) {
+	return s.Result(<-call)
+}
+
+// Result interprets what a call yielded: nil means that the session ended first.
+func (s *Session) Result(reply *protocol.Reply) (*protocol.Reply, error) {
+	switch {
+	case reply == nil:
+		if refusal := s.srv.Ready(); refusal != nil {
+			return nil, refusal
+		}
+		return nil, protocol.Errorf(protocol.ShuttingDown, "the server closed this request's connection before it was answered")
+	case reply.Err != nil:
+		return reply, reply.Err
+	}
+	return reply, nil
+}
+
+// Stats returns the counts of the destinations that match, or with "" of all,
+// as far as the session's user may see them.
+func (s *Session) Stats(destination string) ([]protocol.DestinationStats, error) {
+	reply, err := s.Do(Request(protocol.Stats, destination))
+	if err != nil || reply.Stats == nil {
+		return nil, err
+	}
+	return reply.Stats.Destinations, nil
+}
+
+// Find returns a message without taking it. The request is a BROWSE with a MessageID.
+func (s *Session) Find(browse protocol.Request) (*protocol.Message, error) {
+	reply, err := s.Do(browse)
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Messages) == 0 {
+		return nil, NoSuchMessage(&browse)
+	}
+	return &reply.Messages[0], nil
+}
+
+// NoSuchMessage is the error for a request whose MessageID found nothing.
+func NoSuchMessage(r *protocol.Request) error {
+	return protocol.Errorf(protocol.NotFound, "%s holds no message %q", r.Destination, r.MessageID)
+}
+
+// Subscribe makes a subscription and yields what it pushes. Deliveries count as
+// written only when their batch's Done is called.
+func (s *Session) Subscribe(r protocol.Request) (<-chan Batch, error) {
+	s.peer.streaming.Store(true)
+	_, err := s.Do(r)
+	return s.peer.batches, err
+}
+
+// Request returns a request with only a command and a destination.
+func Request(command protocol.Command, destination string) protocol.Request {
+	return protocol.Request{Command: command, Message: protocol.Message{Destination: destination}}
+}
+
+// detach copies what a reply only borrows from the server.
+func detach(r *protocol.Reply) *protocol.Reply {
+	own := *r
+	own.XHeaders = slices.Clone(r.XHeaders)
+	own.Messages = slices.Clone(r.Messages)
+	for i := range own.Messages {
+		own.Messages[i].XHeaders = slices.Clone(own.Messages[i].XHeaders)
+	}
+	if r.Stats != nil {
+		own.Stats = &protocol.Statistics{
+			Destinations: slices.Clone(r.Stats.Destinations),
+			Connections:  slices.Clone(r.Stats.Connections),
+		}
+		for i := range own.Stats.Connections {
+			c := &own.Stats.Connections[i]
+			c.Holdings = slices.Clone(c.Holdings)
+		}
+	}
+	return &own
+}

@@ -1,0 +1,70 @@
+// Package metrics exposes a broker to Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/web"
+)
+
+// Metrics measures one broker.
+type Metrics struct {
+	// shared holds what names no destination, and so is the same for every user.
+	shared *prometheus.Registry
+}
+
+// New starts measuring a broker.
+func New(srv *server.Server) *Metrics {
+	syncs := histogram("womp_sync_duration_seconds", "Time that each sync of the journal took.")
+	rules := histogram("womp_rule_duration_seconds", "Time that each run of a rule took.")
+	srv.Observe(server.Observer{
+		Sync: func(d time.Duration) { syncs.Observe(d.Seconds()) },
+		Rule: func(d time.Duration) { rules.Observe(d.Seconds()) },
+	})
+	m := &Metrics{shared: prometheus.NewRegistry()}
+	m.shared.MustRegister(syncs, rules, &totals{statistics: srv.Statistics},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func histogram(name, help string) prometheus.Histogram {
+	// 50 µs to 13 s: from a sync that a write cache absorbs, to past the default rule-time.
+	return prometheus.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(50e-6, 2, 19)})
+}
+
+// Serve answers a scrape. It names only the destinations that the session's user may see.
+func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, session *web.Session) error {
+	stats := web.Request(protocol.Stats, "")
+	stats.Flags = protocol.FlagConnections
+	reply, err := session.Do(stats)
+	if err != nil {
+		return err
+	}
+	own := prometheus.NewRegistry()
+	own.MustRegister(&snapshot{stats: reply.Stats, now: time.Now()})
+	promhttp.HandlerFor(prometheus.Gatherers{m.shared, own}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	return nil
+}
+
+func gauge(ch chan<- prometheus.Metric, desc *prometheus.Desc, value float64, labels ...string) {
+	emit(ch, desc, prometheus.GaugeValue, value, labels)
+}
+
+func counter(ch chan<- prometheus.Metric, desc *prometheus.Desc, value int64, labels ...string) {
+	emit(ch, desc, prometheus.CounterValue, float64(value), labels)
+}
+
+func emit(ch chan<- prometheus.Metric, desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels []string) {
+	metric, err := prometheus.NewConstMetric(desc, kind, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(desc, err)
+	}
+	ch <- metric
+}

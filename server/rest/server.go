@@ -1,0 +1,144 @@
+// Package rest serves a broker over HTTP: the REST interface, and beside it
+// the console, the metrics and the health probes. It only translates: every
+// request runs in a session, where all rules of messaging and permission live.
+package rest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/console"
+	"github.com/wompmq/womp/server/internal/web"
+	"github.com/wompmq/womp/server/metrics"
+)
+
+const (
+	// retention is how long a reply queue, and the memory of an
+	// acknowledgement, last past their last use.
+	retention = 5 * time.Minute
+
+	sweepInterval = time.Second
+	drainTime     = 2 * time.Second
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+)
+
+// Server is a broker's HTTP interface, on any number of listeners.
+type Server struct {
+	srv         *server.Server
+	http        *http.Server
+	mux         *http.ServeMux
+	console     *console.Console
+	metrics     *metrics.Metrics
+	deliveries  *deliveries
+	replyQueues *replyQueues
+	connections atomic.Int64
+	// removing keeps a poll that has found a subscription from making it anew just after its DELETE.
+	removing sync.RWMutex
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New returns the HTTP interface of a broker. It runs until Close.
+func New(srv *server.Server) *Server {
+	s := &Server{
+		srv:         srv,
+		console:     console.New(srv),
+		metrics:     metrics.New(srv),
+		deliveries:  newDeliveries(),
+		replyQueues: newReplyQueues(),
+	}
+	s.mux = s.newMux()
+	s.http = &http.Server{
+		Handler:           http.HandlerFunc(s.serve),
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		// Room for a message's headers when they are encoded, and for their names.
+		MaxHeaderBytes: 3*srv.Config().Limits.MaxHeaderBytes + 64<<10,
+		ConnState:      s.count,
+		ErrorLog:       slog.NewLogLogger(srv.Logger().Handler(), slog.LevelWarn),
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.background.Go(func() { s.console.Run(ctx) })
+	s.background.Go(func() { s.sweepUntil(ctx) })
+	return s
+}
+
+// Serve answers the connections of l, which may be a TLS listener. It returns
+// nil once l is closed, by its owner or by Close.
+func (s *Server) Serve(l net.Listener) error {
+	err := s.http.Serve(l)
+	if errors.Is(err, http.ErrServerClosed) || errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// Close lets the requests in progress finish for a moment, and then cuts
+// them. Call it once the broker has closed its sessions: that is what ends long
+// polls and event streams, and returns what pollers hold without blame.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+	s.stop()
+	s.background.Wait()
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	if r.ContentLength != 0 {
+		// This also bounds the discarding of a body that no handler reads.
+		_ = control.SetReadDeadline(time.Now().Add(web.StallTimeout))
+	}
+	w = &patientWriter{ResponseWriter: w, control: control}
+	protect(w.Header())
+	if err := cmp.Or(guard(s.srv.Config(), r), checkPath(r)); err != nil {
+		web.WriteProblem(w, err)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+// count bounds the sockets. The broker counts sessions, and an idle socket has none.
+func (s *Server) count(conn net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		// The slack lets a full broker still say that it is full, and answer probes.
+		if s.connections.Add(1) > int64(s.srv.Config().Limits.MaxConnections)+64 {
+			go conn.Close() // closing TLS writes, which must not hold up the accept loop
+		}
+	case http.StateClosed, http.StateHijacked:
+		s.connections.Add(-1)
+	}
+}
+
+func (s *Server) sweepUntil(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			s.sweep(now)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Server) sweep(now time.Time) {
+	s.deliveries.sweep(now)
+	s.replyQueues.sweep(now)
+}

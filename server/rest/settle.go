@@ -1,0 +1,57 @@
+package rest
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/web"
+)
+
+// settle answers a POST to an acknowledgement link.
+func (s *Server) settle(w http.ResponseWriter, r *http.Request, session *web.Session) error {
+	verdict, err := parseVerdict(w, r)
+	if err != nil {
+		return err
+	}
+	ifMatch := strings.Join(r.Header.Values("If-Match"), ",")
+	if ifMatch == "" {
+		return web.Problemf(http.StatusPreconditionRequired, protocol.BadHeader, "If-Match is missing; it must hold the ETag that came with the message")
+	}
+	path := messagePath(collectionPath(r), r.PathValue("id"))
+	for etag := range strings.SplitSeq(ifMatch, ",") {
+		// A proxy that compresses makes an ETag weak, and a shell eats its quotes.
+		etag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(etag), "W/"), `"`)
+		d := s.deliveries.find(etag)
+		if d == nil || d.user != session.User() || d.path != path {
+			continue
+		}
+		if err := s.deliveries.settle(d, verdict); err != nil {
+			return err
+		}
+		s.replyQueues.settled(destination(r), verdict.Command == protocol.Ack)
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	return errStale()
+}
+
+// parseVerdict returns the ACK or NACK that a form asks for, without its ack-id.
+func parseVerdict(w http.ResponseWriter, r *http.Request) (protocol.Request, error) {
+	var verdict protocol.Request
+	fields, err := web.Form(w, r)
+	if err != nil {
+		return verdict, err
+	}
+	switch value, _ := fields.Take("acknowledge"); strings.ToLower(strings.TrimSpace(value)) {
+	case "true":
+		verdict.Command = protocol.Ack
+		err = fields.Apply(&verdict)
+	case "false":
+		verdict.Command = protocol.Nack
+		err = fields.Apply(&verdict, "dead", "delay", "reason", "unseen")
+	default:
+		err = protocol.Errorf(protocol.BadHeader, "acknowledge is %.40q; it must be true or false", value)
+	}
+	return verdict, err
+}
