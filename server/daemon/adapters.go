@@ -4,6 +4,7 @@ import (
 	"net"
 
 	"github.com/wompmq/womp/server/rest"
+	"github.com/wompmq/womp/server/stomp"
 	"github.com/wompmq/womp/server/tcp"
 )
 
@@ -14,6 +15,8 @@ func (d *Daemon) adapter(transport string) func(net.Listener) error {
 		return func(l net.Listener) error { return tcp.Serve(d.server, l) }
 	case "http":
 		return d.httpAdapter().Serve
+	case "stomp":
+		return func(l net.Listener) error { return stomp.Serve(d.server, l) }
 	default:
 		return func(l net.Listener) error { l.Close(); return nil }
 	}

@@ -1,0 +1,89 @@
+package stomp
+
+import (
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/stompwire"
+)
+
+// temporaries pairs the names that a client picks for its temporary
+// destinations with the ones that the broker gave them.
+type temporaries struct {
+	real map[string]string // "/temp-queue/answers" to "temp-queue://…"
+	own  map[string]string // and back
+}
+
+// resolve turns a destination header into one for the broker. If a temporary
+// destination cannot be made, the connection is stopping.
+func (c *connection) resolve(header string, f *stompwire.Frame) string {
+	header = strings.TrimSpace(header)
+	commas := strings.Count(header, ",")
+	if commas == 0 {
+		return c.resolveOne(header, f)
+	}
+	if commas >= c.limits.MaxComposite {
+		return header // for the broker to refuse
+	}
+	members := strings.Split(header, ",")
+	for i, member := range members {
+		// In ActiveMQ, /topic/a,b is two topics.
+		member = strings.TrimSpace(member)
+		if isTopic(header) && member != "" && member[0] != '/' && !strings.Contains(member, "://") {
+			member = "/topic/" + member
+		}
+		members[i] = c.resolveOne(member, f)
+	}
+	return strings.Join(members, ",")
+}
+
+func isTopic(destination string) bool {
+	for _, prefix := range [...]string{"/topic/", "/topics/", "topic://", "temp-topic://"} {
+		if strings.HasPrefix(destination, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *connection) resolveOne(name string, f *stompwire.Frame) string {
+	var kind string
+	switch {
+	case strings.HasPrefix(name, "/temp-queue/"):
+		kind = "temp-queue://"
+	case strings.HasPrefix(name, "/temp-topic/"):
+		kind = "temp-topic://"
+	default:
+		return stompwire.WireDestination(name)
+	}
+	t := &c.temporaries
+	if known, ok := t.real[name]; ok { // only this goroutine writes it
+		return known
+	}
+	if len(name) > len("/temp-queue/")+c.limits.MaxNameBytes || c.stopping.Load() {
+		return name // too long to keep, and for the broker to refuse
+	}
+
+	r := c.answer(c.add(protocol.Create, tagCreate), f)
+	r.Destination = kind
+	created := c.call(r)
+	if !created.ok {
+		return name
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t.real == nil {
+		t.real, t.own = map[string]string{}, map[string]string{}
+	}
+	name = strings.Clone(name)
+	t.real[name], t.own[created.value] = created.value, name
+	return created.value
+}
+
+// spell writes one of the broker's destinations as this client knows it. The caller holds mu.
+func (c *connection) spell(destination string) string {
+	if own, ok := c.temporaries.own[destination]; ok {
+		return own
+	}
+	return stompwire.SpellDestination(destination)
+}

@@ -1,0 +1,152 @@
+package stomp
+
+import (
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/stompwire"
+)
+
+// Send implements server.Peer.
+func (c *connection) Send(r *protocol.Reply) {
+	defer c.survivePanic(c.out.spoil)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	kind, serial := r.Tag&(1<<tagBits-1), r.Tag>>tagBits
+	ok := r.Status != protocol.StatusError
+	switch {
+	case !ok:
+		c.writeFailure(kind, r)
+	case r.Command == protocol.Deliver:
+		c.deliver(c.bySerial[serial], &r.Message)
+		return
+	case kind == tagConnect:
+		c.writeConnected(r)
+	case kind == tagCreate, r.RequestID == "", c.farewell != nil:
+		// A receipt vouches for every frame before it, so none follows a failure.
+	case kind == tagDisconnect:
+		// It is written once the session has ended, and its client-id is free.
+		last := stompwire.Encoder{Version: c.out.encoder().Version}
+		writeReceipt(&last, r.RequestID)
+		c.farewell = last.Bytes
+	default:
+		writeReceipt(c.out.encoder(), r.RequestID)
+	}
+
+	switch kind {
+	case tagConnect, tagCreate:
+		c.awaited <- answer{ok, r.Destination}
+	case tagEnded:
+		if s := c.bySerial[serial]; s.pages != nil {
+			close(s.pages)
+		}
+		delete(c.bySerial, serial)
+	case tagBrowse:
+		// A page may still come after the browser's end.
+		if s := c.bySerial[serial]; s != nil {
+			s.pages <- answer{ok, c.writePage(s, r)}
+		}
+	}
+}
+
+// Flush implements server.Peer.
+func (c *connection) Flush(wait bool) (done bool, err error) { return c.out.flush(wait) }
+
+// Close implements server.Peer. The connection's own goroutine closes the socket.
+func (c *connection) Close() {
+	c.stop()
+	c.out.interrupt()
+	close(c.closed)
+}
+
+func writeReceipt(e *stompwire.Encoder, receipt string) {
+	e.Begin("RECEIPT")
+	e.Header("receipt-id", receipt)
+	e.End("")
+}
+
+func (c *connection) writeFailure(kind uint64, r *protocol.Reply) {
+	gone := r.Err.Code == protocol.StaleAck || r.Err.Code == protocol.NotFound
+	switch {
+	case gone && (kind == tagImplied || kind == tagEnded):
+	case gone && kind == tagLenient:
+		c.warn(r.Err, r.RequestID)
+	default:
+		c.fail(r.Err, r.RequestID)
+	}
+}
+
+// warn writes an ERROR that leaves the connection open.
+func (c *connection) warn(err *protocol.Error, receipt string) {
+	if c.farewell == nil {
+		writeError(c.out.encoder(), err, receipt)
+	}
+}
+
+// fail ends the connection with an ERROR. That is held back to be the last
+// frame: a delivery on its way counts as written, and so must be.
+func (c *connection) fail(err *protocol.Error, receipt string) {
+	if c.farewell == nil {
+		last := stompwire.Encoder{Version: c.out.encoder().Version}
+		writeError(&last, err, receipt)
+		c.farewell = last.Bytes
+	}
+	c.stop()
+}
+
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
+
+func writeError(e *stompwire.Encoder, err *protocol.Error, receipt string) {
+	e.Begin("ERROR")
+	e.Header("message", lineBreaks.Replace(err.Text))
+	e.Header("code", string(err.Code))
+	e.Optional("receipt-id", receipt)
+	e.Optional("leader", err.Leader)
+	if e.Version == stompwire.V10 {
+		e.Header("version", versions) // for a client whose own were refused
+	}
+	e.Header("content-type", "text/plain;charset=utf-8")
+	e.EndBytes(err.Error() + "\n")
+}
+
+func (c *connection) deliver(s *subscription, m *protocol.Message) {
+	if s.mode != ackAuto {
+		if s.ended {
+			return // the broker is about to take it back
+		}
+		s.delivered++
+		c.outstanding.insert(&delivery{messageID: m.MessageID, ackID: m.AckID, subscription: s, order: s.delivered}, s.newest)
+	}
+	c.writeMessage(s, m)
+}
+
+func (c *connection) writeMessage(s *subscription, m *protocol.Message) {
+	if m.Destination != s.source {
+		s.source, s.sourceSpelled = m.Destination, c.spell(m.Destination)
+	}
+	e := c.out.encoder()
+	e.Begin("MESSAGE")
+	if !s.anonymous {
+		e.Header("subscription", s.id)
+	}
+	e.Header("destination", s.sourceSpelled)
+	e.Header("message-id", m.MessageID)
+	switch {
+	case s.mode == ackAuto || e.Version < stompwire.V12:
+	case s.pages != nil:
+		e.Header("ack", browsedAck)
+	default:
+		e.Header("ack", m.MessageID+ackSeparator+m.AckID)
+	}
+	e.Number("timestamp", m.Timestamp)
+	if m.DeliveryCount > 1 { // never "false": in Perl and Ruby that is true
+		e.Header("redelivered", "true")
+		e.Number("JMSXDeliveryCount", int64(m.DeliveryCount))
+	}
+	if m.ReplyTo != "" {
+		e.Header("reply-to", c.spell(m.ReplyTo))
+	}
+	e.Message(m)
+	e.EndBytes(m.Body)
+}

@@ -1,0 +1,186 @@
+package stomp
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/stompwire"
+)
+
+// defaultPrefetch is ActiveMQ's.
+const defaultPrefetch = 1000
+
+type ackMode uint8
+
+const (
+	ackAuto ackMode = iota
+	ackCumulative
+	ackIndividual
+)
+
+var ackModes = map[string]ackMode{"": ackAuto, "auto": ackAuto, "client": ackCumulative, "client-individual": ackIndividual}
+
+type subscription struct {
+	serial      uint64
+	id          string
+	anonymous   bool   // as STOMP 1.0 allows; id is then made up
+	destination string // as the client wrote it
+	mode        ackMode
+	pages       chan answer // set for a browser
+
+	// Guarded by the connection's mu.
+	delivered      uint64
+	ended          bool
+	oldest, newest *delivery
+	// The last destination delivered from, and its spelling.
+	source, sourceSpelled string
+}
+
+func (s *subscription) tag(kind uint64) uint64 { return s.serial<<tagBits | kind }
+
+func anonymousID(destination string) string { return "/subscription/" + destination }
+
+// durableName also reads the misspelling that ActiveMQ has always taken.
+func durableName(f *stompwire.Frame) string {
+	return cmp.Or(f.Get("activemq.subscriptionName"), f.Get("activemq.subcriptionName"))
+}
+
+func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
+	c.lastSerial++
+	s := &subscription{serial: c.lastSerial, id: strings.Clone(f.Get("id")), destination: strings.Clone(f.Get("destination"))}
+	if s.anonymous = s.id == ""; s.anonymous {
+		s.id = anonymousID(s.destination)
+	}
+	var known bool
+	if s.mode, known = ackModes[strings.ToLower(strings.TrimSpace(f.Get("ack")))]; !known {
+		return protocol.Errorf(protocol.BadHeader, "ack is %.40q; it must be auto, client or client-individual", f.Get("ack"))
+	}
+	if c.subscriptions[s.id] != nil {
+		return protocol.Errorf(protocol.InUse, "this connection already has the subscription %.80q", s.id)
+	}
+	destination := c.resolve(s.destination, f)
+	if c.stopping.Load() {
+		return nil
+	}
+	if f.IsTrue("browser") {
+		return c.browse(s, destination, f)
+	}
+
+	r := c.add(protocol.Subscribe, s.tag(tagPlain))
+	readSelection(r, destination, f)
+	r.Subscription = s.id
+	if s.mode != ackAuto {
+		r.AckMode = protocol.AckClient
+	}
+	// ActiveMQ ignores each of these on the other kind of destination.
+	switch topic := isTopic(destination); {
+	case topic && f.IsTrue("activemq.noLocal"):
+		r.Flags |= protocol.FlagNoLocal
+	case !topic && f.IsTrue("activemq.exclusive"):
+		r.Flags |= protocol.FlagExclusive
+	}
+	if r.Name = durableName(f); r.Name != "" {
+		r.Flags |= protocol.FlagDurable | protocol.FlagReplace
+	}
+	if err := c.validate(r, readPrefetch(r, f)); err != nil {
+		return err
+	}
+	c.answer(r, f)
+	c.register(s)
+	return nil
+}
+
+// readSelection reads the headers that subscribers and browsers share.
+func readSelection(r *protocol.Request, destination string, f *stompwire.Frame) {
+	r.Destination, r.Selector, r.Rule = destination, strings.TrimSpace(f.Get("selector")), strings.TrimSpace(f.Get("rule"))
+	for _, h := range f.Headers {
+		if name, ok := strings.CutPrefix(h.Name, "param."); ok {
+			r.Params = append(r.Params, protocol.Param{Name: name, Value: h.Value})
+		}
+	}
+}
+
+func readPrefetch(r *protocol.Request, f *stompwire.Frame) (err *protocol.Error) {
+	// STOMP cannot poll, so 0 counts as 1.
+	read := func(names ...string) int {
+		for _, name := range names {
+			if text := f.Get(name); text != "" {
+				n, bad := stompwire.ParseNumber(name, text)
+				err = cmp.Or(err, bad)
+				return int(min(max(n, 1), math.MaxInt32))
+			}
+		}
+		return defaultPrefetch
+	}
+	r.Prefetch = protocol.Some(read("activemq.prefetchSize", "prefetch"))
+	r.GroupPrefetch = read("group-prefetch")
+	return err
+}
+
+func (c *connection) register(s *subscription) {
+	c.subscriptions[s.id] = s
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bySerial[s.serial] = s
+}
+
+func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
+	id, destination, name := f.Get("id"), f.Get("destination"), durableName(f)
+	var ending []*subscription
+	if id != "" || destination == "" {
+		if s := c.subscriptions[id]; s != nil {
+			ending = append(ending, s)
+		}
+	} else {
+		for _, s := range c.subscriptions {
+			if s.destination == destination {
+				ending = append(ending, s)
+			}
+		}
+	}
+	switch {
+	case id == "" && destination == "" && name == "":
+		return protocol.Errorf(protocol.BadHeader, "UNSUBSCRIBE needs an id or a destination")
+	case len(ending) == 0 && name == "":
+		return protocol.Errorf(protocol.NotFound, "this connection has no subscription %.80q", cmp.Or(id, destination))
+	}
+	for _, s := range ending {
+		c.handOverSettlements(s)
+		c.endSubscription(s)
+	}
+
+	if name == "" {
+		c.answer(c.add(protocol.Ping, tagPlain), f)
+		return nil
+	}
+	r := c.add(protocol.Unsubscribe, tagPlain)
+	r.Name = name
+	r.Flags |= protocol.FlagRemove
+	if err := c.validate(r, nil); err != nil {
+		return err
+	}
+	c.answer(r, f)
+	return nil
+}
+
+// endSubscription leaves s in bySerial until the broker's reply: a delivery that
+// is on its way and needs no ACK must still be written.
+func (c *connection) endSubscription(s *subscription) {
+	delete(c.subscriptions, s.id)
+	c.mu.Lock()
+	s.ended = true
+	for s.oldest != nil {
+		c.outstanding.remove(s.oldest)
+	}
+	c.mu.Unlock()
+
+	r := c.add(protocol.Ping, s.tag(tagEnded))
+	r.Flags = 0
+	if s.pages != nil {
+		c.browserCount--
+	} else {
+		r.Command, r.Subscription = protocol.Unsubscribe, s.id
+	}
+}
