@@ -51,6 +51,9 @@ func runLoad(ctx context.Context, plan benchPlan, dial func() (*client.Client, e
 	queue := "queue://" + plan.destination[strings.Index(plan.destination, "//")+2:]
 	if !plan.Topic || plan.Rule != "" {
 		defer func() {
+			for _, conn := range conns {
+				_ = conn.Flush(work) // a send still under way would make the queue again; produce has reported any failure
+			}
 			if _, removeErr := conns[0].Remove(work, queue); removeErr != nil && err == nil {
 				err = fmt.Errorf("%s is left behind: %w", queue, removeErr)
 			}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/wompmq/womp/server/servertest"
+)
+
+// TestMain puts this binary on the PATH as womp.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"womp": main})
+}
+
+// TestScripts runs testdata/script, with these commands of its own:
+//
+//	broker               starts one, with the script's config.xml and rules/, as WOMP_SERVER
+//	status N ARGS…       runs womp, and wants that exit status
+//	until PATTERN ARGS…  runs womp until its stdout matches
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"),
+		Setup: func(env *testscript.Env) error {
+			env.Values["T"] = env.T()
+			env.Setenv("WOMP_SERVER", "no server was started")
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"broker": scriptBroker,
+			"status": scriptStatus,
+			"until":  scriptUntil,
+		},
+	})
+}
+
+func scriptBroker(ts *testscript.TestScript, _ bool, _ []string) {
+	config, _ := os.ReadFile(ts.MkAbs("config.xml"))
+	srv := servertest.Start(ts.Value("T").(testing.TB), servertest.Options{Config: string(config), Rules: ts.MkAbs("rules")})
+	ts.Setenv("WOMP_SERVER", srv.Addr())
+}
+
+func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
+	got := 0
+	var exit *exec.ExitError
+	if err := ts.Exec("womp", args[1:]...); errors.As(err, &exit) {
+		got = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("the exit status is %d", got)
+	}
+}
+
+func scriptUntil(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile(args[0])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if ts.Check(ts.Exec("womp", args[1:]...)); pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("the output never matched")
+}
