@@ -154,9 +154,12 @@ func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error
 		b.rollBack(c, tx, false, "")
 		return nil
 	}
-	if tx.failure != nil {
-		err = tx.failure
+	if err != nil && tx.failure == nil {
+		// The gap is an earlier request's fault. The transaction stays open, to be committed once that is mended.
+		c.ask.transaction = nil
+		return err
 	}
+	err = tx.failure
 	b.plan.reset()
 	for i := 0; i < len(tx.messages) && err == nil; i++ {
 		if _, found := b.findMark(tx.messages[i].mark); found {
