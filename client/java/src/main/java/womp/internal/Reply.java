@@ -1,0 +1,99 @@
+package womp.internal;
+
+import java.util.List;
+import java.util.Map;
+import womp.WompException;
+
+/**
+ * What the server wrote: an answer or a delivery. The client's own failures take this form too, so
+ * that every request ends in exactly one reply. A header that is absent is null or 0.
+ */
+public final class Reply {
+  public String destination;
+  public String messageId;
+  public long timestamp;
+  public boolean persistent = true;
+  public int priority = 4;
+  public long timeToLive;
+  public String correlationId;
+  public String contentType;
+  public String replyTo;
+  public String key;
+  public String group;
+  public int deliveryCount;
+  public boolean redelivered;
+  public String originalDestination;
+  public String deadReason;
+  public String state;
+  public Map<String, Object> xHeaders = Map.of();
+  public String text = "";
+  /** The body if it came as base64, else null. */
+  public byte[] bytes;
+
+  public boolean duplicate;
+  public long count;
+  public String next;
+  public List<Reply> messages = List.of();
+
+  String command;
+  String status;
+  String errorCode;
+  String errorText;
+  String leader;
+  String requestId;
+  String subscription;
+  String ackId;
+
+  /** The socket that it came on, and so the only one that can settle it. */
+  Link link;
+  /** Its subscription ends with the socket, so it never comes again on another. */
+  boolean fleeting;
+  /** When it must no longer be handed to the application; 0 for never. */
+  long staleAtMillis;
+
+  static Reply error(String code, String text) {
+    Reply reply = new Reply();
+    reply.status = "ERROR";
+    reply.errorCode = code;
+    reply.errorText = text;
+    return reply;
+  }
+
+  /** Reports whether it failed with this code. */
+  public boolean is(String code) {
+    return code.equals(errorCode);
+  }
+
+  /** Reports whether it failed. */
+  public boolean failed() {
+    return errorCode != null;
+  }
+
+  /** Reports whether it is a delivery that waits to be settled. */
+  public boolean isDelivery() {
+    return ackId != null && errorCode == null;
+  }
+
+  /** Reports whether it is a delivery that the server took back when its socket was lost. */
+  public boolean isRevoked() {
+    return !fleeting && !link.isOpen();
+  }
+
+  /** Returns a value that differs, by identity, for each socket. */
+  public Object socket() {
+    return link;
+  }
+
+  /** Returns itself, or throws its error from the caller's stack. */
+  public Reply check() throws WompException {
+    if (errorCode != null) {
+      throw exception();
+    }
+    return this;
+  }
+
+  /** Returns its error. */
+  public WompException exception() {
+    return new WompException(errorCode, errorText);
+  }
+}

@@ -1,0 +1,22 @@
+package womp.jms;
+
+import javax.jms.IllegalStateException;
+
+/** The interfaces that a connection or a session was asked for by. */
+enum Domain {
+  ANY,
+  QUEUES,
+  TOPICS;
+
+  void checkQueues(String method) throws IllegalStateException {
+    if (this == TOPICS) {
+      throw new IllegalStateException(method + " is not for a TopicSession");
+    }
+  }
+
+  void checkTopics(String method) throws IllegalStateException {
+    if (this == QUEUES) {
+      throw new IllegalStateException(method + " is not for a QueueConnection or QueueSession");
+    }
+  }
+}

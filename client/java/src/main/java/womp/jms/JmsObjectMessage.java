@@ -1,0 +1,36 @@
+package womp.jms;
+
+import java.io.Serializable;
+import javax.jms.JMSException;
+import javax.jms.ObjectMessage;
+
+/** A body of one object, held as a snapshot of its serialised form. */
+final class JmsObjectMessage extends JmsMessage implements ObjectMessage {
+  /** Empty for null. */
+  byte[] serialized;
+  /** Null for an object that this process put in, which needs no checking. */
+  private AllowedClasses allowed;
+
+  JmsObjectMessage(byte[] serialized, AllowedClasses allowed) {
+    this.serialized = serialized;
+    this.allowed = allowed;
+  }
+
+  @Override
+  public Serializable getObject() throws JMSException {
+    return Serialization.read(serialized, allowed);
+  }
+
+  @Override
+  public void setObject(Serializable object) throws JMSException {
+    checkWritable();
+    serialized = Serialization.write(object);
+    allowed = null;
+  }
+
+  @Override
+  public void clearBody() {
+    super.clearBody();
+    serialized = new byte[0];
+  }
+}

@@ -1,0 +1,434 @@
+package womp.jms;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import javax.jms.BytesMessage;
+import javax.jms.Destination;
+import javax.jms.IllegalStateException;
+import javax.jms.InvalidDestinationException;
+import javax.jms.JMSException;
+import javax.jms.MapMessage;
+import javax.jms.Message;
+import javax.jms.MessageListener;
+import javax.jms.ObjectMessage;
+import javax.jms.Queue;
+import javax.jms.QueueBrowser;
+import javax.jms.QueueSession;
+import javax.jms.StreamMessage;
+import javax.jms.TemporaryQueue;
+import javax.jms.TemporaryTopic;
+import javax.jms.TextMessage;
+import javax.jms.Topic;
+import javax.jms.TopicSession;
+import womp.WompException;
+import womp.internal.Channel;
+import womp.internal.Reply;
+import womp.internal.Request;
+import womp.internal.Settlement;
+
+/** A session. Its {@link Ledger} settles messages, and its {@link Dispatcher} calls listeners. */
+final class JmsSession implements WompSession, QueueSession, TopicSession {
+  /** A delivery that a connection consumer has left for {@link #run}. */
+  private record Loaded(Reply delivery, String backlog) {}
+
+  final JmsConnection connection;
+  final Channel channel;
+  /** Guards the consumers' feeds and the dispatcher. Nothing waits for the network under it. */
+  final Object monitor = new Object();
+  final Ledger ledger;
+  final Dispatcher dispatcher;
+
+  private final Domain domain;
+  private final List<JmsConsumer> consumers = new CopyOnWriteArrayList<>();
+  private final ConcurrentLinkedQueue<Loaded> loaded = new ConcurrentLinkedQueue<>();
+  private final Object closing = new Object();
+  private volatile MessageListener listener;
+  /** It delivers no more, but a listener that is still running can use it. */
+  private volatile boolean halted;
+  private volatile boolean closed;
+
+  JmsSession(JmsConnection connection, Domain domain, int mode) {
+    this.connection = connection;
+    this.domain = domain;
+    channel = connection.channel();
+    ledger = new Ledger(mode, channel, connection.acknowledged);
+    dispatcher = new Dispatcher(this, monitor, consumers);
+  }
+
+  void checkOpen() throws IllegalStateException {
+    if (closed) {
+      throw new IllegalStateException("the session is closed");
+    }
+  }
+
+  boolean isHalted() {
+    return halted;
+  }
+
+  boolean isFlowing() {
+    return !halted && connection.isStarted();
+  }
+
+  /** Follows a start or a stop of the connection. */
+  void adjust() {
+    consumers.forEach(JmsConsumer::adjust);
+    dispatcher.wake();
+  }
+
+  /** Ends delivery: receives return null, and no further listener is called. */
+  void halt() {
+    synchronized (monitor) {
+      halted = true;
+      consumers.forEach(consumer -> consumer.feed.halt());
+      monitor.notifyAll();
+    }
+  }
+
+  @Override
+  public void close() throws JMSException {
+    halt();
+    dispatcher.awaitIdle(null);
+    if (dispatcher.isCalling()) {
+      ledger.handedOver();
+    }
+    synchronized (closing) {
+      if (closed) {
+        return;
+      }
+      closed = true;
+      // Undoing comes before unsubscribing, or a rival consumer could get messages out of order.
+      consumers.forEach(consumer -> consumer.feed.pause());
+      try {
+        unload();
+        ledger.undo();
+      } catch (WompException e) {
+        throw Errors.of(e);
+      } finally {
+        consumers.forEach(consumer -> consumer.feed.close());
+        channel.flush();
+        connection.forget(this);
+      }
+    }
+  }
+
+  void forget(JmsConsumer consumer) {
+    consumers.remove(consumer);
+  }
+
+  void acknowledge() throws JMSException {
+    checkOpen();
+    try {
+      ledger.acknowledge();
+    } catch (WompException e) {
+      throw Errors.of(e);
+    }
+  }
+
+  @Override
+  public void commit() throws JMSException {
+    checkTransacted("commit", true);
+    try {
+      ledger.commit();
+    } catch (WompException e) {
+      consumers.forEach(consumer -> consumer.feed.pause()); // restores the order, as in undo
+      consumers.forEach(consumer -> consumer.feed.resume());
+      throw Errors.of(e);
+    }
+  }
+
+  @Override
+  public void rollback() throws JMSException {
+    checkTransacted("rollback", true);
+    undo();
+  }
+
+  @Override
+  public void recover() throws JMSException {
+    checkTransacted("recover", false);
+    undo();
+  }
+
+  /** What was prefetched goes back as well, or it would overtake what is delivered again. */
+  void undo() throws JMSException {
+    List<JmsConsumer> paused = ledger.holdsDeliveries() ? List.copyOf(consumers) : List.of();
+    paused.forEach(consumer -> consumer.feed.pause());
+    try {
+      ledger.undo();
+    } catch (WompException e) {
+      throw Errors.of(e);
+    } finally {
+      paused.forEach(consumer -> consumer.feed.resume());
+    }
+  }
+
+  private void checkTransacted(String method, boolean needed) throws IllegalStateException {
+    checkOpen();
+    if (ledger.isTransacted() != needed) {
+      throw new IllegalStateException(
+          method + (needed ? " needs" : " is not for") + " a transacted session");
+    }
+  }
+
+  void load(Reply delivery, String backlog) {
+    loaded.add(new Loaded(delivery, backlog));
+    if (closed) {
+      unload();
+    }
+  }
+
+  private void unload() {
+    for (Loaded next = loaded.poll(); next != null; next = loaded.poll()) {
+      Settlement.returnUnseen(next.delivery);
+    }
+  }
+
+  @Override
+  public void run() {
+    for (Loaded next = loaded.poll(); next != null; next = loaded.poll()) {
+      MessageListener current = listener;
+      if (current == null || !dispatcher.deliverDirectly(current, next.delivery, next.backlog)) {
+        Settlement.returnUnseen(next.delivery);
+      }
+    }
+  }
+
+  private JmsConsumer consume(Interest interest) throws JMSException {
+    connection.temporaries.checkMayReceive(interest.destination);
+    JmsConsumer consumer = new JmsConsumer(this, interest);
+    try {
+      consumer.feed.open();
+    } catch (WompException e) {
+      throw Errors.of(e);
+    }
+    consumers.add(consumer);
+    if (halted) {
+      consumer.feed.close();
+    }
+    consumer.adjust(); // the connection may have been started or stopped meanwhile
+    return consumer;
+  }
+
+  private void checkQueues(String method) throws IllegalStateException {
+    checkOpen();
+    domain.checkQueues(method);
+  }
+
+  private void checkTopics(String method) throws IllegalStateException {
+    checkOpen();
+    domain.checkTopics(method);
+  }
+
+  @Override
+  public JmsConsumer createConsumer(Destination destination, String selector, boolean noLocal)
+      throws JMSException {
+    checkOpen();
+    return consume(Interest.in(destination, selector).noLocal(noLocal));
+  }
+
+  @Override
+  public JmsConsumer createConsumer(Destination destination, String selector) throws JMSException {
+    return createConsumer(destination, selector, false);
+  }
+
+  @Override
+  public JmsConsumer createConsumer(Destination destination) throws JMSException {
+    return createConsumer(destination, null);
+  }
+
+  @Override
+  public JmsConsumer createReceiver(Queue queue, String selector) throws JMSException {
+    return createConsumer(queue, selector);
+  }
+
+  @Override
+  public JmsConsumer createReceiver(Queue queue) throws JMSException {
+    return createConsumer(queue);
+  }
+
+  @Override
+  public JmsConsumer createSubscriber(Topic topic, String selector, boolean noLocal)
+      throws JMSException {
+    return createConsumer(topic, selector, noLocal);
+  }
+
+  @Override
+  public JmsConsumer createSubscriber(Topic topic) throws JMSException {
+    return createConsumer(topic);
+  }
+
+  @Override
+  public JmsConsumer createDurableSubscriber(Topic topic, String name, String selector, boolean noLocal)
+      throws JMSException {
+    checkTopics("createDurableSubscriber");
+    return consume(Interest.in(topic, selector).noLocal(noLocal).durable(name));
+  }
+
+  @Override
+  public JmsConsumer createDurableSubscriber(Topic topic, String name) throws JMSException {
+    return createDurableSubscriber(topic, name, null, false);
+  }
+
+  @Override
+  public JmsConsumer createSharedConsumer(Topic topic, String name, String selector)
+      throws JMSException {
+    checkTopics("createSharedConsumer");
+    return consume(Interest.in(topic, selector).named(name).shared());
+  }
+
+  @Override
+  public JmsConsumer createSharedDurableConsumer(Topic topic, String name, String selector)
+      throws JMSException {
+    checkTopics("createSharedDurableConsumer");
+    return consume(Interest.in(topic, selector).durable(name).shared());
+  }
+
+  @Override
+  public JmsConsumer createRuleConsumer(
+      Destination destination, String selector, String rule, Map<String, String> parameters)
+      throws JMSException {
+    checkOpen();
+    return consume(Interest.in(destination, selector).rule(rule, parameters));
+  }
+
+  @Override
+  public void unsubscribe(String name) throws JMSException {
+    checkTopics("unsubscribe");
+    try {
+      channel.call(Interest.withName(new Request("UNSUBSCRIBE"), name).flag("remove", true));
+    } catch (WompException e) {
+      throw Errors.of(e);
+    }
+  }
+
+  @Override
+  public QueueBrowser createBrowser(Queue queue, String selector) throws JMSException {
+    checkQueues("createBrowser");
+    return new JmsBrowser(this, new Interest("BROWSE", queue, selector));
+  }
+
+  @Override
+  public QueueBrowser createBrowser(Queue queue) throws JMSException {
+    return createBrowser(queue, null);
+  }
+
+  @Override
+  public JmsProducer createProducer(Destination destination) throws JMSException {
+    checkOpen();
+    return new JmsProducer(this, destination);
+  }
+
+  @Override
+  public JmsProducer createSender(Queue queue) throws JMSException {
+    return createProducer(queue);
+  }
+
+  @Override
+  public JmsProducer createPublisher(Topic topic) throws JMSException {
+    return createProducer(topic);
+  }
+
+  @Override
+  public Queue createQueue(String name) throws JMSException {
+    checkQueues("createQueue");
+    try {
+      return new WompQueue(name);
+    } catch (IllegalArgumentException e) {
+      throw Errors.caused(new InvalidDestinationException(e.getMessage()), e);
+    }
+  }
+
+  @Override
+  public TemporaryQueue createTemporaryQueue() throws JMSException {
+    checkQueues("createTemporaryQueue");
+    return (TemporaryQueue) connection.temporaries.create(NamedDestination.TEMPORARY_QUEUE);
+  }
+
+  @Override
+  public Topic createTopic(String name) throws JMSException {
+    checkTopics("createTopic");
+    try {
+      return new WompTopic(name);
+    } catch (IllegalArgumentException e) {
+      throw Errors.caused(new InvalidDestinationException(e.getMessage()), e);
+    }
+  }
+
+  @Override
+  public TemporaryTopic createTemporaryTopic() throws JMSException {
+    checkTopics("createTemporaryTopic");
+    return (TemporaryTopic) connection.temporaries.create(NamedDestination.TEMPORARY_TOPIC);
+  }
+
+  @Override
+  public Message createMessage() throws JMSException {
+    checkOpen();
+    return new JmsMessage();
+  }
+
+  @Override
+  public TextMessage createTextMessage(String text) throws JMSException {
+    checkOpen();
+    return new JmsTextMessage(text);
+  }
+
+  @Override
+  public TextMessage createTextMessage() throws JMSException {
+    return createTextMessage(null);
+  }
+
+  @Override
+  public BytesMessage createBytesMessage() throws JMSException {
+    checkOpen();
+    return new JmsBytesMessage(new byte[0]);
+  }
+
+  @Override
+  public MapMessage createMapMessage() throws JMSException {
+    checkOpen();
+    return new JmsMapMessage(Map.of());
+  }
+
+  @Override
+  public StreamMessage createStreamMessage() throws JMSException {
+    checkOpen();
+    return new JmsStreamMessage(List.of());
+  }
+
+  @Override
+  public ObjectMessage createObjectMessage(Serializable object) throws JMSException {
+    checkOpen();
+    return new JmsObjectMessage(Serialization.write(object), null);
+  }
+
+  @Override
+  public ObjectMessage createObjectMessage() throws JMSException {
+    return createObjectMessage(null);
+  }
+
+  @Override
+  public boolean getTransacted() throws JMSException {
+    checkOpen();
+    return ledger.isTransacted();
+  }
+
+  @Override
+  public int getAcknowledgeMode() throws JMSException {
+    checkOpen();
+    return ledger.mode;
+  }
+
+  @Override
+  public MessageListener getMessageListener() throws JMSException {
+    checkOpen();
+    return listener;
+  }
+
+  @Override
+  public void setMessageListener(MessageListener listener) throws JMSException {
+    checkOpen();
+    this.listener = listener;
+  }
+}

@@ -1,0 +1,2 @@
+/** A client for the WOMP message broker. Start at {@link womp.Client}. */
+package womp;
