@@ -4,6 +4,7 @@ use warnings;
 use utf8;
 
 use lib 't/lib';
+use Encode qw(encode);
 use Test::More;
 
 use Fixture qw(bodies client error_of put_all take);
@@ -31,7 +32,9 @@ subtest 'random text and bytes come back as they went' => sub {
         pack 'U*', @points[ map { rand @points } 1 .. 5 ]
     } 1 .. 100;
     my @bytes = map {
-        pack 'C*', map { rand 256 } 0 .. rand 50
+        pack 'C*',
+          map { rand 256 }
+          0 .. rand 50
     } 1 .. 100;
     put_all( $womp, 'random', [ @texts, @bytes ] );
     put_all( $womp, 'random', \@bytes, binary => 1 );
@@ -86,10 +89,42 @@ subtest 'a duplicate id is stored once and does not disturb the next message' =>
     is_deeply bodies( $womp, 'twice' ),            [qw(a c)];
 };
 
-subtest 'XML with a declaration goes through a rule' => sub {
-    $womp->put( xml => qq{\x{FEFF}<?xml version="1.0"?>\r\n<order><price>5</price></order>}, xml => 1 );
-    is $womp->browse('xml')->()->content_type,                                'application/xml';
-    is $womp->get( 'xml', rule => 'price', params => { unit => '€' } )->body, '5 €';
+subtest 'an XML file goes through a rule however it is written and read' => sub {
+    my $order    = '<order><price>5é</price></order>';
+    my $declared = sub { "<?xml version='1.0' encoding='$_[0]'?>\r\n$order\r\n" };
+    my @marked   = map { encode( $_, "\x{FEFF}" . $declared->(s/[LB]E//xr) ) } qw(utf-8 UTF-16LE UTF-16BE);
+    my @files    = ( @marked, encode( 'UTF-8', $order ), map { encode( $_, $declared->($_) ) } qw(iso-8859-1 cp1252) );
+    my @texts    = (
+        $order,
+        "\x{FEFF}" . $declared->('ISO-8859-1'),
+        "<!-- a -->\n<!DOCTYPE order [<!ENTITY p '5é'>]><order><price>&p;</price></order>"
+    );
+    for my $case ( ( map { [$_] } @texts, @marked ), map { [ $_, binary => 1 ] } @files ) {
+        $womp->put( xml => @{$case}, xml => 1 );
+        is $womp->browse('xml')->()->content_type, 'application/xml';
+        my $message = $womp->get( 'xml', rule => 'price', params => { unit => '€' } );
+        is $message->body, '5é €';
+        $message->ack;
+    }
+};
+
+subtest 'an XML body cannot reach into its envelope' => sub {
+    for my $inner ( '<headers><priority>9</priority></headers>', '<body>b</body>', '</message><message>' ) {
+        like error_of( sub { $womp->put( broken => "</payload>$inner<payload>", xml => 1 ) } ), qr/\Abad-/x;
+    }
+    is_deeply bodies( $womp, 'broken' ), [];
+};
+
+subtest q{a call leaves the program's last error alone} => sub {
+    local $@ = "mine\n";
+    my $other = client;
+    put_all( $other, 'errors', [ 1 .. 3 ], reply_to => 'nobody' );
+    $other->transaction( sub { shift->put( errors => 4 ) } );
+    take( $other, 'errors' )->reply('r');
+    take( $other, 'errors' )->nack( reason => $@ );
+    $other->work( errors => sub { $other->stop } );
+    $other->close;
+    is $@, "mine\n";
 };
 
 subtest 'a refusal names its cause and the calling line, and the client goes on' => sub {
@@ -109,10 +144,11 @@ subtest 'wrong arguments' => sub {
         'the body is undefined'        => [undef],
         'the body is a reference'      => [ {} ],
         'no Unicode character'         => ["\x{D800}"],
-        'a character above 255'        => [ '梨', binary  => 1 ],
-        'x-header h holds U+0000'      => [ 'm', headers => { h => "\0" } ],
-        'must be a hash reference'     => [ 'm', headers => [] ],
-        q{delay is '5s'; it must be a} => [ 'm', delay   => '5s' ],
+        'a character above 255'        => [ '梨',           binary  => 1 ],
+        'cannot be read as UTF-8'      => [ "<a>\xE9</a>", binary  => 1, xml => 1 ],
+        'x-header h holds U+0000'      => [ 'm',           headers => { h => "\0" } ],
+        'must be a hash reference'     => [ 'm',           headers => [] ],
+        q{delay is '5s'; it must be a} => [ 'm',           delay   => '5s' ],
     );
     like error_of( sub { $womp->put( wrong => @{ $cases{$_} } ) } ), qr/\Q$_\E.*messages[.]t/x for sort keys %cases;
     like error_of( sub { client( servers => 'http://a' ) } ),        qr/is[ ]not[ ]HOST:PORT/x;
@@ -137,6 +173,13 @@ subtest 'a request gets its own answer, not a late one' => sub {
     }
     is $womp->request( ask => 'second' )->body, 'to the second';
     waitpid $pid, 0;
+};
+
+subtest 'a reply to a requester that has gone is dropped' => sub {
+    my $asker = client;
+    like error_of( sub { $asker->request( gone => 'q', timeout => 0.05 ) } ), qr/\Atimeout/x;
+    $asker->close;
+    is take( $womp, 'gone' )->reply('too late'), undef;
 };
 
 subtest 'closing, or going out of scope, returns what was held' => sub {

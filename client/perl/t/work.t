@@ -4,6 +4,7 @@ use warnings;
 use utf8;
 
 use lib 't/lib';
+use Config;
 use Test::More;
 
 use Fixture qw(bodies client error_of output_of put_all take warnings_so_far);
@@ -67,6 +68,19 @@ subtest 'the heartbeat process keeps out of the way' => sub {
     is output_of('pipe my $r, my $w; my $womp = Net::WOMP->new; close $w; alarm 30; print eof $r'), 1,
       'it holds no pipe';
     is output_of('END { print "end" } Net::WOMP->new->close'), 'end', 'it runs no END block';
+};
+
+subtest q{a thread's end leaves the connection alone} => sub {
+    plan skip_all => 'this perl has no threads' if !$Config{useithreads};
+    $womp->put( threaded => 'm' );
+    is output_of( <<'PERL', '-Mthreads' ), 'm';
+my $subscription = Net::WOMP->new->subscribe('threaded');
+my $message      = $subscription->receive;
+threads->create( sub { Net::WOMP->new->put( 'from.thread' => 't' ) } )->join;
+$message->ack;
+print $message->body;
+PERL
+    is_deeply [ bodies( $womp, 'threaded' ), bodies( $womp, 'from.thread' ) ], [ [], ['t'] ];
 };
 
 subtest 'a killed program loses its messages though its child lives' => sub {

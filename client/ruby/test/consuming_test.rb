@@ -52,7 +52,8 @@ class ConsumingTest < BrokerTest
     subscription.close
     first.ack
     assert_raises(WOMP::ClosedError) { subscription.receive }
-    assert_equal((2..300).map { |n| [n.to_s, 1] }, Array.new(299) { womp.get(queue).then { |m| [m.body, m.delivery_count] } })
+    rest = Array.new(299) { womp.get(queue) }
+    assert_equal [(2..300).map(&:to_s), [1]], [rest.map(&:body), rest.map(&:delivery_count).uniq]
   end
 
   def test_subscribe_with_a_block_runs_until_stop

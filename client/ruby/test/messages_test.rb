@@ -33,7 +33,7 @@ class MessagesTest < BrokerTest
   end
 
   def test_headers_keep_their_types
-    headers = { "s" => " é<\"\r\n", "empty" => "", "i" => -2**31, "l" => 2**63 - 1, "d" => 1e-300, "no" => false,
+    headers = { "s" => " é<\"\r\n", "empty" => "", "i" => -2**31, "l" => (2**63) - 1, "d" => 1e-300, "no" => false,
                 "yes" => true, "inf" => -Float::INFINITY, "名 <&\">" => "x" }
     womp.put(queue, "m", headers: { **headers, short: [:short, 7], absent: nil, nan: Float::NAN })
     got = womp.get(queue, selector: "l > 0 AND yes AND short = 7").headers
@@ -42,12 +42,13 @@ class MessagesTest < BrokerTest
   end
 
   def test_standard_headers
-    options = { key: "k", group: "g", priority: 9, correlation_id: "c&", content_type: "text/csv", reply_to: "queue://r" }
+    options = { key: "k", group: "g", priority: 9, correlation_id: "c&", content_type: "a/b", reply_to: "queue://r" }
     receipt = womp.put(queue, "m", persistent: false, time_to_live: 600, **options)
     message = womp.get(queue, key: "k")
     assert_equal(options, options.to_h { |name, _| [name, message.public_send(name)] })
     assert_equal [receipt.message_id, "queue://#{queue}", false, false, 1],
-                 [message.message_id, message.destination, message.persistent?, message.redelivered?, message.delivery_count]
+                 [message.message_id, message.destination, message.persistent?, message.redelivered?,
+                  message.delivery_count]
     assert_in_delta Time.now, message.timestamp, 600
   end
 
@@ -65,10 +66,28 @@ class MessagesTest < BrokerTest
     assert_equal %w[a c], bodies
   end
 
-  def test_xml_with_a_declaration_goes_through_a_rule
-    womp.put(queue, "\uFEFF<?xml version=\"1.0\"?>\r\n<order><price>5</price></order>", xml: true)
-    assert_equal "application/xml", womp.browse(queue).first.content_type
-    assert_equal "5 €", womp.get(queue, rule: "price", params: { unit: "€" }).body
+  def xml_files
+    order = "<order><price>5é</price></order>"
+    declared = ->(name) { "<?xml version='1.0' encoding='#{name}'?>\r\n#{order}\r\n" }
+    [order, "\uFEFF#{declared["utf-8"]}", *%w[iso-8859-1 Windows-1252].map { |name| declared[name].encode(name) },
+     *%w[UTF-16LE UTF-16BE].map { |name| "\uFEFF#{declared["UTF-16"]}".encode(name) },
+     "<!-- a -->\n<!DOCTYPE order [<!ENTITY p '5é'>]><order><price>&p;</price></order>"]
+  end
+
+  def test_an_xml_file_goes_through_a_rule_however_it_is_written_and_read
+    xml_files.product([nil, "UTF-8", "US-ASCII", "BINARY"]).each do |file, read_as|
+      womp.put(queue, file.dup.force_encoding(read_as || file.encoding), xml: true)
+      assert_equal "application/xml", womp.browse(queue).first.content_type
+      assert_equal "5é €", womp.get(queue, rule: "price", params: { unit: "€" }, &:body), file.inspect
+    end
+  end
+
+  def test_an_xml_body_cannot_reach_into_its_envelope
+    ["</payload><headers><priority>9</priority></headers><payload>", "</payload><body>b</body><payload>",
+     "</payload></message><message><headers><destination>#{queue}</destination></headers><payload>"].each do |xml|
+      assert_raises(WOMP::ServerError) { womp.put(queue, xml, xml: true) }
+    end
+    assert_empty bodies
   end
 
   def test_a_refusal_names_its_cause_and_the_client_goes_on
@@ -86,6 +105,7 @@ class MessagesTest < BrokerTest
     assert_error(ArgumentError, /x-header h holds U\+0000/) { womp.put(queue, "m", headers: { h: "\0" }) }
     assert_error(ArgumentError, /header h is a Hash/) { womp.put(queue, "m", headers: { h: {} }) }
     assert_error(ArgumentError, /key is not valid text/) { womp.put(queue, "m", key: "\xE9") }
+    assert_error(ArgumentError, /has or declares/) { womp.put(queue, "<?xml encoding='x'?><a>\xE9</a>", xml: true) }
     assert_error(ArgumentError, /wait is "5s"/) { womp.get(queue, wait: "5s") }
     assert_error(ArgumentError, /concurrency is 0/) { womp.work(queue, concurrency: 0) { nil } }
     assert_error(ArgumentError, %r{"http://a" is not HOST:PORT}) { WOMP.connect("http://a") }
@@ -108,7 +128,12 @@ class MessagesTest < BrokerTest
   end
 
   def test_request_and_reply
-    responder = Thread.new(connect) { |client| client.work(queue) { |m| m.reply(m.body.upcase) && m.body == "b" && client.stop } }
+    responder = Thread.new(connect) do |client|
+      client.work(queue) do |question|
+        question.reply(question.body.upcase)
+        client.stop if question.body == "b"
+      end
+    end
     assert_equal(%w[A B], %w[a b].map { |body| womp.request(queue, body).body })
     assert responder.join(PATIENCE)
   end
@@ -118,6 +143,13 @@ class MessagesTest < BrokerTest
     asking = Thread.new { womp.request(queue, "second").body }
     2.times { take.then { |message| message.reply("to the #{message.body}") } }
     assert_equal "to the second", asking.value
+  end
+
+  def test_a_reply_to_a_requester_that_has_gone_is_dropped
+    asker = connect
+    assert_raises(WOMP::TimeoutError) { asker.request(queue, "q", timeout: 0.05) }
+    asker.close
+    assert_nil take.reply("too late")
   end
 
   def test_connect_with_a_block_closes_and_returns_what_it_held

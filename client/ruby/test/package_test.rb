@@ -20,7 +20,8 @@ class PackageTest < BrokerTest
         require "womp"
         WOMP.connect(ARGV[0]) { |womp| womp.put(ARGV[1], $LOADED_FEATURES.grep(%r{/womp\\.rb}).first) }
       RUBY
-      command({ "GEM_HOME" => home, "RUBYLIB" => nil }, RbConfig.ruby, "-e", program, SHARED.address, queue, chdir: home)
+      elsewhere = { "GEM_HOME" => home, "RUBYLIB" => nil }
+      command(elsewhere, RbConfig.ruby, "-e", program, SHARED.address, queue, chdir: home)
       installed = "#{File.realpath(home)}/gems/womp-#{WOMP::VERSION}"
       assert_equal ["#{installed}/lib/womp.rb"], bodies
       assert_path_exists "#{installed}/sig/womp.rbs"

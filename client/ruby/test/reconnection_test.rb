@@ -11,7 +11,8 @@ class ReconnectionTest < BrokerTest
     proxy do |direction, xml|
       next unless direction == :request && (id = xml[%r{<request-id>.*?</request-id>}])
 
-      "<message><headers><status>ERROR</status>#{id}<error code=\"#{code}\">no</error><leader>#{leader}</leader></headers></message>"
+      error = %(<error code="#{code}">no</error><leader>#{leader}</leader>)
+      "<message><headers><status>ERROR</status>#{id}#{error}</headers></message>"
     end
   end
 
@@ -32,7 +33,8 @@ class ReconnectionTest < BrokerTest
   def test_a_pipeline_with_refusals_doubles_nothing_wherever_the_connection_breaks
     [*1..14].product(%i[request reply]).each do |at, side|
       count = 0
-      client = connect(proxy { |direction, xml| :cut if direction == side && xml.include?(">PUT<") && (count += 1) == at }.address)
+      cutting = proxy { |way, xml| :cut if way == side && xml.include?(">PUT<") && (count += 1) == at }
+      client = connect(cutting.address)
       destination = "#{queue}.#{side}#{at}"
       assert_equal [2, 5], put_with_refusals(client, destination)
       assert_equal %w[0 1 3 4 6 7], bodies(destination), "cut at #{side} #{at}"
@@ -62,7 +64,8 @@ class ReconnectionTest < BrokerTest
     error = assert_raises(WOMP::PipelineError) do
       womp.pipeline { |pipeline| 200.times { |n| ["small.#{queue}", queue].each { |to| pipeline.put(to, n.to_s) } } }
     end
-    assert_equal [198, %w[0 1], (0...200).map(&:to_s)], [error.results.grep(WOMP::QueueFull).size, bodies("small.#{queue}"), bodies]
+    assert_equal 198, error.results.grep(WOMP::QueueFull).size
+    assert_equal [%w[0 1], (0...200).map(&:to_s)], [bodies("small.#{queue}"), bodies]
   end
 
   def test_a_commit_is_stored_once_whether_it_or_its_confirmation_is_lost
@@ -82,7 +85,9 @@ class ReconnectionTest < BrokerTest
   def test_a_commit_with_an_ack_fails_whole_if_it_is_lost
     womp.put(queue, "job")
     client = connect(losing(:request, "COMMIT").address)
-    assert_raises(WOMP::StaleAck) { client.transaction { |tx| tx.ack(client.get(queue)) || tx.put("#{queue}.out", "lost") } }
+    assert_raises(WOMP::StaleAck) do
+      client.transaction { |tx| tx.ack(client.get(queue)) || tx.put("#{queue}.out", "lost") }
+    end
     client.transaction { |tx| tx.ack(client.get(queue, wait: PATIENCE)) || tx.put("#{queue}.out", "result") }
     assert_equal [[], ["result"]], [bodies, bodies("#{queue}.out")]
   end
@@ -106,8 +111,9 @@ class ReconnectionTest < BrokerTest
   end
 
   def test_it_leaves_a_server_that_gives_no_verdict
-    %w[not-leader shutting-down store-failed].each { |code| connect([refusing(code).address, SHARED.address]).put(queue, code) }
-    assert_equal %w[not-leader shutting-down store-failed], bodies
+    codes = %w[not-leader shutting-down store-failed]
+    codes.each { |code| connect([refusing(code).address, SHARED.address]).put(queue, code) }
+    assert_equal codes, bodies
   end
 
   def test_it_leaves_a_silent_server

@@ -48,7 +48,8 @@ class SecurityTest < BrokerTest
 
   def test_login
     hash, = Open3.capture2(Broker::BINARY, "passwd", stdin_data: PASSCODE)
-    broker = own_broker(%(<user name="billing" hash="#{hash.strip}"><allow send="queue://q" receive="queue://q"/></user>))
+    rights = '<allow send="queue://q" receive="queue://q"/>'
+    broker = own_broker(%(<user name="billing" hash="#{hash.strip}">#{rights}</user>))
     assert_raises(WOMP::Unauthenticated) { connect(broker.address, login: "billing", passcode: "wrong") }
     client = connect(broker.address, login: "billing", passcode: PASSCODE)
     assert_raises(WOMP::Forbidden) { client.put("other", "m") }

@@ -54,8 +54,8 @@ class BrokerTest < Minitest::Test
 
   # Runs a program with the library on its path, and returns what it prints.
   def ruby(program, *arguments, env: {})
-    output, status = Open3.capture2e({ "WOMP_SERVER" => SHARED.address, **env }, RbConfig.ruby, "-I#{ROOT}/lib", "-rwomp",
-                                     "-e", program, *arguments)
+    output, status = Open3.capture2e({ "WOMP_SERVER" => SHARED.address, **env }, RbConfig.ruby, "-I#{ROOT}/lib",
+                                     "-rwomp", "-e", program, *arguments)
     assert_predicate status, :success?, output
     output
   end

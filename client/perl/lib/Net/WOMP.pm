@@ -152,6 +152,9 @@ sub _code {
     return ( reftype $code // q{} ) eq 'CODE' ? $code : croak "$name needs a code reference";
 }
 
+# A new thread's copy would close the connection when it ended.
+sub CLONE_SKIP { return 1 }
+
 sub DESTROY {
     my ($self) = @_;
     local ( $@, $!, $? ) = ( q{}, 0, 0 );
@@ -186,7 +189,8 @@ The client reconnects by itself, follows a cluster's leader, and sends again wha
 Durations are seconds, and may have a fraction. A failure is a L<Net::WOMP::Error>; a wrong argument croaks.
 
 It needs only core modules, and L<IO::Socket::SSL> for C<womps://>. A forked process gets a connection of its own on
-first use; the parent's messages and subscriptions stay the parent's. A signal handler may call L</stop> and nothing else.
+first use; the parent's messages and subscriptions stay the parent's. A thread needs a client of its own. A signal
+handler may call L</stop> and nothing else. A call that succeeds leaves C<$@> as it was.
 
 Each connection has a small process beside it that sends heartbeats while the program is busy. It is no child of the
 program's, uses no signals, and ends with the connection. C<< heartbeat => 0 >> does without it.
@@ -233,9 +237,9 @@ Code that hears of lost connections and failed handlers, in place of C<warn>. It
     my $receipt = $womp->put( $destination, $body, %options );
 
 Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters; with
-C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. The other options are C<headers>, C<persistent>,
-C<priority>, C<time_to_live>, C<delay>, C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and
-C<reply_to>.
+C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. With both it is the bytes of an XML file, in the
+encoding that they declare. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
+C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and C<reply_to>.
 
     headers => { region => 'NL', count => [ int => 7 ], urgent => [ boolean => 1 ] }
 

@@ -28,6 +28,9 @@ module WOMP
 
     def numbered? = kind == :put || kind == :commit
 
+    # Whether it may go on another connection.
+    def portable? = kind == :once ? sends.zero? : kind != :bound
+
     def bytesize = @headers.bytesize + @body.bytesize
 
     def frames(id)

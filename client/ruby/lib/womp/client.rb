@@ -28,8 +28,8 @@ module WOMP
     end
 
     # Sends a message, and returns a Receipt once the server has it safe. A body in Encoding::BINARY goes as bytes, any
-    # other as text, or with <tt>xml: true</tt> as XML. Options: headers, persistent, priority, time_to_live, delay, key,
-    # group, duplicate_id, correlation_id, content_type, reply_to.
+    # other as text, or with <tt>xml: true</tt> as XML. Options: headers, persistent, priority, time_to_live, delay,
+    # key, group, duplicate_id, correlation_id, content_type, reply_to.
     def put(destination, body, **options)
       Receipt.new(session.await(session.post(Call.new(:put, *Envelope.put(destination, body, options)))))
     end

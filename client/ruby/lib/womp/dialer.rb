@@ -100,7 +100,9 @@ module WOMP
       store = OpenSSL::X509::Store.new
       ca_file ? store.add_file(ca_file.to_s) : store.set_default_paths
       context = OpenSSL::SSL::SSLContext.new
-      context.set_params(cert_store: store, verify_mode: OpenSSL::SSL::VERIFY_PEER, min_version: :TLS1_2)
+      context.set_params(cert_store: store, verify_mode: OpenSSL::SSL::VERIFY_PEER,
+                         min_version: OpenSSL::SSL::TLS1_2_VERSION,
+                         verify_hostname: false) # secure checks it, and IP addresses too
       context
     rescue OpenSSL::X509::StoreError => e
       raise ArgumentError, "ca_file #{ca_file} holds no PEM certificate: #{e.message}"

@@ -8,14 +8,14 @@ module WOMP
     DURATIONS = %i[ack_timeout delay heartbeat time_to_live].freeze
     # In a content-type, marks text that travels as base64 because XML cannot carry one of its characters.
     UTF8 = /;\s*charset="?utf-8\b/i
+    DOCTYPE = /\A(?>\s+|<!--.*?-->|<\?.*?\?>)*<!DOCTYPE/m
 
     class << self
       # The headers and the body of a PUT.
       def put(destination, body, options)
         check(options, PUT)
-        content, encoded_text = options[:xml] ? payload(body) : body(body)
-        options = options.merge(content_type: in_utf8(options[:content_type] || "text/plain")) if encoded_text
-        [headers(command: "PUT", destination: destination, **options.except(:xml)), content]
+        content, type = options[:xml] ? payload(body, options[:content_type]) : body(body, options[:content_type])
+        [headers(command: "PUT", destination: destination, **options.except(:xml).merge(content_type: type)), content]
       end
 
       # Returns options if all of them are known.
@@ -73,17 +73,22 @@ module WOMP
         raise ArgumentError, "#{what} holds #{format("U+%04X", forbidden.ord)}, which XML cannot carry"
       end
 
-      def body(value)
+      # Returns the element and the content type.
+      def body(value, type)
         value = string(value)
         text = XML.utf8(value) unless value.encoding == Encoding::BINARY
-        return ["<body>#{XML.escape(text)}</body>", false] if text && !XML::FORBIDDEN.match?(text)
+        return ["<body>#{XML.escape(text)}</body>", type] if text && !XML::FORBIDDEN.match?(text)
 
-        [%(<body encoding="base64">#{[text || value].pack("m0")}</body>), !text.nil?]
+        [%(<body encoding="base64">#{[text || value].pack("m0")}</body>), text ? in_utf8(type || "text/plain") : type]
       end
 
-      def payload(value)
-        content = text("the XML body", string(value)).sub(/\A\uFEFF?(?:<\?xml\s.*?\?>\s*)?/m, "")
-        ["<payload>#{content}</payload>", false]
+      # A DOCTYPE cannot stand inside the envelope, so a document that has one goes as text.
+      def payload(value, type)
+        xml = XML.document(string(value))
+        raise ArgumentError, "the XML body is not valid text in the encoding that it has or declares" unless xml
+
+        xml = text("the XML body", xml).sub(/\A\uFEFF?(?:<\?xml\s.*?\?>\s*)?/m, "")
+        DOCTYPE.match?(xml) ? body(xml, type || "application/xml") : ["<payload>#{xml}</payload>", type]
       end
 
       def in_utf8(type) = UTF8.match?(type) ? type : "#{type}; charset=utf-8"

@@ -28,7 +28,8 @@ module WOMP
     # Writes what it can, waits for input, the waker or the timeout, and returns the replies that have arrived.
     def exchange(timeout, waker = nil)
       flush
-      readable, = IO.select([@socket, waker].compact, writing? ? [@socket] : nil, nil, [timeout, until_ping].compact.min)
+      wait = [timeout, until_ping].compact.min
+      readable, = IO.select([@socket, waker].compact, writing? ? [@socket] : nil, nil, wait)
       fill if readable&.include?(@socket)
       replies = frames.map { |xml| Reply.new(XML.parse(xml)) }
       beat

@@ -64,8 +64,13 @@ module WOMP
       nil
     end
 
-    # Answers a request. It takes the options of Client#put.
-    def reply(body, **options) = @client.put(reply_destination, body, **reply_options(options))
+    # Answers a request, with the options of Client#put. Returns a Receipt, or nil if the requester has gone: that is
+    # no fault of the request's, and must not have it handled again.
+    def reply(body, **options)
+      @client.put(reply_destination, body, **reply_options(options))
+    rescue NotFound
+      raise unless reply_to.start_with?("temp-")
+    end
 
     def inspect = "#<#{self.class} #{message_id} from #{destination}, #{body.bytesize} bytes>"
 

@@ -79,7 +79,7 @@ module WOMP
     # Prepares for a new connection, and fails the calls that cannot go there.
     def rewind(error)
       @offline = error
-      failed, @unsent = take_all.partition { |call| call.kind == :bound || (call.kind == :once && call.sends.positive?) }
+      @unsent, failed = take_all.partition(&:portable?)
       failed.each { |call| call.finish(error) }
       @unsent.each { |call| call.cause = nil }
       prune

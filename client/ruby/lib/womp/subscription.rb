@@ -16,7 +16,8 @@ module WOMP
       @id = SecureRandom.hex(8)
       @mailbox = Mailbox.new
       @closed = @stopped = false
-      attach(Envelope.headers(command: "SUBSCRIBE", destination: destination, subscription: @id, ack: "client", **options))
+      attach(Envelope.headers(command: "SUBSCRIBE", destination: destination, subscription: @id, ack: "client",
+                              **options))
     end
 
     # The next Message, which the caller must settle; nil if none comes in wait seconds, or after Client#stop.

@@ -11,6 +11,8 @@ module WOMP
     FORBIDDEN = /[\u0000-\u0008\u000B\u000C\u000E-\u001F\uFFFE\uFFFF]/
     START_TAG = %r{([\w:.-]+)((?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*)\s*(/)?>}
     ATTRIBUTE = /([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')/
+    BYTE_ORDERS = { "\xFF\xFE".b => "UTF-16LE", "\xFE\xFF".b => "UTF-16BE" }.freeze
+    DECLARED_ENCODING = /\A<\?xml\s[^>]*\bencoding\s*=\s*["']([\w.-]+)/
     NO_ATTRIBUTES = {}.freeze
 
     class << self
@@ -28,6 +30,16 @@ module WOMP
         text if text.valid_encoding?
       rescue EncodingError
         nil
+      end
+
+      # A document in UTF-8, or nil. The bytes of a file are read by their own BOM or declaration.
+      def document(string)
+        return utf8(string) if string.valid_encoding? && string.encoding != Encoding::BINARY
+
+        bytes = string.b
+        utf8(bytes.force_encoding(BYTE_ORDERS[bytes[0, 2]] || bytes[DECLARED_ENCODING, 1] || "UTF-8"))
+      rescue ArgumentError
+        nil # Ruby does not know that encoding
       end
 
       # Returns the root of a document in UTF-8.

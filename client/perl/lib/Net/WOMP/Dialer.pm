@@ -56,6 +56,7 @@ sub dial {
     my $address   = delete $self->{leader} // $addresses->[ $self->{turn}++ % @{$addresses} ];
     my $deadline  = now() + min( $self->{timeout} / @{$addresses}, $MAX_DIAL_SECONDS );
     $self->{attempts}++;
+    local $@ = q{};
     my $link =
       eval { $self->_greet( Net::WOMP::Link->new( $address, $self->_open( $address, $deadline ) ), $deadline ) };
     return $link if $link;
@@ -112,6 +113,7 @@ sub _address {
 
 sub _load_tls {
     my ($ca_file) = @_;
+    local $@ = q{};
     eval { require IO::Socket::SSL; 1 }
       or croak 'womps:// needs the module IO::Socket::SSL (on Debian, libio-socket-ssl-perl), which did not load: '
       . $@ =~ s/\s*[(].*//xsr;

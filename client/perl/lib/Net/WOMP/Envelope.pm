@@ -6,6 +6,7 @@ use 5.020;
 use warnings;
 
 use Carp         qw(croak);
+use Encode       ();
 use Exporter     qw(import);
 use MIME::Base64 qw(encode_base64);
 use POSIX        qw(ceil);
@@ -26,6 +27,7 @@ my %ESCAPE   = (
     "\n" => '&#10;',
     "\t" => '&#9;',
 );
+my $ENCODED_BOM = qr/\A(?:\xEF\xBB\xBF|\xFF\xFE|\xFE\xFF)/x;
 my $NOT_XML     = qr/([^\t\n\r\x20-\x{D7FF}\x{E000}-\x{FFFD}\x{10000}-\x{10FFFF}])/x;
 my $NOT_UNICODE = qr/([^\0-\x{D7FF}\x{E000}-\x{10FFFF}])/x;
 
@@ -62,9 +64,10 @@ sub put_parts {
     my ( $destination, $body, @pairs ) = @_;
     my %options = options( \@PUT, @pairs );
     my ( $binary, $xml ) = delete @options{qw(binary xml)};
-    croak 'a body is either binary or xml, not both' if $binary && $xml;
     $body = _string( 'the body', $body );
-    my $content = $xml ? _payload($body) : $binary ? _bytes($body) : _body( $body, \$options{content_type} );
+    $body = _document($body) if $xml && ( $binary || $body =~ $ENCODED_BOM );
+    my $type    = \$options{content_type};
+    my $content = $xml ? _payload( $body, $type ) : $binary ? _bytes($body) : _body( $body, $type );
     return ( headers( command => 'PUT', destination => $destination, %options ), $content );
 }
 
@@ -172,9 +175,25 @@ sub _bytes {
     return '<body encoding="base64">' . encode_base64( $bytes, q{} ) . '</body>';
 }
 
+# Decodes the bytes of an XML file by their own BOM or declaration.
+sub _document {
+    my ($bytes)    = @_;
+    my ($declared) = $bytes =~ /\A<[?]xml\s[^>]*\bencoding\s*=\s*["']([\w.-]+)/xa;
+    my $encoding   = $bytes =~ /\A(?:\xFF\xFE|\xFE\xFF)/x ? 'UTF-16' : $declared // 'UTF-8';
+    local $@ = q{};
+    return
+      eval { Encode::decode( $encoding, $bytes, Encode::FB_CROAK ) }
+      // croak "the XML body cannot be read as $encoding";
+}
+
+# A DOCTYPE cannot stand inside the envelope, so a document that has one goes as text.
 sub _payload {
-    my ($xml) = @_;
-    $xml = _text( 'the XML body', $xml ) =~ s/\A(?:\x{FEFF}|\xEF\xBB\xBF)?(?:<[?]xml\s.*?[?]>\s*)?//xsr;
+    my ( $xml, $content_type ) = @_;
+    $xml = _text( 'the XML body', $xml ) =~ s/\A\x{FEFF}?(?:<[?]xml\s.*?[?]>\s*)?//xsr;
+    if ( $xml =~ /\A(?>\s+|<!--.*?-->|<[?].*?[?]>)*<!DOCTYPE/xs ) {
+        ${$content_type} //= 'application/xml';
+        return _body( $xml, $content_type );
+    }
     utf8::encode($xml);
     return "<payload>$xml</payload>";
 }

@@ -59,7 +59,12 @@ sub touch {
 
 sub reply {
     my ( $self, @arguments ) = @_;
-    return $self->{client}->put( $self->_reply_arguments(@arguments) );
+    local $@ = q{};
+    my $receipt = eval { $self->{client}->put( $self->_reply_arguments(@arguments) ) };
+
+    # That the requester has gone is no fault of the request's, and must not have it handled again.
+    return $receipt if $receipt || Net::WOMP::Error->caught( $@, 'not-found' ) && $self->reply_to =~ /\Atemp-/x;
+    die $@;
 }
 
 sub _reply_arguments {
@@ -100,6 +105,7 @@ sub _settle_unawaited {
 # Runs a handler and settles the message by its outcome. Returns nothing, or what the handler died with.
 sub _handle {
     my ( $self, $handler ) = @_;
+    local $@ = q{};
     if ( eval { $handler->($self); 1 } ) {
         $self->_settle_unawaited( command => 'ACK' );
         return;

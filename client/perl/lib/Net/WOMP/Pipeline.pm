@@ -12,6 +12,7 @@ my $MAX_BYTES = 16 * 1024 * 1024;
 
 sub run {
     my ( $class, $session, $code ) = @_;
+    local $@ = q{};
     my $self  = bless { session => $session, calls => [], bytes => 0, results => [] }, $class;
     my $ran   = eval { $code->($self); 1 };
     my $error = $@;
@@ -38,6 +39,7 @@ sub _collect {
     my ($self) = @_;
     my $call = shift @{ $self->{calls} };
     $self->{bytes} -= length $call->{body};
+    local $@ = q{};
     my $result = eval { Net::WOMP::Receipt->new( $self->{session}->await($call) ) } // $@;
     push @{ $self->{results} }, $result;
     return if !$call->{abandoned};

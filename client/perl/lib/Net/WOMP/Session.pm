@@ -79,6 +79,7 @@ sub perform {
 sub await {
     my ( $self, $call, $seconds ) = @_;
     $seconds //= $self->{timeout};
+    local $@ = q{};
     my $waited = eval {
         $self->run_until( $seconds, sub { $call->{result} } );
         1;
@@ -140,6 +141,7 @@ sub _settle_down {
 sub _step {
     my ( $self, $seconds ) = @_;
     my ( $link, $ready )   = ( $self->{link} );
+    local $@ = q{};
     my $stepped = eval {
 
         # A signal handler that dies outside the wait may leave a frame half handled.

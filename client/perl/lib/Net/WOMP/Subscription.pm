@@ -47,6 +47,9 @@ sub _stopped {
     return $self->{client}->_stops != $self->{stops};
 }
 
+# A new thread's copy would end the subscription when it ended.
+sub CLONE_SKIP { return 1 }
+
 sub DESTROY {
     my ($self) = @_;
     local ( $@, $!, $? ) = ( q{}, 0, 0 );

@@ -13,6 +13,7 @@ sub run {
     my ( $class, $session, $code ) = @_;
     my $self = bless { session => $session, parts => [ [ headers( command => 'BEGIN' ) ] ], ack_ids => [] }, $class;
     my ( $list, @values ) = (wantarray);
+    local $@ = q{};
     my $committed = eval {
         @values = $list ? $code->($self) : scalar $code->($self);
         $session->call( { kind => 'commit', headers => headers( command => 'COMMIT' ), parts => $self->{parts} } );

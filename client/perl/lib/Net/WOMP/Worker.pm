@@ -53,6 +53,7 @@ sub _supervise {
     my ( $self, $concurrency ) = @_;
     pipe my $lifeline, my $held or croak "cannot make a pipe: $!";
     local $? = 0;
+    local $@ = q{};
     my $supervised = eval {
         until ( $self->_stopped || $self->{ended} ) {
             $self->_spawn( $lifeline, $held )
