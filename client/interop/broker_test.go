@@ -1,8 +1,10 @@
 package interop_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,9 +32,23 @@ func TestMain(m *testing.M) {
 }
 
 var brokerBinary = sync.OnceValues(func() (string, error) {
+	watchSources()
 	binary := filepath.Join(scratch, "womp")
 	return binary, run("go", "build", "-o", binary, "../../cmd/womp")
 })
+
+// watchSources lists the files that other processes build and run for these
+// tests. Go then knows not to repeat a cached result after an edit to one.
+func watchSources() {
+	for _, dir := range []string{"client", "cmd", "protocol", "server", "store", "xslt"} {
+		_ = filepath.WalkDir(filepath.Join("../..", dir), func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && (entry.Name() == "node_modules" || entry.Name() == "target") {
+				return fs.SkipDir
+			}
+			return err
+		})
+	}
+}
 
 func run(name string, arguments ...string) error {
 	if output, err := exec.Command(name, arguments...).CombinedOutput(); err != nil {
@@ -41,12 +57,23 @@ func run(name string, arguments ...string) error {
 	return nil
 }
 
+// probes tell a usable program from one of the same name that a system ships:
+// an old Ruby, a Perl without its core modules, another netcat.
+var probes = map[string]string{
+	"ruby": `ruby -e 'exit Gem::Version.new(RUBY_VERSION) >= Gem::Version.new("3.1")'`,
+	"perl": `perl -MEncode -MMIME::Base64 -MTime::HiRes -e 'use 5.020'`,
+	"nc":   `nc -h 2>&1 | grep -q 'Shutdown the network socket'`,
+}
+
 // require skips the test if a program is missing, unless all tests must run.
 func require(t *testing.T, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
 			missing(t, program)
+		}
+		if probe, ok := probes[program]; ok && run("sh", "-c", probe) != nil {
+			missing(t, "a "+program+" that passes `"+probe+"`")
 		}
 	}
 }
@@ -121,4 +148,13 @@ func (b *broker) start(t *testing.T) {
 func (b *broker) kill() {
 	_ = b.process.Process.Kill()
 	_ = b.process.Wait()
+}
+
+// write puts a file in the broker's directory.
+func (b *broker) write(t *testing.T, name, text string) {
+	t.Helper()
+	path := filepath.Join(b.dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
 }

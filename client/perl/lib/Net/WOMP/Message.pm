@@ -182,6 +182,7 @@ Whether it needs no acknowledgement any more.
 
     $message->reply( $body, %options );
 
-Answers a request. It takes the options of L<Net::WOMP/put>.
+Answers a request. It takes the options of L<Net::WOMP/put>, and returns a receipt, or C<undef> if the requester has
+gone.
 
 =cut
