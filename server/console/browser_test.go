@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/server/servertest"
@@ -173,9 +175,19 @@ func (p *tab) focus(selector, text string) {
 	})()`, selector, text))
 }
 
+// keys types as a keyboard does. chromedp.KeyEvent would enter a character even
+// when the page has taken its key as a shortcut.
 func (p *tab) keys(keys string) {
 	p.t.Helper()
-	p.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := *events[0], *events[len(events)-1]
+		down.Text = events[1].Text
+		for _, event := range []input.DispatchKeyEventParams{down, up} {
+			_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, event)
+			check(p.t, err)
+		}
+	}
 }
 
 // press works a button or a link by keyboard.
