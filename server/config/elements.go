@@ -99,7 +99,7 @@ func (r *reader) queueForm(defined firstLines) form {
 	return form{
 		required: []string{"name"},
 		attributes: map[string]setter{
-			"name":          into(&q.Pattern, one(r.destinations(protocol.Queue, patterns))),
+			"name":          into(&q.Pattern, one(r.destinations(anyKind, patterns))),
 			"max-failures":  intoOptional(&q.MaxFailures, countIn(1, math.MaxInt32)),
 			"retry-delay":   intoOptional(&q.RetryDelay, parseDuration),
 			"retry-backoff": intoOptional(&q.RetryBackoff, parseFactor),
