@@ -1,0 +1,373 @@
+package broker_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// An actor is one of the simulator's clients. Each of its commands goes to the model and then to the broker.
+type actor struct {
+	*client
+	sim         *simulation
+	name        string
+	expected    []*expectation
+	takers      []*taker
+	leaving     []*item
+	transaction *transaction
+}
+
+// A taker is a subscription, or a GET.
+type taker struct {
+	name     string
+	places   []string
+	colour   string // that its selector asks for
+	auto     bool
+	prefetch int
+	since    int
+	ended    bool
+	holding  []holding
+}
+
+type holding struct {
+	item  *item
+	ackID string
+}
+
+type transaction struct {
+	puts  []func()
+	acked []*item
+}
+
+type expectation struct {
+	sync  uint64 // must be committed before the reply
+	check func(*protocol.Reply)
+}
+
+func (t *taker) wants(i *item) bool { return t.colour == "" || t.colour == i.colour }
+
+func (s *simulation) actorOf(c *client) *actor {
+	return s.actors[slices.IndexFunc(s.actors, func(a *actor) bool { return a.client == c })]
+}
+
+func (s *simulation) name(prefix string) string {
+	s.serial++
+	return fmt.Sprint(prefix, s.serial)
+}
+
+func (s *simulation) command() {
+	if len(s.actors) < 4 {
+		a := &actor{client: s.connect(), sim: s, name: s.name("client")}
+		a.observe = a.hear
+		s.actors = append(s.actors, a)
+	}
+	a := pick(s, s.actors)
+	pick(s, []func(){
+		a.put, a.put, a.put, a.put, a.put, a.resend, a.get, a.get, a.subscribe, a.subscribe, a.unsubscribe,
+		a.ack, a.ack, a.ack, a.ack, a.ack, a.ack, a.nack, a.nack, a.nack, a.transact, a.transact, a.del, a.move, a.hangUp,
+	})()
+}
+
+// request sends a command that the model has carried out. If that changed what
+// a restart must find, the reply must wait for the sync.
+func (a *actor) request(check func(*protocol.Reply), command string, words ...string) {
+	s, e := a.sim, &expectation{check: check}
+	a.expected = append(a.expected, e)
+	before := s.snapshots[len(s.snapshots)-1].model
+	after := s.model.durable()
+	if command != "GET" && (before.sequence != after.sequence || !slices.EqualFunc(before.items, after.items, func(x, y *item) bool { return x.id == y.id })) {
+		e.sync = s.disk.sequence() + 1
+	}
+	s.model.age()
+	a.send(command, words...)
+	// The connection's next command must not wait behind a scan, or the model would be ahead.
+	for slices.Contains([]string{"GET", "DEL", "MOVE"}, command) && len(s.jobs) > 0 {
+		s.runJob(0)
+	}
+	s.note(fmt.Sprint(a.name, " ", command, " ", strings.Join(words, " ")))
+}
+
+func (a *actor) hear(r *protocol.Reply) {
+	s := a.sim
+	s.tell("  %s hears %v %v %s %s", a.name, r.Command, r.Status, r.Destination, r.Body)
+	if r.Command == protocol.Deliver {
+		a.take(a.takers[slices.IndexFunc(a.takers, func(t *taker) bool { return t.name == r.Subscription })], r)
+		return
+	}
+	e := a.expected[0]
+	a.expected = a.expected[1:]
+	is(s.t, "error", r.Err, nil)
+	if e.sync > s.disk.committed {
+		s.t.Fatalf("%v was confirmed before batch %d was synced", r.Command, e.sync)
+	}
+	if e.check != nil {
+		e.check(r)
+	}
+}
+
+func (a *actor) take(t *taker, r *protocol.Reply) {
+	s, place := a.sim, r.Destination
+	if place == simTopic {
+		place = simSubscription
+	}
+	i := s.find(place, r.Body)
+	switch {
+	case i == nil:
+		s.t.Fatalf("%s was delivered from %s, where it is not", r.Body, place)
+	case !s.model.has(i):
+		return
+	case !i.ready() || !t.wants(i) || !slices.Contains(t.places, place) || len(t.holding) >= t.prefetch:
+		s.t.Fatalf("%+v was delivered to %+v", i, t)
+	case i.sync > s.disk.committed || i.persistent && i.id > s.lastArrival():
+		s.t.Fatalf("%s was delivered before its sync", i.body)
+	}
+	s.sight(t, i)
+	s.messageIDs[i.body] = r.MessageID
+	if i.since = s.model.moment; t.auto {
+		i.status, a.leaving = leaving, append(a.leaving, i)
+	} else {
+		i.status, t.holding = held, append(t.holding, holding{i, r.AckID})
+	}
+}
+
+func (a *actor) endWrite(ok bool) {
+	s := a.sim
+	for _, i := range a.leaving {
+		if ok {
+			s.model.remove(i)
+		} else {
+			s.model.giveBack(i, false, false)
+		}
+	}
+	a.leaving = nil
+	s.model.age()
+	s.endWrite(slices.Index(s.writing, a.client), ok)
+	s.note(fmt.Sprint(a.name, "'s write ends; ok is ", ok))
+}
+
+func (a *actor) put() {
+	s := a.sim
+	i := item{body: s.name("m"), priority: pick(s, []int{4, 4, 4, 0, 9}), colour: pick(s, []string{"red", "blue"}), persistent: !s.oneIn(5)}
+	to := pick(s, []string{"queue://a", "queue://a", "queue://b", simTopic, "queue://a,queue://b", "queue://b," + simTopic})
+	words := []string{"destination=" + to, "body=" + i.body, "key=" + i.body, "@colour=" + i.colour, fmt.Sprint("priority=", i.priority)}
+	if !i.persistent {
+		words = append(words, "delivery-mode=NONPERSISTENT")
+	}
+	if s.oneIn(3) {
+		i.group = pick(s, []string{"g", "h"})
+		words = append(words, "group="+i.group)
+	}
+	if ms := 1 + s.random.Int64N(5000); s.oneIn(5) {
+		i.expires, words = s.now.Wall+ms, append(words, fmt.Sprint("time-to-live=", ms))
+	}
+	if ms := 1 + s.random.Int64N(5000); s.oneIn(8) {
+		i.due, words = s.now.Wall+ms, append(words, fmt.Sprint("delay=", ms))
+	}
+	store := func() {
+		for place := range strings.SplitSeq(strings.Replace(to, simTopic, simVirtualQueue+","+simSubscription, 1), ",") {
+			s.model.add(i, place)
+		}
+	}
+	if tx := a.transaction; tx != nil && !s.oneIn(4) {
+		tx.puts = append(tx.puts, store)
+		a.request(nil, "PUT", append(words, "transaction=t")...)
+		return
+	}
+	if store(); s.oneIn(3) {
+		s.model.sequence++
+		words = append(words, "producer-id=p", fmt.Sprint("sequence=", s.model.sequence))
+	}
+	a.request(func(r *protocol.Reply) { is(s.t, "duplicate", r.Duplicate, false) }, "PUT", words...)
+}
+
+func (a *actor) resend() {
+	if s := a.sim; s.model.sequence > 0 {
+		a.request(func(r *protocol.Reply) { is(s.t, "duplicate", r.Duplicate, true) },
+			"PUT", "destination=a", "body=again", "producer-id=p", fmt.Sprint("sequence=", s.model.sequence))
+	}
+}
+
+func (a *actor) newTaker(places ...string) (*taker, []string) {
+	s := a.sim
+	t := &taker{name: s.name("s"), places: places, prefetch: 1, since: s.model.moment}
+	a.takers = append(a.takers, t)
+	if places[0] == simSubscription || !s.oneIn(3) {
+		return t, nil
+	}
+	t.colour = pick(s, []string{"red", "blue"})
+	return t, []string{"selector=colour = '" + t.colour + "'"}
+}
+
+func (a *actor) get() {
+	t, words := a.newTaker(pick(a.sim, simQueues))
+	t.ended = true
+	a.request(func(r *protocol.Reply) {
+		if r.HasMessage {
+			a.take(t, r)
+		} else {
+			a.sim.sight(t, nil)
+		}
+	}, "GET", append(words, "destination="+t.places[0], "ack=client")...)
+}
+
+func (a *actor) subscribe() {
+	s := a.sim
+	places, from := simQueues, []string{"destination=queue://>"}
+	if place := pick(s, simPlaces); place == simSubscription {
+		places, from = []string{place}, []string{"destination=" + simTopic, "durable", "shared", "name=d"}
+	} else if !s.oneIn(5) {
+		places, from = []string{place}, []string{"destination=" + place}
+	}
+	t, words := a.newTaker(places...)
+	if t.prefetch, t.auto = 1+s.random.IntN(3), s.oneIn(8); !t.auto {
+		words = append(words, "ack=client")
+	}
+	a.request(nil, "SUBSCRIBE", slices.Concat(words, from, []string{"subscription=" + t.name, fmt.Sprint("prefetch=", t.prefetch)})...)
+}
+
+// doubtOrder notes that messages may have gone back from an outbox, where the model cannot see.
+func (s *simulation) doubtOrder() {
+	for _, i := range s.model.items {
+		i.since = s.model.moment
+	}
+}
+
+func (a *actor) unsubscribe() {
+	s := a.sim
+	at := slices.IndexFunc(a.takers, func(t *taker) bool { return !t.ended })
+	if at < 0 {
+		return
+	}
+	t := a.takers[at]
+	for _, h := range t.holding {
+		s.model.giveBack(h.item, false, false)
+	}
+	t.ended, t.holding = true, nil
+	s.doubtOrder()
+	a.request(nil, "UNSUBSCRIBE", "subscription="+t.name)
+}
+
+// release picks a delivery to settle or return.
+func (a *actor) release() (h holding, found bool) {
+	holders := slices.DeleteFunc(slices.Clone(a.takers), func(t *taker) bool { return len(t.holding) == 0 })
+	if len(holders) == 0 {
+		return h, false
+	}
+	t := pick(a.sim, holders)
+	at := a.sim.random.IntN(len(t.holding))
+	h = t.holding[at]
+	t.holding = slices.Delete(t.holding, at, at+1)
+	return h, true
+}
+
+func (a *actor) ack() {
+	switch h, found := a.release(); {
+	case !found:
+	case a.transaction != nil:
+		h.item.status, a.transaction.acked = promised, append(a.transaction.acked, h.item)
+		a.request(nil, "ACK", "ack-id="+h.ackID, "transaction=t")
+	default:
+		a.sim.model.remove(h.item)
+		a.request(nil, "ACK", "ack-id="+h.ackID)
+	}
+}
+
+func (a *actor) nack() {
+	switch h, found := a.release(); {
+	case !found:
+	case a.sim.oneIn(8):
+		a.sim.model.bury(h.item)
+		a.request(nil, "NACK", "ack-id="+h.ackID, "dead")
+	case a.sim.oneIn(8):
+		a.sim.model.giveBack(h.item, false, false)
+		a.request(nil, "NACK", "ack-id="+h.ackID, "unseen")
+	default:
+		a.sim.model.giveBack(h.item, true, false)
+		a.request(nil, "NACK", "ack-id="+h.ackID)
+	}
+}
+
+func (a *actor) transact() {
+	switch tx := a.transaction; {
+	case tx == nil:
+		a.transaction = &transaction{}
+		a.request(nil, "BEGIN", "transaction=t")
+	case a.sim.oneIn(3):
+		a.rollBack()
+		a.request(nil, "ROLLBACK", "transaction=t")
+	default:
+		for _, i := range tx.acked {
+			a.sim.model.remove(i)
+		}
+		for _, put := range tx.puts {
+			put()
+		}
+		a.transaction = nil
+		a.request(nil, "COMMIT", "transaction=t")
+	}
+}
+
+func (a *actor) rollBack() {
+	for n, i := range a.transaction.acked {
+		a.sim.model.giveBack(i, n == len(a.transaction.acked)-1, true)
+	}
+	a.transaction = nil
+}
+
+func (a *actor) del() {
+	s, place := a.sim, pick(a.sim, simPlaces)
+	doomed, words := s.model.in(place), []string{"destination=" + place}
+	if len(doomed) > 0 && !s.oneIn(4) {
+		doomed = []*item{pick(s, doomed)}
+		words = append(words, "key="+doomed[0].body)
+	}
+	count := 0
+	for _, i := range doomed {
+		if i.status != leaving {
+			count++
+		}
+		s.model.remove(i)
+		s.deleted = append(s.deleted, i)
+	}
+	for _, other := range s.actors {
+		for _, t := range other.takers {
+			t.holding = slices.DeleteFunc(t.holding, func(h holding) bool { return !s.model.has(h.item) })
+		}
+	}
+	a.request(func(r *protocol.Reply) { is(s.t, "deleted", r.Count.Value, count) }, "DEL", words...)
+}
+
+func (a *actor) move() {
+	s := a.sim
+	letters := s.model.in(pick(s, simDeadLetters))
+	if len(letters) == 0 {
+		return
+	}
+	i := pick(s, letters)
+	id := s.messageIDs[i.body]
+	s.model.move(i, i.origin)
+	a.request(func(r *protocol.Reply) { is(s.t, "moved", r.Count.Value, 1) }, "MOVE", "destination="+i.place, "message-id="+id)
+}
+
+func (a *actor) hangUp() {
+	s := a.sim
+	a.observe = func(*protocol.Reply) { s.t.Fatal("a closed connection was written to") }
+	if a.transaction != nil {
+		a.rollBack()
+	}
+	for _, t := range a.takers {
+		for n, h := range t.holding {
+			s.model.giveBack(h.item, n == 0, false)
+		}
+	}
+	s.doubtOrder()
+	s.model.age()
+	s.step(func() { s.broker.Close(a.conn) })
+	s.note(a.name + " hangs up")
+	if slices.Contains(s.writing, a.client) {
+		a.endWrite(s.oneIn(2))
+	}
+	s.actors = slices.DeleteFunc(s.actors, func(other *actor) bool { return other == a })
+}

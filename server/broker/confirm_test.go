@@ -1,0 +1,93 @@
+package broker_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+func TestNothingIsConfirmedOrDeliveredBeforeItsSync(t *testing.T) {
+	r := newRig(t, "")
+	producer, consumer, repeater := r.connect(), r.connect(), r.connect()
+	consumer.subscribe("q")
+	producer.send("PUT", "destination=q", "body=persistent", "duplicate-id=1")
+	producer.send("PUT", "destination=q", "body=behind it", "delivery-mode=NONPERSISTENT")
+	repeater.send("PUT", "destination=q", "body=persistent", "duplicate-id=1")
+	r.flow()
+	is(t, "replies", len(producer.replies)+len(repeater.replies), 0)
+	consumer.gets()
+	r.settle()
+	is(t, "replies", len(producer.replies), 2)
+	is(t, "duplicate", repeater.reply().Duplicate, true)
+	consumer.gets("persistent", "behind it")
+}
+
+func TestPingVouchesForQuietRequests(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "settled")
+	c.send("ACK", "quiet", "ack-id="+c.ok("GET", "destination=q", "ack=client").AckID)
+	c.ok("PING")
+	r.crash()
+	r.holds("q")
+}
+
+func TestFailedLogConfirmsNothing(t *testing.T) {
+	r := newRig(t, "")
+	producer, consumer := r.connect(), r.connect()
+	consumer.subscribe("q")
+	producer.send("PUT", "destination=q", "body=in doubt")
+	r.step(func() { r.broker.Fail(protocol.Errorf(protocol.StoreFailed, "the disk is gone")) })
+	r.flow()
+	is(t, "code", producer.reply().Err.Code, protocol.StoreFailed)
+	consumer.gets()
+	is(t, "closed", producer.closed && consumer.closed, true)
+}
+
+func TestProducerThatOutrunsTheDiskWaits(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	body := "body=" + strings.Repeat("x", 1<<20)
+	for range 12 {
+		c.send("PUT", "destination=q", body)
+	}
+	is(t, "taken before a sync", r.stats("queue://q").Ready, 8)
+	r.settle()
+	is(t, "replies", len(c.replies), 12)
+	is(t, "taken", r.stats("queue://q").Ready, 12)
+}
+
+func TestFullDiskRefusesSendsAndLetsConsumersDrain(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "stored")
+	r.disk.full = true
+	c.refused(protocol.StoreFull, "PUT", "destination=q", "body=refused")
+	c.ack(c.ok("GET", "destination=q", "ack=client"))
+	r.holds("q")
+}
+
+func TestProducerSequenceOutlivesACrash(t *testing.T) {
+	r := newRig(t, "")
+	r.connect().put("q", "one", "producer-id=p", "sequence=1")
+	r.crash()
+	c := r.connect()
+	is(t, "duplicate", c.put("q", "one", "producer-id=p", "sequence=1").Duplicate, true)
+	c.refused(protocol.OutOfSequence, "PUT", "destination=q", "producer-id=p", "sequence=3")
+	c.put("q", "two", "producer-id=p", "sequence=2")
+	r.holds("q", "one", "two")
+}
+
+func TestTransactionWithAFailedRequestRollsBack(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("in", "input")
+	c.ok("BEGIN", "transaction=x")
+	c.ok("ACK", "transaction=x", "ack-id="+c.ok("GET", "destination=in", "ack=client").AckID)
+	c.put("out", "output", "transaction=x")
+	c.refused(protocol.BadHeader, "PUT", "transaction=x", "destination=out", "priority=12")
+	c.refused(protocol.BadHeader, "COMMIT", "transaction=x")
+	r.holds("in", "input")
+	r.holds("out")
+}

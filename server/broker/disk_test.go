@@ -1,0 +1,110 @@
+package broker_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
+)
+
+// A disk is the real journal on the crashable file system, behind a gate that
+// makes its timing the test's choice. A batch is first held, where a crash loses
+// it; then stored, where it survives; then committed, which the broker can see.
+type disk struct {
+	t                testing.TB
+	fs               *vfs.Memory
+	journal, scratch *store.Journal
+	synced           chan struct{}
+
+	held              [][]byte
+	stored, committed uint64
+	urgent            uint64 // the last batch that the broker is waiting for
+	full              bool
+}
+
+func openDisk(t testing.TB, fs *vfs.Memory) *disk {
+	d := &disk{t: t, fs: fs, synced: make(chan struct{}, 1)}
+	// Small segments keep compaction busy.
+	journal, err := store.Open("data", store.Options{FS: fs, SegmentBytes: 4 << 10, OnCommit: func(uint64) {
+		select {
+		case d.synced <- struct{}{}:
+		default:
+		}
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	scratch, err := store.Open("data/scratch", store.Options{FS: fs, Scratch: true, SegmentBytes: 64 << 10})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.journal, d.scratch = journal, scratch
+	return d
+}
+
+func (d *disk) sequence() uint64 { return d.stored + uint64(len(d.held)) }
+
+func (d *disk) Append(batch *store.Batch, urgent bool) uint64 {
+	if d.held = append(d.held, slices.Clone(batch.Bytes())); urgent {
+		d.Hurry()
+	}
+	return d.sequence()
+}
+
+func (d *disk) Hurry()            { d.urgent = d.sequence() }
+func (d *disk) Committed() uint64 { return d.committed }
+func (d *disk) Full() bool        { return d.full }
+
+func (d *disk) Unsynced() (bytes int64) {
+	for _, batch := range d.held {
+		bytes += int64(len(batch))
+	}
+	return bytes
+}
+
+// store syncs the first n held batches.
+func (d *disk) store(n int) {
+	for i, encoded := range d.held[:n] {
+		var batch store.Batch
+		if err := batch.AddBytes(encoded); err != nil {
+			d.t.Fatal(err)
+		}
+		d.stored = d.journal.Append(&batch, i == n-1)
+	}
+	d.held = d.held[n:]
+	for d.journal.Committed() < d.stored {
+		<-d.synced
+	}
+}
+
+func (d *disk) read(id uint64, scratch bool) (string, bool, error) {
+	journal := d.scratch
+	if !scratch {
+		journal = d.journal
+		d.store(len(d.held))
+	}
+	content, err := journal.Reader().Read(id)
+	if errors.Is(err, store.ErrNotFound) {
+		return "", false, nil
+	}
+	return content, err == nil, err
+}
+
+// losePower returns what is left of the file system, with whatever compaction was doing torn.
+func (d *disk) losePower(seed uint64) *vfs.Memory {
+	d.fs.Halt()
+	left := d.fs.Crash(seed)
+	// Both may fail, as their disk is gone.
+	_, _ = d.journal.Close(), d.scratch.Close()
+	return left
+}
+
+func (d *disk) close() *vfs.Memory {
+	d.store(len(d.held))
+	if err := errors.Join(d.journal.Close(), d.scratch.Close()); err != nil {
+		d.t.Fatal(err)
+	}
+	return d.fs
+}

@@ -1,0 +1,190 @@
+package broker_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+func TestHighestPriorityComesFirstAndArrivalOrdersTheRest(t *testing.T) {
+	c := newRig(t, "").connect()
+	c.put("q", "low", "priority=0")
+	c.put("q", "usual")
+	c.put("q", "high", "priority=9")
+	c.put("q", "usual too")
+	c.subscribe("q")
+	c.gets("high", "usual", "usual too", "low")
+}
+
+func TestSubscribersTakeTurnsWithinTheirPrefetch(t *testing.T) {
+	r := newRig(t, "")
+	small, large := r.connect(), r.connect()
+	small.subscribe("q", "prefetch=1")
+	large.subscribe("q", "prefetch=3")
+	r.connect().putMany("q", 6, nil)
+	held := small.gets("0")
+	large.gets("1", "2", "3")
+	small.ack(held...)
+	small.gets("4")
+	large.gets()
+}
+
+func TestGetByKeyTakesSharersOfTheKeyInOrder(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "other", "key=B")
+	c.put("q", "first", "key=A")
+	c.put("q", "second", "key=A")
+	is(t, "first", c.ok("GET", "destination=q", "key=A").Body, "first")
+	is(t, "second", c.ok("GET", "destination=q", "key=A").Body, "second")
+	is(t, "third", c.ask("GET", "destination=q", "key=A").Status, protocol.StatusEmpty)
+	r.holds("q", "other")
+}
+
+func TestWaitingGetIsNeverCutShortByTheWallClock(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.send("GET", "destination=q", "wait=10s")
+	r.setWall(time.Hour)
+	r.pass(10 * time.Second)
+	is(t, "replies", len(c.replies), 0)
+	r.pass(time.Millisecond)
+	is(t, "status", c.reply().Status, protocol.StatusEmpty)
+}
+
+func TestWildcardCoversFutureQueuesButNoDeadLetters(t *testing.T) {
+	c := newRig(t, "").connect()
+	c.subscribe("queue://>")
+	c.put("NL.Order", "order")
+	c.nack(c.gets("order")[0], "dead")
+	c.gets()
+	c.subscribe("queue://DLQ.>")
+	c.gets("order")
+}
+
+func TestCompositeWithOneFullMemberReachesNone(t *testing.T) {
+	r := newRig(t, `<queues><queue name="small" max-messages="1"/></queues>`)
+	c := r.connect()
+	c.put("large,small", "fits")
+	c.refused(protocol.QueueFull, "PUT", "destination=large,small", "body=does not")
+	r.holds("large", "fits")
+	r.holds("small", "fits")
+}
+
+func TestBacklogPastMemoryComesBackFromDiskInOrder(t *testing.T) {
+	for _, mode := range []string{"PERSISTENT", "NONPERSISTENT"} {
+		r := newRig(t, "")
+		r.config.MemoryBytes = 2 << 10
+		c := r.connect()
+		c.putMany("q", 300, func(int) []string { return []string{"delivery-mode=" + mode} })
+		c.ok("SUBSCRIBE", "destination=q")
+		c.gets(numbers(300)...)
+		if r.reads < 250 {
+			t.Errorf("%s: only %d bodies were on disk", mode, r.reads)
+		}
+	}
+}
+
+func TestPurgeTakesDelayedAndInFlightMessagesToo(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.subscribe("q", "prefetch=1")
+	c.put("q", "in flight")
+	c.put("q", "ready")
+	c.put("q", "delayed", "delay=1m")
+	held := c.gets("in flight")[0]
+	is(t, "count", c.ok("DEL", "destination=q").Count.Value, 3)
+	c.refused(protocol.StaleAck, "ACK", "ack-id="+held.AckID)
+	r.pass(time.Hour)
+	c.gets()
+	r.crash()
+	r.holds("q")
+}
+
+func TestBrowsingGoesThroughAWholeBacklog(t *testing.T) {
+	r := newRig(t, "")
+	r.connect().putMany("q", 1500, nil)
+	r.holds("q", numbers(1500)...)
+}
+
+func TestBrowsingGoesOnWhenItsPageHasBeenConsumed(t *testing.T) {
+	c := newRig(t, "").connect()
+	c.putMany("q", 4, nil)
+	page := c.ok("BROWSE", "destination=q", "limit=2")
+	for range 3 {
+		c.ok("GET", "destination=q")
+	}
+	rest := c.ok("BROWSE", "destination=q", "after="+page.Next)
+	is(t, "messages", len(rest.Messages), 1)
+	is(t, "body", rest.Messages[0].Body, "3")
+}
+
+func TestTemporaryQueueIsItsOwnersAndGoesWithIt(t *testing.T) {
+	r := newRig(t, "")
+	owner, other := r.connect(), r.connect()
+	name := owner.ok("CREATE", "destination=temp-queue://").Destination
+	other.put(name, "answer")
+	other.refused(protocol.Forbidden, "GET", "destination="+name)
+	is(t, "body", owner.ok("GET", "destination="+name).Body, "answer")
+	owner.hangUp()
+	other.refused(protocol.NotFound, "PUT", "destination="+name)
+}
+
+func TestExclusiveSubscriberHasTheQueueUntilItLeaves(t *testing.T) {
+	r := newRig(t, "")
+	first, second := r.connect(), r.connect()
+	first.subscribe("q", "exclusive", "prefetch=1")
+	second.subscribe("q", "exclusive")
+	second.putMany("q", 3, nil)
+	first.gets("0")
+	second.gets()
+	first.hangUp()
+	second.gets("0", "1", "2")
+}
+
+func TestEveryAcceptedNameOutlivesARestart(t *testing.T) {
+	names := []string{"a/b", "a b", "ü.日本", "DLQ.DLQ.x", "queue", "ids", "%2F", "<&'\">", "a:b", "/etc/passwd", `c:\d`, strings.Repeat("n", 255)}
+	r := newRig(t, "")
+	c := r.connect()
+	for i, name := range names {
+		c.subscribe("topic://"+name, "durable", fmt.Sprint("name=", i, "s ", name[:min(len(name), 200)]))
+		c.put("queue://"+name+",topic://"+name, name, "group="+name, "key="+name, "duplicate-id="+name)
+		c.nack(c.ok("GET", "destination=queue://"+name, "ack=client"), "dead")
+	}
+	r.restart()
+	c = r.connect()
+	for i, name := range names {
+		r.holds(fmt.Sprint("subscription://", i, "s ", name[:min(len(name), 200)]), name)
+		if !strings.HasPrefix(name, "DLQ.") {
+			is(t, "moved", c.ok("MOVE", "destination=queue://DLQ."+name).Count.Value, 1)
+		}
+		r.holds("queue://"+name, name)
+	}
+}
+
+func TestRestartKeepsOrderAndCountsThroughCompaction(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.putMany("q", 40, func(i int) []string { return []string{fmt.Sprint("priority=", i%3)} })
+	c.put("q", "later", "delay=1h")
+	c.nack(c.ok("GET", "destination=q", "ack=client"))
+	c.ok("GET", "destination=q", "ack=client")
+	for range 200 {
+		c.put("traffic", strings.Repeat("x", 500))
+		c.ok("GET", "destination=traffic")
+	}
+	r.pass(100 * time.Millisecond)
+	describe := func() (lines []string) {
+		for _, m := range r.browse("q") {
+			lines = append(lines, fmt.Sprint(m.Body, m.MessageID, m.Timestamp, m.State == protocol.StateDelayed))
+		}
+		return lines
+	}
+	before := describe()
+	r.crash()
+	equal(t, "the queue", describe(), before)
+	is(t, "delivery-count", r.connect().ok("GET", "destination=q").DeliveryCount, 3)
+}

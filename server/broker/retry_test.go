@@ -1,0 +1,124 @@
+package broker_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+func TestExpiredMessageBehindALongerOneIsDropped(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "long", "time-to-live=1h")
+	c.put("q", "short", "time-to-live=1s")
+	r.pass(time.Second)
+	s := r.stats("queue://q")
+	is(t, "ready", s.Ready, 1)
+	is(t, "expired", s.Expired, 1)
+}
+
+func TestDeadLetterNoLongerExpires(t *testing.T) {
+	r := newRig(t, `<queues><queue name="q" expired="dead-letter"/></queues>`)
+	c := r.connect()
+	c.put("q", "rejected", "time-to-live=1s")
+	c.put("q", "expired", "time-to-live=1s")
+	c.nack(c.ok("GET", "destination=q", "ack=client"), "dead")
+	r.pass(time.Hour)
+	r.restart()
+	r.pass(time.Hour)
+	r.holds("DLQ.q", "rejected", "expired")
+}
+
+func TestRetriesBackOffWhileOthersFlowAndEndInTheDeadLetterQueue(t *testing.T) {
+	r := newRig(t, `<queues><queue name="q" max-failures="4"/></queues>`)
+	c := r.connect()
+	c.subscribe("q", "prefetch=1")
+	c.put("q", "poison")
+	c.nack(c.gets("poison")[0])
+	for _, delay := range []time.Duration{time.Second, 2 * time.Second} {
+		c.nack(c.gets("poison")[0])
+		c.put("q", "sound")
+		c.ack(c.gets("sound")...)
+		r.pass(delay - time.Millisecond)
+		c.gets()
+		r.pass(time.Millisecond)
+	}
+	last := c.gets("poison")[0]
+	is(t, "delivery-count", last.DeliveryCount, 4)
+	c.nack(last, "reason=no such customer")
+	letter := r.browse("DLQ.q")[0]
+	is(t, "origin", letter.OriginalDestination, "queue://q")
+	is(t, "has the reason", strings.Contains(letter.DeadReason, "no such customer"), true)
+	c.ok("MOVE", "destination=DLQ.q")
+	is(t, "delivery-count once moved back", c.gets("poison")[0].DeliveryCount, 1)
+}
+
+func TestOnlyTheOldestDeliveryIsBlamed(t *testing.T) {
+	ends := map[string]func(*rig, *client){
+		"a lost connection": func(_ *rig, c *client) { c.hangUp() },
+		"a timeout":         func(r *rig, c *client) { c.ok("STOP"); r.pass(6 * time.Second) },
+	}
+	for name, end := range ends {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, `<queues><queue name="q" max-failures="1"/></queues>`)
+			c := r.connect()
+			c.putMany("q", 3, nil)
+			c.subscribe("q", "ack-timeout=5s")
+			end(r, c)
+			r.holds("DLQ.q", "0")
+			r.holds("q", "1", "2")
+		})
+	}
+}
+
+func TestUnsubscribingAndStoppingTheServerBlameNobody(t *testing.T) {
+	r := newRig(t, `<queues><queue name="q" max-failures="1"/></queues>`)
+	c := r.connect()
+	c.put("q", "sound")
+	c.subscribe("q")
+	c.ok("UNSUBSCRIBE", "destination=q")
+	c.subscribe("q")
+	r.restart()
+	r.holds("q", "sound")
+}
+
+func TestTouchRestartsTheTimeout(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "slow")
+	held := c.ok("GET", "destination=q", "ack=client", "ack-timeout=5s")
+	for range 3 {
+		r.pass(4 * time.Second)
+		c.ok("TOUCH", "ack-id="+held.AckID)
+	}
+	r.pass(6 * time.Second)
+	c.refused(protocol.StaleAck, "ACK", "ack-id="+held.AckID)
+}
+
+func TestAckIDIsStaleAfterARestart(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "once")
+	old := c.ok("GET", "destination=q", "ack=client")
+	r.setWall(-time.Hour)
+	r.crash()
+	c = r.connect()
+	again := c.ok("GET", "destination=q", "ack=client")
+	c.refused(protocol.StaleAck, "ACK", "ack-id="+old.AckID)
+	c.ack(again)
+}
+
+func TestSilentConnectionIsClosedAfterTwoHeartbeats(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.ok("CONNECT", "heartbeat=1s")
+	r.setWall(time.Hour)
+	r.pass(1900 * time.Millisecond)
+	c.ok("PING")
+	r.pass(1900 * time.Millisecond)
+	is(t, "closed", c.closed, false)
+	r.pass(200 * time.Millisecond)
+	is(t, "closed", c.closed, true)
+}

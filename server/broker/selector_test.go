@@ -1,0 +1,49 @@
+package broker_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestSelectorFindsAMatchHoweverDeep(t *testing.T) {
+	for _, selector := range []string{"n = 2999", "XPATH '/order[@n = 2999]'"} {
+		r := newRig(t, "")
+		r.config.MemoryBytes = 64 << 10
+		c := r.connect()
+		for i := range 3000 {
+			c.send("PUT", "destination=q", "quiet", fmt.Sprint("@n=", i), fmt.Sprintf("body=<order n='%d'/>", i))
+		}
+		is(t, selector, len(r.browse("q", "selector="+selector)), 1)
+		is(t, selector, c.ok("GET", "destination=q", "selector="+selector).Body, "<order n='2999'/>")
+	}
+}
+
+func TestSelectorConsumerReadsTheBacklogOnce(t *testing.T) {
+	r := newRig(t, "")
+	r.config.MemoryBytes = 0
+	c := r.connect()
+	c.putMany("q", 10_000, nil)
+	c.subscribe("q", "selector=rare = 'yes'")
+	for range 20 {
+		c.put("q", "common")
+		c.put("q", "rare", "@rare=yes")
+		c.ack(c.gets("rare")...)
+	}
+	is(t, "reads: one to judge each message, and one to deliver each match", r.reads, 10_040+20)
+}
+
+func TestSelectorConsumerIsOfferedReturnedAndNewlyDueMessages(t *testing.T) {
+	r := newRig(t, "")
+	picky, other := r.connect(), r.connect()
+	other.put("q", "returned", "@n=1")
+	other.put("q", "due", "@n=1", "delay=5s")
+	other.put("q", "unwanted", "@n=2")
+	held := other.ok("GET", "destination=q", "ack=client")
+	picky.subscribe("q", "selector=n = 1")
+	picky.gets()
+	other.nack(held)
+	picky.gets("returned")
+	r.pass(5 * time.Second)
+	picky.gets("due")
+}

@@ -1,0 +1,84 @@
+package broker_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+func TestVirtualTopicQueueMissesNothingWhileItsConsumerIsAway(t *testing.T) {
+	const queue, topic = "Billing.VirtualTopic.Order", "topic://VirtualTopic.Order"
+	r := newRig(t, "")
+	c := r.connect()
+	c.subscribe(queue)
+	c.hangUp()
+	r.connect().put(topic, "while away")
+	r.crash()
+	r.connect().put(topic, "after a restart")
+	r.holds(queue, "while away", "after a restart")
+}
+
+func TestDurableSubscriptionSurvivesATypingMistake(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.subscribe("topic://prices", "durable", "name=d")
+	c.put("topic://prices", "kept")
+	r.crash()
+	c = r.connect()
+	c.refused(protocol.InUse, "SUBSCRIBE", "destination=topic://pirces", "durable", "name=d")
+	r.holds("subscription://d", "kept")
+	c.subscribe("topic://rates", "durable", "name=d", "replace")
+	c.gets()
+}
+
+func TestSharedSubscriptionSplitsItsMessages(t *testing.T) {
+	r := newRig(t, "")
+	one, two, alone := r.connect(), r.connect(), r.connect()
+	one.subscribe("topic://t", "shared", "name=s")
+	two.subscribe("topic://t", "shared", "name=s")
+	alone.subscribe("topic://t", "no-local")
+	one.putMany("topic://t", 2, nil)
+	alone.put("topic://t", "own")
+	one.gets("0", "own")
+	two.gets("1")
+	alone.gets("0", "1")
+}
+
+func TestSubscriberThatNeverReadsIsClosedAndHoldsNobodyUp(t *testing.T) {
+	r := newRig(t, `<limits max-backlog="1MiB"/>`)
+	slow, quick := r.connect(), r.connect()
+	slow.ok("SUBSCRIBE", "destination=topic://t")
+	quick.ok("SUBSCRIBE", "destination=topic://t")
+	slow.deaf = true
+	body := strings.Repeat("x", 100<<10)
+	for range 30 {
+		quick.put("topic://t", body)
+		quick.gets(body)
+	}
+	slow.deaf = false
+	r.settle()
+	is(t, "told", slow.reply().Err.Code, protocol.QueueFull)
+	is(t, "closed", slow.closed, true)
+}
+
+func TestFeaturesCompose(t *testing.T) {
+	const to, copied = "destination=direct,topic://VirtualTopic.T", "A.VirtualTopic.T"
+	r := newRig(t, "")
+	c := r.connect()
+	c.ok("CREATE", "destination="+copied)
+	c.put("direct,"+copied, "plain")
+	c.ok("BEGIN", "transaction=x")
+	c.ok("PUT", to, "transaction=x", "group=g", "priority=8", "time-to-live=1s", "body=brief")
+	c.ok("PUT", to, "transaction=x", "group=g", "priority=9", "time-to-live=1h", "body=lasting")
+	r.holds(copied, "plain")
+	c.ok("COMMIT", "transaction=x")
+	r.crash()
+	c = r.connect()
+	c.subscribe("direct", "prefetch=1")
+	c.gets("brief")
+	r.pass(time.Second)
+	c.subscribe(copied)
+	c.gets("lasting", "plain")
+}
