@@ -73,11 +73,14 @@ func TestTheManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 	}
 }
 
-// TestTheWorkedCase saves each block that follows "`NAME`:" as that file, and runs
-// each console block, which must print what the page shows.
-func TestTheWorkedCase(t *testing.T) {
+func TestTheWorkedCase(t *testing.T)     { runPage(t, "orders.md") }
+func TestTheMessagingGuide(t *testing.T) { runPage(t, "messaging.md") }
+
+// runPage saves each block that follows "`NAME`:" as that file, and runs each
+// console block, which must print what the page shows.
+func runPage(t *testing.T, name string) {
 	t.Parallel()
-	page, dir := manualPage(t, "orders.md"), t.TempDir()
+	page, dir := manualPage(t, name), t.TempDir()
 	files := map[string]string{}
 	for _, match := range regexp.MustCompile("(?s)`([\\w.]+)`:\n\n```\\w+\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		files[match[1]] = match[2]
