@@ -105,6 +105,17 @@ subtest 'a commit with an ack succeeds if only its confirmation is lost, and fai
     }
 };
 
+subtest 'a commit works at a server that does not know the producer' => sub {
+    my $first  = Fixture::Broker->new;
+    my $client = client( servers => [ $first->address, broker->address ] );
+    $client->transaction( sub { shift->put( elsewhere => 'm' ) } );
+    $first->crash;
+    $womp->put( 'in.other' => 'job' );
+    $client->put( 'out.other' => 'sent' ) for 1 .. 2;
+    $client->transaction( sub { $_[0]->ack( take( $client, 'in.other' ) ); $_[0]->put( 'out.other', 'result' ) } );
+    is_deeply [ bodies( $womp, 'in.other' ), bodies( $womp, 'out.other' ) ], [ [], [qw(sent sent result)] ];
+};
+
 subtest 'a delete is not repeated' => sub {
     my $proxy = fault( cut => reply => '>DEL<' );
     like error_of( sub { through($proxy)->delete('purged') } ), qr/\Aconnection:.*may[ ]or[ ]may[ ]not/x;

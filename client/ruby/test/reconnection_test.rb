@@ -92,6 +92,17 @@ class ReconnectionTest < BrokerTest
     assert_equal [[], ["result"]], [bodies, bodies("#{queue}.out")]
   end
 
+  def test_a_commit_works_at_a_server_that_does_not_know_the_producer
+    first = own_broker
+    client = connect([first.address, SHARED.address])
+    client.transaction { |tx| tx.put(queue, "for the first") }
+    first.kill
+    womp.put(queue, "job")
+    2.times { client.put("#{queue}.out", "sent") }
+    client.transaction { |tx| tx.ack(client.get(queue)) || tx.put("#{queue}.out", "result") }
+    assert_equal [[], %w[sent sent result]], [bodies, bodies("#{queue}.out")]
+  end
+
   def test_a_delete_is_not_repeated
     assert_error(WOMP::ConnectionError, /may or may not/) { connect(losing(:reply, "DEL").address).delete(queue) }
   end

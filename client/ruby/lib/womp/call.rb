@@ -10,6 +10,8 @@ module WOMP
   class Call
     attr_reader :kind, :wait_until
     attr_accessor :producer, :sequence, :sends, :cause, :abandoned
+    # The id under which the server holds a COMMIT's parts on this connection, if only the COMMIT must go again.
+    attr_accessor :open_as
 
     # parts are the [headers, body] of the requests that go before a COMMIT.
     # The block runs with the result, on the connection's thread.
@@ -21,7 +23,7 @@ module WOMP
       @wait_until = wait && (Clock.now + wait)
       @on_result = on_result
       @result = Mailbox.new
-      @producer = @sequence = @cause = nil
+      @producer = @sequence = @cause = @open_as = nil
       @sends = 0
       @abandoned = false
     end
@@ -37,8 +39,8 @@ module WOMP
       tag = "<request-id>#{id}</request-id>"
       return Envelope.frame("#{tag}#{@headers}#{variable_headers}", @body) unless kind == :commit
 
-      tag += "<transaction>#{id}</transaction>"
-      @parts.map { |headers, body| Envelope.frame("#{tag}#{headers}<quiet/>", body) }.join +
+      tag += "<transaction>#{open_as || id}</transaction>"
+      (open_as ? [] : @parts).map { |headers, body| Envelope.frame("#{tag}#{headers}<quiet/>", body) }.join +
         Envelope.frame("#{tag}#{@headers}#{variable_headers}")
     end
 

@@ -7,8 +7,8 @@ module WOMP
   # So when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's
   # gap, and the copies that are still on their way can only be refused.
   #
-  # PUTs share a producer. Each COMMIT has one to itself while it runs, because a COMMIT behind a gap would be rolled
-  # back, and lose its deliveries.
+  # PUTs share a producer. Each COMMIT has one to itself while it runs, so it meets a gap only at a server that does
+  # not know that producer.
   class Outbox
     Producer = Struct.new(:id, :sequence)
 
@@ -55,7 +55,7 @@ module WOMP
       id = reply["request-id"] || unreadable(reply)
       call = @sent[id] or return
       return note_cause(call, reply) if call.kind == :commit && before_commit?(reply)
-      return renumber(call.producer) if reply.code == "out-of-sequence" && call.sequence.to_i > 1
+      return call.kind == :commit ? recommit(id) : renumber(call.producer) if gap?(call, reply)
 
       @sent.delete(id)
       account(call, reply) if call.numbered?
@@ -81,7 +81,7 @@ module WOMP
       @offline = error
       @unsent, failed = take_all.partition(&:portable?)
       failed.each { |call| call.finish(error) }
-      @unsent.each { |call| call.cause = nil }
+      @unsent.each { |call| call.cause = call.open_as = nil }
       prune
     end
 
@@ -91,8 +91,8 @@ module WOMP
 
     def new_producer = Producer.new(SecureRandom.hex(16), 0)
 
-    def number(call)
-      call.producer = call.kind == :put ? @producer : @idle_producers.pop || new_producer
+    def number(call, producer = call.kind == :put ? @producer : @idle_producers.pop || new_producer)
+      call.producer = producer
       call.sequence = (call.producer.sequence += 1)
       call.sends = 0
     end
@@ -123,12 +123,23 @@ module WOMP
       @window += 1 if !reply.code && @window < MAX_WINDOW
     end
 
+    def gap?(call, reply) = reply.code == "out-of-sequence" && call.sequence.to_i > 1
+
+    # The server keeps the transaction open, with its deliveries, so it must be ended even if nobody waits for it.
+    def recommit(id)
+      call = @sent.delete(id)
+      call.open_as = id
+      number(call, new_producer)
+      @unsent.unshift(call)
+      nil
+    end
+
     def renumber(producer)
       behind = @sent.select { |_, call| call.producer.equal?(producer) }
       behind.each_key { |id| @sent[id] = Call.new(:bound, "") } # takes the answer to the old copy
       @sent.delete(behind.keys.first)
       @unsent = behind.values + @unsent
-      @unsent.each { |call| call.producer = call.cause = nil if call.producer.equal?(producer) }
+      @unsent.each { |call| call.producer = nil if call.producer.equal?(producer) }
       @unsent.reject! { |call| call.abandoned && !call.producer }
       restart_puts if producer.equal?(@producer)
       nil
@@ -144,7 +155,7 @@ module WOMP
     # An abandoned PUT stays only to fill the gap before one that is still wanted.
     def prune
       needed = @unsent.any? { |call| call.kind == :put && call.producer && !call.abandoned }
-      @unsent.reject! { |call| call.abandoned && !(needed && call.kind == :put) }
+      @unsent.reject! { |call| call.abandoned && !call.open_as && !(needed && call.kind == :put) }
     end
 
     def take_all

@@ -48,7 +48,7 @@ class Proxy
       while (xml = read(from))
         act(script&.call(direction, xml), xml, client, to)
       end
-      quietly { to.shutdown(:WR) } if direction == :reply || @held.empty?
+      quietly { to.shutdown(:WR) } if direction == :reply || !script || @held.empty?
     end
   end
 

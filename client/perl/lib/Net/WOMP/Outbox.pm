@@ -14,7 +14,8 @@ package Net::WOMP::Outbox;
 # when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's gap, and
 # the copies that are still on their way can only be refused.
 #
-# COMMITs have a producer apart from the PUTs', because one behind a gap would be rolled back, and lose its deliveries.
+# COMMITs have a producer apart from the PUTs', so one meets a gap only at a server that does not know that producer. The
+# server then holds the parts, in the transaction that open_as names, and only the COMMIT goes again.
 
 use 5.020;
 use warnings;
@@ -91,7 +92,9 @@ sub answer {
         return;
     }
     delete $self->{sent}{$id};
-    return $self->_renumber($call)   if $reply->code eq 'out-of-sequence' && ( $call->{sequence} // 0 ) > 1;
+    if ( $reply->code eq 'out-of-sequence' && ( $call->{sequence} // 0 ) > 1 ) {
+        return $call->{kind} eq 'commit' ? $self->_recommit( $call, $id ) : $self->_renumber($call);
+    }
     $self->_account( $call, $reply ) if $call->{producer};
     _finish( $call, $reply->code ? $call->{cause} // $reply->error : $reply );
     return $call;
@@ -120,7 +123,7 @@ sub rewind {
     my ( $self, $error ) = @_;
     $self->{offline} = $error;
     for my $call ( $self->_take_all ) {
-        delete $call->{cause};
+        delete @{$call}{qw(cause open_as)};
         if ( $call->{kind} eq 'bound' || $call->{kind} eq 'once' && $call->{sends} ) { _finish( $call, $error ) }
         else { push @{ $self->{unsent} }, $call }
     }
@@ -143,12 +146,14 @@ sub _finish {
 
 sub _frames {
     my ( $call, $id ) = @_;
-    my $tag = "<request-id>$id</request-id>" . ( $call->{parts} ? "<transaction>$id</transaction>" : q{} );
+    my $tag = "<request-id>$id</request-id>";
+    $tag .= '<transaction>' . ( $call->{open_as} // $id ) . '</transaction>' if $call->{parts};
+    my @parts = $call->{open_as} ? () : @{ $call->{parts} // [] };
     my $more =
         $call->{producer}   ? "<producer-id>$call->{producer}{id}</producer-id><sequence>$call->{sequence}</sequence>"
       : $call->{wait_until} ? '<wait>' . milliseconds( remaining( $call->{wait_until} ) ) . '</wait>'
       :                       q{};
-    return join q{}, ( map { frame( "$tag$_->[0]<quiet/>", $_->[1] ) } @{ $call->{parts} // [] } ),
+    return join q{}, ( map { frame( "$tag$_->[0]<quiet/>", $_->[1] ) } @parts ),
       frame( "$tag$call->{headers}$more", $call->{body} );
 }
 
@@ -193,6 +198,15 @@ sub _account {
     return;
 }
 
+# The open transaction holds its deliveries, so it must be ended even if nobody waits for it.
+sub _recommit {
+    my ( $self, $call, $id ) = @_;
+    delete $self->{producers}{commit};
+    $call->{open_as} = $id;
+    $self->_number( $self->add_first($call) );
+    return;
+}
+
 sub _renumber {
     my ( $self,     $first )  = @_;
     my ( $producer, @behind ) = ( $first->{producer}, $first );
@@ -201,12 +215,12 @@ sub _renumber {
         $self->{sent}{$id} = { kind => 'bound' };    # takes the answer to the old copy
     }
     my @unsent = ( @behind, @{ $self->{unsent} } );
-    delete @{$_}{qw(producer cause)} for grep { ( $_->{producer} // 0 ) == $producer } @unsent;
+    delete $_->{producer} for grep { ( $_->{producer} // 0 ) == $producer } @unsent;
     $self->{unsent} = [ grep { !$_->{abandoned} || $_->{producer} } @unsent ];
-    delete $self->{producers}{ $first->{kind} };
+    delete $self->{producers}{put};
 
     # The window starts small, or each refusal by a full queue would have a whole window sent again.
-    @{$self}{qw(puts_sent window)} = ( 0, 1 ) if $first->{kind} eq 'put';
+    @{$self}{qw(puts_sent window)} = ( 0, 1 );
     return;
 }
 
@@ -214,7 +228,8 @@ sub _renumber {
 sub _prune {
     my ($self) = @_;
     my $needed = grep { $_->{kind} eq 'put' && $_->{producer} && !$_->{abandoned} } @{ $self->{unsent} };
-    $self->{unsent} = [ grep { !$_->{abandoned} || $needed && $_->{kind} eq 'put' } @{ $self->{unsent} } ];
+    $self->{unsent} =
+      [ grep { !$_->{abandoned} || $_->{open_as} || $needed && $_->{kind} eq 'put' } @{ $self->{unsent} } ];
     return;
 }
 
