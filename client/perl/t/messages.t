@@ -25,6 +25,12 @@ subtest 'any text comes back as it went' => sub {
     }
 };
 
+subtest 'markup does not grow on its way' => sub {
+    my $markup = '<a/>' x 1_500_000;    # escaped, it would be past the broker's max-frame
+    $womp->put( markup => $markup );
+    ok take( $womp, 'markup' )->body eq $markup;
+};
+
 subtest 'random text and bytes come back as they went' => sub {
     srand 1;
     my @points = ( 0 .. 127, 0x85, 0xE9, 0x2028, 0xD7FF, 0xE000, 0xFFFD, 0xFFFF, 0x10FFFF );

@@ -13,6 +13,12 @@ class MessagesTest < BrokerTest
     TEXTS.each { |text| assert text == take.body, "#{text[0, 40].inspect} changed" }
   end
 
+  def test_markup_does_not_grow_on_its_way
+    markup = "<a/>" * 1_500_000 # escaped, it would be past the broker's max-frame
+    womp.put(queue, markup)
+    assert markup == take.body
+  end
+
   def test_random_text_and_bytes_come_back_as_they_went
     random = Random.new(1)
     points = [*0..127, 0x85, 0xE9, 0x2028, 0xD7FF, 0xE000, 0xFFFD, 0xFFFF, 0x10FFFF]

@@ -236,9 +236,9 @@ Code that hears of lost connections and failed handlers, in place of C<warn>. It
 
     my $receipt = $womp->put( $destination, $body, %options );
 
-Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters; with
-C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. With both it is the bytes of an XML file, in the
-encoding that they declare. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
+Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters;
+with C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. With both it is the bytes of an XML file, in
+the encoding that they declare. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
 C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and C<reply_to>.
 
     headers => { region => 'NL', count => [ int => 7 ], urgent => [ boolean => 1 ] }
@@ -252,15 +252,15 @@ The types are C<string>, C<boolean>, C<byte>, C<short>, C<int>, C<long>, C<float
         $pipeline->put( orders => $_ ) for @orders;
     } );
 
-Sends without waiting for each confirmation, and returns when all have come. If the server refuses some messages, it gets
-the others all the same, and the error's L<results|Net::WOMP::Error/results> say which.
+Sends without waiting for each confirmation, and returns when all have come. If the server refuses some messages, it
+gets the others all the same, and the error's L<results|Net::WOMP::Error/results> say which.
 
 =head2 get
 
     my $message = $womp->get( $queue, %options );
 
-Takes a L<Net::WOMP::Message>, which the caller must settle. It is undefined if none comes in C<wait> seconds (default 0).
-The other options are C<key>, C<message_id>, C<selector>, C<rule>, C<params> and C<ack_timeout>.
+Takes a L<Net::WOMP::Message>, which the caller must settle. It is undefined if none comes in C<wait> seconds (default
+0). The other options are C<key>, C<message_id>, C<selector>, C<rule>, C<params> and C<ack_timeout>.
 
 =head2 subscribe
 
@@ -280,11 +280,11 @@ Deletes a durable subscription and its backlog.
     $womp->work( $destination, sub { my ($message) = @_; ... }, concurrency => 4, %options );
 
 Runs the code for each message, until L</stop>, SIGINT or SIGTERM; handlers that have begun finish first. A message is
-acknowledged when the code returns. If the code dies, the message goes back to its queue and the work goes on. It takes the
-options of L</subscribe>.
+acknowledged when the code returns. If the code dies, the message goes back to its queue and the work goes on. It takes
+the options of L</subscribe>.
 
-With a C<concurrency> above 1 the code runs in that many forked processes, each with its own connection and a prefetch of 2.
-One that crashes is replaced.
+With a C<concurrency> above 1 the code runs in that many forked processes, each with its own connection and a prefetch
+of 2. One that crashes is replaced.
 
 =head2 stop
 
@@ -312,15 +312,15 @@ Passes a L<Net::WOMP::Transaction> to the code, commits it unless the code dies,
     my $next = $womp->browse( $queue, %options );
     while ( my $message = $next->() ) { ... }
 
-Returns an iterator over a queue's messages, which takes none. The options are C<key>, C<message_id>, C<selector>, C<rule>
-and C<params>.
+Returns an iterator over a queue's messages, which takes none. The options are C<key>, C<message_id>, C<selector>,
+C<rule> and C<params>.
 
 =head2 delete
 
     my $count = $womp->delete( $queue, %options );
 
-Deletes a queue's messages, or those that match C<key>, C<message_id> or C<selector>. A match that is undefined or empty is
-refused, so that a mistake does not empty the queue. With C<< remove => 1 >> the queue goes as well.
+Deletes a queue's messages, or those that match C<key>, C<message_id> or C<selector>. A match that is undefined or empty
+is refused, so that a mistake does not empty the queue. With C<< remove => 1 >> the queue goes as well.
 
 =head2 close
 
@@ -328,7 +328,7 @@ Closes the subscriptions and the connection, as going out of scope does. Unsettl
 
 =head1 SEE ALSO
 
-L<Net::WOMP::Message>, L<Net::WOMP::Subscription>, L<Net::WOMP::Error>. The other modules under C<Net::WOMP> that have no
-manual, and the methods that no manual lists, are internal.
+L<Net::WOMP::Message>, L<Net::WOMP::Subscription>, L<Net::WOMP::Error>. The other modules under C<Net::WOMP> that have
+no manual, and the methods that no manual lists, are internal.
 
 =cut

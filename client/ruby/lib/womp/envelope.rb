@@ -77,7 +77,7 @@ module WOMP
       def body(value, type)
         value = string(value)
         text = XML.utf8(value) unless value.encoding == Encoding::BINARY
-        return ["<body>#{XML.escape(text)}</body>", type] if text && !XML::FORBIDDEN.match?(text)
+        return ["<body>#{XML.content(text)}</body>", type] if text && !XML::FORBIDDEN.match?(text)
 
         [%(<body encoding="base64">#{[text || value].pack("m0")}</body>), text ? in_utf8(type || "text/plain") : type]
       end

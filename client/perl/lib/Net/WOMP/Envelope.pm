@@ -158,6 +158,9 @@ sub _body {
     my ( $text, $content_type ) = @_;
     if ( $text !~ $NOT_XML ) {
         utf8::encode($text);
+
+        # Escaping can make markup several times as long.
+        return "<body><![CDATA[$text]]></body>" if $text =~ /</x && $text !~ /\r/x && $text !~ /\]\]>/x;
         return '<body>' . _escape($text) . '</body>';
     }
     return _bytes($text) if !utf8::is_utf8($text) && !marks_text( ${$content_type} );

@@ -1,6 +1,6 @@
 package Net::WOMP::Link;
 
-# Internal: one connection, with its frames and its check that the server lives. Every failure has the code "connection".
+# Internal: one connection, its frames and its check that the server lives. Every failure has the code "connection".
 
 use 5.020;
 use warnings;

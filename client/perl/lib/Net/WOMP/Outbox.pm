@@ -2,8 +2,8 @@ package Net::WOMP::Outbox;
 
 # Internal: the calls that have no answer yet, and the numbers that make it safe to send them again.
 #
-# A call is a hash: its kind, headers and body; for a GET, wait_until; for a COMMIT, the parts that go before it; perhaps
-# on_result; and in the end its result, a reply or an error. The kind says what a lost connection does to it:
+# A call is a hash: its kind, headers and body; for a GET, wait_until; for a COMMIT, the parts that go before it;
+# perhaps on_result; and in the end its result, a reply or an error. The kind says what a lost connection does to it:
 #
 #   put, commit   sent again under the same number, which the server takes only once
 #   again         sent again, which does no harm
@@ -14,8 +14,8 @@ package Net::WOMP::Outbox;
 # when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's gap, and
 # the copies that are still on their way can only be refused.
 #
-# COMMITs have a producer apart from the PUTs', so one meets a gap only at a server that does not know that producer. The
-# server then holds the parts, in the transaction that open_as names, and only the COMMIT goes again.
+# COMMITs have a producer apart from the PUTs', so one meets a gap only at a server that does not know that producer.
+# The server then holds the parts, in the transaction that open_as names, and only the COMMIT goes again.
 
 use 5.020;
 use warnings;
