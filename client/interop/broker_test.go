@@ -98,6 +98,7 @@ func eventually(t *testing.T, what string, condition func() bool) {
 // broker is a process of its own, so that it can be killed.
 type broker struct {
 	dir, address string
+	flags        []string
 	process      *exec.Cmd
 }
 
@@ -123,6 +124,7 @@ func (b *broker) start(t *testing.T) {
 	defer log.Close()
 	first := b.process == nil
 	b.process = exec.Command(binary, "serve", "--listen", b.address, "--http", "off", "--stomp", "off")
+	b.process.Args = append(b.process.Args, b.flags...)
 	b.process.Dir, b.process.Stderr = b.dir, log
 	if err := b.process.Start(); err != nil {
 		t.Fatal(err)

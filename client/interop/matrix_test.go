@@ -3,12 +3,8 @@
 package interop_test
 
 import (
-	"context"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/wompmq/womp/client"
@@ -90,7 +86,12 @@ func TestMatrix(t *testing.T) {
 			})
 		}
 	}
-	t.Run("kill under load", func(t *testing.T) { testKills(t, b, peers) })
+	t.Run("kill under load", func(t *testing.T) {
+		testKills(t, b, peers, func() {
+			b.kill()
+			b.start(t)
+		})
+	})
 }
 
 func testSample(t *testing.T, from, to peer, queue string, s sample) {
@@ -136,80 +137,4 @@ func testRequest(t *testing.T, from, to peer, queue string) {
 	if err := <-responded; err != nil {
 		t.Error(err)
 	}
-}
-
-// testKills sets the peers in a ring. Each sends numbers to a queue of its own,
-// and moves its neighbour's on in transactions, while the broker is killed
-// again and again. Every number must come out once.
-func testKills(t *testing.T, b *broker, peers []peer) {
-	const kills, batch = 3, 20
-	observer := dial(t, b)
-	var group sync.WaitGroup
-	var producing atomic.Bool
-	producing.Store(true)
-	batches := make([]atomic.Int64, len(peers))
-	ctx, stop := context.WithCancel(t.Context())
-	defer group.Wait()
-	defer stop()
-
-	var produced sync.WaitGroup
-	for i, p := range peers {
-		neighbour := peers[(i+1)%len(peers)].name
-		do := func(order ...string) {
-			if _, err := p.do(order...); err != nil {
-				t.Errorf("%s: %v", p.name, err)
-				stop()
-			}
-		}
-		produced.Add(1)
-		group.Go(func() {
-			for ; producing.Load() && ctx.Err() == nil; batches[i].Add(1) {
-				do(append([]string{"produce", "in." + p.name}, numbers(batches[i].Load()*batch, batch)...)...)
-				do("relay", "in."+neighbour, "out."+neighbour)
-			}
-			produced.Done()
-			for ctx.Err() == nil {
-				do("relay", "in."+neighbour, "out."+neighbour)
-			}
-		})
-	}
-
-	await := func(what string, condition func() bool) {
-		eventually(t, what, func() bool { return condition() || ctx.Err() != nil })
-		if ctx.Err() != nil {
-			t.FailNow()
-		}
-	}
-	advance := func() {
-		for i, p := range peers {
-			target := batches[i].Load() + 3
-			await(p.name+" to go on", func() bool { return batches[i].Load() >= target })
-		}
-	}
-	for range kills {
-		advance()
-		b.kill()
-		b.start(t)
-	}
-	advance()
-	producing.Store(false)
-	produced.Wait()
-
-	for i, p := range peers {
-		await("in."+p.name+" to empty", func() bool { return len(bodies(t, observer, "in."+p.name)) == 0 })
-		got, want := bodies(t, observer, "out."+p.name), numbers(0, batches[i].Load()*batch)
-		slices.Sort(got)
-		slices.Sort(want)
-		if !slices.Equal(got, want) {
-			t.Errorf("%s sent %d numbers; %d came out, %d of them distinct", p.name, len(want), len(got), len(slices.Compact(got)))
-		}
-	}
-}
-
-func numbers(first, count int64) []string {
-	list := make([]string, count)
-	for i := range list {
-		list[i] = strconv.FormatInt(first+int64(i), 10)
-	}
-	return list
 }
