@@ -161,6 +161,7 @@ var commandHeaders = [Deliver + 1]headerSet{
 	Commit:      1<<hTransaction | numbered,
 	Rollback:    1 << hTransaction,
 	Create:      1 << hDestination,
+	Backup:      1 << hAfter,
 	Connect:     1<<hClientID | 1<<hLogin | 1<<hPasscode | 1<<hHeartbeat,
 	Stop:        1 << hSubscription,
 	Start:       1 << hSubscription,

@@ -26,6 +26,7 @@ const (
 	Start
 	Stats
 	Kick
+	Backup
 	Ping
 	Link
 	Deliver

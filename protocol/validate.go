@@ -120,7 +120,7 @@ func (r *Request) check(limits *Limits, size int) *Error {
 		return Errorf(BadHeader, "%s needs %s", r.Command, missing)
 	}
 	switch c := r.Command; {
-	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats):
+	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup):
 		return Errorf(BadHeader, "%s cannot be quiet: its reply is what it asks for", c)
 	case r.Flags.Has(FlagNoLocal) && r.Flags.Has(FlagShared):
 		return Errorf(BadHeader, "a shared subscription cannot be no-local")

@@ -15,7 +15,8 @@ var (
 	commandNames = [...]string{
 		Put: "PUT", Get: "GET", Del: "DEL", Subscribe: "SUBSCRIBE", Unsubscribe: "UNSUBSCRIBE",
 		Ack: "ACK", Nack: "NACK", Touch: "TOUCH", Browse: "BROWSE", Move: "MOVE",
-		Begin: "BEGIN", Commit: "COMMIT", Rollback: "ROLLBACK", Create: "CREATE", Connect: "CONNECT",
+		Backup: "BACKUP",
+		Begin:  "BEGIN", Commit: "COMMIT", Rollback: "ROLLBACK", Create: "CREATE", Connect: "CONNECT",
 		Stop: "STOP", Start: "START", Stats: "STATS", Kick: "KICK", Ping: "PING", Link: "LINK", Deliver: "DELIVER",
 	}
 	statusNames       = [...]string{StatusOK: "OK", StatusEmpty: "EMPTY", StatusError: "ERROR"}

@@ -43,6 +43,8 @@ type Session struct {
 	mu      sync.Mutex
 	sending bool // the peer is in Send, or in a Flush that does not wait
 	ended   bool
+
+	backup backup
 }
 
 func sessionOf(c *broker.Conn) *Session { return c.Owner.(*Session) }

@@ -1,6 +1,9 @@
 package store
 
-import "hash/maphash"
+import (
+	"encoding/binary"
+	"hash/maphash"
+)
 
 // catalog is what the log amounts to: where each live entry and value lies.
 // Appending and recovery build it with the same function.
@@ -121,6 +124,18 @@ func (c *catalog) appendState(dst []byte, id uint64, s slot) []byte {
 		return dst
 	}
 	return c.states.appendTo(dst, id)
+}
+
+// appendTargets encodes a copy's targets: those of refs that still live at the place that they share.
+func (c *catalog) appendTargets(dst []byte, refs []ref) []byte {
+	var room [64]byte
+	for _, x := range refs {
+		if s := c.entries.find(x.id); s != nil && s.place == x.place {
+			dst = binary.AppendUvarint(binary.AppendUvarint(dst, x.id-refs[0].id), uint64(s.queue))
+			dst = appendText(dst, c.appendState(room[:0], x.id, *s))
+		}
+	}
+	return dst
 }
 
 func (c *catalog) anyBefore(place int64) bool {

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
 // compaction is the copying forward of what still lives in the oldest segment.
 type compaction struct {
@@ -12,7 +9,6 @@ type compaction struct {
 	staged    []byte // records read for this step
 	copies    Batch
 	targets   []byte
-	state     []byte
 }
 
 // compact takes one step towards emptying the oldest segment, if the log holds too much garbage.
@@ -148,15 +144,7 @@ func (j *Journal) restate(survivors []ref, p []byte) {
 		}
 		return
 	}
-	u.targets = u.targets[:0]
-	for _, x := range survivors {
-		if s := j.catalog.entries.find(x.id); s != nil && s.place == place {
-			u.state = j.catalog.appendState(u.state[:0], x.id, *s)
-			u.targets = binary.AppendUvarint(binary.AppendUvarint(u.targets, x.id-first), uint64(s.queue))
-			u.targets = appendText(u.targets, u.state)
-		}
-	}
-	if len(u.targets) > 0 {
+	if u.targets = j.catalog.appendTargets(u.targets[:0], survivors); len(u.targets) > 0 {
 		u.copies.copy(first, r.meta, u.targets, p[len(r.head):])
 	}
 }

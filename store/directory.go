@@ -41,6 +41,11 @@ func (d directory) damage(name string, offset int64, cause string) *DamageError 
 	return &DamageError{File: filepath.Join(d.path, name), Offset: offset, Cause: cause}
 }
 
+// advise adds to damage what an operator can do about it.
+func (d directory) advise(damage error) error {
+	return fmt.Errorf("%w; restore a backup, or run \"womp check --data %s --salvage\"", damage, d.path)
+}
+
 // segmentNumbers lists the segment files, in or out of the manifest.
 func (d directory) segmentNumbers() ([]uint64, error) {
 	names, err := d.List()

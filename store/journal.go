@@ -133,7 +133,7 @@ func open(path string, o Options) (*Journal, error) {
 	if err := start(); err != nil {
 		j.release()
 		if damage := (*DamageError)(nil); errors.As(err, &damage) {
-			err = fmt.Errorf("%w; nothing was changed: restore a backup, or run \"womp check --data %s --salvage\"", err, path)
+			err = j.dir.advise(err)
 		}
 		return nil, err
 	}

@@ -89,13 +89,15 @@ func (j *Journal) collect(refs []ref, x *index, from, to int64) []ref {
 		refs, cursor, more = x.collect(refs, from, to, cursor)
 		j.mu.Unlock()
 	}
-	slices.SortFunc(refs, func(a, b ref) int {
-		if a.place != b.place {
-			return cmp.Compare(a.place, b.place)
-		}
-		return cmp.Compare(a.id, b.id)
-	})
+	slices.SortFunc(refs, byPlace)
 	return refs
+}
+
+func byPlace(a, b ref) int {
+	if a.place != b.place {
+		return cmp.Compare(a.place, b.place)
+	}
+	return cmp.Compare(a.id, b.id)
 }
 
 type liveWalk struct {

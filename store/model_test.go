@@ -96,11 +96,12 @@ func expect(t testing.TB, j *Journal, want model) {
 type workload struct {
 	random  *rand.Rand
 	nextID  uint64
-	history []model // history[n] follows the batch with sequence n
+	made    map[uint64]modelEntry // every entry, even one that its own batch removed
+	history []model               // history[n] follows the batch with sequence n
 }
 
 func newWorkload(seed uint64, start model) *workload {
-	w := &workload{random: rand.New(rand.NewPCG(seed, 1)), nextID: firstID, history: []model{start}}
+	w := &workload{random: rand.New(rand.NewPCG(seed, 1)), nextID: firstID, history: []model{start}, made: map[uint64]modelEntry{}}
 	for id := range start.entries {
 		w.nextID = max(w.nextID, id+1<<20)
 	}
@@ -121,6 +122,7 @@ func (w *workload) batch() *Batch {
 	b, m := new(Batch), w.now().clone()
 	for range 1 + w.random.IntN(5) {
 		w.change(b, m)
+		maps.Copy(w.made, m.entries)
 	}
 	w.history = append(w.history, m)
 	return b

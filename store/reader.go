@@ -92,7 +92,7 @@ func (r *Reader) unlockAndLoad(s slot, rec *record) ([]byte, error) {
 		return p, nil
 	}
 	r.runs = [len(r.runs)]run{}
-	return nil, j.dir.damage(in.name(), offset, causeRecord)
+	return nil, j.dir.advise(j.dir.damage(in.name(), offset, causeRecord))
 }
 
 func (r *Reader) cached(s slot) ([]byte, *segment) {

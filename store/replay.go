@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	causeHeader = "the header fails its checksum"
 	causeRecord = "a record fails its checksum"
 	causeFrame  = "a batch that was synced fails its checksum, or is cut short"
 )
@@ -18,6 +19,7 @@ type replay struct {
 	dir       directory
 	manifest  manifest
 	summaries bool // use them in place of their segments
+	rescuing  bool // use one even where its segment is missing or cut short
 	progress  func(doneBytes, totalBytes int64)
 
 	// record gets each record of each intact frame, in order.
@@ -49,7 +51,7 @@ func (p *replay) run() error {
 	if m.first == 0 {
 		return fmt.Errorf("%s holds an unfinished restore: restore again, or delete the directory", p.dir.path)
 	}
-	p.nextFrame = m.firstFrame
+	p.nextFrame, p.adrift = m.firstFrame, m.firstFrame == 0
 	total, done := p.totalBytes(), int64(0)
 	for number := m.first; number <= m.last; number++ {
 		p.progress(done, total)
@@ -60,7 +62,10 @@ func (p *replay) run() error {
 		done += size
 	}
 	p.progress(total, total)
-	if p.nextFrame > m.vouchedFrame || p.adrift {
+	if p.adrift {
+		return p.reportGaps()
+	}
+	if p.nextFrame > m.vouchedFrame {
 		return nil
 	}
 	// A bad frame after the one that is vouched for may still be a torn one.
@@ -80,10 +85,13 @@ func (p *replay) totalBytes() (total int64) {
 }
 
 func (p *replay) segment(s *segment) (size int64, err error) {
+	if p.rescuing && p.summary.read(p.dir, s) && p.summary.firstFrame() == p.nextFrame {
+		s.salt = p.summary.salt()
+		return p.summary.end(), p.fromSummary(s)
+	}
 	s.file, err = p.dir.Open(s.name())
 	if errors.Is(err, fs.ErrNotExist) {
-		p.gaps, p.adrift = nil, true
-		return 0, p.damaged(gap{segment: s, cause: "the file is missing, but the manifest names it"})
+		return 0, p.skip(s, "the file is missing, but the manifest names it")
 	}
 	if err != nil {
 		return 0, err
@@ -97,13 +105,14 @@ func (p *replay) segment(s *segment) (size int64, err error) {
 		return 0, err
 	}
 	if ok && journal != p.manifest.journal {
-		p.gaps, p.adrift = nil, true
-		return size, p.damaged(gap{segment: s, cause: "the file belongs to another journal"})
+		return size, p.skip(s, "the file belongs to another journal")
 	}
 	if !ok {
-		if err := p.damaged(gap{segment: s, cause: "the header fails its checksum"}); err != nil {
+		if err := p.damaged(gap{segment: s, cause: causeHeader}); err != nil {
 			return 0, err
 		}
+		p.scan.open(s.file, s.salt, size)
+		s.salt = p.scan.findSalt(p.nextFrame)
 	}
 	if n := len(p.segments); n > 0 {
 		s.follow(p.segments[n-1])
@@ -114,6 +123,15 @@ func (p *replay) segment(s *segment) (size int64, err error) {
 		return size, p.fromSummary(s)
 	}
 	return size, p.fromFrames(s, size)
+}
+
+// skip reports a segment of which nothing can be read.
+func (p *replay) skip(s *segment, cause string) error {
+	err := p.reportGaps()
+	if p.gaps, p.adrift = nil, true; err != nil {
+		return err
+	}
+	return p.damaged(gap{segment: s, cause: cause})
 }
 
 func (p *replay) fromSummary(s *segment) error {
@@ -185,6 +203,10 @@ func (p *replay) blame() error {
 		}
 		p.gaps[len(p.gaps)-1].cause = causeFrame
 	}
+	return p.reportGaps()
+}
+
+func (p *replay) reportGaps() error {
 	for _, g := range p.gaps {
 		if g.cause != "" {
 			if err := p.damaged(g); err != nil {

@@ -70,6 +70,20 @@ func (s *scanner) search(offset int64) (frame, bool) {
 	}
 }
 
+// findSalt returns the salt of the first frame that has at least that number,
+// which those of a reused file's earlier life have not. A frame's header proves its own salt.
+func (s *scanner) findSalt(number uint64) uint64 {
+	for offset := int64(segmentHeaderBytes); ; offset++ {
+		p := s.from(offset, frameHeaderBytes)
+		if len(p) < frameHeaderBytes {
+			return s.salt
+		}
+		if f, ok := parseFrame(p, le.Uint64(p), offset); ok && f.number >= number {
+			return le.Uint64(p)
+		}
+	}
+}
+
 // recordAt parses the record at offset, which must finish by end.
 // It is valid until the scanner next reads.
 func (s *scanner) recordAt(offset, end int64) (*record, bool) {

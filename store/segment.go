@@ -57,21 +57,14 @@ func (s *segment) header(journal uint64) []byte {
 }
 
 // readHeader learns the salt, and returns the journal that the header names
-// and whether it is a good header for this segment. If it is not, the salt is the first frame's.
+// and whether it is a good header for this segment.
 func (s *segment) readHeader() (journal uint64, ok bool, err error) {
-	p := make([]byte, segmentHeaderBytes+frameHeaderBytes)
+	p := make([]byte, segmentHeaderBytes)
 	if _, err := s.file.ReadAt(p, 0); err != nil && !errors.Is(err, io.EOF) {
 		return 0, false, err
 	}
 	journal, s.salt = le.Uint64(p[12:]), le.Uint64(p[28:])
-	if bytes.HasPrefix(p, s.header(journal)) {
-		return journal, true, nil
-	}
-	salt := le.Uint64(p[segmentHeaderBytes:])
-	if _, ok := parseFrame(p[segmentHeaderBytes:], salt, segmentHeaderBytes); ok {
-		s.salt = salt
-	}
-	return 0, false, nil
+	return journal, bytes.Equal(p, s.header(journal)), nil
 }
 
 func (s *segment) close() {

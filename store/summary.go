@@ -23,12 +23,16 @@ type summary struct {
 	buf []byte
 }
 
+func (m *summary) salt() uint64       { return le.Uint64(m.buf[8:]) }
 func (m *summary) firstFrame() uint64 { return le.Uint64(m.buf[16:]) }
 func (m *summary) nextFrame() uint64  { return le.Uint64(m.buf[24:]) }
 func (m *summary) end() int64         { return int64(le.Uint64(m.buf[32:])) }
 
 // load reads the summary of s, and reports whether there is a good one.
-func (m *summary) load(d directory, s *segment) bool {
+func (m *summary) load(d directory, s *segment) bool { return m.read(d, s) && m.salt() == s.salt }
+
+// read is load for a segment whose salt is not known.
+func (m *summary) read(d directory, s *segment) bool {
 	file, err := d.Open(s.summaryName())
 	if err != nil {
 		return false
@@ -43,7 +47,7 @@ func (m *summary) load(d directory, s *segment) bool {
 		return false
 	}
 	body, sum := m.buf[:size-4], le.Uint32(m.buf[size-4:])
-	return bytes.HasPrefix(body, le.AppendUint64([]byte(summaryMagic), s.salt)) && checksum(0, body) == sum
+	return bytes.HasPrefix(body, []byte(summaryMagic)) && checksum(0, body) == sum
 }
 
 func (m *summary) records(visit func(offset int64, r *record)) {

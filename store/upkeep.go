@@ -187,7 +187,9 @@ func (j *Journal) summarise() (bool, error) {
 	defer done()
 	u.scan.open(file, s.salt, s.end)
 	if err := u.summary.build(j.dir, s, s.end, &u.scan); err != nil {
-		s.unreadable = errors.As(err, new(*DamageError))
+		if s.unreadable = errors.As(err, new(*DamageError)); s.unreadable {
+			err = j.dir.advise(err)
+		}
 		return false, err
 	}
 	if err := u.summary.save(j.dir, s); err != nil {

@@ -31,6 +31,8 @@ func commands() []*cli.Command {
 		kickCommand(),
 		xsltCommand(),
 		benchCommand(),
+		backupCommand(),
+		checkCommand(),
 		passwdCommand(),
 		completionCommand(),
 	}

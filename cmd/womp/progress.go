@@ -10,7 +10,7 @@ import (
 
 // showProgress returns a function that tells on stderr how far long work has
 // come: with a bar on a terminal, and otherwise with a line now and then. Work
-// that ends within a second shows nothing.
+// that ends within a second shows nothing. It may take several passes, each from zero.
 func showProgress(doing string) func(doneBytes, totalBytes int64) {
 	next := time.Now().Add(time.Second)
 	var bar *progressbar.ProgressBar
@@ -18,6 +18,9 @@ func showProgress(doing string) func(doneBytes, totalBytes int64) {
 		switch {
 		case bar != nil:
 			_ = bar.Set64(doneBytes) // it fails only past the total
+			if doneBytes >= totalBytes {
+				bar = nil
+			}
 		case doneBytes >= totalBytes || time.Now().Before(next):
 		case isTerminal(os.Stderr):
 			bar = progressbar.DefaultBytes(totalBytes, doing)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -8,6 +9,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -30,10 +32,13 @@ Examples:
    womp serve
    womp serve --data /var/lib/womp --rules /etc/womp/rules --config /etc/womp/config.xml
    womp serve --listen 0.0.0.0:9667 --allow-anonymous --stomp off`,
-		Flags: append(settingFlags(),
-			&cli.StringFlag{Name: "config", EnvVars: variableOf("config"), DefaultText: "./config.xml if it exists", Usage: "read settings from `FILE`"}),
+		Flags:  append(settingFlags(), configFlag()),
 		Action: serve,
 	}
+}
+
+func configFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", EnvVars: variableOf("config"), DefaultText: "./config.xml if it exists", Usage: "read settings from `FILE`"}
 }
 
 // settingFlags are the flags that config.xml has an element for.
@@ -101,8 +106,8 @@ func serve(c *cli.Context) error {
 	defer stop()
 
 	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	d, err := daemon.Start(server.Options{Config: cfg, Logger: logger, Progress: showProgress("recovering")})
-	if err != nil {
+	d, err := start(ctx, server.Options{Config: cfg, Logger: logger, Progress: showProgress("recovering")})
+	if d == nil {
 		return err
 	}
 	for {
@@ -115,6 +120,30 @@ func serve(c *cli.Context) error {
 			logger.Info("stopping")
 			return d.Close()
 		}
+	}
+}
+
+// start returns no daemon and no error if ctx ends during a long recovery. The
+// process may then exit, for a recovery is safe to cut off at any point.
+func start(ctx context.Context, o server.Options) (*daemon.Daemon, error) {
+	var d *daemon.Daemon
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		d, err = daemon.Start(o)
+		started <- err
+	}()
+	select {
+	case err := <-started:
+		return d, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-started: // it may be listening already, and then its clients are owed a clean stop
+		return d, err
+	case <-time.After(250 * time.Millisecond):
+		o.Logger.Info("stopping before the recovery is done; the next start does it again")
+		return nil, nil
 	}
 }
 

@@ -128,6 +128,14 @@ func (b *Broker) mayUse(c *Conn, right auth.Right, d protocol.Destination) *prot
 	return nil
 }
 
+// mayBackUp asks for what a backup gives: every message, and every user's subscriptions.
+func mayBackUp(c *Conn) *protocol.Error {
+	if c.user.MayAll(auth.Admin) && c.user.MayAll(auth.Receive) {
+		return nil
+	}
+	return protocol.Errorf(protocol.Forbidden, `BACKUP needs admin=">" and receive=">", which user %q lacks`, c.user.Name())
+}
+
 // maySee reports whether STATS shows a user a destination.
 func (b *Broker) maySee(c *Conn, d protocol.Destination) bool {
 	switch {

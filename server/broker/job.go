@@ -13,6 +13,8 @@ type Env interface {
 	Rule(name string) (*rules.Rule, *protocol.Error)
 	Apply(rule *rules.Rule, m *protocol.Message, params []protocol.Param) *protocol.Error
 	Login(users *auth.Users, login, passcode string) (*auth.User, error)
+	// Backup returns the next page of the connection's snapshot, or with no after the first of a new one.
+	Backup(after string) (*protocol.Reply, *protocol.Error)
 	// Overdue reports that the job has run long enough to hand in what it has.
 	Overdue() bool
 	// Abandoned reports that the job's connection has closed.

@@ -26,7 +26,8 @@ func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	reply.XHeaders = xHeaders
 	reply.Command, reply.Status, reply.Classic = o.command, o.status, o.classic
 	reply.RequestID, reply.Subscription, reply.Tag = o.requestID, o.subscription, o.tag
-	if reply.HasMessage = o.content != ""; reply.HasMessage {
+	if o.content != "" {
+		reply.HasMessage = true
 		o.show(&reply.Message)
 	} else {
 		reply.Timestamp = o.timestamp

@@ -147,6 +147,8 @@ func (b *Broker) execute(c *Conn, r *protocol.Request, content string) *protocol
 		return b.commit(c, r)
 	case protocol.Rollback:
 		return b.rollback(c, r)
+	case protocol.Backup:
+		return b.backup(c, r)
 	case protocol.Create:
 		return b.create(c, r)
 	case protocol.Connect:

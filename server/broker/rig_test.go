@@ -173,3 +173,5 @@ func (r *rig) Login(users *auth.Users, login, passcode string) (*auth.User, erro
 
 func (r *rig) Overdue() bool   { return false }
 func (r *rig) Abandoned() bool { return false }
+
+func (r *rig) Backup(string) (*protocol.Reply, *protocol.Error) { return &protocol.Reply{}, nil }

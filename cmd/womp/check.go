@@ -1,0 +1,116 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
+)
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "verify a data directory, or salvage a damaged one",
+		UsageText: "womp check [FLAGS]",
+		Description: `Reads every stored byte of a directory that no server is using, and changes
+nothing. It exits with 1 if there is damage, and says what a salvage would lose.
+
+--salvage rewrites a damaged directory with all that can be read, so that serve
+opens it. It needs room for a copy of the waiting messages, and keeps each damaged
+segment under a name that ends in .damaged.
+
+Examples:
+  womp check --data /backups/monday
+  womp check --data /var/lib/womp --salvage`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "data", EnvVars: variableOf("data"), DefaultText: "as for serve", Usage: "check `DIR`"},
+			configFlag(),
+			&cli.BoolFlag{Name: "salvage", Usage: "give up what cannot be read, and keep the rest"},
+		},
+		Action: runCheck,
+	}
+}
+
+func runCheck(c *cli.Context) error {
+	if c.Args().Present() {
+		return usageErrorf(c, "check takes no arguments; for a directory, use --data %s", c.Args().First())
+	}
+	dir := c.String("data")
+	if dir == "" {
+		cfg, err := settings(c)
+		if err != nil {
+			return err
+		}
+		dir = cfg.Data
+	}
+	salvage := c.Bool("salvage")
+	report, err := examine(dir, salvage)
+	if errors.Is(err, vfs.ErrLocked) {
+		return fmt.Errorf("%w; stop the server, or check a copy from womp backup", err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := printReport(c.App.Writer, dir, report, salvage); err != nil || salvage || len(report.Damage) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s is damaged, and nothing was changed: restore a backup, or go on with --salvage", dir)
+}
+
+func examine(dir string, salvage bool) (*store.Report, error) {
+	o := store.Options{Progress: showProgress("checking")}
+	if !salvage {
+		return store.Check(dir, o)
+	}
+	return store.Salvage(dir, o, func(report *store.Report, batch *store.Batch) error {
+		broker.TakeInventory(report).Mend(batch)
+		return nil
+	})
+}
+
+func printReport(w io.Writer, dir string, report *store.Report, salvaged bool) error {
+	inventory := broker.TakeInventory(report)
+	holds := fmt.Sprintf("%s in %s", counted(inventory.Messages, "message"), counted(inventory.Destinations, "queue"))
+	if len(report.Damage) == 0 {
+		_, err := fmt.Fprintf(w, "%s is sound: %s\n", printable(dir), holds)
+		return err
+	}
+	for _, damage := range report.Damage {
+		fmt.Fprintln(w, printable(damage.Error()))
+	}
+	for _, unread := range report.Unread {
+		fmt.Fprintf(w, "Some of what %s held from offset %d is unknown: messages may be lost that are not listed, and settled ones may come again.\n",
+			printable(unread.File), unread.Offset)
+	}
+	lost := newTable(w, "LOST MESSAGE", "KEY", "DESTINATION")
+	for _, e := range report.Lost {
+		destination, id, key := inventory.Describe(e)
+		if err := lost.add(id, key, destination); err != nil {
+			return err
+		}
+	}
+	if err := lost.flush(); err != nil {
+		return err
+	}
+	for _, stray := range inventory.Strays {
+		fmt.Fprintf(w, "The queue of %s is unknown; look in queue://%s.\n", counted(stray.Messages, "message"), stray.Name)
+	}
+	outcome := "A salvage would keep %s, and lose %d listed.\n"
+	if salvaged {
+		outcome = "The salvage kept %s, and lost %d listed.\n"
+	}
+	_, err := fmt.Fprintf(w, outcome, holds, len(report.Lost))
+	return err
+}
+
+func counted(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(n, " ", thing)
+}
