@@ -63,6 +63,12 @@ subtest 'without IO::Socket::SSL, the error says so' => sub {
       qr/needs[ ]the[ ]module[ ]IO::Socket::SSL/x;
 };
 
+subtest 'an error about an address shows no passcode' => sub {
+    for my $url ( 'womp://u:sesame@', 'womp://u:sesame,sesame@127.0.0.1', 'womp://u:1,sesame@127.0.0.1' ) {
+        like error_of( sub { client( servers => $url ) } ), qr/\A(?!.*sesame).*is[ ]not[ ]HOST:PORT/x;
+    }
+};
+
 subtest 'login' => sub {
     my $pid = open2( my $output, my $input, $ENV{WOMP}, 'passwd' );
     print {$input} "p\xC3\xA9<ar> @&";

@@ -46,6 +46,12 @@ class SecurityTest < BrokerTest
     end
   end
 
+  def test_an_error_about_an_address_shows_no_passcode
+    ["womp://u:sesame@", "womp://u:sesame,sesame@127.0.0.1", "womp://u:1,sesame@127.0.0.1"].each do |url|
+      refute_match(/sesame/, assert_raises(ArgumentError) { WOMP.connect(url) }.message)
+    end
+  end
+
   def test_login
     hash, = Open3.capture2(Broker::BINARY, "passwd", stdin_data: PASSCODE)
     rights = '<allow send="queue://q" receive="queue://q"/>'

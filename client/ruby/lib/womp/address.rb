@@ -18,7 +18,7 @@ module WOMP
     def initialize(text, tls: false)
       match = FORM.match(text)
       unless match && match[:port].to_i < 65_536
-        raise ArgumentError, "#{text.sub(/.*@/m, "…@").inspect} is not HOST:PORT, womp://HOST:PORT or womps://HOST:PORT"
+        raise ArgumentError, "#{redact(text).inspect} is not HOST:PORT, womp://HOST:PORT or womps://HOST:PORT"
       end
 
       @tls = tls || !match[:tls].nil?
@@ -32,6 +32,9 @@ module WOMP
     def to_s = "womp#{"s" if tls?}://#{host.include?(":") ? "[#{host}]" : host}:#{port}"
 
     private
+
+    # A comma in a passcode parts the list, and leaves half of the passcode on either side.
+    def redact(text) = text.sub(/.*@/m, "…@").sub(%r{(//[^:\[]*:)\d*\D.*}m, '\1…')
 
     def decode(part) = part.b.gsub(/%\h\h/) { |escape| escape[1..].hex.chr }
   end

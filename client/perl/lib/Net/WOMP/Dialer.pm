@@ -97,8 +97,10 @@ sub _configured {
             utf8::decode( $options->{$name} = $given{$name} =~ s/%([[:xdigit:]]{2})/chr hex $1/gexr );
         }
     }
-    return _address($text)
-      // croak q{'} . $text =~ s/.*@/...@/xsr . q{' is not HOST:PORT, womp://HOST:PORT or womps://HOST:PORT};
+
+    # A comma in a passcode parts the list, and leaves half of the passcode on either side.
+    my $redacted = $text =~ s/.*@/...@/xsr =~ s{(//[^:\[]*:)\d*\D.*}{$1...}xsr;
+    return _address($text) // croak "'$redacted' is not HOST:PORT, womp://HOST:PORT or womps://HOST:PORT";
 }
 
 sub _address {
