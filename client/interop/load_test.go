@@ -13,7 +13,7 @@ import (
 // and moves its neighbour's on in transactions, while a broker is killed
 // again and again. Every number must come out once.
 func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
-	const kills, batch = 3, 20
+	const kills, batch, lead = 3, 20, 3
 	observer := dial(t, b)
 	var group sync.WaitGroup
 	var producing atomic.Bool
@@ -25,7 +25,7 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 
 	var produced sync.WaitGroup
 	for i, p := range peers {
-		neighbour := peers[(i+1)%len(peers)].name
+		neighbour, relayer := peers[(i+1)%len(peers)].name, (i+len(peers)-1)%len(peers)
 		do := func(order ...string) {
 			if _, err := p.do(order...); err != nil {
 				t.Errorf("%s: %v", p.name, err)
@@ -34,8 +34,12 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 		}
 		produced.Add(1)
 		group.Go(func() {
-			for ; producing.Load() && ctx.Err() == nil; batches[i].Add(1) {
-				do(append([]string{"produce", "in." + p.name}, numbers(batches[i].Load()*batch, batch)...)...)
+			for producing.Load() && ctx.Err() == nil {
+				// Unchecked, a fast peer would leave a slow one a backlog of any size.
+				if next := batches[i].Load(); next < batches[relayer].Load()+lead {
+					do(append([]string{"produce", "in." + p.name}, numbers(next*batch, batch)...)...)
+					batches[i].Add(1)
+				}
 				do("relay", "in."+neighbour, "out."+neighbour)
 			}
 			produced.Done()
