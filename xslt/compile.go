@@ -133,15 +133,7 @@ func (s *site) declareOutput() func() {
 		"cdata-section-elements", "indent", "media-type")
 	s.mustBeEmpty()
 	o := &s.sheet.output
-	if strings.Contains(s.attribute("method"), ":") {
-		s.name("method")
-		o.Method = output.XML
-	} else {
-		o.Method = cmp.Or(s.choice("method", output.XML, output.HTML, output.Text), o.Method)
-	}
-	if dom.Trim(s.attribute("method")) == "xhtml" {
-		o.Method = output.XML
-	}
+	o.Method = cmp.Or(s.outputMethod(), o.Method)
 	if s.has("encoding") {
 		o.Charset = output.LookUpCharset(dom.Trim(s.attribute("encoding")))
 	}
@@ -159,6 +151,20 @@ func (s *site) declareOutput() func() {
 		s.try("cdata-section-elements", func() { o.CDATA = append(o.CDATA, s.elementName(qualified)) })
 	}
 	return nil
+}
+
+// outputMethod takes xhtml, and any other processor's own method, for xml.
+func (s *site) outputMethod() string {
+	switch method := strings.ToLower(dom.Trim(s.attribute("method"))); {
+	case method == output.XML || method == output.HTML || method == output.Text:
+		return method
+	case method == "xhtml":
+		return output.XML
+	case strings.Contains(method, ":"):
+		s.name("method")
+		return output.XML
+	}
+	return s.choice("method", output.XML, output.HTML, output.Text)
 }
 
 type spaceRule struct {

@@ -70,21 +70,23 @@ func (s *site) aliased(name *dom.Name, isAttribute bool) *dom.Name {
 }
 
 func (s *site) literalNamespaces() (bindings []dom.Binding) {
+	excluded := func(uri string) bool { return uri == xslSpace || slices.Contains(s.excluded, uri) }
 	for _, b := range s.node.InScope(nil) {
-		if b.URI == xslSpace || slices.Contains(s.excluded, b.URI) {
+		if excluded(b.URI) {
 			continue
 		}
 		if alias, found := s.aliases[b.URI]; found {
 			b.URI = alias.URI
 		}
-		if b.URI != "" && b.URI != dom.XMLSpace {
+		if b.URI != "" && b.URI != dom.XMLSpace && !excluded(b.URI) {
 			bindings = append(bindings, b)
 		}
 	}
+	if undeclared := (dom.Binding{}); slices.Contains(s.node.Declared(nil), undeclared) {
+		bindings = append(bindings, undeclared) // xmlns=""
+	}
 	return bindings
 }
-
-var literalElementAttributes = []string{"version", "use-attribute-sets", "exclude-result-prefixes", "extension-element-prefixes"}
 
 func (s *site) literalElement() instruction {
 	type attribute struct {
@@ -95,8 +97,6 @@ func (s *site) literalElement() instruction {
 	for a := s.node.FirstAttribute(); a.Exists(); a = a.NextAttribute() {
 		if name := a.Name(); name.Space != xslSpace {
 			attributes = append(attributes, attribute{s.aliased(name, true), s.valueTemplateOf(name.Qualified, a.Value()).Text()})
-		} else if !s.lenient && !slices.Contains(literalElementAttributes, name.Local) {
-			s.fail("<%s> cannot have the attribute %s%s", s.tag(), name.Qualified, expr.Suggest(name.Local, literalElementAttributes))
 		}
 	}
 	name, bindings := s.aliased(s.node.Name(), false), s.literalNamespaces()

@@ -89,7 +89,9 @@ func (s *site) systemProperty(args []*expr.Expr) *expr.Expr {
 	return expr.OfValue(named(s, args[0], func(n name) expr.Value {
 		switch n {
 		case name{xslSpace, "version"}:
-			return expr.Value{Type: expr.Number, Num: 1}
+			return expr.Value{Type: expr.String, Str: "1.0"} // as Xalan and libxslt write it
+		case name{xslSpace, "vendor-url"}:
+			return expr.Value{Type: expr.String, Str: "https://github.com/wompmq/womp"}
 		case name{xslSpace, "vendor"}:
 			return expr.Value{Type: expr.String, Str: "WOMP"}
 		}
@@ -97,12 +99,17 @@ func (s *site) systemProperty(args []*expr.Expr) *expr.Expr {
 	}))
 }
 
+// instructionParts are the other elements that element-available() owns to, as in Xalan and libxslt.
+var instructionParts = []string{"variable", "param", "with-param", "sort", "when", "otherwise"}
+
 func (s *site) elementAvailable(args []*expr.Expr) *expr.Expr {
 	text := args[0].Text()
 	return expr.OfBool(func(c *expr.Context, n dom.Node) bool {
 		element := nameOf(s.elementName(dom.Trim(text(c, n))))
-		return element.space == xslSpace && (instructions[element.local] != nil || element.local == "variable") ||
-			element == name{functionSpace, "result"} || element == name{functionSpace, "function"}
+		if element.space == xslSpace {
+			return instructions[element.local] != nil || slices.Contains(instructionParts, element.local)
+		}
+		return element == name{functionSpace, "result"} || element == name{functionSpace, "function"}
 	})
 }
 

@@ -149,7 +149,8 @@ func (c *counter) anyLevel(t *run, n dom.Node) (number int) {
 func (c *counter) ancestry(t *run, n dom.Node, all bool, numbers []int64) []int64 {
 	like, ancestors := c.like(n), t.Take()
 	for m := n; m.Exists() && (all || len(ancestors.Nodes) == 0); m = m.Parent() {
-		if m != n && matchesAny(&t.Context, c.from, m) {
+		// Xalan and libxslt agree that a list ends at the node itself if it matches from.
+		if (all || m != n) && matchesAny(&t.Context, c.from, m) {
 			break
 		}
 		if c.counts(t, m, &like) {

@@ -1,6 +1,7 @@
 package xslt
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/wompmq/womp/protocol/xmlscan"
@@ -186,16 +187,12 @@ func (t *run) evaluateGlobal(g *global) {
 type passer []param
 
 func (s *site) passer(sites []*site) (p passer) {
-	seen := map[name]bool{}
 	for _, inner := range sites {
 		inner.takes("name!", "select")
-		n := inner.name("name")
-		if seen[n] {
-			inner.fail("the param %q is passed twice", n)
-		}
-		seen[n] = true
+		id := s.paramID(inner.name("name"))
 		value, _ := inner.value()
-		p = append(p, param{s.paramID(n), inner.place(), value})
+		p = slices.DeleteFunc(p, func(earlier param) bool { return earlier.id == id }) // the last one counts
+		p = append(p, param{id, inner.place(), value})
 	}
 	return p
 }

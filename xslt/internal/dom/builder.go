@@ -153,6 +153,9 @@ func (b *Builder) Text(s string, unescaped bool) {
 	}
 }
 
+// LoneText adds a text node of its own, even an empty one.
+func (b *Builder) LoneText(s string) { b.addText(Text, 0, s) }
+
 // Comment adds a comment.
 func (b *Builder) Comment(s string) { b.addText(Comment, 0, s) }
 

@@ -211,15 +211,14 @@ func (e *Expr) Argument() *Expr {
 	})
 }
 
-// FragmentRoot returns the node-set that holds the root of a fragment, or of a
-// new one that has the string of any other value as its text.
+// FragmentRoot returns the node-set that holds the root of a fragment.
 func (c *Context) FragmentRoot(v *Value) []dom.Node {
 	if len(v.Nodes) > 0 {
 		return v.Nodes
 	}
 	var b dom.Builder
 	b.Reset()
-	b.Text(v.ToString(c), false)
+	b.Text(v.Str, false)
 	return c.One(c.AdoptBuilt(&b))
 }
 

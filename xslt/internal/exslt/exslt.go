@@ -52,6 +52,14 @@ func optionalText(args []*expr.Expr, i int, otherwise string) expr.StringFunc {
 	return func(*expr.Context, dom.Node) string { return otherwise }
 }
 
+// textNode returns a new node, which may be empty, so that it compares as s does.
+func textNode(c *expr.Context, s string) dom.Node {
+	var b dom.Builder
+	b.Reset()
+	b.LoneText(s)
+	return c.AdoptBuilt(&b).FirstChild()
+}
+
 var nodeSet = function(1, 1, func(args []*expr.Expr) *expr.Expr {
 	value := args[0].Value()
 	return expr.OfNodes(func(c *expr.Context, n dom.Node) []dom.Node {
@@ -61,7 +69,7 @@ var nodeSet = function(1, 1, func(args []*expr.Expr) *expr.Expr {
 		case expr.Fragment:
 			return c.FragmentRoot(&v)
 		default:
-			return c.One(c.FragmentRoot(&v)[0].FirstChild())
+			return c.One(textNode(c, v.ToString(c)))
 		}
 	})
 })

@@ -1,10 +1,10 @@
 package exslt
 
 import (
+	"encoding/hex"
 	"fmt"
 	"iter"
 	"math"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,7 +16,11 @@ import (
 
 var stringModule = module{
 	"tokenize": splitter(" \t\r\n", func(s, delimiters string) iter.Seq[string] {
-		return strings.FieldsFuncSeq(s, func(r rune) bool { return strings.ContainsRune(delimiters, r) })
+		set := map[rune]bool{}
+		for _, r := range delimiters {
+			set[r] = true
+		}
+		return strings.FieldsFuncSeq(s, func(r rune) bool { return set[r] })
 	}),
 	"split":      splitter(" ", strings.SplitSeq),
 	"concat":     function(1, 1, concat),
@@ -118,12 +122,12 @@ func align(args []*expr.Expr) *expr.Expr {
 	})
 }
 
-// replace gives a string, as libxslt's does. At each place the longest search wins.
+// replace gives one text node, as libxslt's does. At each place the longest search wins.
 func replace(args []*expr.Expr) *expr.Expr {
 	type pair struct{ search, replacement string }
 	const pairBytes = 32
 	text, searches, replacements := args[0].Text(), args[1].Value(), args[2].Value()
-	return expr.OfString(func(c *expr.Context, n dom.Node) string {
+	return expr.OfNode(func(c *expr.Context, n dom.Node) dom.Node {
 		s, from, to := text(c, n), searches(c, n), replacements(c, n)
 		c.Charge(len(from.Nodes) * pairBytes)
 		var pairs []pair
@@ -150,7 +154,7 @@ func replace(args []*expr.Expr) *expr.Expr {
 			j.add(s[:size])
 			s, afterCharacter = s[size:], true
 		}
-		return j.text.String()
+		return textNode(c, j.text.String())
 	})
 }
 
@@ -181,13 +185,24 @@ func decodeURI(args []*expr.Expr) *expr.Expr {
 		s := text(c, n)
 		c.Tick()
 		c.Charge(len(s))
-		decoded, err := url.PathUnescape(s)
-		if err != nil {
-			decoded = s
-		}
+		decoded := unescapePercents(s)
 		if !strings.EqualFold(encoding(c, n), "UTF-8") || !xmlscan.IsText(decoded) {
 			return ""
 		}
 		return decoded
 	})
+}
+
+// unescapePercents leaves a "%" that two hexadecimal digits do not follow.
+func unescapePercents(s string) string {
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		out = append(out, s[i])
+		if s[i] == '%' && i+2 < len(s) {
+			if _, err := hex.Decode(out[len(out)-1:], []byte(s[i+1:i+3])); err == nil {
+				i += 2
+			}
+		}
+	}
+	return string(out)
 }

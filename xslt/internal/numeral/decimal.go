@@ -38,12 +38,14 @@ type Picture struct {
 	minInteger, groupSize          int
 	minFraction, maxFraction       int
 	alwaysPoint                    bool
+	// A picture with an exponent has at least one digit in it.
+	minExponent, maxInteger int
 }
 
 // Parse reads a pattern that is written in f's symbols.
 func (f *DecimalFormat) Parse(pattern string) (*Picture, error) {
 	p := &Picture{symbols: f, scale: 1}
-	rest, err := p.subpattern(pattern)
+	rest, err := p.subpattern(pattern, false)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +54,7 @@ func (f *DecimalFormat) Parse(pattern string) (*Picture, error) {
 		return p, nil
 	}
 	negative := Picture{symbols: f, scale: 1}
-	if rest, err = negative.subpattern(rest); err != nil {
+	if rest, err = negative.subpattern(rest, true); err != nil {
 		return nil, err
 	}
 	if rest != "" {
@@ -68,14 +70,19 @@ func (f *DecimalFormat) inNumber(r rune) bool {
 	return r == f.Digit || r == f.Zero || r == f.Grouping || r == f.Decimal
 }
 
-// subpattern reads one part, and returns what follows its separator.
-func (p *Picture) subpattern(text string) (rest string, err error) {
+// subpattern reads one part, and returns what follows its separator. Of the
+// negative part only the prefix and the suffix count.
+func (p *Picture) subpattern(text string, negative bool) (rest string, err error) {
 	if p.prefix, text, err = p.affix(text, true); err != nil {
 		return "", err
 	}
 	number, text := cutWhile(text, p.symbols.inNumber)
-	if err = p.number(number); err != nil {
+	if err = p.number(number); err != nil && !negative {
 		return "", err
+	}
+	if zero := string(p.symbols.Zero); strings.HasPrefix(text, "E"+zero) {
+		rest := strings.TrimLeft(text[1:], zero)
+		p.minExponent, text = (len(text)-len(rest)-1)/len(zero), rest
 	}
 	if p.suffix, text, err = p.affix(text, false); err != nil {
 		return "", err
@@ -129,7 +136,7 @@ func (p *Picture) number(text string) error {
 		case p.minInteger > 0:
 			return errors.New("an optional digit follows a zero before the decimal separator")
 		}
-		if sinceGroup >= 0 {
+		if p.maxInteger++; sinceGroup >= 0 {
 			sinceGroup++
 		}
 	}
@@ -145,9 +152,13 @@ func (p *Picture) number(text string) error {
 		p.maxFraction++
 	}
 	p.groupSize, p.alwaysPoint = max(sinceGroup, 0), hasPoint && fraction == ""
-	// Java reads "#.##" as "0.##".
-	if hasPoint && integer != "" && p.minInteger+p.minFraction == 0 {
+	// Java reads "#.##" as "0.##", and ".##" as ".0#".
+	switch {
+	case !hasPoint || p.minInteger+p.minFraction > 0:
+	case integer != "":
 		p.minInteger = 1
+	case fraction != "":
+		p.minFraction = 1
 	}
 	return nil
 }
@@ -165,8 +176,10 @@ func (p *Picture) Format(number float64) string {
 	if number = math.Abs(number) * p.scale; math.IsInf(number, 0) {
 		return prefix + f.Infinity + suffix
 	}
-	integer, fraction, _ := strings.Cut(strconv.FormatFloat(number, 'f', -1, 64), ".")
-	if len(fraction) > p.maxFraction {
+	var integer, fraction, exponent string
+	if p.minExponent > 0 {
+		integer, fraction, exponent = p.scientific(number)
+	} else if integer, fraction, _ = strings.Cut(strconv.FormatFloat(number, 'f', -1, 64), "."); len(fraction) > p.maxFraction {
 		integer, fraction, _ = strings.Cut(strconv.FormatFloat(number, 'f', p.maxFraction, 64), ".")
 	}
 	integer, fraction = padded(strings.TrimLeft(integer, "0"), p.minInteger), strings.TrimRight(fraction, "0")
@@ -178,5 +191,25 @@ func (p *Picture) Format(number float64) string {
 	if fraction != "" || p.alwaysPoint {
 		out = appendDigits(utf8.AppendRune(out, f.Decimal), fraction, f.Zero, "", 0)
 	}
-	return string(append(out, suffix...))
+	return string(append(append(out, exponent...), suffix...))
+}
+
+// scientific parts a number that is not negative. Optional digits before the
+// point, as in "##0.0E0", make the exponent a multiple of the digits there.
+func (p *Picture) scientific(number float64) (integer, fraction, exponent string) {
+	mantissa, power, _ := strings.Cut(strconv.FormatFloat(number, 'e', max(p.maxInteger+p.maxFraction-1, 0), 64), "e")
+	e, _ := strconv.Atoi(power)
+	before := p.minInteger
+	if step := p.maxInteger; step > p.minInteger {
+		before = (e%step+step)%step + 1
+	}
+	if e -= before - 1; number == 0 {
+		e = 0
+	}
+	out := []byte("E")
+	if e < 0 {
+		out, e = utf8.AppendRune(out, p.symbols.Minus), -e
+	}
+	digits := strings.Replace(mantissa, ".", "", 1)
+	return digits[:before], digits[before:], string(appendDigits(out, padded(strconv.Itoa(e), p.minExponent), p.symbols.Zero, "", 0))
 }

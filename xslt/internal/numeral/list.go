@@ -82,6 +82,27 @@ var alphabets = func() map[string][]rune {
 	return table
 }()
 
+// additive has the traditional numerals that write each digit as a letter: nine
+// units, nine tens and nine hundreds, by their first letter.
+var additive = map[string]string{
+	"α": "αβγδεϛζηθικλμνξοπϟρστυφχψωϡ",
+	"א": "אבגדהוזחטיכלמנסעפצקרשתךםןףץ",
+	"ა": "აბგდევზჱთიკლმნჲოპჟრსტჳფქღყშ",
+	"а": "авгдеѕзиѳіклмнѯопчрстуфхѱѡц",
+}
+
+func traditional(number int64, letters []rune) (text string) {
+	for ; number > 0; number, letters = number/10, letters[9:] {
+		if digit := number % 10; digit > 0 {
+			text = string(letters[digit-1]) + text
+		}
+	}
+	return hebrewExceptions.Replace(text)
+}
+
+// Hebrew writes 15 and 16 as 9+6 and 9+7.
+var hebrewExceptions = strings.NewReplacer("יה", "טו", "יו", "טז")
+
 func (s Style) format(number int64, token string) string {
 	const largestRoman = 4999
 	switch {
@@ -92,6 +113,10 @@ func (s Style) format(number int64, token string) string {
 		return roman(number)
 	case (token == "i" || token == "I") && s.Letters == "alphabetic":
 		return alphabetic(number+'i'-'a', alphabets[string(token[0]-('i'-'a'))])
+	case s.Letters == "traditional" && additive[token] != "":
+		if number < 1000 {
+			return traditional(number, []rune(additive[token]))
+		}
 	case alphabets[token] != nil:
 		return alphabetic(number, alphabets[token])
 	}

@@ -210,7 +210,9 @@ func (s *Serializer) doctype(root *dom.Name) {
 	public, system, name := s.settings.DoctypePublic, s.settings.DoctypeSystem, root.Qualified
 	switch {
 	case s.html && public+system != "":
-		name = "html"
+		if !strings.EqualFold(name, "html") {
+			name = "html"
+		}
 	case !s.xml || s.embedded || system == "":
 		return
 	}
