@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,30 @@ func (u *User) Overlaps(r Right, pattern protocol.Destination) bool {
 	return slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool {
 		name := protocol.Destination{Kind: pattern.Kind, Name: witness(grant.Name, pattern.Name)}
 		return grant.Matches(name) && pattern.Matches(name)
+	})
+}
+
+// Covers reports whether one permission gives the user the right on every name that pattern matches.
+func (u *User) Covers(r Right, pattern protocol.Destination) bool {
+	if u.MayAll(r) || !pattern.IsPattern() {
+		return u.May(r, pattern)
+	}
+	// No permission has a NUL, so only a wildcard matches that part; and only a final > matches tails of two lengths.
+	parts := strings.Split(pattern.Name, ".")
+	for i := range parts {
+		if parts[i] == "*" {
+			parts[i] = "\x00"
+		}
+	}
+	name := strings.Join(parts, ".")
+	names := []string{name}
+	if head, ok := strings.CutSuffix(name, ">"); ok && parts[len(parts)-1] == ">" {
+		names = []string{head + "\x00", head + "\x00.\x00", cmp.Or(strings.TrimSuffix(head, "."), "\x00")}
+	}
+	return slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool {
+		return !slices.ContainsFunc(names, func(name string) bool {
+			return !grant.Matches(protocol.Destination{Kind: pattern.Kind, Name: name})
+		})
 	})
 }
 

@@ -23,14 +23,16 @@ func may(c *Conn, right auth.Right, d protocol.Destination) *protocol.Error {
 }
 
 // mayReceive admits a wildcard that can yield anything. What it must not yield is left out as it matches.
-func mayReceive(c *Conn, d protocol.Destination) *protocol.Error {
-	if c.user != nil && d.IsPattern() && c.user.Overlaps(auth.Receive, d) {
+func (b *Broker) mayReceive(c *Conn, d protocol.Destination) *protocol.Error {
+	switch {
+	case c.user == nil:
 		return nil
-	}
-	if c.user != nil && d.IsPattern() {
+	case !c.user.Overlaps(auth.Receive, d):
 		return forbidden(c, auth.Receive, d)
+	case d.Kind == protocol.Queue && !d.IsPattern():
+		return b.mayTapVirtualTopics(c, d)
 	}
-	return may(c, auth.Receive, d)
+	return nil
 }
 
 func hasAnyRight(user *auth.User, d protocol.Destination) bool {
@@ -60,21 +62,58 @@ func (b *Broker) maySendAll(c *Conn, to []protocol.Destination, replyTo string) 
 	return err
 }
 
-// mayTapVirtualTopics keeps a user from reading a virtual topic by making a
-// queue whose name ends in the topic's. That takes receive on the topic, or a
-// permission that names the queue's virtual part and not just its prefix.
-func mayTapVirtualTopics(c *Conn, queue protocol.Destination) *protocol.Error {
+// mayTapVirtualTopics keeps a user from reading a virtual topic through a queue
+// that happens to lie within a wide permission. Making or reading such a queue
+// takes receive on the topic, or a permission that names what makes the queue a fed one.
+func (b *Broker) mayTapVirtualTopics(c *Conn, queue protocol.Destination) *protocol.Error {
 	if c.user == nil {
 		return nil
 	}
-	for _, topic := range namedFeeders(queue) {
-		sibling := queue
-		sibling.Name = strings.TrimSuffix(queue.Name, topic.Name) + "\x00" + topic.Name[len(virtualTopicPrefix)-1:]
-		if named := c.user.May(auth.Receive, queue) && !c.user.May(auth.Receive, sibling); !named && !c.user.May(auth.Receive, topic) {
-			return protocol.Errorf(protocol.Forbidden, "%s would be fed by %s, on which user %q has no receive permission", queue, topic, c.user.Name())
+	for _, f := range b.feeders(queue) {
+		named := c.user.May(auth.Receive, queue) && !c.user.May(auth.Receive, f.sibling)
+		if !named && !c.user.Covers(auth.Receive, f.topic) {
+			return protocol.Errorf(protocol.Forbidden, "%s is fed by %s, on which user %q has no receive permission", queue, f.topic, c.user.Name())
 		}
 	}
 	return nil
+}
+
+// A feeder is a virtual topic, or a pattern of them, that feeds some queue.
+type feeder struct {
+	topic protocol.Destination
+	// sibling is that queue with the parts changed which make it a fed one.
+	// A permission that covers the sibling too was not written with the topic in mind.
+	sibling protocol.Destination
+}
+
+func (b *Broker) feeders(queue protocol.Destination) (found []feeder) {
+	const unnamable = "\x00"
+	if strings.HasPrefix(queue.Name, deadLetterPrefix) {
+		return nil
+	}
+	add := func(topic protocol.Destination, sibling string) {
+		found = append(found, feeder{topic, protocol.Destination{Kind: protocol.Queue, Name: sibling}})
+	}
+	for rest, more := queue.Name, true; more; {
+		if _, rest, more = strings.Cut(rest, "."); strings.HasPrefix(rest, virtualTopicPrefix) {
+			add(protocol.Destination{Kind: protocol.Topic, Name: rest}, strings.TrimSuffix(queue.Name, rest)+unnamable+rest[len(virtualTopicPrefix)-1:])
+		}
+	}
+	for _, configured := range b.config.VirtualTopics {
+		for _, pattern := range configured.Queues {
+			if !pattern.IsPattern() || !pattern.Matches(queue) {
+				continue // a queue that the configuration names in full is no user's choice
+			}
+			parts := strings.Split(queue.Name, ".")
+			for i, part := range strings.Split(pattern.Name, ".") {
+				if part != "*" && part != ">" {
+					parts[i] = unnamable
+				}
+			}
+			add(configured.Topic, strings.Join(parts, "."))
+		}
+	}
+	return found
 }
 
 // ownerMayReceive keeps from a wildcard subscription the topics that its user may not see.
@@ -101,6 +140,25 @@ func mayAttach(c *Conn, q *queue, sharing bool) *protocol.Error {
 	return nil
 }
 
+// mayReadBacklog is for another user's wildcard subscription, which holds what its owner may see.
+func mayReadBacklog(c *Conn, q *queue) *protocol.Error {
+	for _, d := range q.subscription.topics {
+		if q.subscription.owner != c.user.Name() && !c.user.Covers(auth.Receive, d) {
+			return forbidden(c, auth.Receive, d)
+		}
+	}
+	return nil
+}
+
+// mayNumber keeps a user from taking the next numbers of another's producer,
+// whose own messages would then be confirmed as duplicates and not stored.
+func (b *Broker) mayNumber(c *Conn, p *producer) *protocol.Error {
+	if c.user == nil || p.owner == c.user.Name() || b.users.Find(p.owner) == nil {
+		return nil
+	}
+	return protocol.Errorf(protocol.Forbidden, "producer-id %q is another user's", p.id())
+}
+
 // mayUse checks a right on a queue's messages, or on a durable subscription's, whose topics count for it.
 func (b *Broker) mayUse(c *Conn, right auth.Right, d protocol.Destination) *protocol.Error {
 	if isTemporary(d) {
@@ -108,6 +166,9 @@ func (b *Broker) mayUse(c *Conn, right auth.Right, d protocol.Destination) *prot
 			return nil // it is as empty as any absent queue
 		}
 		return b.checkOwner(c, d)
+	}
+	if d.Kind != protocol.Subscription && right == auth.Receive {
+		return b.mayReceive(c, d)
 	}
 	if d.Kind != protocol.Subscription {
 		return may(c, right, d)
@@ -120,10 +181,12 @@ func (b *Broker) mayUse(c *Conn, right auth.Right, d protocol.Destination) *prot
 		return err
 	}
 	for _, topic := range q.subscription.topics {
-		if right == auth.Receive && mayReceive(c, topic) == nil || !topic.IsPattern() && c.user.May(right, topic) {
-			continue
+		if !c.user.Covers(right, topic) && (right != auth.Receive || !c.user.Overlaps(right, topic)) {
+			return forbidden(c, right, topic)
 		}
-		return forbidden(c, right, topic)
+	}
+	if right == auth.Receive {
+		return mayReadBacklog(c, q)
 	}
 	return nil
 }
@@ -155,8 +218,7 @@ func (b *Broker) reauthorize(c *Conn) {
 	case !b.users.Required():
 		c.user = nil
 		if !c.Trusted() {
-			c.trusted.Store(true)
-			b.steady.stop(&c.watchdog)
+			b.trust(c)
 		}
 		return
 	case !c.Trusted():
@@ -174,7 +236,7 @@ func (b *Broker) reauthorize(c *Conn) {
 			}
 		}
 		for _, d := range sources {
-			if err := mayReceive(c, d); err != nil && !consumer.ended {
+			if err := b.mayReceive(c, d); err != nil && !consumer.ended {
 				b.evict(c, err, consumer.id)
 			}
 		}

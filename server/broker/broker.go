@@ -91,6 +91,7 @@ type Broker struct {
 
 	conns            map[string]*Conn
 	connOrder        list[Conn]
+	strangers        list[Conn] // have not logged in; the oldest first
 	clientIDs        map[string]*Conn
 	consumerCount    int
 	transactionBytes int64

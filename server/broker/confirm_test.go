@@ -91,3 +91,18 @@ func TestTransactionWithAFailedRequestRollsBack(t *testing.T) {
 	r.holds("in", "input")
 	r.holds("out")
 }
+
+func TestAResendThatOvertakesARouteOrASelectorIsStoredOnce(t *testing.T) {
+	r := newRig(t, `<route from="in" when="XPATH '/order'" to="out"/>`)
+	old, resent := r.connect(), r.connect()
+	old.subscribe("topic://t", "durable", "name=s", "prefetch=0", "selector=XPATH '/order'")
+	for to, stored := range map[string]string{"in": "out", "topic://t": "subscription://s"} {
+		for _, c := range []*client{old, resent} {
+			c.send("PUT", "destination="+to, "body=<order/>", "producer-id="+to, "sequence=1")
+		}
+		r.settle()
+		is(t, "the first is a duplicate", old.reply().Duplicate, false)
+		is(t, "the second is a duplicate", resent.reply().Duplicate, true)
+		r.holds(stored, "<order/>")
+	}
+}

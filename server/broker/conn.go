@@ -9,8 +9,12 @@ import (
 	"github.com/wompmq/womp/server/auth"
 )
 
-// loginTime is how long a connection may stay without logging in, where there are users.
-const loginTime = 10 * time.Second
+// Where there are users, a connection that has not logged in may stay for
+// loginTime, and have strangerBytes of replies wait, and as much of requests.
+const (
+	loginTime     = 10 * time.Second
+	strangerBytes = 16 << 10
+)
 
 var errShuttingDown = protocol.Errorf(protocol.ShuttingDown, "the server is stopping")
 
@@ -24,7 +28,7 @@ type Conn struct {
 	clientID              string
 	user                  *auth.User // nil where the server has no users
 	trusted               atomic.Bool
-	order                 link[Conn]
+	order, stranger       link[Conn]
 
 	ask          ask // the request being run
 	pending      fifo[pendingRequest]
@@ -78,7 +82,11 @@ func (b *Broker) Open(transport, remote string) (*Conn, *protocol.Error) {
 	if b.stopping {
 		return nil, errShuttingDown
 	}
-	if limit := b.config.Limits.MaxConnections; len(b.conns) >= limit {
+	limit := b.config.Limits.MaxConnections
+	if len(b.conns) >= limit && b.strangers.len > 0 {
+		b.Close(b.strangers.front()) // or connections that never log in could keep the users out
+	}
+	if len(b.conns) >= limit {
 		return nil, protocol.Errorf(protocol.TooLarge, "the server has its max-connections of %d", limit)
 	}
 	c := &Conn{id: formatNumber(b.ids.take()), transport: transport, remote: remote, since: b.now.Wall}
@@ -87,9 +95,33 @@ func (b *Broker) Open(transport, remote string) (*Conn, *protocol.Error) {
 	b.conns[c.id] = c
 	b.connOrder.push(&c.order, c)
 	if c.trusted.Store(!b.users.Required()); !c.Trusted() {
+		b.strangers.push(&c.stranger, c)
 		b.after(loginTime, &c.watchdog)
 	}
 	return c, nil
+}
+
+func (b *Broker) trust(c *Conn) {
+	c.trusted.Store(true)
+	c.stranger.unlink()
+	b.steady.stop(&c.watchdog)
+	b.runnable.push(c) // it has more room now
+}
+
+// share returns how much of a bound on each connection this one gets.
+func (c *Conn) share(bytes int) int {
+	if c.Trusted() {
+		return bytes
+	}
+	return strangerBytes
+}
+
+// patience is how long a closing connection may leave its last outputs unread.
+func (c *Conn) patience() time.Duration {
+	if c.Trusted() {
+		return lingerTime
+	}
+	return loginTime
 }
 
 // Heard notes that the client has sent something.
@@ -119,7 +151,7 @@ func (b *Broker) Finish(c *Conn) {
 	}
 	c.finishing = true
 	b.steady.stop(&c.watchdog)
-	b.after(lingerTime, &c.linger)
+	b.after(c.patience(), &c.linger)
 	for _, consumer := range c.consumers.items() {
 		for p := range consumer.polls.all {
 			b.stopWaiting(p)
@@ -159,6 +191,7 @@ func (b *Broker) Close(c *Conn) {
 	b.discardOutbox(c)
 	c.pending = fifo[pendingRequest]{}
 	c.order.unlink()
+	c.stranger.unlink()
 	delete(b.conns, c.id)
 	if b.clientIDs[c.clientID] == c {
 		delete(b.clientIDs, c.clientID)
@@ -231,8 +264,7 @@ func (b *Broker) welcome(c *Conn, r *protocol.Request, user *auth.User) *protoco
 		b.clientIDs[c.clientID] = c
 	}
 	c.user = user
-	c.trusted.Store(true)
-	b.steady.stop(&c.watchdog)
+	b.trust(c)
 	if r.Heartbeat > 0 {
 		c.heartbeat = min(r.Heartbeat, maxRetryDelay)
 	}

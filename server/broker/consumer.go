@@ -103,7 +103,7 @@ func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.C
 	case isTemporary(d):
 		return b.checkOwner(c, d)
 	}
-	return mayReceive(c, d)
+	return b.mayReceive(c, d)
 }
 
 // open starts a consumer on the queues that it names, present and future.
@@ -114,7 +114,7 @@ func (b *Broker) open(c *consumer) {
 		case isTopic(d):
 		case d.IsPattern():
 			for q := range b.queueOrder.all {
-				if c.covers(d, q) {
+				if b.covers(c, d, q) {
 					queues = append(queues, q)
 				}
 			}
@@ -141,8 +141,8 @@ func (b *Broker) open(c *consumer) {
 }
 
 // covers reports whether one of a consumer's wildcards gives it a queue.
-func (c *consumer) covers(pattern protocol.Destination, q *queue) bool {
-	return pattern.Matches(q.destination) && mayReceive(c.conn, q.destination) == nil
+func (b *Broker) covers(c *consumer, pattern protocol.Destination, q *queue) bool {
+	return pattern.Matches(q.destination) && b.mayReceive(c.conn, q.destination) == nil
 }
 
 // end stops a consumer. The deliveries that it has been sent stay unsettled.

@@ -94,7 +94,7 @@ func (b *Broker) mayCreate(c *Conn, d protocol.Destination, others int) *protoco
 		if !b.config.Allows(d) {
 			return protocol.Errorf(protocol.NotFound, "%s does not exist, and this server makes only the queues that its configuration lists", d)
 		}
-		if err := mayTapVirtualTopics(c, d); err != nil {
+		if err := b.mayTapVirtualTopics(c, d); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (b *Broker) enlist(q *queue) {
 		}
 	}
 	for _, c := range distinct(b.queuePatterns.candidates(nil, q.destination.Name)) {
-		if slices.ContainsFunc(c.sources, func(d protocol.Destination) bool { return c.covers(d, q) }) {
+		if slices.ContainsFunc(c.sources, func(d protocol.Destination) bool { return b.covers(c, d, q) }) {
 			b.attach(c, q)
 		}
 	}

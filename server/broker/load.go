@@ -92,13 +92,13 @@ func (l *loader) namedValue(kind, key, name, value string) (err error) {
 	switch kind {
 	case keyMark:
 		m := &mark{key: name}
-		m.message, m.timestamp, err = decodePair(value)
+		m.message, m.timestamp, _, err = decodePair(value)
 		l.marks.byKey[name] = m
 		l.marks.order.push(m)
 		return err
 	case keyProducer:
 		p := &producer{key: key}
-		p.sequence, p.usedAt, err = decodePair(value)
+		p.sequence, p.usedAt, p.owner, err = decodePair(value)
 		l.producers = append(l.producers, p)
 		return err
 	case keyQueue:

@@ -12,8 +12,7 @@ const (
 	maxWriteBytes  = 256 << 10
 	// outputBytes is about what an output costs beyond its content.
 	outputBytes = 256
-	// lingerTime is how long a closing connection may leave its last outputs unread.
-	lingerTime = time.Minute
+	lingerTime  = time.Minute
 )
 
 // An Output is a reply or a delivery, in a form that is cheap to make under the
@@ -44,7 +43,7 @@ type Write struct {
 	Outputs []Output
 }
 
-func (c *Conn) congested() bool { return c.outboxBytes >= maxOutboxBytes }
+func (c *Conn) congested() bool { return c.outboxBytes >= c.share(maxOutboxBytes) }
 
 func (b *Broker) send(c *Conn, o *Output) {
 	if c.closed {
@@ -110,7 +109,7 @@ func (b *Broker) take(c *Conn) {
 	case c.writing != nil:
 		b.effects.Writes = append(b.effects.Writes, Write{c, c.writing})
 		if c.finishing {
-			b.after(lingerTime, &c.linger)
+			b.after(c.patience(), &c.linger)
 		}
 	case c.finishing && c.outbox.len() == 0 && c.idle():
 		b.Close(c)

@@ -21,6 +21,7 @@ type producer struct {
 	key      string // in the log
 	sequence uint64 // the last one taken
 	usedAt   int64
+	owner    string // the user who sent it
 	unsaved  bool
 	place    link[producer]
 }
@@ -40,6 +41,9 @@ func (b *Broker) checkNumber(c *Conn, n numbering) (repeated bool, err *protocol
 	}
 	var last uint64
 	if p := b.producers.byID[n.producer]; p != nil {
+		if err := b.mayNumber(c, p); err != nil {
+			return false, err
+		}
 		last = p.sequence
 	}
 	if n.sequence > last+1 {
@@ -64,7 +68,7 @@ func (b *Broker) takeNumber(c *Conn, n numbering) {
 		p = &producer{key: keyProducer + n.producer}
 		ps.byID[p.id()] = p
 	}
-	p.sequence, p.usedAt = n.sequence, b.now.Wall
+	p.sequence, p.usedAt, p.owner = n.sequence, b.now.Wall, c.user.Name()
 	ps.order.push(&p.place, p)
 	if !p.unsaved {
 		p.unsaved = true
@@ -93,7 +97,7 @@ func (b *Broker) saveProducers() {
 	for _, p := range b.producers.unsaved {
 		if p.unsaved {
 			p.unsaved = false
-			b.journal.batch.Set(p.key, encodePair(p.sequence, p.usedAt))
+			b.journal.batch.Set(p.key, encodePair(p.sequence, p.usedAt)+p.owner)
 		}
 	}
 	b.producers.unsaved = b.producers.unsaved[:0]

@@ -76,9 +76,17 @@ func (b *Broker) put(c *Conn, r *protocol.Request, content string) *protocol.Err
 		if routingErr != nil {
 			return routingErr
 		}
-		return b.place(c, m, n, tx)
+		return b.placeAfterJob(c, m, n, tx)
 	})
 	return nil
+}
+
+// placeAfterJob checks the number again: a resend on another connection may have taken it meanwhile.
+func (b *Broker) placeAfterJob(c *Conn, m *message, n numbering, tx *transaction) *protocol.Error {
+	if repeated, err := b.checkNumber(c, n); repeated || err != nil {
+		return err
+	}
+	return b.place(c, m, n, tx)
 }
 
 // accept checks a PUT against its sender's rights, and gives it its id.
@@ -146,7 +154,7 @@ func (b *Broker) placeWhenJudged(c *Conn, m *message, n numbering) {
 			b.plan.questions[i].message = m
 		}
 	}
-	b.awaitVerdicts(c, func() *protocol.Error { return b.place(c, m, n, nil) })
+	b.awaitVerdicts(c, func() *protocol.Error { return b.placeAfterJob(c, m, n, nil) })
 }
 
 func (b *Broker) confirmPut(c *Conn, m *message) {

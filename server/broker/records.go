@@ -16,7 +16,7 @@ const (
 	keyQueue        = "queue/"        // NUMBER: the queue's name
 	keySubscription = "subscription/" // NUMBER: a durable subscription's fields
 	keyMark         = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: a pair of message number and time
-	keyProducer     = "producer/"     // PRODUCER-ID: a pair of sequence and time
+	keyProducer     = "producer/"     // PRODUCER-ID: a pair of sequence and time, then its user
 )
 
 // A message's meta is what a restart needs of it without reading its content.
@@ -67,10 +67,10 @@ func encodePair(n uint64, at int64) string {
 	return string(binary.AppendUvarint(binary.AppendUvarint(room[:0], n), uint64(at)))
 }
 
-func decodePair(value string) (n uint64, at int64, err error) {
+func decodePair(value string) (n uint64, at int64, rest string, err error) {
 	f := fields[string]{rest: value}
 	n, at = f.number(), int64(f.number())
-	return n, at, f.err
+	return n, at, f.rest, f.err
 }
 
 func appendFlagField(dst []byte, tag byte, on bool) []byte {

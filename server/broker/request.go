@@ -56,7 +56,7 @@ func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string)
 			c.pendingBytes += p.bytes
 		}
 	}
-	c.paused = c.pendingBytes >= maxPendingBytes
+	c.paused = c.pendingBytes >= c.share(maxPendingBytes)
 	return !c.paused
 }
 
@@ -78,7 +78,7 @@ func (b *Broker) run(c *Conn) {
 		c.pendingBytes -= p.bytes
 		b.handle(c, p.request, p.content)
 	}
-	if c.paused && c.pendingBytes < maxPendingBytes && !c.closed {
+	if c.paused && c.pendingBytes < c.share(maxPendingBytes) && !c.closed {
 		c.paused = false
 		b.Heard(c)
 		b.effects.Resumed = append(b.effects.Resumed, c)

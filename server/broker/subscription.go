@@ -92,6 +92,9 @@ func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *prot
 		if err := mayAttach(c, q, same && old.shared && s.shared); err != nil {
 			return nil, err
 		}
+		if err := mayReadBacklog(c, q); err != nil && same {
+			return nil, err
+		}
 		switch {
 		case q.taps.len > 0 && (!old.shared || !s.shared):
 			return nil, protocol.Errorf(protocol.InUse, "%s has a consumer; for several, all must say shared", q.name)

@@ -128,17 +128,3 @@ func (b *Broker) feeds(topic, queue protocol.Destination) bool {
 	}
 	return false
 }
-
-// namedFeeders returns the virtual topics that feed a queue by its name alone.
-func namedFeeders(queue protocol.Destination) []protocol.Destination {
-	var found []protocol.Destination
-	if strings.HasPrefix(queue.Name, deadLetterPrefix) {
-		return nil
-	}
-	for rest, more := queue.Name, true; more; {
-		if _, rest, more = strings.Cut(rest, "."); strings.HasPrefix(rest, virtualTopicPrefix) {
-			found = append(found, protocol.Destination{Kind: protocol.Topic, Name: rest})
-		}
-	}
-	return found
-}

@@ -10,6 +10,8 @@ const (
 	maxOpenTransactions = 1000 // on one connection
 	// All open transactions together may hold this many times max-transaction-bytes.
 	transactionBytesFactor = 4
+	// heldMessageBytes is what a PUT in a transaction costs beyond its content. It counts towards that total alone.
+	heldMessageBytes = 256
 )
 
 // A transaction lives in memory until COMMIT writes it as one batch.
@@ -22,6 +24,8 @@ type transaction struct {
 	failure  *protocol.Error // the first
 	ended    bool
 }
+
+func (tx *transaction) overhead() int64 { return int64(len(tx.messages)) * heldMessageBytes }
 
 func (tx *transaction) fail(err *protocol.Error) {
 	if tx.failure == nil {
@@ -76,7 +80,7 @@ func (b *Broker) roomIn(tx *transaction, operations int, bytes int64) *protocol.
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-ops, %d", tx.id, limits.MaxTransactionOps)
 	case tx.bytes+bytes > limits.MaxTransactionBytes:
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-bytes, %d", tx.id, limits.MaxTransactionBytes)
-	case (b.transactionBytes+bytes)/transactionBytesFactor > limits.MaxTransactionBytes:
+	case (b.transactionBytes-tx.overhead()+bytes)/transactionBytesFactor > limits.MaxTransactionBytes:
 		return protocol.Errorf(protocol.TooLarge, "the server's open transactions would together pass %d times max-transaction-bytes, %d",
 			transactionBytesFactor, limits.MaxTransactionBytes)
 	}
@@ -108,7 +112,7 @@ func (b *Broker) putIn(c *Conn, tx *transaction, m *message) *protocol.Error {
 	}
 	tx.messages = append(tx.messages, m.keep())
 	tx.bytes += bytes
-	b.transactionBytes += bytes
+	b.transactionBytes += bytes + heldMessageBytes
 	if m.mark != "" {
 		if tx.marks == nil {
 			tx.marks = map[string]*mark{}
@@ -210,5 +214,5 @@ func (b *Broker) rollBack(c *Conn, tx *transaction, blame bool, reason string) {
 func (b *Broker) endTransaction(c *Conn, tx *transaction) {
 	tx.ended = true
 	c.transactions = without(c.transactions, tx)
-	b.transactionBytes -= tx.bytes
+	b.transactionBytes -= tx.bytes + tx.overhead()
 }
