@@ -87,6 +87,7 @@ func appendConsumerHeaders(dst []byte, r *Request) []byte {
 		}
 	}
 	dst = appendText(dst, "<ack>", r.AckMode.String(), "</ack>")
+	dst = appendText(dst, "<action>", r.Action.String(), "</action>")
 	if r.Prefetch.Set {
 		dst = appendNumber(dst, "<prefetch>", int64(r.Prefetch.Value), "</prefetch>")
 	}

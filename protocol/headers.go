@@ -54,6 +54,8 @@ const (
 	hHeartbeat
 	hConnection
 	hVersion
+	hAction
+	hAddress
 
 	// The flags, in the order of their bits in Flags.
 	hQuiet
@@ -86,6 +88,7 @@ var headerNames = [headerCount]string{
 	hConnection: "connection", hVersion: "version", hQuiet: "quiet", hRemove: "remove", hDurable: "durable",
 	hShared: "shared", hReplace: "replace", hExclusive: "exclusive", hNoLocal: "no-local", hKeep: "keep",
 	hDead: "dead", hUnseen: "unseen", hRecover: "recover", hTaken: "taken", hConnections: "connections",
+	hAction: "action", hAddress: "address",
 }
 
 // headerSlots is a hash table over headerNames, with linear probing. Every
@@ -168,6 +171,7 @@ var commandHeaders = [Deliver + 1]headerSet{
 	Stats:       1<<hDestination | 1<<hConnections,
 	Kick:        1 << hConnection,
 	Link:        1 << hVersion,
+	Cluster:     1<<hAction | 1<<hName | 1<<hAddress,
 }
 
 func (c Command) headers() headerSet {
@@ -195,6 +199,8 @@ func (r *Request) Set(header, value string) *Error {
 	return r.set(h, value)
 }
 
+const actionForms = "status, add, remove or transfer"
+
 // set reads a trimmed value, which only a flag may leave empty.
 func (r *Request) set(h header, value string) *Error {
 	var n uint64
@@ -211,6 +217,9 @@ func (r *Request) set(h header, value string) *Error {
 	case hAck:
 		r.AckMode = AckMode(keyword(ackModeNames[:], value))
 		ok, want = r.AckMode != 0, "auto or client"
+	case hAction:
+		r.Action = Action(keyword(actionNames[:], value))
+		ok, want = r.Action != 0, actionForms
 	case hPriority:
 		n, ok = parseNumber(value, 0, 9)
 		r.Priority, want = Optional[int]{int(n), ok}, "0 to 9"
@@ -256,7 +265,7 @@ func (r *Request) setCommand(name string) *Error {
 const textHeaders headerSet = 1<<hRequestID | 1<<hTransaction | 1<<hDestination | 1<<hCorrelationID |
 	1<<hContentType | 1<<hReplyTo | 1<<hKey | 1<<hGroup | 1<<hDuplicateID | 1<<hProducerID | 1<<hMessageID |
 	1<<hSubscription | 1<<hName | 1<<hClientID | 1<<hSelector | 1<<hRule | 1<<hReason | 1<<hAfter | 1<<hTo |
-	1<<hLogin | 1<<hPasscode | 1<<hConnection
+	1<<hLogin | 1<<hPasscode | 1<<hAddress | 1<<hConnection
 
 func (r *Request) text(h header) *string {
 	switch h {
@@ -302,6 +311,8 @@ func (r *Request) text(h header) *string {
 		return &r.Login
 	case hPasscode:
 		return &r.Passcode
+	case hAddress:
+		return &r.Address
 	}
 	return &r.Connection
 }

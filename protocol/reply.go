@@ -32,7 +32,7 @@ type Reply struct {
 	Connection   string        // CONNECT
 	Messages     []Message     // BROWSE
 	Next         string        // BROWSE
-	Stats        *Statistics   // STATS
+	Stats        *Statistics   // STATS and CLUSTER
 
 	// Tag is the request's. It never travels.
 	Tag uint64
@@ -42,6 +42,7 @@ type Reply struct {
 type Statistics struct {
 	Destinations []DestinationStats
 	Connections  []ConnectionStats
+	Nodes        []NodeStats // in the answer to CLUSTER
 }
 
 // DestinationStats describes a queue, a topic or a durable subscription. The
@@ -80,4 +81,18 @@ type Holding struct {
 	Destination  string `json:"destination"`
 	Subscription string `json:"subscription"` // empty for GETs
 	InFlight     int64  `json:"in-flight"`
+}
+
+// NodeStats describes a member of a cluster, as the node that answers sees it.
+type NodeStats struct {
+	Name string `json:"name"`
+	// Role is "leader", "follower", "candidate", "joining" (it has no vote until
+	// it has caught up) or "unreachable".
+	Role      string `json:"role"`
+	Address   string `json:"address"`   // for replication
+	Advertise string `json:"advertise"` // for clients
+	Term      int64  `json:"term"`
+	Applied   int64  `json:"applied"` // the index of the last log entry in its journal
+	Lag       int64  `json:"lag"`     // in log entries, behind the node that answers
+	Problem   string `json:"problem"`
 }

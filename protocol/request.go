@@ -29,6 +29,7 @@ const (
 	Backup
 	Ping
 	Link
+	Cluster
 	Deliver
 )
 
@@ -39,6 +40,17 @@ type AckMode uint8
 const (
 	AckAuto AckMode = iota + 1
 	AckClient
+)
+
+// Action is what a CLUSTER request does. Its zero value means ActionStatus.
+type Action uint8
+
+// The actions.
+const (
+	ActionStatus Action = iota + 1
+	ActionAdd
+	ActionRemove
+	ActionTransfer
 )
 
 // Flags is a set of a request's flag headers.
@@ -101,6 +113,9 @@ type Request struct {
 	Heartbeat  time.Duration
 	Connection string
 	Version    int
+
+	Action  Action // CLUSTER's, on the node that Name names
+	Address string
 
 	// Err is why the request cannot run. The server answers with it in the
 	// request's turn; the other fields hold whatever could be read.

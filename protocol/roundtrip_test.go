@@ -73,7 +73,7 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 	d, limits := newDice(), DefaultLimits()
 	var covered headerSet
 	for range 10_000 {
-		want := Request{Command: Command(1 + d.IntN(int(Link)))}
+		want := Request{Command: Command(1 + d.IntN(int(Deliver-1)))}
 		if want.Command == Put {
 			want.Message = d.message()
 		}
@@ -82,7 +82,7 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 			h, trial := set.first(), want
 			if h == hParam {
 				want.Params, given = append(want.Params, Param{"p", d.text()}), given|1<<h
-			} else if d.IntN(3) > 0 && trial.Set(headerNames[h], d.pick("7", "true", "client", "persistent", "v"+d.text())) == nil {
+			} else if d.IntN(3) > 0 && trial.Set(headerNames[h], d.pick("7", "true", "client", "persistent", "add", "v"+d.text())) == nil {
 				want, given = trial, given|1<<h
 			}
 		}
@@ -133,6 +133,7 @@ func TestEveryReplySurvivesTheWire(t *testing.T) {
 			sent.Command, sent.Stats = Stats, &Statistics{
 				Destinations: []DestinationStats{{d.text(), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
 				Connections:  []ConnectionStats{{"c", d.text(), "u", "womp", "r", 1, 2, []Holding{{d.text(), "s", 3}}}, {ID: "idle"}},
+				Nodes:        []NodeStats{{"a", "leader", "h:1", "h:2", 1, 2, 3, d.text()}},
 			}
 		case 4:
 			sent.Command, sent.Duplicate, sent.Count, sent.Version, sent.Connection = Connect, true, Some(d.IntN(2)), 1, d.header()

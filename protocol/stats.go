@@ -46,6 +46,19 @@ func (h *Holding) fields() [3]statField {
 	}
 }
 
+func (n *NodeStats) fields() [8]statField {
+	return [...]statField{
+		{name: "name", text: &n.Name},
+		{name: "role", text: &n.Role},
+		{name: "address", text: &n.Address},
+		{name: "advertise", text: &n.Advertise},
+		{name: "term", number: &n.Term},
+		{name: "applied", number: &n.Applied},
+		{name: "lag", number: &n.Lag},
+		{name: "problem", text: &n.Problem},
+	}
+}
+
 func appendStatistics(dst []byte, s *Statistics) []byte {
 	dst = append(dst, "<stats>"...)
 	for i := range s.Destinations {
@@ -61,6 +74,10 @@ func appendStatistics(dst []byte, s *Statistics) []byte {
 			dst = append(appendFields(append(dst, "<holding"...), fields[:]), "/>"...)
 		}
 		dst = append(dst, "</connection>"...)
+	}
+	for i := range s.Nodes {
+		fields := s.Nodes[i].fields()
+		dst = append(appendFields(append(dst, "<node"...), fields[:]), "/>"...)
 	}
 	return append(dst, "</stats>"...)
 }
@@ -86,6 +103,12 @@ func (p *reader) statistics() *Statistics {
 			fields := d.fields()
 			p.fields(fields[:])
 			s.Destinations = append(s.Destinations, d)
+			p.skip()
+		case "node":
+			var n NodeStats
+			fields := n.fields()
+			p.fields(fields[:])
+			s.Nodes = append(s.Nodes, n)
 			p.skip()
 		case "connection":
 			s.Connections = append(s.Connections, p.connection())

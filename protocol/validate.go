@@ -91,6 +91,8 @@ func (r *Request) checkRanges() *Error {
 		return Errorf(BadHeader, `prefetch is "%d"; it must be 0 to 2147483647`, r.Prefetch.Value)
 	case r.DeliveryMode > NonPersistent:
 		return Errorf(BadHeader, "delivery-mode must be PERSISTENT or NONPERSISTENT")
+	case r.Action > ActionTransfer:
+		return Errorf(BadHeader, "action must be %s", actionForms)
 	case r.AckMode > AckClient:
 		return Errorf(BadHeader, "ack must be auto or client")
 	}
@@ -120,7 +122,7 @@ func (r *Request) check(limits *Limits, size int) *Error {
 		return Errorf(BadHeader, "%s needs %s", r.Command, missing)
 	}
 	switch c := r.Command; {
-	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup):
+	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup || c == Cluster):
 		return Errorf(BadHeader, "%s cannot be quiet: its reply is what it asks for", c)
 	case r.Flags.Has(FlagNoLocal) && r.Flags.Has(FlagShared):
 		return Errorf(BadHeader, "a shared subscription cannot be no-local")
@@ -178,6 +180,12 @@ func (r *Request) missing() string {
 	case Kick:
 		if r.Connection == "" {
 			return "a connection"
+		}
+	case Cluster:
+		if r.Name == "" && (r.Action == ActionAdd || r.Action == ActionRemove) {
+			return "a name"
+		} else if r.Address == "" && r.Action == ActionAdd {
+			return "an address"
 		}
 	case Link:
 		if r.Version == 0 {

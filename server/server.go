@@ -5,7 +5,6 @@
 package server
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ type Server struct {
 	rules    *rules.Directory
 	journal  *store.Journal
 	scratch  *store.Journal
-	name     string
+	cluster  Cluster // nil on a single node
 	started  time.Time
 	workers  workers
 
@@ -57,27 +56,34 @@ type Server struct {
 	failure  error
 	failOnce sync.Once
 
+	changing sync.Mutex // held to reload, and to replace the broker
+
 	mu      sync.Mutex
+	term    Term           // while the server leads a cluster
 	broker  *broker.Broker // nil before recovery and after Close
 	alarm   *time.Timer
 	alarmAt int64
 	drained chan struct{} // closed when a stopping server has no connections left
 }
 
-// New recovers the data directory, and returns a server that is ready for sessions.
-func New(o Options) (*Server, error) {
+func newServer(o Options) *Server {
 	s := &Server{logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), failed: make(chan struct{})}
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.workers.init()
 	s.alarm = time.AfterFunc(time.Hour, s.tick)
+	return s
+}
 
+// New recovers the data directory, and returns a server that is ready for sessions.
+func New(o Options) (*Server, error) {
+	s := newServer(o)
 	committed := make(chan struct{}, 1)
 	if err := s.openJournals(o, committed); err != nil {
 		s.alarm.Stop()
 		return nil, err
 	}
-	if err := s.load(o); err != nil {
+	if err := s.load(); err != nil {
 		return nil, errors.Join(err, s.closeJournals())
 	}
 	// Ids may be given out only once their ceiling is on disk.
@@ -92,44 +98,37 @@ func New(o Options) (*Server, error) {
 }
 
 func (s *Server) openJournals(o Options, committed chan<- struct{}) (err error) {
-	advance := func(uint64) { s.step(func(*broker.Broker) {}) }
 	s.journal, err = store.Open(o.Config.Data, store.Options{
-		FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: s.fail,
-		OnCommit: func(sequence uint64) {
-			advance(sequence)
+		FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: s.Fail,
+		OnCommit: func(uint64) {
+			s.Advance()
 			select {
 			case committed <- struct{}{}:
 			default:
 			}
 		},
-		OnSync: func(d time.Duration) {
-			if observe := s.observer.Load().Sync; observe != nil {
-				observe(d)
-			}
-		},
+		OnSync: s.Synced,
 	})
 	if err != nil {
 		return err
 	}
-	s.scratch, err = store.Open(filepath.Join(o.Config.Data, "scratch"), store.Options{
-		FS: o.FS, Logger: o.Logger, Scratch: true, OnFailure: s.fail, OnCommit: advance,
-	})
-	if err != nil {
+	if s.scratch, err = s.openScratch(o.FS); err != nil {
 		return errors.Join(err, s.journal.Close())
 	}
 	return nil
 }
 
-func (s *Server) load(o Options) error {
-	options := broker.Options{Config: o.Config, Users: auth.NewUsers(o.Config.Users), Log: s.journal, Scratch: s.scratch, Logger: o.Logger}
-	if _, err := rand.Read(options.Seed[:]); err != nil {
+func (s *Server) openScratch(fs vfs.FS) (*store.Journal, error) {
+	return store.Open(filepath.Join(s.Config().Data, "scratch"), store.Options{
+		FS: fs, Logger: s.logger, Scratch: true, OnFailure: s.Fail, OnCommit: func(uint64) { s.Advance() },
+	})
+}
+
+func (s *Server) load() error {
+	b, err := s.loadBroker(s.journal, s.journal, s.scratch)
+	if err != nil {
 		return err
 	}
-	b, err := broker.Load(s.journal, options, s.now())
-	if err != nil {
-		return fmt.Errorf("%s: %w", o.Config.Data, err)
-	}
-	s.name = b.Name()
 	s.mu.Lock()
 	s.broker = b
 	s.mu.Unlock()
@@ -137,8 +136,31 @@ func (s *Server) load(o Options) error {
 	return nil
 }
 
-// fail stops a server whose store cannot be trusted. It confirms nothing more.
-func (s *Server) fail(err error) {
+func (s *Server) loadBroker(state broker.State, log, scratch broker.Log) (*broker.Broker, error) {
+	cfg := s.Config()
+	options := broker.Options{Config: cfg, Users: auth.NewUsers(cfg.Users), Log: log, Scratch: scratch, Cluster: s.cluster, Logger: s.logger}
+	if _, err := rand.Read(options.Seed[:]); err != nil {
+		return nil, err
+	}
+	b, err := broker.Load(state, options, s.now())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cfg.Data, err)
+	}
+	return b, nil
+}
+
+// Advance has the broker act on what its log has committed.
+func (s *Server) Advance() { s.step(func(*broker.Broker) {}) }
+
+// Synced tells the Observer how long a sync took.
+func (s *Server) Synced(d time.Duration) {
+	if observe := s.observer.Load().Sync; observe != nil {
+		observe(d)
+	}
+}
+
+// Fail stops a server whose store cannot be trusted. It confirms nothing more.
+func (s *Server) Fail(err error) {
 	s.failOnce.Do(func() {
 		s.logger.Error("the store has failed; stopping", "cause", err)
 		why := protocol.Errorf(protocol.StoreFailed, "the server's store has failed, and the outcome of this request is unknown")
@@ -155,25 +177,9 @@ func (s *Server) Failed() <-chan struct{} { return s.failed }
 // Close ends every session, once it has been told what it is owed, and closes the journal.
 func (s *Server) Close() error {
 	s.unready.CompareAndSwap(nil, protocol.Errorf(protocol.ShuttingDown, "the server is stopping"))
-	drained := make(chan struct{})
-	running := s.step(func(b *broker.Broker) {
-		s.drained = drained
-		b.Shutdown()
-	})
-	if !running {
+	if !s.retire((*broker.Broker).Shutdown, drainTime) {
 		return nil
 	}
-	patience, cancel := context.WithTimeout(context.Background(), drainTime)
-	defer cancel()
-	select {
-	case <-drained:
-	case <-patience.Done():
-		s.step((*broker.Broker).CloseAll)
-	}
-	s.mu.Lock()
-	s.broker = nil
-	s.mu.Unlock()
-	s.workers.running.Wait()
 	err := s.closeJournals()
 	select {
 	case <-s.failed:
@@ -183,13 +189,41 @@ func (s *Server) Close() error {
 	}
 }
 
+// retire stops the broker, and waits for its connections and jobs to end. It
+// reports false if there is no broker.
+func (s *Server) retire(stop func(*broker.Broker), patience time.Duration) bool {
+	drained := make(chan struct{})
+	running := s.step(func(b *broker.Broker) {
+		s.drained = drained
+		stop(b)
+	})
+	if !running {
+		return false
+	}
+	select {
+	case <-drained:
+	case <-time.After(patience):
+		s.step((*broker.Broker).CloseAll)
+	}
+	s.mu.Lock()
+	s.broker = nil
+	s.mu.Unlock()
+	s.workers.running.Wait()
+	return true
+}
+
 func (s *Server) closeJournals() error {
 	s.alarm.Stop()
+	if s.cluster != nil {
+		return s.closeScratch() // the journal is the cluster's
+	}
 	return errors.Join(s.scratch.Close(), s.journal.Close())
 }
 
 // Reload puts new settings in force. Addresses and directories stay as they are.
 func (s *Server) Reload(cfg *config.Config) (err error) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
 	users := auth.NewUsers(cfg.Users)
 	s.step(func(b *broker.Broker) {
 		if err = b.Configure(cfg, users); err == nil {
@@ -209,7 +243,7 @@ func (s *Server) Logger() *slog.Logger { return s.logger }
 func (s *Server) Rules() *rules.Directory { return s.rules }
 
 // Ready returns why the server takes no requests, or nil while it does.
-func (s *Server) Ready() *protocol.Error { return s.unready.Load() }
+func (s *Server) Ready() *protocol.Error { return s.ReadyOn("womp") }
 
 // Observe replaces the server's Observer.
 func (s *Server) Observe(o Observer) { s.observer.Store(&o) }
@@ -217,7 +251,11 @@ func (s *Server) Observe(o Observer) { s.observer.Store(&o) }
 // Statistics describes every destination, in no order, whoever may see it.
 func (s *Server) Statistics() *protocol.Statistics {
 	statistics := &protocol.Statistics{}
-	s.step(func(b *broker.Broker) { statistics = b.Statistics() })
+	s.step(func(b *broker.Broker) {
+		if s.cluster == nil || s.term != nil {
+			statistics = b.Statistics()
+		}
+	})
 	return statistics
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"runtime/debug"
 	"sync"
@@ -29,16 +30,19 @@ type Peer interface {
 // SessionInfo is what STATS shows of a connection.
 type SessionInfo struct {
 	Transport, Remote string
+	Secure            bool // it came to a TLS listener, so a follower names the leader's
 }
 
 // Session is one client's connection to the broker.
 type Session struct {
-	server *Server
-	peer   Peer
-	conn   *broker.Conn
-	room   chan struct{} // has a token once a paused session takes more
-	ctx    context.Context
-	cancel context.CancelFunc
+	server  *Server
+	peer    Peer
+	conn    *broker.Conn
+	name    string          // the broker's
+	replica *replicaSession // nil on a single node
+	room    chan struct{}   // has a token once a paused session takes more
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	mu      sync.Mutex
 	sending bool // the peer is in Send, or in a Flush that does not wait
@@ -56,11 +60,12 @@ func (s *Server) Open(peer Peer, info SessionInfo) (*Session, *protocol.Error) {
 	var err *protocol.Error
 	running := s.step(func(b *broker.Broker) {
 		if session.conn, err = b.Open(info.Transport, info.Remote); err == nil {
-			session.conn.Owner = session
+			session.conn.Owner, session.name = session, b.Name()
+			session.replica = s.replicaSession(info)
 		}
 	})
 	if !running {
-		err = s.Ready()
+		err = cmp.Or(s.ReadyOn(info.endpoint()), errChangingRole)
 	}
 	if err != nil {
 		session.cancel()
@@ -78,6 +83,9 @@ var contentBuffers = sync.Pool{New: func() any { return new([requestsPerStep]str
 // with it in its turn. When more is false, the transport stops reading until Wait returns.
 func (s *Session) Submit(requests []protocol.Request) (more bool) {
 	cfg, buffer := s.server.Config(), contentBuffers.Get().(*[requestsPerStep]string)
+	if s.replica != nil {
+		s.refuseUnlessLeading(requests)
+	}
 	more = true
 	for len(requests) > 0 {
 		n := min(len(requests), requestsPerStep)
@@ -147,28 +155,42 @@ func (s *Session) Close() { s.server.step(func(b *broker.Broker) { b.Close(s.con
 
 // write sends outputs without blocking, and leaves to a goroutine what the socket does not take at once.
 func (s *Session) write(t *turn, outputs []broker.Output) {
-	done, ok := true, false
-	if s.beginSending() {
-		ok = s.guard(func() (err error) {
-			for i := range outputs {
-				s.peer.Send(t.renderer.Render(&outputs[i], s.server.name))
-			}
-			done, err = s.peer.Flush(false)
-			return err
-		})
-		s.endSending()
-	}
-	if done || !ok {
-		t.written = append(t.written, written{s.conn, ok})
+	if s.replica != nil && !s.replica.mayWrite() {
+		go s.writeWhenSure(outputs)
 		return
 	}
-	go func() {
-		ok := s.guard(func() error {
-			_, err := s.peer.Flush(true)
-			return err
-		})
-		s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
-	}()
+	done, ok := s.send(func() {
+		for i := range outputs {
+			s.peer.Send(t.renderer.Render(&outputs[i], s.name))
+		}
+	})
+	if ok && !done {
+		go s.finishWrite()
+		return
+	}
+	t.written = append(t.written, written{s.conn, ok})
+}
+
+// send has fill give the peer its replies, and flushes them without waiting.
+func (s *Session) send(fill func()) (done, ok bool) {
+	if !s.beginSending() {
+		return false, false
+	}
+	ok = s.guard(func() (err error) {
+		fill()
+		done, err = s.peer.Flush(false)
+		return err
+	})
+	s.endSending()
+	return done, ok
+}
+
+func (s *Session) finishWrite() {
+	ok := s.guard(func() error {
+		_, err := s.peer.Flush(true)
+		return err
+	})
+	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
 }
 
 // guard reports whether work succeeded. A panic in it costs this connection and no other.

@@ -56,10 +56,10 @@ func (s *Server) work(job *broker.Job) {
 	})
 	<-e.slots
 	switch {
-	case !ok:
+	case !ok || errors.Is(err, ErrDeposed):
 		e.session.Close()
 	case err != nil:
-		s.fail(err)
+		s.Fail(err)
 	default:
 		s.workers.readers.Put(e.readers)
 		s.step(func(b *broker.Broker) { b.Done(job) })
@@ -80,6 +80,9 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 		reader = e.readers.scratch
 	}
 	content, err := reader.Read(id)
+	if r := e.session.replica; r != nil && !scratch && errors.Is(err, store.ErrNotFound) {
+		content, err = r.readCommitted(reader, id)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		return "", false, nil
 	}

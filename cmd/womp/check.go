@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/server/cluster"
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
 )
@@ -49,6 +50,10 @@ func runCheck(c *cli.Context) error {
 		dir = cfg.Data
 	}
 	salvage := c.Bool("salvage")
+	const refill = "move it away and start the node again, and the others will fill it"
+	if salvage && cluster.Owns(dir) {
+		return fmt.Errorf("%s belongs to a node of a cluster, which must not lose messages alone: %s", dir, refill)
+	}
 	report, err := examine(dir, salvage)
 	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w; stop the server, or check a copy from womp backup", err)
@@ -58,6 +63,9 @@ func runCheck(c *cli.Context) error {
 	}
 	if err := printReport(c.App.Writer, dir, report, salvage); err != nil || salvage || len(report.Damage) == 0 {
 		return err
+	}
+	if cluster.Owns(dir) {
+		return fmt.Errorf("%s is damaged, and belongs to a node of a cluster: %s", dir, refill)
 	}
 	return fmt.Errorf("%s is damaged, and nothing was changed: restore a backup, or go on with --salvage", dir)
 }

@@ -30,6 +30,7 @@ func commands() []*cli.Command {
 		statsCommand(),
 		kickCommand(),
 		xsltCommand(),
+		clusterCommand(),
 		benchCommand(),
 		backupCommand(),
 		checkCommand(),

@@ -31,7 +31,8 @@ and SIGHUP reloads config.xml. A flag overrides its variable, and that overrides
 Examples:
    womp serve
    womp serve --data /var/lib/womp --rules /etc/womp/rules --config /etc/womp/config.xml
-   womp serve --listen 0.0.0.0:9667 --allow-anonymous --stomp off`,
+   womp serve --listen 0.0.0.0:9667 --allow-anonymous --stomp off
+   womp serve --node a --peers a=10.0.0.1:9677,b=10.0.0.2:9677,c=10.0.0.3:9677 --cluster-key cluster.key`,
 		Flags:  append(settingFlags(), configFlag()),
 		Action: serve,
 	}
@@ -59,6 +60,12 @@ func settingFlags() []cli.Flag {
 		text("memory", "64MiB", "hold up to `SIZE` of bodies in memory; the rest wait on disk"),
 		text("max-store", "none", "refuse sends once `SIZE` of messages are waiting"),
 		flag("allow-anonymous", "listen beyond loopback even though there are no users"),
+		text("node", "none", "be the node `NAME` of a replicated cluster"),
+		text("peers", "none", "replicate among `NAME=HOST:PORT,...`, this node included"),
+		text("advertise", "that of --listen", "have followers send clients to `HOST:PORT` while this node leads"),
+		text("cluster-key", "none", "encrypt and authenticate replication with the secret in `FILE`"),
+		flag("allow-plain-cluster", "replicate beyond loopback even though there is no --cluster-key"),
+		text("election-timeout", defaults.Cluster.ElectionTimeout.String(), "give up a leader that is silent for `DURATION`"),
 	}
 }
 

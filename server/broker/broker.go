@@ -36,7 +36,8 @@ type Options struct {
 	Config  *config.Config
 	Users   *auth.Users
 	Log     Log
-	Scratch Log // for bodies that must leave memory but need not outlive a restart
+	Scratch Log     // for bodies that must leave memory but need not outlive a restart
+	Cluster Cluster // nil on a single node
 	Logger  *slog.Logger
 	Seed    [32]byte // for unguessable names
 }
@@ -65,6 +66,7 @@ type Broker struct {
 	router *router
 	logger *slog.Logger
 	random *rand.ChaCha8
+	nodes  Cluster
 
 	now          Time
 	wall, steady timers

@@ -23,6 +23,7 @@ type Conn struct {
 	// Owner is for the driver.
 	Owner any
 
+	broker                *Broker
 	id, transport, remote string
 	since                 int64
 	clientID              string
@@ -89,7 +90,7 @@ func (b *Broker) Open(transport, remote string) (*Conn, *protocol.Error) {
 	if len(b.conns) >= limit {
 		return nil, protocol.Errorf(protocol.TooLarge, "the server has its max-connections of %d", limit)
 	}
-	c := &Conn{id: formatNumber(b.ids.take()), transport: transport, remote: remote, since: b.now.Wall}
+	c := &Conn{broker: b, id: formatNumber(b.ids.take()), transport: transport, remote: remote, since: b.now.Wall}
 	c.watchdog.fire = func() { b.watch(c) }
 	c.linger.fire = func() { b.Close(c) }
 	b.conns[c.id] = c

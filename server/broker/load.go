@@ -21,7 +21,7 @@ const brokerNameLength = 10
 // caller ends; the broker must not serve until the log has committed that step.
 func Load(state State, o Options, now Time) (*Broker, error) {
 	b := &Broker{
-		config: o.Config, users: o.Users, logger: o.Logger, random: rand.NewChaCha8(o.Seed), now: now,
+		config: o.Config, users: o.Users, logger: o.Logger, random: rand.NewChaCha8(o.Seed), nodes: o.Cluster, now: now,
 		journal:       journal{log: o.Log, scratch: o.Scratch},
 		queues:        map[protocol.Destination]*queue{},
 		topics:        topics{byName: map[protocol.Destination]*topic{}, wiring: 1},

@@ -148,6 +148,9 @@ func (b *Broker) handOver(c *Conn, o *Output) bool {
 
 // Written ends a Write. If it failed, the connection closes.
 func (b *Broker) Written(c *Conn, ok bool) {
+	if c.broker != b {
+		return // the write outlasted a change of leader
+	}
 	outputs := c.writing
 	c.writing = nil
 	for i := range outputs {

@@ -157,6 +157,8 @@ func (b *Broker) execute(c *Conn, r *protocol.Request, content string) *protocol
 		return b.stats(c, r)
 	case protocol.Kick:
 		return b.kick(c, r)
+	case protocol.Cluster:
+		return b.cluster(c, r)
 	case protocol.Ping:
 		// Its OK vouches for the quiet requests before it.
 		if c.unconfirmed > b.journal.committed {
@@ -234,7 +236,7 @@ func measureClone(r *protocol.Request) (clone *protocol.Request, bytes int) {
 	}
 	keep(&c.Destination, &c.CorrelationID, &c.ContentType, &c.ReplyTo, &c.Key, &c.Group, &c.DuplicateID, &c.Body,
 		&c.MessageID, &c.OriginalDestination, &c.DeadReason, &c.RequestID, &c.Transaction, &c.ProducerID, &c.Subscription,
-		&c.Name, &c.ClientID, &c.Selector, &c.Rule, &c.Reason, &c.After, &c.To, &c.Login, &c.Passcode, &c.Connection)
+		&c.Name, &c.ClientID, &c.Selector, &c.Rule, &c.Reason, &c.After, &c.To, &c.Login, &c.Passcode, &c.Address, &c.Connection)
 	c.XHeaders, c.Params, c.AckIDs = slices.Clone(c.XHeaders), slices.Clone(c.Params), slices.Clone(c.AckIDs)
 	for i := range c.XHeaders {
 		keep(&c.XHeaders[i].Name, &c.XHeaders[i].Type, &c.XHeaders[i].Value)

@@ -18,6 +18,7 @@ type Config struct {
 	MemoryBytes    int64
 	MaxStoreBytes  int64 // 0 for no limit
 	AllowAnonymous bool
+	Cluster        Cluster
 
 	Logging       bool
 	DeliveryMode  protocol.DeliveryMode

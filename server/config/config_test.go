@@ -49,6 +49,8 @@ func TestEveryElementIsRead(t *testing.T) {
 	got, err := Parse("etc/config.xml", []byte(`<config>
 		<port>1</port><http>OFF</http><stomp>[::1]:2</stomp><data>d</data><rules>/r</rules>
 		<memory>1.5 KiB</memory><max-store>2GB</max-store><allow-anonymous/><logging> on </logging>
+		<node>a</node><peers> a = h:1,
+			b=2, </peers><advertise>h:3</advertise><cluster-key>k</cluster-key><allow-plain-cluster/><election-timeout>1s</election-timeout>
 		<delivery-mode>nonpersistent</delivery-mode>
 		<queues auto-create="false"><queue name="a.>" max-messages="100,000" expired="dead-letter"/></queues>
 		<composite name="c" to="a.b, topic://t"/>
@@ -73,7 +75,8 @@ func TestEveryElementIsRead(t *testing.T) {
 			Name: "u", Hash: hash, Receive: []protocol.Destination{{Name: ">"}},
 			Send: []protocol.Destination{queue("a"), topic("t.>"), queue("b")},
 		}},
-		Limits: Default().Limits,
+		Limits:  Default().Limits,
+		Cluster: Cluster{"a", []Peer{{"a", "h:1"}, {"b", "127.0.0.1:2"}}, "h:3", filepath.Join("etc", "k"), true, time.Second},
 	}
 	want.Limits.MaxFrameBytes, want.Limits.RuleTime = 1<<20, 2*time.Second
 	if !reflect.DeepEqual(got, want) {
@@ -119,13 +122,18 @@ func TestAMistakeIsReportedWithItsLineAndCause(t *testing.T) {
 		"<port>many</port>":                            `77: <port> is "many"; it must be a number from 0 to 65535`,
 		"<prot>1</prot>":                               `77: <config> has no element <prot> (did you mean "port"?)`,
 		"<logging>on</loging>":                         "77: ",
-		"<banana/>":                                    "it takes allow-anonymous, composite",
+		"<banana/>":                                    "it takes advertise, allow-anonymous",
 		`<queue name="a"/>`:                            "(it belongs in <queues>)",
 		"<limits><max-frame/></limits>":                "(it is an attribute)",
 		"<data>a</data>\n<data>b</data>":               "78: <data> is already given on line 77",
 		"<port>1</port><listen>:2</listen>":            "not both",
 		"<data/>":                                      "must not be empty",
 		"<http>http://a:1</http>":                      "HOST:PORT, with a port from 0 to 65535, or off",
+		"<node>a#b</node>":                             "letters, digits",
+		"<peers>h:1,h:2</peers>":                       "it must be NAME=HOST:PORT",
+		"<peers>a=h:1,b=h:1</peers>":                   "must differ",
+		"<peers>a=h:0</peers>":                         "a port from 1 to 65535",
+		"<election-timeout>1</election-timeout>":       "from 50ms to 1m",
 		"<memory>lots</memory>":                        "a size such as",
 		"\nstray":                                      `78: <config> takes no text, but holds "stray"`,
 		"</config><config>":                            "77: ",

@@ -17,6 +17,13 @@ func (r *reader) flags() map[string]func(string) error {
 		"memory":          into(&c.MemoryBytes, sizeIn[int64](1, math.MaxInt64)),
 		"max-store":       into(&c.MaxStoreBytes, or("none", 0, ParseSize)),
 		"allow-anonymous": into(&c.AllowAnonymous, parseFlag),
+
+		"node":                into(&c.Cluster.Node, parseNodeName),
+		"peers":               into(&c.Cluster.Peers, parsePeers),
+		"advertise":           into(&c.Cluster.Advertise, parseReachableAddress),
+		"cluster-key":         into(&c.Cluster.KeyFile, r.parsePath),
+		"allow-plain-cluster": into(&c.Cluster.AllowPlain, parseFlag),
+		"election-timeout":    into(&c.Cluster.ElectionTimeout, parseElectionTimeout),
 	}
 }
 

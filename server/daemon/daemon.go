@@ -4,6 +4,7 @@
 package daemon
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/cluster"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/rest"
 )
@@ -18,6 +20,7 @@ import (
 // Daemon is a server that listens.
 type Daemon struct {
 	server      *server.Server
+	node        *cluster.Node // nil without a cluster
 	certificate certificate
 	listeners   map[string]net.Listener // by endpoint name
 	http        *rest.Server
@@ -39,8 +42,7 @@ func Start(o server.Options) (*Daemon, error) {
 	if err := d.certificate.load(o.Config.TLS); err != nil {
 		return nil, err
 	}
-	var err error
-	if d.server, err = server.New(o); err != nil {
+	if err := d.openServer(o); err != nil {
 		return nil, err
 	}
 	endpoints := endpointsOf(o.Config)
@@ -52,6 +54,9 @@ func Start(o server.Options) (*Daemon, error) {
 		if d.listeners[e.name()] = l; e.secure {
 			d.listeners[e.name()] = tls.NewListener(l, d.certificate.config())
 		}
+	}
+	if d.node != nil {
+		d.node.Start(d.advertised())
 	}
 	for _, e := range endpoints {
 		l := d.listeners[e.name()]
@@ -118,7 +123,11 @@ func (d *Daemon) Close() error {
 	for _, l := range d.listeners {
 		l.Close()
 	}
-	err := d.server.Close()
+	var nodeErr error
+	if d.node != nil {
+		nodeErr = d.node.Close()
+	}
+	err := cmp.Or(d.server.Close(), nodeErr)
 	for _, stop := range d.stops {
 		stop()
 	}

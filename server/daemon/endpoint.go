@@ -3,6 +3,7 @@ package daemon
 import (
 	"fmt"
 	"net"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -63,6 +64,9 @@ func keepFixedSettings(next, running *config.Config) (changed []string) {
 	keep("stomp", &next.STOMP, running.STOMP)
 	keep("data", &next.Data, running.Data)
 	keep("rules", &next.Rules, running.Rules)
+	if !reflect.DeepEqual(next.Cluster, running.Cluster) {
+		changed, next.Cluster = append(changed, "the cluster's"), running.Cluster
+	}
 	if next.TLS == nil || running.TLS == nil {
 		if next.TLS != running.TLS {
 			changed, next.TLS = append(changed, "tls"), running.TLS

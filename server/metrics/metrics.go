@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"errors"
 	"net/http"
 	"time"
 
@@ -44,11 +45,19 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, session *web.Ses
 	stats := web.Request(protocol.Stats, "")
 	stats.Flags = protocol.FlagConnections
 	reply, err := session.Do(stats)
+	own, leading := prometheus.NewRegistry(), err == nil
+	if leading {
+		own.MustRegister(&snapshot{stats: reply.Stats, now: time.Now()})
+	} else if !errors.Is(err, protocol.NotLeader) {
+		return err
+	}
+	all, err := session.Nodes()
 	if err != nil {
 		return err
 	}
-	own := prometheus.NewRegistry()
-	own.MustRegister(&snapshot{stats: reply.Stats, now: time.Now()})
+	if all != nil {
+		own.MustRegister(&nodes{all, leading})
+	}
 	promhttp.HandlerFor(prometheus.Gatherers{m.shared, own}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	return nil
 }

@@ -70,6 +70,9 @@ func ownName(cfg *config.Config, name string) bool {
 	if name == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") || name == hostname(cfg.HTTP) {
 		return true
 	}
+	if c := &cfg.Cluster; name == hostname(c.Advertise) || name == hostname(c.Address(c.Node)) {
+		return true // followers redirect to it
+	}
 	machine, err := os.Hostname()
 	return err == nil && name == hostname(machine)
 }

@@ -107,30 +107,34 @@ func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // inSession runs a handler in a session of its own, logged in as the request's user.
 func (s *Server) inSession(handler web.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		if s.sendToLeader(w, r) {
+			return
+		}
 		session, err := web.Open(s.srv, r)
 		if err == nil {
 			defer session.Release()
 			err = handler(w, r, session)
 		}
 		if err != nil {
-			s.refuse(w, r, err)
+			web.WriteProblem(w, err)
 		}
 	}
 }
 
-// refuse answers for every request that failed in a session, or found none.
-func (s *Server) refuse(w http.ResponseWriter, _ *http.Request, err error) {
-	web.WriteProblem(w, err)
-}
+func healthy(w http.ResponseWriter, _ *http.Request) { writeWord(w, "ok") }
 
-func healthy(w http.ResponseWriter, _ *http.Request) {
+func writeWord(w http.ResponseWriter, word string) {
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, "ok\n")
+	_, _ = io.WriteString(w, word+"\n")
 }
 
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	if refusal := s.srv.Ready(); refusal != nil {
+	if refusal := s.readiness(r); refusal != nil {
 		web.WriteProblem(w, &web.Problem{Status: http.StatusServiceUnavailable, Err: refusal})
+		return
+	}
+	if s.srv.Clustered() {
+		writeWord(w, "leader")
 		return
 	}
 	healthy(w, r)

@@ -92,7 +92,8 @@ func newConnection(srv *server.Server, socket net.Conn, large *unfinished) *conn
 func (c *connection) run() {
 	defer c.socket.Close()
 	var refusal *protocol.Error
-	c.session, refusal = c.srv.Open(c, server.SessionInfo{Transport: "stomp", Remote: c.socket.RemoteAddr().String()})
+	_, secure := c.socket.(*tls.Conn)
+	c.session, refusal = c.srv.Open(c, server.SessionInfo{Transport: "stomp", Remote: c.socket.RemoteAddr().String(), Secure: secure})
 	if refusal != nil {
 		c.fail(refusal, "")
 		close(c.closed)

@@ -8,6 +8,7 @@ package tcp
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -76,7 +77,8 @@ func (t *transport) serve(listening context.Context, nc net.Conn) {
 		socket = &stream{conn: nc}
 	}
 	c := newConn(t, socket, remote)
-	session, refusal := t.srv.Open(c, server.SessionInfo{Transport: "womp", Remote: remote})
+	_, secure := nc.(*tls.Conn)
+	session, refusal := t.srv.Open(c, server.SessionInfo{Transport: "womp", Remote: remote, Secure: secure})
 	if refusal != nil {
 		c.refuse(refusal)
 	}

@@ -133,6 +133,9 @@ func (s *Session) Await(call <-chan *protocol.Reply) (*protocol.Reply, error) {
 // Result interprets what a call yielded: nil means that the session ended first.
 func (s *Session) Result(reply *protocol.Reply) (*protocol.Reply, error) {
 	switch {
+	case reply == nil && s.srv.Clustered():
+		// Not not-leader, which would invite sending it again.
+		return nil, protocol.Errorf(protocol.StoreFailed, "this request's connection ended before it was answered, as when the leader changes, and its outcome is unknown")
 	case reply == nil:
 		if refusal := s.srv.Ready(); refusal != nil {
 			return nil, refusal
@@ -152,6 +155,18 @@ func (s *Session) Stats(destination string) ([]protocol.DestinationStats, error)
 		return nil, err
 	}
 	return reply.Stats.Destinations, nil
+}
+
+// Nodes returns the members of the server's cluster, or none on a single node.
+func (s *Session) Nodes() ([]protocol.NodeStats, error) {
+	if !s.srv.Clustered() {
+		return nil, nil
+	}
+	reply, err := s.Do(protocol.Request{Command: protocol.Cluster})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Stats.Nodes, nil
 }
 
 // Find returns a message without taking it. The request is a BROWSE with a MessageID.
@@ -196,6 +211,7 @@ func detach(r *protocol.Reply) *protocol.Reply {
 		own.Stats = &protocol.Statistics{
 			Destinations: slices.Clone(r.Stats.Destinations),
 			Connections:  slices.Clone(r.Stats.Connections),
+			Nodes:        slices.Clone(r.Stats.Nodes),
 		}
 		for i := range own.Stats.Connections {
 			c := &own.Stats.Connections[i]

@@ -1,0 +1,54 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+)
+
+// A proposal is journal batches, end to end. It takes one entry of Raft's log,
+// or several if it is large, and is applied whole with the last:
+//
+//	| format 1 | flags 1 | term 8 | part of the proposal |
+//
+// The term is that in which its broker was loaded. Raft accepts an entry from a
+// node that has lost the lead and won it back, but that broker has missed what
+// happened between, so such an entry is passed over.
+const (
+	entryFormat      = 1
+	entryHeaderBytes = 10
+	flagFirst        = 1
+	flagLast         = 2
+	// maxPartBytes times maxAppendEntries bounds one call to a follower.
+	maxPartBytes = 512 << 10
+)
+
+type entry struct {
+	first, last bool
+	term        uint64
+	part        []byte
+}
+
+// entriesOf yields at least one entry, each in memory of its own.
+func entriesOf(term uint64, proposal []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for flags := byte(flagFirst); ; flags = 0 {
+			n := min(len(proposal), maxPartBytes)
+			if n == len(proposal) {
+				flags |= flagLast
+			}
+			p := append(make([]byte, 0, entryHeaderBytes+n), entryFormat, flags)
+			p = append(binary.LittleEndian.AppendUint64(p, term), proposal[:n]...)
+			if proposal = proposal[n:]; !yield(p) || flags&flagLast != 0 {
+				return
+			}
+		}
+	}
+}
+
+func parseEntry(p []byte) (entry, error) {
+	if len(p) < entryHeaderBytes || p[0] != entryFormat {
+		return entry{}, fmt.Errorf("it is not in format %d, which this version of womp reads: use a newer womp", entryFormat)
+	}
+	return entry{p[1]&flagFirst != 0, p[1]&flagLast != 0, binary.LittleEndian.Uint64(p[2:]), p[entryHeaderBytes:]}, nil
+}

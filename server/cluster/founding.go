@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/raft"
+)
+
+// awaitCluster returns once this node, which has joined none, has founded a
+// cluster or has found that there is one to take it in.
+//
+// Founding takes every node of --peers, each of them new. A majority would not
+// do: it might be nodes that were wiped, and the absent one hold the messages.
+func (n *Node) awaitCluster() error {
+	for waitingFor := ""; ; {
+		reports, missing := n.canvass()
+		if i := slices.IndexFunc(reports, func(r report) bool { return r.Joined }); i >= 0 {
+			if n.seeded {
+				return fmt.Errorf("%s holds messages of its own, but %s is in a cluster already: "+
+					"only a node with an empty data directory can join it", n.machine.dir, nameOf(reports[i].ID))
+			}
+			n.logger.Info("the cluster exists; waiting for its leader to take this node in")
+			return nil
+		}
+		if missing == "" {
+			var founder raft.ServerID
+			if founder, missing = chooseFounder(reports); founder == n.id {
+				return n.found(reports)
+			}
+		}
+		if n.waitingFor.Store(&missing); missing != waitingFor {
+			waitingFor = missing
+			n.logger.Info("waiting to found the cluster", "cause", missing)
+		}
+		if !pause(n.ctx, n.tick/4) {
+			return nil
+		}
+	}
+}
+
+// canvass returns the reports of those in --peers that answer, and what stands in the way of founding.
+func (n *Node) canvass() (reports []report, obstacle string) {
+	for _, p := range n.settings.Peers {
+		switch seen := n.sighting(p.Name, p.Address); {
+		case seen.err != nil:
+			obstacle = fmt.Sprintf("every node must be there, and %s is not: %v", p.Name, seen.err)
+		case !slices.Equal(seen.Peers, n.peerNames()):
+			obstacle = fmt.Sprintf("the --peers of %s lists other nodes: %s", p.Name, strings.Join(seen.Peers, ", "))
+			fallthrough
+		default:
+			reports = append(reports, seen.report)
+		}
+	}
+	return reports, obstacle
+}
+
+// chooseFounder picks the node that brings data, or else the first by name. It also says what the others wait for.
+func chooseFounder(reports []report) (founder raft.ServerID, waitingFor string) {
+	var all, seeded []raft.ServerID
+	for _, r := range reports {
+		if all = append(all, r.ID); r.Seeded {
+			seeded = append(seeded, r.ID)
+		}
+	}
+	switch len(seeded) {
+	case 0:
+		founder = slices.Min(all)
+	case 1:
+		founder = seeded[0]
+	default:
+		return "", fmt.Sprintf("%s and %s each hold a single server's data, and a cluster can begin from only one: "+
+			"move the other's data directory away", nameOf(seeded[0]), nameOf(seeded[1]))
+	}
+	return founder, nameOf(founder) + " is to found it"
+}
+
+// found makes this node's journal the state at entry 1, with this node as the
+// only voter. The others then join as any new node does.
+func (n *Node) found(reports []report) error {
+	var members []raft.Server
+	for _, r := range reports {
+		member := raft.Server{Suffrage: raft.Nonvoter, ID: r.ID, Address: raftAddress(r.ID, n.settings.Address(nameOf(r.ID)))}
+		if r.ID == n.id {
+			member.Suffrage = raft.Voter
+		}
+		members = append(members, member)
+	}
+	n.logger.Info("founding the cluster", "with-data", n.seeded)
+	// Whatever position the journal has from another cluster must not pass for this one's after a crash.
+	if err := n.machine.start(position{roster: new(roster).next(0, nil)}); err != nil {
+		return err
+	}
+	return n.rebase(1, func() error { return n.machine.start(position{index: 1, roster: new(roster).next(1, members)}) })
+}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+// libraryLogger passes Raft's warnings on to the server's log, each kind once a
+// minute. They are routine while a node is away, which the node logs itself.
+func libraryLogger(logger *slog.Logger) hclog.Logger {
+	library := hclog.NewInterceptLogger(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard})
+	library.RegisterSink(&logSink{logger: logger, last: map[string]time.Time{}})
+	return library
+}
+
+type logSink struct {
+	logger *slog.Logger
+
+	mu   sync.Mutex
+	last map[string]time.Time
+}
+
+func (s *logSink) Accept(_ string, level hclog.Level, message string, args ...any) {
+	if level < hclog.Warn {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.last[message]) < time.Minute {
+		return
+	}
+	s.last[message] = time.Now()
+	texts := make([]any, len(args))
+	for i, arg := range args {
+		texts[i] = fmt.Sprint(arg)
+	}
+	s.logger.Info("raft: "+message, texts...)
+}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/store"
+)
+
+// maxUnsyncedBytes is how far the log may run ahead of the journal's disk.
+const maxUnsyncedBytes = 32 << 20
+
+// machine is Raft's state machine: it applies committed entries to the journal.
+type machine struct {
+	dir     string
+	options store.Options
+	fail    func(error)
+
+	journal atomic.Pointer[store.Journal]
+	applied atomic.Pointer[position] // what the journal holds, synced or not
+	lent    sync.RWMutex             // read-locked while a broker uses the journal
+
+	mu     sync.Mutex
+	seen   position // ahead of applied while a proposal lacks its last part
+	parts  []byte
+	batch  store.Batch
+	broken error
+}
+
+// open opens the journal, at the start and after replacing it.
+func (m *machine) open() error {
+	journal, err := store.Open(m.dir, m.options)
+	if damage := (*store.DamageError)(nil); errors.As(err, &damage) {
+		return damaged(m.dir, damage)
+	} else if err != nil {
+		return err
+	}
+	p, err := parsePosition(journal.Position())
+	if err != nil {
+		return errors.Join(err, journal.Close())
+	}
+	m.journal.Store(journal)
+	m.applied.Store(&p)
+	m.seen, m.parts = p, nil
+	return nil
+}
+
+func damaged(dir string, cause error) error {
+	return fmt.Errorf("%w; a damaged node must not vote: move %s away and start it again, and the others will fill it", cause, dir)
+}
+
+// index is that of the last entry applied.
+func (m *machine) index() uint64 { return m.applied.Load().index }
+
+// start makes the journal, as it is, the state of a new cluster at p.
+func (m *machine) start(p position) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seen = p
+	m.store(p)
+	return m.journal.Load().Sync()
+}
+
+func (m *machine) store(p position) {
+	m.journal.Load().Apply(&m.batch, p.encode())
+	m.batch.Reset()
+	m.applied.Store(&p)
+}
+
+// ApplyBatch answers each entry with nil, or with why it had no effect.
+func (m *machine) ApplyBatch(logs []*raft.Log) []any {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	results := make([]any, len(logs))
+	var whole position
+	for i, l := range logs {
+		if l.Index <= m.seen.index {
+			continue // it was on its way here when a snapshot overtook it
+		}
+		if results[i] = m.take(l); m.broken == nil && m.parts == nil {
+			whole = m.seen
+		}
+	}
+	if whole.index != 0 {
+		m.store(whole)
+	}
+	return results
+}
+
+func (m *machine) take(l *raft.Log) error {
+	if m.broken != nil {
+		return m.broken
+	}
+	m.seen.index, m.seen.term = l.Index, l.Term
+	if l.Type == raft.LogConfiguration {
+		m.seen.roster = m.seen.next(l.Index, raft.DecodeConfiguration(l.Data).Servers)
+		return nil
+	}
+	e, err := parseEntry(l.Data)
+	if err == nil && e.term != l.Term {
+		return server.ErrDeposed
+	}
+	if err == nil {
+		err = m.assemble(e)
+	}
+	if err != nil {
+		m.broken = fmt.Errorf("entry %d of the cluster's log cannot be applied: %w", l.Index, err)
+		m.fail(m.broken)
+	}
+	return m.broken
+}
+
+func (m *machine) assemble(e entry) error {
+	if e.first {
+		m.parts = nil // of a proposal whose leader did not live to finish it
+	}
+	if e.first && e.last {
+		return m.batch.AddBytes(e.part)
+	}
+	if m.parts = append(m.parts, e.part...); !e.last {
+		return nil
+	}
+	proposal := m.parts
+	m.parts = nil
+	return m.batch.AddBytes(proposal)
+}
+
+// keepUp waits for the journal's disk, if that is far behind.
+func (m *machine) keepUp() {
+	if journal := m.journal.Load(); journal.Unsynced() > maxUnsyncedBytes {
+		_ = journal.Sync() // a failure is reported through OnFailure
+	}
+}
+
+// replace puts another node's journal in place of this one. If that fails, this one stays.
+func (m *machine) replace(snapshot io.Reader) error {
+	m.lent.Lock()
+	defer m.lent.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.journal.Load().Close(); err != nil {
+		return err
+	}
+	seen, parts := m.seen, m.parts
+	restoreErr := store.Restore(m.dir, snapshot, m.options)
+	before := m.index()
+	if m.broken = m.open(); m.broken != nil {
+		m.fail(m.broken)
+		return m.broken
+	}
+	if restoreErr != nil && m.index() != before {
+		// Raft is told that nothing changed. A start puts the log and the journal in step again.
+		m.broken = restoreErr
+		m.fail(restoreErr)
+	}
+	if restoreErr != nil {
+		m.seen, m.parts = seen, parts
+	}
+	return restoreErr
+}
+
+// Apply is ApplyBatch for one entry.
+func (m *machine) Apply(l *raft.Log) any { return m.ApplyBatch([]*raft.Log{l})[0] }
+
+// Snapshot is never needed: the node cuts the log itself, and snapshots.Open reads the journal.
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return nil, raft.ErrNothingNewToSnapshot }
+
+// Restore has nothing left to do: the journal was replaced as the snapshot arrived.
+func (m *machine) Restore(io.ReadCloser) error { return nil }

@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
+)
+
+// caughtUpEntries is a lag that one call makes good.
+const caughtUpEntries = maxAppendEntries
+
+func (s sighting) caughtUp(id raft.ServerID) bool {
+	return s.is(id) && s.Joined && s.lag <= caughtUpEntries
+}
+
+// admit takes the next step for each node that has no vote yet. One that was
+// wiped is added beside its former self, and replaces that once it has caught up.
+func (n *Node) admit(r *raft.Raft) error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	members := n.members()
+	for _, m := range members {
+		name, seen := nameOf(m.ID), n.sightingOf(m)
+		switch {
+		case seen.err == nil && !seen.Joined && !seen.Seeded && !includes(members, seen.ID):
+			n.logger.Info("a node has come back empty; it has no vote until it has caught up", "node", name)
+			_, address := n.locate(m.Address)
+			return n.await(r.AddNonvoter(seen.ID, raftAddress(seen.ID, address), 0, callTimeout))
+		case m.Suffrage == raft.Voter || !seen.caughtUp(m.ID):
+			continue
+		}
+		for _, former := range named(members, name) {
+			if former.ID != m.ID {
+				if err := n.await(r.RemoveServer(former.ID, 0, callTimeout)); err != nil {
+					return err
+				}
+			}
+		}
+		n.logger.Info("a node has caught up, and gets its vote", "node", name)
+		return n.await(r.AddVoter(m.ID, m.Address, 0, callTimeout))
+	}
+	return nil
+}
+
+// await bounds the wait for one of Raft's futures, which may outlive Raft.
+func (n *Node) await(future raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- future.Error() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(callTimeout):
+		return errors.New("a majority did not answer in time")
+	}
+}
+
+// Change implements server.Cluster.
+func (n *Node) Change(action protocol.Action, name, address string) *protocol.Error {
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	r, members := n.raft.Load(), n.members()
+	if action != protocol.ActionAdd && name != "" && len(named(members, name)) == 0 {
+		return protocol.Errorf(protocol.NotFound, "the cluster has no node %.80q", name)
+	}
+	switch action {
+	case protocol.ActionAdd:
+		return n.add(r, members, name, address)
+	case protocol.ActionRemove:
+		return n.remove(r, members, name)
+	default:
+		return n.transfer(name)
+	}
+}
+
+func (n *Node) add(r *raft.Raft, members []raft.Server, name, address string) *protocol.Error {
+	peer, err := config.ParsePeer(name, address)
+	if err == nil {
+		err = checkExposure(n.settings, peer)
+	}
+	if err != nil {
+		return protocol.Errorf(protocol.BadHeader, "%v", err)
+	}
+	if len(named(members, name)) > 0 {
+		return protocol.Errorf(protocol.InUse, "the cluster already has a node %s", name)
+	}
+	if listed := n.settings.Address(name); listed != "" && listed != peer.Address {
+		return protocol.Errorf(protocol.InUse, "the leader's --peers has %s at %s: change that first, or give the new node a new name", name, listed)
+	}
+	c, seen, err := n.network.dial(peer.Address, n.survey.timeout)
+	if err != nil {
+		return protocol.Errorf(protocol.NotFound, "start %s first, with --node and --peers: %v", name, err)
+	}
+	c.Close()
+	switch {
+	case nameOf(seen.ID) != name:
+		return protocol.Errorf(protocol.NotFound, "%s is the node %s, not %s", peer.Address, nameOf(seen.ID), name)
+	case seen.Joined || seen.Seeded:
+		return protocol.Errorf(protocol.InUse, "%s has data already: start it with an empty data directory, and this cluster's nodes in its --peers", name)
+	}
+	n.logger.Info("adding a node; it has no vote until it has caught up", "node", name, "address", peer.Address)
+	return outcome(n.await(r.AddNonvoter(seen.ID, raftAddress(seen.ID, peer.Address), 0, callTimeout)))
+}
+
+func (n *Node) remove(r *raft.Raft, members []raft.Server, name string) *protocol.Error {
+	if name == n.settings.Node {
+		return protocol.Errorf(protocol.InUse, "%s is the leader: transfer the lead first", name)
+	}
+	rest := slices.DeleteFunc(voters(members), func(m raft.Server) bool { return nameOf(m.ID) == name })
+	if present := n.present(rest); present < majority(len(rest)) {
+		return protocol.Errorf(protocol.InUse, "without %s only %d of %d nodes would answer, which is no majority", name, present, len(rest))
+	}
+	n.logger.Info("removing a node", "node", name)
+	for _, m := range named(members, name) {
+		if err := n.await(r.RemoveServer(m.ID, 0, callTimeout)); err != nil {
+			return outcome(err)
+		}
+	}
+	return nil
+}
+
+// present counts the members that answer.
+func (n *Node) present(members []raft.Server) (count int) {
+	for _, m := range members {
+		if n.sightingOf(m).is(m.ID) {
+			count++
+		}
+	}
+	return count
+}
+
+// transfer only asks: handing over ends the connection that waits for this answer.
+func (n *Node) transfer(name string) *protocol.Error {
+	if name == n.settings.Node {
+		return nil
+	}
+	successor, found := n.successor(name)
+	switch {
+	case !found && name == "":
+		return protocol.Errorf(protocol.NotFound, "no other node answers and has caught up")
+	case !found:
+		return protocol.Errorf(protocol.NotFound, "%s cannot lead: it does not answer, or has not caught up", name)
+	}
+	select {
+	case n.handover <- successor:
+		return nil
+	default:
+		return protocol.Errorf(protocol.InUse, "the lead is being handed over already")
+	}
+}
+
+// successor returns the voter with this name, or with "" the one that is furthest, if it is fit to lead.
+func (n *Node) successor(name string) (best raft.Server, found bool) {
+	var least uint64
+	for _, m := range voters(n.members()) {
+		seen := n.sightingOf(m)
+		if m.ID != n.id && (name == "" || name == nameOf(m.ID)) && seen.caughtUp(m.ID) && (!found || seen.lag < least) {
+			best, found, least = m, true, seen.lag
+		}
+	}
+	return best, found
+}
+
+func outcome(err error) *protocol.Error {
+	if err == nil {
+		return nil
+	}
+	return protocol.Errorf(protocol.StoreFailed, "the outcome of this change is unknown: %v", err)
+}

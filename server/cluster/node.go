@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/store"
+)
+
+// Node is one member of a cluster, and the server that it lets lead.
+type Node struct {
+	settings *config.Cluster
+	logger   *slog.Logger
+	tick     time.Duration
+	id       raft.ServerID
+	seeded   bool // it came with a single server's data
+
+	server  *server.Server
+	machine *machine
+	log     *raftLog
+	network *network
+	survey  *survey
+	lease   *lease
+
+	raft          atomic.Pointer[raft.Raft] // nil until there is a cluster
+	joined        atomic.Bool
+	waitingFor    atomic.Pointer[string]
+	endpoints     atomic.Pointer[map[string]string]
+	followersFull atomic.Bool
+
+	changing sync.Mutex // held for a change of members
+	handover chan raft.Server
+
+	ctx     context.Context // ends when the node is to stop
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Open recovers the data directory and listens for the other nodes. Its server stands by.
+func Open(o server.Options) (_ *Node, err error) {
+	settings := &o.Config.Cluster
+	if err := checkExposure(settings, settings.Peers...); err != nil {
+		return nil, err
+	}
+	tls, err := secure(settings)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{settings: settings, logger: o.Logger, tick: min(settings.ElectionTimeout/4, time.Second), handover: make(chan raft.Server, 1)}
+	n.survey = &survey{node: n, timeout: max(2*settings.ElectionTimeout, time.Second), watches: map[string]*watch{}}
+	if n.server, err = server.NewReplica(o, n); err != nil {
+		return nil, err
+	}
+	n.machine = &machine{
+		dir: o.Config.Data, fail: n.server.Fail,
+		options: store.Options{FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: n.server.Fail},
+	}
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	if err = n.recover(); err == nil {
+		n.lease = newLease(n.id, settings.ElectionTimeout)
+		n.network, err = listen(settings.Address(settings.Node), tls, o.Logger, n.report)
+	}
+	if err != nil {
+		return nil, errors.Join(err, n.Close(), n.server.Close())
+	}
+	o.Logger.Info("listening", "transport", "cluster", "address", n.network.listener.Addr().String(), "node", settings.Node)
+	return n, nil
+}
+
+// Server returns the node's server. Its Failed covers the node too.
+func (n *Node) Server() *server.Server { return n.server }
+
+// Start has the node take part. The endpoints are its addresses for clients, by "womp", "https" and so on.
+func (n *Node) Start(endpoints map[string]string) {
+	n.endpoints.Store(&endpoints)
+	n.watchPeers()
+	n.running.Go(func() {
+		if err := n.run(); err != nil {
+			n.server.Fail(err)
+		}
+	})
+}
+
+func (n *Node) run() error {
+	if n.joined.Load() {
+		// Before it stopped, it may have promised a leader not to vote for this long.
+		pause(n.ctx, n.settings.ElectionTimeout)
+	} else if err := n.awaitCluster(); err != nil {
+		return err
+	}
+	if n.ctx.Err() != nil {
+		return nil
+	}
+	transport := n.newTransport()
+	r, err := raft.NewRaft(n.raftConfig(), n.machine, n.log, n.log, snapshots{n}, transport)
+	if err != nil {
+		return errors.Join(err, transport.Close())
+	}
+	n.raft.Store(r)
+	n.running.Go(func() { n.every(n.watchPeers) })
+	n.running.Go(func() { n.every(n.cutLog) })
+	n.running.Go(func() { n.every(func() { n.tend(r) }) })
+	return n.followLeadership(r)
+}
+
+func (n *Node) raftConfig() *raft.Config {
+	c := raft.DefaultConfig()
+	c.LocalID, c.Logger = n.id, libraryLogger(n.logger)
+	c.HeartbeatTimeout = n.settings.ElectionTimeout
+	c.ElectionTimeout, c.LeaderLeaseTimeout = c.HeartbeatTimeout, c.HeartbeatTimeout
+	c.MaxAppendEntries = maxAppendEntries
+	c.ShutdownOnRemove = false
+	// The journal is always its own snapshot.
+	c.NoSnapshotRestoreOnStart, c.SnapshotThreshold = true, math.MaxUint64
+	return c
+}
+
+func (n *Node) every(work func()) {
+	for work(); pause(n.ctx, n.tick); {
+		work()
+	}
+}
+
+// watchPeers has the survey follow the membership, and draws its conclusions.
+func (n *Node) watchPeers() {
+	others := map[string]string{}
+	for _, p := range n.peers() {
+		if p.Name != n.settings.Node {
+			others[p.Address] = p.Name
+		}
+	}
+	n.survey.cover(others)
+
+	all, present, withRoom := voters(n.members()), 0, 0
+	for _, m := range all {
+		if seen := n.sightingOf(m); seen.is(m.ID) {
+			if present++; !seen.Full {
+				withRoom++
+			}
+		}
+	}
+	n.followersFull.Store(withRoom < present && withRoom < majority(len(all)))
+	n.lease.renew(all)
+}
+
+// cutLog spares what the nodes that answer have yet to apply. Otherwise one that
+// is being sent a large journal could never catch up.
+func (n *Node) cutLog() {
+	wanted := uint64(math.MaxUint64)
+	for _, m := range n.members() {
+		if seen := n.sightingOf(m); seen.is(m.ID) && !n.diskFull() {
+			wanted = min(wanted, seen.Applied)
+		}
+	}
+	n.log.cut(wanted)
+}
+
+func (n *Node) tend(r *raft.Raft) {
+	if r.State() != raft.Leader {
+		return
+	}
+	if err := n.admit(r); err != nil {
+		n.logger.Warn("a change of members is put off", "cause", err)
+	}
+}
+
+// Close hands the lead over, if this node has it, and closes the data directory.
+// It leaves the server standing by, for the caller to close.
+func (n *Node) Close() error {
+	n.stop()
+	n.running.Wait()
+	if r := n.raft.Load(); r != nil {
+		stopped := r.Shutdown()
+		n.network.close() // so that no call to another node is waited for
+		_ = stopped.Error()
+	}
+	if n.network != nil {
+		n.network.close()
+	}
+	n.survey.running.Wait()
+	var err error
+	if journal := n.machine.journal.Load(); journal != nil {
+		err = journal.Close()
+	}
+	if n.log != nil {
+		err = errors.Join(err, n.log.Close())
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/store"
+)
+
+// logDirectory is in the data directory, beside the journal's files.
+const logDirectory = "raft"
+
+// What a node keeps beside Raft's term and vote.
+var (
+	keyID = []byte("womp/id")
+	// keyBase is the index at which the journal last began afresh, with an empty
+	// log: by founding or from a snapshot. It is 0 until the node has joined.
+	keyBase = []byte("womp/base")
+	// keyRebasing is what keyBase will be, while the journal is being replaced.
+	keyRebasing = []byte("womp/rebasing")
+)
+
+// Owns reports whether a data directory is a node's. Nothing else may change
+// that, as the other nodes would never learn of it.
+func Owns(data string) bool {
+	_, err := os.Stat(filepath.Join(data, logDirectory, "wal-meta.db"))
+	return err == nil
+}
+
+// recover opens the journal and the log, and makes sure that neither has lost
+// anything that the other knows of.
+func (n *Node) recover() (err error) {
+	if err := n.machine.open(); err != nil {
+		return err
+	}
+	n.machine.options.Progress = nil
+	dir := filepath.Join(n.machine.dir, logDirectory)
+	if n.log, err = openLog(dir, n.machine, n.logger, n.server.Synced); err != nil {
+		if !errors.Is(err, fs.ErrPermission) {
+			err = damaged(n.machine.dir, err)
+		}
+		return err
+	}
+	if err := n.identify(); err != nil {
+		return err
+	}
+	rebasing, err := n.log.GetUint64(keyRebasing)
+	if err == nil && rebasing != 0 {
+		err = n.finishRebase(rebasing)
+	}
+	if err != nil {
+		return err
+	}
+	base, err := n.log.GetUint64(keyBase)
+	if err != nil {
+		return err
+	}
+	if base == 0 {
+		n.seeded, err = holdsAnything(n.machine.journal.Load())
+		return err
+	}
+	n.joined.Store(true)
+	if err := n.checkLog(base); err != nil {
+		return damaged(n.machine.dir, err)
+	}
+	return nil
+}
+
+func (n *Node) identify() error {
+	id, err := n.log.Get(keyID)
+	if err != nil {
+		return err
+	}
+	if n.id = raft.ServerID(id); n.id == "" {
+		n.id = newID(n.settings.Node)
+		return errors.Join(n.log.Set(keyID, []byte(n.id)), syncDirectory(n.machine.dir))
+	}
+	if nameOf(n.id) != n.settings.Node {
+		return fmt.Errorf("%s belongs to the node %s, but --node is %s", n.machine.dir, nameOf(n.id), n.settings.Node)
+	}
+	return nil
+}
+
+// syncDirectory stores the name of the log's directory.
+func syncDirectory(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func holdsAnything(journal *store.Journal) (bool, error) {
+	found := errors.New("found")
+	err := journal.Values(func(string, string) error { return found })
+	if errors.Is(err, found) {
+		return true, nil
+	}
+	return false, err
+}
+
+// checkLog holds the log against the journal. raft-wal takes damage for a torn
+// write, and ends the log there; but an entry that was applied had been synced.
+func (n *Node) checkLog(base uint64) error {
+	applied := n.machine.index()
+	first, last, err := n.log.bounds()
+	switch {
+	case err != nil:
+		return err
+	case applied < base || first > applied+1:
+		return fmt.Errorf("the journal has been replaced or salvaged: it is at entry %d of the cluster's log, and was at %d or later", applied, max(base+1, first)-1)
+	case last < applied && (last != 0 || applied != base):
+		return fmt.Errorf("the cluster's log in %s ends at entry %d, but it once held entry %d", n.log.dir, last, applied)
+	}
+	for index := max(first, applied); index <= last; index++ {
+		if err := n.log.read(index, new(raft.Log)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rebase has change bring the journal to an index that the log does not lead up
+// to, and empties the log. A crash leaves both as they were, or a start finishes it.
+func (n *Node) rebase(index uint64, change func() error) error {
+	if err := n.log.write(func() error { return n.log.SetUint64(keyRebasing, index) }); err != nil {
+		return err
+	}
+	if err := change(); err != nil {
+		if n.machine.index() == index {
+			return err // the journal may have changed after all, and the next start must see to it
+		}
+		return errors.Join(err, n.finishRebase(index))
+	}
+	return n.finishRebase(index)
+}
+
+func (n *Node) finishRebase(index uint64) error {
+	if n.machine.index() == index {
+		if err := n.log.clear(); err != nil {
+			return err
+		}
+		if err := n.log.write(func() error { return n.log.SetUint64(keyBase, index) }); err != nil {
+			return err
+		}
+		n.joined.Store(true)
+	}
+	return n.log.write(func() error { return n.log.SetUint64(keyRebasing, 0) })
+}

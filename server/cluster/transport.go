@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"io"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	maxAppendEntries = 64
+	callTimeout      = 10 * time.Second
+	pooledConns      = 2 // to each node: one for entries, one for heartbeats
+)
+
+// transport is Raft's own, with the lease and with retries.
+type transport struct {
+	*raft.NetworkTransport
+	node *Node
+}
+
+func (n *Node) newTransport() *transport {
+	return &transport{node: n, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: raftStream{n}, Logger: libraryLogger(n.logger), Timeout: callTimeout, MaxPool: pooledConns,
+		MaxRPCsInFlight: 1, // as there is one proposal at a time
+	})}
+}
+
+// AppendEntries waits for a node that is away. Raft would back off for up to
+// 10 s, and confirm nothing for that long if the majority came to need that node.
+func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, call *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
+	n, heartbeat := t.node, call.PrevLogEntry == 0 && len(call.Entries) == 0
+	for {
+		sent := n.lease.now()
+		err := t.NetworkTransport.AppendEntries(id, target, call, answer)
+		if err == nil && answer.Success && n.lease.accepted(id, call.Term, sent) {
+			n.lease.renew(voters(n.members()))
+		}
+		if err == nil || heartbeat || !t.awaitReturn(id, target, call.Term) {
+			return err
+		}
+	}
+}
+
+// InstallSnapshot likewise fails only once the node is there to be tried again.
+func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
+	t.node.logger.Info("sending the journal", "node", nameOf(id), "bytes", call.Size)
+	err := redial(func() error { return t.reach(id, target, call) })
+	if err == nil {
+		err = t.NetworkTransport.InstallSnapshot(id, target, call, answer, data)
+	}
+	if err != nil {
+		t.node.logger.Warn("the journal could not be sent", "node", nameOf(id), "cause", err)
+		if closer, ok := data.(io.Closer); ok {
+			closer.Close() // or it would pin its segments meanwhile
+		}
+		t.awaitReturn(id, target, call.Term)
+	}
+	return err
+}
+
+// reach sends a heartbeat, so that a dead connection does not cost a snapshot.
+func (t *transport) reach(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest) error {
+	heartbeat := &raft.AppendEntriesRequest{RPCHeader: call.RPCHeader, Term: call.Term}
+	return t.NetworkTransport.AppendEntries(id, target, heartbeat, new(raft.AppendEntriesResponse))
+}
+
+// awaitReturn reports true once a member answers, and false once there is no more need to reach it.
+func (t *transport) awaitReturn(id raft.ServerID, target raft.ServerAddress, term uint64) bool {
+	n := t.node
+	_, address := n.locate(target)
+	for {
+		time.Sleep(min(n.tick/4, 25*time.Millisecond))
+		if r := n.raft.Load(); r == nil || r.State() != raft.Leader || r.CurrentTerm() != term || !includes(n.members(), id) {
+			return false
+		}
+		if n.survey.of(address).is(id) {
+			return true
+		}
+	}
+}
+
+// RequestPreVote implements raft.WithPreVote.
+func (t *transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, call *raft.RequestPreVoteRequest, answer *raft.RequestPreVoteResponse) error {
+	return redial(func() error { return t.NetworkTransport.RequestPreVote(id, target, call, answer) })
+}
+
+// RequestVote implements raft.Transport.
+func (t *transport) RequestVote(id raft.ServerID, target raft.ServerAddress, call *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
+	return redial(func() error { return t.NetworkTransport.RequestVote(id, target, call, answer) })
+}
+
+// redial gets past pooled connections that have died, each of which would cost an election.
+func redial(call func() error) (err error) {
+	for range pooledConns + 1 {
+		if err = call(); err == nil {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/store"
+)
+
+// A replica is a server in a cluster. While it leads, its broker is loaded from
+// the replicated journal as after a restart. Otherwise it has an empty one, which
+// keeps the connections that are told not-leader.
+
+// Cluster is what a replica asks of package cluster.
+type Cluster interface {
+	broker.Cluster
+	// NotLeader names the leader's address for an endpoint such as "womp" or "https", if it is known.
+	NotLeader(endpoint string) *protocol.Error
+}
+
+// Term is one spell as the leader, and its broker's log.
+type Term interface {
+	broker.Log
+	// Journal holds every batch that is committed, and no other.
+	Journal() *store.Journal
+	// Flush waits until all that is appended is committed, or returns ErrDeposed.
+	Flush() error
+	// Leased reports that no other node can be leading yet.
+	Leased() bool
+	// AwaitLease waits for Leased. It reports false once the term or ctx has ended.
+	AwaitLease(ctx context.Context) bool
+}
+
+// ErrDeposed means that a Term has ended.
+var ErrDeposed = errors.New("this node no longer leads the cluster")
+
+// hastyDrainTime is drainTime for a broker that has no confirmations to hand out.
+const hastyDrainTime = 250 * time.Millisecond
+
+var (
+	// errStandingBy stands for the cluster's own answer, which follows the leader.
+	errStandingBy   = protocol.Errorf(protocol.NotLeader, "this node is not the leader")
+	errChangingRole = protocol.Errorf(protocol.NotLeader, "this node is changing its role")
+)
+
+// NewReplica returns a server that stands by. One goroutine at a time calls its
+// Lead, StandBy and Close.
+func NewReplica(o Options, cluster Cluster) (*Server, error) {
+	s := newServer(o)
+	s.cluster = cluster
+	s.unready.Store(errStandingBy)
+	if err := s.installEmpty(); err != nil {
+		s.alarm.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Lead serves what the term's journal holds. After an error the server still stands by.
+func (s *Server) Lead(term Term) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	scratch, err := s.openScratch(nil)
+	if err != nil {
+		return err
+	}
+	b, err := s.loadBroker(term.Journal(), term, scratch)
+	if err == nil {
+		// Ids may be given out only once their ceiling is committed.
+		b.End(&broker.Effects{})
+		err = term.Flush()
+	}
+	if err != nil {
+		return errors.Join(err, scratch.Close())
+	}
+	s.retire((*broker.Broker).Shutdown, hastyDrainTime)
+	s.journal, s.scratch = term.Journal(), scratch
+	s.unready.CompareAndSwap(errStandingBy, nil)
+	s.install(b, term)
+	return nil
+}
+
+// StandBy discards the leader's broker. Its clients get what they are owed; or,
+// if the term has ended, are told that the outcome is unknown.
+func (s *Server) StandBy(deposed bool) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.unready.CompareAndSwap(nil, errStandingBy)
+	if deposed {
+		s.retire(func(b *broker.Broker) { b.Fail(errOutcomeUnknown) }, hastyDrainTime)
+	} else {
+		s.retire((*broker.Broker).Shutdown, drainTime)
+	}
+	return errors.Join(s.closeScratch(), s.installEmpty())
+}
+
+func (s *Server) installEmpty() error {
+	b, err := s.loadBroker(nothing{}, nothing{}, nothing{})
+	if err == nil {
+		s.install(b, nil)
+	}
+	return err
+}
+
+// install follows retire, so no job is using a reader.
+func (s *Server) install(b *broker.Broker, term Term) {
+	s.workers.readers = sync.Pool{}
+	s.mu.Lock()
+	s.broker, s.term = b, term
+	s.mu.Unlock()
+	s.tick()
+}
+
+func (s *Server) closeScratch() error {
+	scratch := s.scratch
+	if s.journal, s.scratch = nil, nil; scratch == nil {
+		return nil
+	}
+	return scratch.Close()
+}
+
+// Clustered reports whether the server is a node of a cluster.
+func (s *Server) Clustered() bool { return s.cluster != nil }
+
+// ReadyOn is Ready for the clients of an endpoint such as "womp" or "https":
+// a follower names the leader's address for that one.
+func (s *Server) ReadyOn(endpoint string) *protocol.Error {
+	why := s.unready.Load()
+	if why == errStandingBy {
+		return s.cluster.NotLeader(endpoint)
+	}
+	return why
+}
+
+// nothing is the state and the log of a broker that stands by.
+type nothing struct{}
+
+func (nothing) Values(func(key, value string) error) error { return nil }
+func (nothing) Entries(func(store.Entry) error) error      { return nil }
+func (nothing) Append(*store.Batch, bool) uint64           { return 0 }
+func (nothing) Hurry()                                     {}
+func (nothing) Committed() uint64                          { return 0 }
+func (nothing) Unsynced() int64                            { return 0 }
+func (nothing) Full() bool                                 { return false }
