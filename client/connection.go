@@ -23,11 +23,11 @@ type connection struct {
 
 	// Guarded by the client's mu.
 	err      error
-	calls    []*call           // to be written
-	acks     []string          // to be written, many to a frame
+	calls    []*call // to be written
+	acks     quietAcks
 	expected fifo[expectation] // written, and answered in this order
 	gets     map[string]*call  // written, and answered in any order
-	owed     int               // calls and acks that Close should wait for
+	owed     int               // calls that Close should wait for
 	heard    bool              // since the last beat
 	wrote    bool
 }
@@ -165,44 +165,15 @@ func (conn *connection) post(request protocol.Request, then func(*call)) *call {
 	return call
 }
 
-// settles reports whether the call settles deliveries or leads up to that, so
-// that dropping it at Close would repeat a message or blame one.
+// settles reports whether the call settles deliveries, leads up to that or
+// vouches for it, so that dropping it at Close would repeat a message or blame one.
 func (c *call) settles() bool {
 	switch c.request.Command {
-	case protocol.Ack, protocol.Nack, protocol.Stop, protocol.Unsubscribe, protocol.Rollback:
+	case protocol.Ack, protocol.Nack, protocol.Stop, protocol.Unsubscribe, protocol.Rollback, protocol.Ping:
 		return true
 	default:
 		return false
 	}
-}
-
-// postAck queues an acknowledgement that nobody waits for.
-func (conn *connection) postAck(id string) {
-	if conn.acks = append(conn.acks, id); len(conn.acks) == 1 {
-		conn.owed++
-		conn.wake()
-	}
-}
-
-// postSettlement queues an ACK or a NACK of several deliveries. One stale id
-// fails the whole request, and then each is settled by itself.
-func (conn *connection) postSettlement(request protocol.Request) *call {
-	return conn.post(request, func(call *call) {
-		if !call.refused() {
-			return
-		}
-		ids := call.request.AckIDs
-		if len(ids) == 1 {
-			// The handler may be the application's, so it must not run under mu.
-			go conn.client.options.Logger.Warn("a delivery could not be settled, and may come again", "cause", call.err)
-			return
-		}
-		for i := range ids {
-			single := call.request
-			single.AckIDs = ids[i : i+1]
-			conn.postSettlement(single)
-		}
-	})
 }
 
 // endCall gives a call its outcome.
@@ -230,7 +201,7 @@ func (conn *connection) endCalls() {
 	for _, get := range conn.gets {
 		calls = append(calls, get)
 	}
-	conn.calls, conn.acks, conn.gets = nil, nil, nil
+	conn.calls, conn.acks, conn.gets = nil, quietAcks{}, nil
 	for _, call := range calls {
 		conn.endCall(call, conn.err)
 	}

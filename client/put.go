@@ -59,7 +59,7 @@ func (c *Client) Put(ctx context.Context, destination string, m Message) (Receip
 // times faster than one Put after another. It waits only while the window is
 // full, and ctx bounds only that. Learn the outcome from [Pending.Wait], or that
 // of many sends from [Client.Flush]. A message that is refused does not stop
-// those behind it.
+// those behind it. A call that is no send, such as Get or Purge, can overtake it.
 func (c *Client) PutAsync(ctx context.Context, destination string, m Message) (*Pending, error) {
 	send := &Pending{client: c, message: m, bytes: len(m.Body), async: true}
 	if err := send.message.address(destination); err != nil {

@@ -153,6 +153,9 @@ func (conn *connection) answer(reply *protocol.Reply, frame string) error {
 
 	answered := conn.gets[reply.RequestID]
 	switch {
+	case reply.Command == protocol.Ack && reply.RequestID != "":
+		conn.quietAckRefused(reply.RequestID)
+		return nil
 	case answered != nil:
 		delete(conn.gets, reply.RequestID)
 	case head == nil && refusal != nil && reply.Command == 0:
@@ -182,15 +185,8 @@ func (conn *connection) answer(reply *protocol.Reply, frame string) error {
 // endsConnection reports whether an error is about the server or the whole
 // connection, and so no verdict on any request.
 func endsConnection(reply *protocol.Reply) bool {
-	switch {
-	case meansTryAgain(reply.Err), reply.Command == protocol.Deliver:
-		return true
-	case reply.Err.Code == protocol.QueueFull && reply.Command == protocol.Subscribe:
-		return true // a subscriber that fell behind
-	case reply.Command == 0:
-		return reply.Err.Code != protocol.TooLarge && reply.Err.Code != protocol.BadXML
-	}
-	return false
+	unreadable := reply.Err.Code == protocol.TooLarge || reply.Err.Code == protocol.BadXML
+	return meansTryAgain(reply.Err) || reply.Command == 0 && !unreadable
 }
 
 // accepts reports whether a reply can be to this request. One to a frame that

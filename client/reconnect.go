@@ -17,6 +17,8 @@ const (
 	handshakeTimeout = 10 * time.Second
 	shortestPause    = 20 * time.Millisecond
 	longestPause     = time.Second
+	// electionPause bounds the pause while a cluster's nodes answer and none leads.
+	electionPause = 100 * time.Millisecond
 )
 
 // maintain serves one connection after another, until the client ends.
@@ -127,10 +129,12 @@ func (c *Client) search(ctx context.Context, lost *connection) (*connection, err
 			}
 			return nil, fmt.Errorf("%w: %s", context.Cause(ctx), failure.Error())
 		}
-		if failure == nil || failure.Error() != err.Error() {
-			c.options.Logger.Debug("no server yet", "cause", err)
+		if lost != nil && failure.Error() != err.Error() {
+			c.options.Logger.Warn("cannot reconnect yet", "cause", err)
 		}
-		failure = err
+		if failure = err; errors.Is(err, protocol.NotLeader) {
+			pause.last = min(pause.last, electionPause/2)
+		}
 
 		var refusal *protocol.Error
 		switch {

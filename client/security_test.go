@@ -79,7 +79,9 @@ func TestARedirectionNeverLeavesTLS(t *testing.T) {
 	follower, roots := startTLS(t, startScripted(t, func(*protocol.Request) *protocol.Reply { return refuse(protocol.NotLeader, leader) }))
 
 	ctx := testContext(t)
-	go func() { _, _ = client.Dial(ctx, "womps://"+follower, &client.Options{TLS: &tls.Config{RootCAs: roots}}) }()
+	go func() {
+		_, _ = client.Dial(ctx, "womps://"+follower, &client.Options{TLS: &tls.Config{RootCAs: roots}})
+	}()
 	const tlsHandshake = 22
 	if first := <-firstBytes; first != tlsHandshake {
 		t.Errorf("the leader was greeted with %q", first)

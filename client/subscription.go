@@ -284,10 +284,12 @@ func (s *Subscription) leave(cause error) {
 				unseen = append(unseen, d.ackID)
 			}
 		}
-		for ids := range slices.Chunk(unseen, acksPerFrame) {
+		for ids := range slices.Chunk(unseen, idsPerFrame) {
 			conn.post(protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, AckIDs: ids}, nil)
 		}
-		conn.post(protocol.Request{Command: protocol.Unsubscribe, Subscription: s.id()}, func(*call) { s.end(cause) })
+		conn.post(protocol.Request{Command: protocol.Unsubscribe, Subscription: s.id()}, nil)
+		// Its reply says that the quiet ACKs are synced.
+		conn.post(protocol.Request{Command: protocol.Ping}, func(*call) { s.end(cause) })
 	})
 }
 

@@ -85,6 +85,21 @@ func TestOneStaleAcknowledgementDoesNotUndoThoseSentWithIt(t *testing.T) {
 	eventually(t, "every acknowledgement", func() bool { return len(c.bodies("q")) == 0 })
 }
 
+func TestASubscriberThatFellBehindSubscribesAgain(t *testing.T) {
+	srv, publisher := start(t, `<config><limits max-backlog="10"/></config>`)
+	p := startProxy(t, srv.Addr())
+	s := dial(t, p.addr(), nil).subscribe("topic://t", &client.SubscribeOptions{Prefetch: 1})
+	publisher.put("topic://t", "held")
+	held := publisher.next(s)
+	publisher.put("topic://t", "missed")
+	eventually(t, "the subscription on a second connection", func() bool {
+		return p.accepted.Load() == 2 && publisher.stats("topic://t").Consumers == 1
+	})
+	check(t, held.Ack(publisher.ctx))
+	publisher.put("topic://t", "later")
+	wantBodies(t, []string{held.Body, publisher.next(s).Body}, "held", "later")
+}
+
 func TestClosingBlamesNothingThatWasOnlyPrefetched(t *testing.T) {
 	srv, other := start(t, `<config><queues><queue name="q" max-failures="1"/></queues></config>`)
 	other.put("q", "a", "b", "c")

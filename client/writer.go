@@ -7,10 +7,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-const (
-	writeBytes   = 256 << 10 // the most that goes in one write
-	acksPerFrame = 500
-)
+// writeBytes is the most that goes in one write.
+const writeBytes = 256 << 10
 
 // write encodes and writes whatever has gathered since its last turn. Under
 // load that is many requests to a system call, and alone a request waits for
@@ -46,17 +44,7 @@ func (conn *connection) collect(batch []expectation) []expectation {
 	conn.client.mu.Lock()
 	defer conn.client.mu.Unlock()
 
-	// Acknowledgements go first: an UNSUBSCRIBE would make them stale.
-	if len(conn.acks) > 0 {
-		later := conn.calls
-		conn.calls = nil
-		for ids := range slices.Chunk(conn.acks, acksPerFrame) {
-			conn.postSettlement(protocol.Request{Command: protocol.Ack, AckIDs: ids})
-		}
-		conn.owed--
-		conn.calls, conn.acks = append(conn.calls, later...), make([]string, 0, len(conn.acks))
-	}
-
+	batch = conn.collectAcks(batch) // first: an UNSUBSCRIBE would make them stale
 	for _, call := range conn.calls {
 		call.sent = true
 		batch = append(batch, expectation{call: call})

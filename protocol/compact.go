@@ -49,6 +49,7 @@ func parseCompactRequest(xml string, limits *Limits, r *Request) bool {
 
 func parseCompactReply(xml string, r *Reply) bool {
 	rest, ok := strings.CutPrefix(xml, "<message><headers>")
+	rest = cutUsualHeaders(rest, r)
 	for ok && !strings.HasPrefix(rest, "</") {
 		if name, value, after := cutCompactHeader(rest); name != "" {
 			_, ok = r.set(name, value)

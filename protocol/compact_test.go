@@ -11,6 +11,10 @@ var compactFrames = []string{
 	put("", ""),
 	"<ack><ack-id>1</ack-id><ack-id>2</ack-id><quiet/><transaction>t</transaction></ack>\n",
 	"<message><headers><status>OK</status><command>PUT</command><timestamp>17</timestamp><duplicate/></headers></message>\n",
+	"<message><headers><command>DELIVER</command><subscription>s</subscription><destination>queue://q</destination>" +
+		"<message-id>m</message-id><timestamp>17</timestamp><delivery-mode>PERSISTENT</delivery-mode><correlation-id>c</correlation-id>" +
+		"<redelivered>false</redelivered><delivery-count>1</delivery-count><ack-id>a</ack-id></headers><body>b</body></message>",
+	"<message><headers><command>DELIVER</command><delivery-mode>NONPERSISTENT</delivery-mode></headers><body></body></message>",
 	`<message><headers><command>DELIVER</command><priority>7</priority><x-header id="a">v</x-header></headers><body>b</body></message>`,
 }
 

@@ -83,11 +83,16 @@ type benchResult struct {
 	P99         float64 `json:"p99-microseconds"`
 }
 
+// benchMemoryBytes paces the collector. With a heap as small as a load's, Go's
+// default would collect every few thousand messages.
+const benchMemoryBytes = 32 << 20
+
 func runBench(c *cli.Context) error {
 	plan, err := benchPlanOf(c)
 	if err != nil {
 		return err
 	}
+	paceCollector(benchMemoryBytes)
 	ctx, cancel := untilSignal(c.Context)
 	defer cancel()
 	result, err := runLoad(ctx, plan, func() (*client.Client, error) {

@@ -171,16 +171,15 @@ func (l *load) produce(ctx context.Context, conn *client.Client) error {
 			allowed = arrived + lead
 		}
 
-		// Waiting for the window here keeps that wait out of the latency.
 		slot := &recent[count%len(recent)]
-		if *slot != nil {
-			if _, err := (*slot).Wait(ctx); err != nil {
-				return err
-			}
-		}
-
 		var sentAt time.Duration
-		if l.plan.Latency || number%benchTimeEvery == 0 {
+		if l.plan.Latency || count%benchTimeEvery == 0 {
+			// Waiting for the window here keeps that wait out of the latency, and finds a refusal early.
+			if *slot != nil {
+				if _, err := (*slot).Wait(ctx); err != nil {
+					return err
+				}
+			}
 			sentAt = time.Since(l.began)
 		}
 		m.CorrelationID = stamp(number, sentAt)
