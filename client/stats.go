@@ -49,6 +49,7 @@ func (c *Client) Connections(ctx context.Context) ([]protocol.ConnectionStats, e
 			stats.Holdings = append(stats.Holdings, protocol.Holding{
 				Destination:  holding.SelectAttr("destination"),
 				Subscription: holding.SelectAttr("subscription"),
+				Durable:      holding.SelectAttr("durable"),
 				InFlight:     holding.number("in-flight"),
 			})
 		}

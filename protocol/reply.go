@@ -80,6 +80,7 @@ type ConnectionStats struct {
 type Holding struct {
 	Destination  string `json:"destination"`
 	Subscription string `json:"subscription"` // empty for GETs
+	Durable      string `json:"durable"`      // the subscription:// name of a durable subscription
 	InFlight     int64  `json:"in-flight"`
 }
 

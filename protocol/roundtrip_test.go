@@ -132,7 +132,7 @@ func TestEveryReplySurvivesTheWire(t *testing.T) {
 		case 3:
 			sent.Command, sent.Stats = Stats, &Statistics{
 				Destinations: []DestinationStats{{d.text(), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
-				Connections:  []ConnectionStats{{"c", d.text(), "u", "womp", "r", 1, 2, []Holding{{d.text(), "s", 3}}}, {ID: "idle"}},
+				Connections:  []ConnectionStats{{"c", d.text(), "u", "womp", "r", 1, 2, []Holding{{d.text(), "s", "subscription://d", 3}}}, {ID: "idle"}},
 				Nodes:        []NodeStats{{"a", "leader", "h:1", "h:2", 1, 2, 3, d.text()}},
 			}
 		case 4:

@@ -38,10 +38,11 @@ func (c *ConnectionStats) fields() [7]statField {
 	}
 }
 
-func (h *Holding) fields() [3]statField {
+func (h *Holding) fields() [4]statField {
 	return [...]statField{
 		{name: "destination", text: &h.Destination},
 		{name: "subscription", text: &h.Subscription},
+		{name: "durable", text: &h.Durable},
 		{name: "in-flight", number: &h.InFlight},
 	}
 }

@@ -258,10 +258,3 @@ func (s *Server) Statistics() *protocol.Statistics {
 	})
 	return statistics
 }
-
-// DurableSelector returns the selector of the durable subscription with this
-// name and no client-id, whoever may see it.
-func (s *Server) DurableSelector(name string) (selector string, found bool) {
-	s.step(func(b *broker.Broker) { selector, found = b.DurableSelector(name) })
-	return selector, found
-}

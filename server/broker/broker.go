@@ -82,6 +82,7 @@ type Broker struct {
 	spareChunks   []*chunk
 	doomed        []*queue
 	reaper        timer
+	totals        totals // of every queue that there has been
 
 	topics          topics
 	temporaryTopics int

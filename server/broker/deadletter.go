@@ -35,6 +35,7 @@ func (b *Broker) bury(q *queue, e *entry, reason string) {
 		d.standIn = e.id
 	}
 	q.totals.dead++
+	b.totals.dead++
 	letter := *e
 	letter.expires = 0
 	b.copyTo(b.ensureQueue(nil, protocol.Destination{Kind: protocol.Queue, Name: name}), q, &letter, d, 0)

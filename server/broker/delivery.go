@@ -113,6 +113,7 @@ func (b *Broker) emit(d *delivery, e *entry, l *likeness) {
 	d.emitted, d.poll = true, nil
 	if e.deliveries = l.deliveries; e.deliveries > 1 {
 		q.totals.redelivered++
+		b.totals.redelivered++
 	}
 
 	o := Output{command: protocol.Deliver, classic: c.classic, tag: c.tag}
@@ -218,6 +219,7 @@ func (b *Broker) settle(d *delivery) (recorded bool) {
 	if e := d.queue.find(d.entry); e != nil {
 		recorded = e.flags&stored != 0
 		d.queue.totals.settled++
+		b.totals.settled++
 		b.remove(d.queue, e)
 	}
 	b.free(d)

@@ -34,6 +34,7 @@ func (b *Broker) expireChunk(q *queue, c *chunk) {
 
 func (b *Broker) expire(q *queue, e *entry) {
 	q.totals.expired++
+	b.totals.expired++
 	if q.policy.DeadLetterExpired && !q.isDeadLetterQueue() && !q.retired {
 		b.bury(q, e, "expired")
 	} else {

@@ -156,6 +156,7 @@ func (b *Broker) Written(c *Conn, ok bool) {
 	for i := range outputs {
 		if q, e := outputs[i].sentEntry(); e != nil && ok {
 			q.totals.settled++
+			b.totals.settled++
 			b.remove(q, e)
 		} else if e != nil {
 			b.requeue(q, e, outcome{})

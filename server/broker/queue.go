@@ -83,6 +83,7 @@ func (b *Broker) admit(q *queue, template *entry, x extra, group string, due int
 	}
 	b.watchExpiry(q, c, e.expires)
 	q.totals.received++
+	b.totals.received++
 	b.enter(q, e, due)
 	return e
 }

@@ -48,6 +48,15 @@ func (b *Broker) Statistics() *protocol.Statistics {
 	return &protocol.Statistics{Destinations: b.describeAll(nil, nil)}
 }
 
+// Totals counts for every queue and subscription since the start, also for those
+// that are gone or that STATS does not list. Its Bytes is what --max-store bounds.
+func (b *Broker) Totals() protocol.DestinationStats {
+	t := b.totals
+	return protocol.DestinationStats{
+		Bytes: b.queuedBytes, Received: t.received, Settled: t.settled, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
+	}
+}
+
 // sortStatistics is left until the lock is released.
 func sortStatistics(s *protocol.Statistics) {
 	if s != nil {
@@ -130,6 +139,9 @@ func describeConn(c *Conn) protocol.ConnectionStats {
 	places := map[protocol.Holding]int{}
 	hold := func(consumer *consumer, deliveries int) {
 		h := protocol.Holding{Destination: joinDestinations(consumer.sources), Subscription: consumer.id}
+		if q := consumer.topicQueue; q != nil && q.subscription.durable {
+			h.Durable = q.name
+		}
 		i, found := places[h]
 		if !found {
 			i, places[h] = len(s.Holdings), len(s.Holdings)

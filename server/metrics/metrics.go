@@ -30,7 +30,7 @@ func New(srv *server.Server) *Metrics {
 		Rule: func(d time.Duration) { rules.Observe(d.Seconds()) },
 	})
 	m := &Metrics{shared: prometheus.NewRegistry()}
-	m.shared.MustRegister(syncs, rules, &totals{statistics: srv.Statistics},
+	m.shared.MustRegister(syncs, rules, &totals{srv},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }

@@ -3,9 +3,11 @@ package metrics_test
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,7 +26,7 @@ type broker struct {
 func start(t *testing.T) broker {
 	rules := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(rules, "text.xsl"), []byte(`<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"/>`), 0o600))
-	srv := servertest.Start(t, servertest.Options{Rules: rules})
+	srv := servertest.Start(t, servertest.Options{Rules: rules, Config: "<config><max-store>1MiB</max-store></config>"})
 	c, err := client.Dial(t.Context(), srv.Addr(), nil)
 	check(t, err)
 	t.Cleanup(func() { _ = c.Close() })
@@ -97,15 +99,45 @@ func TestMetricsFollowAQueue(t *testing.T) {
 	}
 }
 
-func TestATotalDoesNotFallWhenAQueueIsRemoved(t *testing.T) {
+func TestATotalCountsAQueueThatCameAndWentBetweenScrapes(t *testing.T) {
 	b := start(t)
 	b.put("a, b")
 	b.put("a")
-	expect(t, b.scrape(), map[string]float64{"womp_received_total": 3})
 	_, err := b.Remove(t.Context(), "a")
 	check(t, err)
 	b.put("a")
 	expect(t, b.scrape(), map[string]float64{"womp_received_total": 4})
+}
+
+func TestFreeBytesAreWhatMaxStoreLeaves(t *testing.T) {
+	b := start(t)
+	b.put("a")
+	samples := b.scrape()
+	if held, free := samples["womp_message_bytes"], samples["womp_store_free_bytes"]; held == 0 || held+free != 1<<20 {
+		t.Errorf("%v bytes are held, and %v free", held, free)
+	}
+}
+
+func TestTheManualListsExactlyTheMetrics(t *testing.T) {
+	b := start(t)
+	b.put("a")
+	served := map[string]bool{}
+	for sample := range b.scrape() {
+		if name := regexp.MustCompile(`^(womp_\w+?)(_bucket|_sum|_count)?(\{|$)`).FindStringSubmatch(sample); name != nil {
+			served[name[1]] = true
+		}
+	}
+	manual, err := os.ReadFile("../../docs/console.md")
+	check(t, err)
+	_, section, _ := strings.Cut(string(manual), "\n## Metrics\n")
+	section, _, _ = strings.Cut(section, "\n#")
+	documented := map[string]bool{}
+	for _, name := range regexp.MustCompile("`(womp_\\w+)`").FindAllStringSubmatch(section, -1) {
+		documented[name[1]] = true
+	}
+	if !maps.Equal(served, documented) {
+		t.Errorf("served:\n%v\ndocumented:\n%v", served, documented)
+	}
 }
 
 func TestOnlyTheDeepestThousandAreLabelled(t *testing.T) {

@@ -1,11 +1,10 @@
 package metrics
 
 import (
-	"sync"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server"
 )
 
 // events are what a destination counts, in the order of countsOf.
@@ -31,53 +30,33 @@ func eventDescs(prefix, scope string, labels ...string) (descs [len(events)]*pro
 }
 
 var (
-	totalEvents       = eventDescs("womp_", ", summed over all destinations.")
+	totalEvents       = eventDescs("womp_", ", in all queues and subscriptions, since the start.")
 	totalMessages     = prometheus.NewDesc("womp_messages", "Messages held by all destinations.", []string{"state"}, nil)
-	totalBytes        = prometheus.NewDesc("womp_message_bytes", "Bytes of the messages held by all destinations.", nil, nil)
+	totalBytes        = prometheus.NewDesc("womp_message_bytes", "Bytes of the messages held, which --max-store bounds.", nil, nil)
 	totalDestinations = prometheus.NewDesc("womp_destinations", "Queues, topics and durable subscriptions.", nil, nil)
+	storeFree         = prometheus.NewDesc("womp_store_free_bytes", "Bytes that fit before the disk or --max-store refuses sends.", nil, nil)
 )
 
 // totals collects sums over every destination, labelled or not.
 type totals struct {
-	statistics func() *protocol.Statistics
-
-	// A counter must not fall when a destination is removed, so these add up
-	// what each has gained since the last scrape.
-	mu   sync.Mutex
-	sum  counts
-	last map[string]counts
+	srv *server.Server
 }
 
 func (t *totals) Describe(chan<- *prometheus.Desc) {}
 
 func (t *totals) Collect(ch chan<- prometheus.Metric) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	destinations := t.statistics().Destinations
-	current := make(map[string]counts, len(destinations))
-	var held protocol.DestinationStats
+	sum, destinations := t.srv.Totals(), t.srv.Statistics().Destinations
 	for i := range destinations {
-		d := &destinations[i]
-		held.Ready += d.Ready
-		held.InFlight += d.InFlight
-		held.Delayed += d.Delayed
-		held.Bytes += d.Bytes
-
-		now, before := countsOf(d), t.last[d.Name]
-		current[d.Name] = now
-		for event, n := range now {
-			if n >= before[event] { // else it was removed and made again
-				n -= before[event]
-			}
-			t.sum[event] += n
-		}
+		sum.Ready += destinations[i].Ready
+		sum.InFlight += destinations[i].InFlight
+		sum.Delayed += destinations[i].Delayed
 	}
-	t.last = current
-
-	byState(ch, totalMessages, &held)
-	gauge(ch, totalBytes, float64(held.Bytes))
+	byState(ch, totalMessages, &sum)
 	gauge(ch, totalDestinations, float64(len(destinations)))
-	for event, n := range t.sum {
+	for event, n := range countsOf(&sum) {
 		counter(ch, totalEvents[event], n)
 	}
+	held, free := t.srv.Room()
+	gauge(ch, totalBytes, float64(held))
+	gauge(ch, storeFree, float64(free))
 }
