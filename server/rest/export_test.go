@@ -16,3 +16,9 @@ func Operations() (all []string) {
 
 // Sweep drops what would have lapsed by then.
 func (s *Server) Sweep(then time.Time) { s.sweep(then) }
+
+// Charged returns the bytes of large headers and of large bodies that are in progress.
+func (s *Server) Charged() (headers, bodies int64) { return s.headerBytes.Load(), s.bodyBytes.Load() }
+
+// MaxReplyQueues is the bound on reply queues.
+const MaxReplyQueues = maxReplyQueues

@@ -2,6 +2,7 @@ package rest_test
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ type caller struct {
 	srv   *servertest.Server
 	addr  string
 	login string
+	tls   *tls.Config // nil for plain HTTP
 }
 
 func start(t *testing.T, config string) caller {
@@ -79,12 +81,14 @@ type answer struct {
 	body   string
 }
 
-var httpClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}, Timeout: time.Minute}
-
 // begin sends "METHOD /path" with headers written as "Name: value".
 func (c caller) begin(ctx context.Context, request, body string, headers ...string) (*http.Response, error) {
 	method, path, _ := strings.Cut(request, " ")
-	r, err := http.NewRequestWithContext(ctx, method, "http://"+c.addr+path, strings.NewReader(body))
+	scheme := "http://"
+	if c.tls != nil {
+		scheme = "https://"
+	}
+	r, err := http.NewRequestWithContext(ctx, method, scheme+c.addr+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +100,8 @@ func (c caller) begin(ctx context.Context, request, body string, headers ...stri
 		r.Header.Set("Authorization", c.login)
 	}
 	r.Host = r.Header.Get("Host")
-	return httpClient.Do(r)
+	transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: c.tls}
+	return (&http.Client{Transport: transport, Timeout: time.Minute}).Do(r)
 }
 
 // try may run on any goroutine. A request that fails has the status 0.

@@ -29,6 +29,10 @@ const (
 	drainTime     = 2 * time.Second
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
+
+	// A body, in either direction, must move progressBytes within stallTimeout.
+	stallTimeout  = 30 * time.Second
+	progressBytes = 32 << 10
 )
 
 // Server is a broker's HTTP interface, on any number of listeners.
@@ -40,7 +44,10 @@ type Server struct {
 	metrics     *metrics.Metrics
 	deliveries  *deliveries
 	replyQueues *replyQueues
-	connections atomic.Int64
+	sockets     atomic.Int64
+	// What the large requests in progress take together. Headers come before the
+	// login, so they have their own budget, and cannot use up that of the bodies.
+	headerBytes, bodyBytes atomic.Int64
 	// removing keeps a poll that has found a subscription from making it anew just after its DELETE.
 	removing sync.RWMutex
 
@@ -64,7 +71,8 @@ func New(srv *server.Server) *Server {
 		IdleTimeout:       idleTimeout,
 		// Room for a message's headers when they are encoded, and for their names.
 		MaxHeaderBytes: 3*srv.Config().Limits.MaxHeaderBytes + 64<<10,
-		ConnState:      s.count,
+		ConnState:      s.follow,
+		ConnContext:    withSocket,
 		ErrorLog:       slog.NewLogLogger(srv.Logger().Handler(), slog.LevelWarn),
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -77,7 +85,7 @@ func New(srv *server.Server) *Server {
 // Serve answers the connections of l, which may be a TLS listener. It returns
 // nil once l is closed, by its owner or by Close.
 func (s *Server) Serve(l net.Listener) error {
-	err := s.http.Serve(l)
+	err := s.http.Serve(listener{l, s})
 	if errors.Is(err, http.ErrServerClosed) || errors.Is(err, net.ErrClosed) {
 		return nil
 	}
@@ -98,10 +106,13 @@ func (s *Server) Close() {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	endHeaders(r)
 	control := http.NewResponseController(w)
 	if r.ContentLength != 0 {
-		// This also bounds the discarding of a body that no handler reads.
-		_ = control.SetReadDeadline(time.Now().Add(web.StallTimeout))
+		body := s.newBodyReader(r.Body, control)
+		defer body.account.clear()
+		r = r.WithContext(r.Context()) // a copy, since net/http must find its own Body afterwards
+		r.Body = body
 	}
 	w = &patientWriter{ResponseWriter: w, control: control}
 	protect(w.Header())
@@ -110,19 +121,6 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mux.ServeHTTP(w, r)
-}
-
-// count bounds the sockets. The broker counts sessions, and an idle socket has none.
-func (s *Server) count(conn net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		// The slack lets a full broker still say that it is full, and answer probes.
-		if s.connections.Add(1) > int64(s.srv.Config().Limits.MaxConnections)+64 {
-			go conn.Close() // closing TLS writes, which must not hold up the accept loop
-		}
-	case http.StateClosed, http.StateHijacked:
-		s.connections.Add(-1)
-	}
 }
 
 func (s *Server) sweepUntil(ctx context.Context) {

@@ -4,11 +4,7 @@ import (
 	"io"
 	"net/http"
 	"time"
-
-	"github.com/wompmq/womp/server/internal/web"
 )
-
-const writeChunkBytes = 64 << 10
 
 // patientWriter cuts a client that has stopped reading, but not one that reads
 // slowly or waits long: its deadline starts anew with every chunk.
@@ -35,14 +31,14 @@ func (p *patientWriter) WriteString(s string) (int, error) {
 }
 
 func (p *patientWriter) extend() {
-	_ = p.control.SetWriteDeadline(time.Now().Add(web.StallTimeout))
+	_ = p.control.SetWriteDeadline(time.Now().Add(stallTimeout))
 }
 
 func inChunks[T string | []byte](p *patientWriter, data T, write func(T) (int, error)) (written int, err error) {
 	for written < len(data) && err == nil {
 		p.extend()
 		var n int
-		n, err = write(data[written:min(len(data), written+writeChunkBytes)])
+		n, err = write(data[written:min(len(data), written+progressBytes)])
 		written += n
 	}
 	return written, err

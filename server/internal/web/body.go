@@ -5,15 +5,10 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/wompmq/womp/protocol"
 )
-
-// StallTimeout is how long a client may make no progress with a body, in
-// either direction. A slow one is given all the time it needs.
-const StallTimeout = 30 * time.Second
 
 // ReadBody returns a request's body, which may be as long as the limit that is named.
 func ReadBody(w http.ResponseWriter, r *http.Request, maxBytes int, limit string) (string, error) {
@@ -29,17 +24,17 @@ func ReadBody(w http.ResponseWriter, r *http.Request, maxBytes int, limit string
 	}
 	var body strings.Builder
 	// A declared length alone must not reserve much memory.
-	body.Grow(int(min(max(r.ContentLength, 0), 1<<20)))
+	body.Grow(int(min(max(r.ContentLength, 0), 64<<10)))
 	buffer := make([]byte, bufferBytes(r.ContentLength))
-	reader := patientReader{http.MaxBytesReader(w, r.Body, int64(maxBytes)), http.NewResponseController(w)}
-	if _, err := io.CopyBuffer(&body, reader, buffer); err != nil {
+	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(w, r.Body, int64(maxBytes)), buffer); err != nil {
 		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 			return "", tooLarge()
 		}
+		if refusal, ok := errors.AsType[*Problem](err); ok {
+			return "", refusal
+		}
 		return "", protocol.Errorf(protocol.BadFrame, "the body broke off after %d bytes: %v", body.Len(), err)
 	}
-	// A deadline left in place would end a long poll.
-	_ = reader.control.SetReadDeadline(time.Time{})
 	return body.String(), nil
 }
 
@@ -48,16 +43,6 @@ func bufferBytes(contentLength int64) int64 {
 		return 32 << 10
 	}
 	return min(contentLength+1, 32<<10)
-}
-
-type patientReader struct {
-	body    io.Reader
-	control *http.ResponseController
-}
-
-func (p patientReader) Read(b []byte) (int, error) {
-	_ = p.control.SetReadDeadline(time.Now().Add(StallTimeout))
-	return p.body.Read(b)
 }
 
 // SetBody gives a message a body as it came: as text if it is UTF-8, else as bytes.
