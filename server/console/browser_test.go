@@ -71,6 +71,8 @@ const sortRule = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/199
 	<xsl:template match="/"><dear><xsl:copy-of select="//price[. > $min]"/></dear></xsl:template>
 </xsl:stylesheet>`
 
+const password = "pears"
+
 // tab is the console of a broker of its own, and a client of that broker.
 type tab struct {
 	t    *testing.T
@@ -80,14 +82,15 @@ type tab struct {
 }
 
 // newTab fails the test if the page throws, or trips its own security policy.
-func newTab(t *testing.T) *tab {
+func newTab(t *testing.T, config ...string) *tab {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(chromium(t))
 	rules := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(rules, "dear.xsl"), []byte(sortRule), 0o600))
-	p := &tab{t: t, ctx: ctx, srv: servertest.Start(t, servertest.Options{Rules: rules})}
+	options := servertest.Options{Rules: rules, Config: "<config>" + strings.Join(config, "") + "</config>"}
+	p := &tab{t: t, ctx: ctx, srv: servertest.Start(t, options)}
 	var err error
-	p.wire, err = client.Dial(t.Context(), p.srv.Addr(), nil)
+	p.wire, err = client.Dial(t.Context(), p.srv.Addr(), &client.Options{Login: "root", Passcode: password})
 	check(t, err)
 
 	messages := chromedp.Console(ctx)

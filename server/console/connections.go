@@ -35,7 +35,7 @@ func listConnections(w http.ResponseWriter, r *http.Request, session *web.Sessio
 		passing := strings.HasPrefix(c.Transport, "http") && len(c.Holdings) == 0
 		words := []string{c.ID, c.ClientID, c.User, c.Transport, c.Remote}
 		for _, holding := range c.Holdings {
-			words = append(words, holding.Destination)
+			words = append(words, holding.Destination, holding.Durable)
 		}
 		return passing || !q.finds(strings.Join(words, " "))
 	})
@@ -54,7 +54,7 @@ func holdersOf(d protocol.Destination, connections []protocol.ConnectionStats, l
 	for _, c := range connections {
 		c.Holdings = slices.DeleteFunc(c.Holdings, func(holding protocol.Holding) bool {
 			members, _ := protocol.ParseDestinations(nil, holding.Destination, limits)
-			return !slices.ContainsFunc(members, func(member protocol.Destination) bool { return member.Matches(d) })
+			return holding.Durable != d.String() && !slices.ContainsFunc(members, func(member protocol.Destination) bool { return member.Matches(d) })
 		})
 		c.InFlight = 0
 		for _, holding := range c.Holdings {

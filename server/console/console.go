@@ -87,6 +87,7 @@ func (c *Console) Routes() map[string]web.Handler {
 		"GET /console/api/reasons":      listReasons,
 		"POST /console/api/delete":      command(protocol.Del, "destination", "message-id", "remove", "selector"),
 		"POST /console/api/move":        command(protocol.Move, "destination", "message-id", "selector", "to"),
+		"POST /console/api/move-reason": moveByReason,
 		"POST /console/api/kick":        command(protocol.Kick, "connection"),
 	}
 }

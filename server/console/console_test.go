@@ -109,7 +109,7 @@ func TestPurgingAsksFirst(t *testing.T) {
 
 func TestDeadLettersSayWhyAndGoBack(t *testing.T) {
 	p := newTab(t)
-	for _, reason := range []string{"no stock", "bad address", "no stock"} {
+	for _, reason := range []string{"no stock", "bad address", "no stock", "too late"} {
 		p.put("orders", client.Message{Body: "about " + reason})
 		check(t, p.take("orders").DeadLetter(t.Context(), reason))
 	}
@@ -126,10 +126,16 @@ func TestDeadLettersSayWhyAndGoBack(t *testing.T) {
 
 	p.keys("2")
 	p.sees("h1", "Dead letters")
+	p.press("Send these back")
+	p.sees("dialog", "no stock")
+	p.press("Send back")
+	p.sees("#notice", "Moved 2 messages.")
+	p.holds("DLQ.orders", 1)
+	p.sees(".reasons li:first-child", "too late")
 	p.press("Send all back")
 	p.press("Send back")
 	p.sees(".empty", "No dead letters")
-	p.holds("orders", 3)
+	p.holds("orders", 4)
 }
 
 func TestAConnectionShowsWhatItHoldsAndCanBeClosed(t *testing.T) {
@@ -150,6 +156,58 @@ func TestAConnectionShowsWhatItHoldsAndCanBeClosed(t *testing.T) {
 	if d := p.take("orders"); d.DeliveryCount != 2 {
 		t.Errorf("this is delivery %d", d.DeliveryCount)
 	}
+}
+
+func TestADurableSubscriptionShowsWhoHoldsItsMessages(t *testing.T) {
+	p := newTab(t)
+	auditor, err := client.Dial(t.Context(), p.srv.Addr(), &client.Options{ClientID: "auditor"})
+	check(t, err)
+	defer auditor.Close()
+	_, err = auditor.Subscribe(t.Context(), "topic://prices", &client.SubscribeOptions{Name: "all", Durable: true})
+	check(t, err)
+	p.put("topic://prices", client.Message{Body: "18.50"})
+	p.open("")
+	p.until(`document.querySelector(".tiles > :nth-child(3) .value").textContent === "1"`)
+	p.press("auditor/all")
+	p.sees("[data-key=consumers]", "auditor")
+	p.sees("[data-key=messages]", "18.50", "in-flight")
+}
+
+func TestTextInAnyEncodingIsShownAsText(t *testing.T) {
+	p := newTab(t)
+	p.put("q", client.Message{Body: "\xff\xfe<\x00a\x00>\x001\x00\xe9\x00<\x00/\x00a\x00>\x00"})
+	p.put("q", client.Message{Body: "<?xml version='1.0' encoding='ISO-8859-1'?><a>2\xe9</a>"})
+	p.put("q", client.Message{Body: "3\x80", ContentType: `text/plain; Charset="windows-1252"`})
+	p.put("q", client.Message{Body: "4\xff", ContentType: "text/plain; charset=utf-8"})
+	p.open(queuePage("q"))
+	p.sees("tbody", "<a>1é</a>", "<a>2é</a>", "3€", "(binary)")
+	p.press("<a>1é")
+	p.sees("dialog .body", "utf-16le", "Indented", "<a>1é</a>")
+	p.keys(kb.Escape)
+	p.counts("dialog", 0)
+	p.press("(binary)")
+	p.sees("dialog pre", "34 ff")
+}
+
+func TestTheOverviewWarnsOfAStoreThatIsNearlyFull(t *testing.T) {
+	p := newTab(t, "<max-store>1MiB</max-store>")
+	p.open("")
+	p.counts(".problem", 0)
+	p.put("q", client.Message{Body: strings.Repeat("x", 1000<<10)})
+	p.keys("r")
+	p.sees(".problem", "nearly full", "24 KiB")
+}
+
+func TestGoingBackClosesADialog(t *testing.T) {
+	p := newTab(t)
+	p.put("orders", client.Message{})
+	p.open("")
+	p.press("orders")
+	p.press("Purge")
+	p.counts("dialog", 1)
+	eval[bool](p, "history.back(), true")
+	p.sees("h1", "Overview")
+	p.counts("dialog", 0)
 }
 
 func TestSendingKeepsWhatWasTypedUntilItSucceeds(t *testing.T) {

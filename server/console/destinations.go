@@ -23,13 +23,14 @@ type status string
 const (
 	backingUp status = "backing-up" // deeper than a minute ago
 	dead      status = "dead"       // a dead-letter queue that holds something
+	held      status = "held"       // its consumers have had messages for long, and settle none
 	waiting   status = "waiting"    // a backlog that neither grows nor shrinks
 	draining  status = "draining"
 	flowing   status = "flowing"
 	idle      status = "idle"
 )
 
-var byUrgency = []status{idle, flowing, draining, waiting, dead, backingUp}
+var byUrgency = []status{idle, flowing, draining, waiting, dead, held, backingUp}
 
 // row is a destination as the console lists it.
 type row struct {
@@ -56,6 +57,8 @@ func (r *row) judge(now time.Time) status {
 		return backingUp
 	case backlog && r.Change < 0:
 		return draining
+	case r.Stalled:
+		return held
 	case backlog:
 		return waiting
 	case r.In > 0 || r.Out > 0 || r.Ready > 0 || r.InFlight > 0:
@@ -96,20 +99,24 @@ func bareName(destination string) string {
 	return name
 }
 
-// summary is the sum of all that a user may see.
+// summary is the sum of all that a user may see, and how full the store is.
 type summary struct {
 	Ready       int64          `json:"ready"`
 	InFlight    int64          `json:"in-flight"`
 	Delayed     int64          `json:"delayed"`
 	Consumers   int64          `json:"consumers"`
 	DeadLetters int64          `json:"dead-letters"`
+	StoreBytes  int64          `json:"store-bytes"`
+	FreeBytes   int64          `json:"free-bytes"`
 	BackingUp   int            `json:"backing-up"`
 	Kinds       map[string]int `json:"kinds"`
 }
 
 func (s *summary) add(r *row) {
 	s.Kinds[kindOf(r.Name)]++
-	s.Consumers += r.Consumers
+	if kindOf(r.Name) != "subscription" { // its topic counts them
+		s.Consumers += r.Consumers
+	}
 	if r.Status == dead {
 		s.DeadLetters += r.depth()
 		return
@@ -139,6 +146,7 @@ func (c *Console) listDestinations(w http.ResponseWriter, r *http.Request, sessi
 	}
 
 	now, total := time.Now(), summary{Kinds: map[string]int{}}
+	total.StoreBytes, total.FreeBytes = c.srv.Room()
 	var charted []string
 	var matched []*row
 	for i := range all {

@@ -32,6 +32,8 @@ type history struct {
 type track struct {
 	series series
 	seen   int64
+	// stalled is since when messages have been in flight and none was settled; 0 if that is not so.
+	stalled int64
 }
 
 func newHistory() *history { return &history{tracks: map[string]*track{}} }
@@ -50,6 +52,11 @@ func (h *history) record(now time.Time, destinations []protocol.DestinationStats
 			}
 			t = &track{}
 			h.tracks[strings.Clone(d.Name)] = t
+		}
+		if d.InFlight == 0 {
+			t.stalled = 0
+		} else if t.stalled == 0 || t.series[len(t.series)-1].settled != p.settled {
+			t.stalled = at
 		}
 		switch {
 		case h.last == 0:
@@ -88,6 +95,8 @@ type trend struct {
 	// Since is when the present backlog began: the last time that the
 	// destination was as shallow as it has been all day. 0 if it has not grown since.
 	Since int64 `json:"since"`
+	// Stalled says that for a minute its consumers have held messages and settled none.
+	Stalled bool `json:"stalled"`
 }
 
 func (h *history) trend(d *protocol.DestinationStats) trend {
@@ -95,12 +104,13 @@ func (h *history) trend(d *protocol.DestinationStats) trend {
 	defer h.mu.RUnlock()
 	depth := pointOf(0, d).depth
 	s := series{{at: h.last}} // it was unused at the last sample
+	var stalled bool
 	if t := h.tracks[d.Name]; t != nil {
-		s = t.series
+		s, stalled = t.series, d.InFlight > 0 && t.stalled != 0 && h.last-t.stalled >= trendWindow.Milliseconds()
 	} else if len(h.tracks) >= maxTracks {
 		return trend{}
 	}
-	result := trend{Change: depth - int64(math.Round(s.at(h.last-trendWindow.Milliseconds()).depth))}
+	result := trend{Stalled: stalled, Change: depth - int64(math.Round(s.at(h.last-trendWindow.Milliseconds()).depth))}
 	if low := s.lowest(); depth > s[low].depth {
 		result.Since = s[low].at
 		if low == len(s)-1 {

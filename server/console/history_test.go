@@ -78,6 +78,21 @@ func TestStatusFollowsAQueuesStory(t *testing.T) {
 	}
 }
 
+func TestMessagesAreHeldOnceNoneHasBeenSettledForAMinute(t *testing.T) {
+	r := newRecording()
+	r.queue.InFlight = 3
+	for _, step := range []struct {
+		lasts time.Duration
+		rate  int64
+		want  status
+	}{{2 * time.Minute, 1, flowing}, {58 * time.Second, 0, flowing}, {2 * time.Second, 0, held}, {2 * time.Second, 1, flowing}} {
+		r.run(step.lasts, step.rate, step.rate)
+		if got := r.row(); got.Status != step.want {
+			t.Fatalf("after %+v: got %+v", step, got)
+		}
+	}
+}
+
 func TestABacklogFromBeforeTheStartHasNoDate(t *testing.T) {
 	r := &recording{history: newHistory(), now: time.Now(), queue: protocol.DestinationStats{Name: "queue://q", Ready: 500, Oldest: 1}}
 	r.run(time.Minute, 0, 0)

@@ -1,13 +1,10 @@
 package console
 
 import (
-	"cmp"
 	"io"
 	"mime"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/web"
@@ -16,7 +13,6 @@ import (
 const (
 	previewBytes = 240
 	shownBytes   = 256 << 10 // a browser lays out no more without stalling
-	reasonSample = 200
 )
 
 func listMessages(w http.ResponseWriter, r *http.Request, session *web.Session) error {
@@ -61,40 +57,5 @@ func downloadBody(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": m.MessageID}))
 	w.Header().Set("Content-Length", strconv.Itoa(len(m.Body)))
 	_, _ = io.WriteString(w, m.Body)
-	return nil
-}
-
-// reason is why some of a dead-letter queue's messages died.
-type reason struct {
-	Reason string `json:"reason"`
-	Count  int    `json:"count"`
-}
-
-// listReasons counts the reasons among a dead-letter queue's first messages.
-func listReasons(w http.ResponseWriter, r *http.Request, session *web.Session) error {
-	browse, err := web.Parse(w, r, protocol.Browse, "", "destination")
-	if err != nil {
-		return err
-	}
-	browse.Limit = reasonSample
-	reply, err := session.Do(browse)
-	if err != nil {
-		return err
-	}
-	counts := map[string]int{}
-	for i := range reply.Messages {
-		counts[reply.Messages[i].DeadReason]++
-	}
-	reasons := []reason{}
-	for text, n := range counts {
-		reasons = append(reasons, reason{text, n})
-	}
-	slices.SortFunc(reasons, func(a, b reason) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Reason, b.Reason))
-	})
-	web.WriteJSON(w, http.StatusOK, struct {
-		Reasons []reason `json:"reasons"`
-		Read    int      `json:"read"`
-	}{reasons, len(reply.Messages)})
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/server/auth"
 )
 
 const markup = `<img id=planted src=x onerror=reportError(1)>`
@@ -35,6 +36,25 @@ func TestWhatUsersWroteStaysText(t *testing.T) {
 	p.keys("\r")
 	p.sees("dialog pre", markup)
 	p.counts("#planted", 0)
+}
+
+func TestAUserSeesWhatIsAllowedAndIsToldWhatIsNot(t *testing.T) {
+	hash, err := auth.Hash(password)
+	check(t, err)
+	p := newTab(t, fmt.Sprintf(`<user name="root" hash=%q><allow send=">" receive=">"/></user>
+		<user name="billing" hash=%[1]q><allow receive="queue://bills"/></user>`, hash))
+	p.put("bills, secret", client.Message{Body: "a bill"})
+	p.do(chromedp.Navigate(strings.Replace(p.url("/"), "//", "//billing:"+password+"@", 1)))
+	p.sees("#bar", "billing")
+	p.counts("tbody tr", 1)
+	p.press("bills")
+	p.sees("tbody", "a bill")
+	p.press("Purge")
+	p.press("Purge")
+	p.sees("dialog .problem", "no admin permission")
+	p.holds("bills", 1)
+	eval[string](p, script(`location.hash = "#/" + %s`, queuePage("secret")))
+	p.sees(".empty", "forbidden")
 }
 
 func TestAStoredPageRunsNoScriptAndHasNoOrigin(t *testing.T) {

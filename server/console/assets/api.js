@@ -1,10 +1,10 @@
 // The broker's answers, and how to ask for them.
 
-/** @typedef {"backing-up" | "dead" | "waiting" | "draining" | "flowing" | "idle"} Status */
+/** @typedef {"backing-up" | "held" | "dead" | "waiting" | "draining" | "flowing" | "idle"} Status */
 /**
  * @typedef {{name: string, ready: number, "in-flight": number, delayed: number, consumers: number, bytes: number,
  *   oldest: number, received: number, settled: number, redelivered: number, expired: number, dead: number,
- *   in: number, out: number, change: number, since: number, status: Status, sparkline?: number[]}} Destination
+ *   in: number, out: number, change: number, since: number, stalled: boolean, status: Status, sparkline?: number[]}} Destination
  */
 /** @typedef {{from: number, to: number, depth: number[], in: number[], out: number[]}} Chart */
 /**
@@ -13,9 +13,9 @@
  */
 /**
  * @typedef {{ready: number, "in-flight": number, delayed: number, consumers: number, "dead-letters": number,
- *   "backing-up": number, kinds: Record<string, number>}} Summary
+ *   "backing-up": number, "store-bytes": number, "free-bytes": number, kinds: Record<string, number>}} Summary
  */
-/** @typedef {{destination: string, subscription: string, "in-flight": number}} Holding */
+/** @typedef {{destination: string, subscription: string, durable: string, "in-flight": number}} Holding */
 /**
  * @typedef {{id: string, "client-id": string, user: string, transport: string, remote: string, since: number,
  *   "in-flight": number, holdings: Holding[] | null}} Connection
@@ -97,7 +97,7 @@ export async function get(name, fields, signal) {
 
 /**
  * Runs a command, and returns how many messages it touched.
- * @param {"delete" | "move" | "kick"} name
+ * @param {"delete" | "move" | "move-reason" | "kick"} name
  * @param {Fields} fields
  * @returns {Promise<number>}
  */

@@ -2,6 +2,7 @@
 
 import { get, Refusal } from "./api.js";
 import { drawBar } from "./bar.js";
+import { closeDialogs } from "./dialog.js";
 import { h, patch, region } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { current } from "./route.js";
@@ -75,7 +76,10 @@ function togglePause() {
   draw(true);
 }
 
-addEventListener("hashchange", () => draw(true));
+addEventListener("hashchange", () => {
+  closeDialogs(); // they are about the view that is left, as by the Back button
+  draw(true);
+});
 addEventListener("reload", () => {
   kept.clear();
   draw(true);

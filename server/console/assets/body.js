@@ -2,6 +2,7 @@
 
 import { h, patch } from "./dom.js";
 import { bytes } from "./format.js";
+import { textOf } from "./text.js";
 import { choice } from "./widgets.js";
 import { indent } from "./xml.js";
 
@@ -13,15 +14,16 @@ const maxDumpBytes = 16384;
  * @returns {HTMLElement}
  */
 export function bodyPane(title, message) {
-  const binary = message.encoding === "base64";
-  const isXML = !binary && /^\s*<[^\s<>]/.test(message.body);
+  const readable = textOf(message);
+  const [binary, text] = [!readable, readable?.text ?? dump(message.body)];
+  const isXML = /^\s*<[^\s<>]/.test(text);
   const cut = message.truncated || (binary && message.size > maxDumpBytes);
   /** @type {(pane: Element, form: string) => void} */
   const draw = (pane, form) => patch(pane,
     h("header", {}, h("h2", {}, title),
-      h("span", { class: "faint" }, [bytes(message.size), binary && "binary", cut && "only the start is shown"].filter(Boolean).join(" · ")),
+      h("span", { class: "faint" }, [bytes(message.size), binary ? "binary" : readable?.charset, cut && "only the start is shown"].filter(Boolean).join(" · ")),
       isXML && choice(`How to show ${title}`, form, [{ value: "indented", text: "Indented" }, { value: "exact", text: "Exact" }], (value) => draw(pane, value))),
-    h("pre", { tabindex: 0, "data-key": form }, form === "indented" ? indent(message.body).flatMap(colour) : binary ? dump(message.body) : message.body));
+    h("pre", { tabindex: 0, "data-key": form }, form === "indented" ? indent(text).flatMap(colour) : text));
   // Its handlers hold this very element, so an update must replace it, not patch it.
   const pane = h("section", { class: "card body", "data-key": Math.random() });
   draw(pane, isXML ? "indented" : "exact");

@@ -21,12 +21,15 @@ export function spanChoice(minutes = "15") {
 
 /**
  * @param {import("./api.js").Chart} history
+ * @param {boolean} [holdsMessages] a topic has no depth, and nothing is settled on it
  * @returns {HTMLElement}
  */
-export function charts(history) {
-  return h("div", { class: "pair" },
+export function charts(history, holdsMessages = true) {
+  const arrivals = { label: "In", class: "in", values: history.in };
+  if (!holdsMessages) return chart("Messages a second", history, rate, [arrivals]);
+  return h("div", { class: "pair charts" },
     chart("Depth", history, count, [{ label: "Messages", class: "depth", values: history.depth }]),
-    chart("Messages a second", history, rate, [{ label: "In", class: "in", values: history.in }, { label: "Out", class: "out", values: history.out }]));
+    chart("Messages a second", history, rate, [arrivals, { label: "Out", class: "out", values: history.out }]));
 }
 
 /**

@@ -22,6 +22,10 @@ export function openDialog(title, shape, ...content) {
   return dialog;
 }
 
+export function closeDialogs() {
+  for (const dialog of [...document.querySelectorAll("dialog")].reverse()) dialog.close();
+}
+
 /**
  * Opens a form whose submission changes the broker. It stays open, with what
  * was typed, if that fails.
@@ -41,7 +45,7 @@ export function openForm({ title, verb, destructive = false, shape = "", content
     submit.ariaDisabled = "true";
     try {
       notify(await act(values, form));
-      for (const open of [...document.querySelectorAll("dialog")].reverse()) open.close();
+      closeDialogs();
       reload();
     } catch (error) {
       patch(problem, error instanceof TypeError ? "The broker did not answer, so this may or may not have happened." : /** @type {Error} */ (error).message);

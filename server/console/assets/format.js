@@ -60,6 +60,9 @@ export function split(destination) {
 /** @type {(destination: string) => boolean} */
 export const isDeadLetterQueue = (destination) => destination.startsWith("queue://DLQ.");
 
+/** @type {(destination: string) => boolean} */
+export const isTopic = (destination) => split(destination).kind.endsWith("topic");
+
 /**
  * Reads lines of NAME=VALUE into fields whose names start with a prefix.
  * @param {string} text

@@ -31,12 +31,12 @@ export const figure = (n, format = count) => h("span", { class: n === 0 && "fain
 export const age = (at, now) => (at ? h("span", { title: time(at) }, duration(now - at)) : h("span", { class: "faint" }, "–"));
 
 /**
- * @param {{label: string, value: string, note: string, tone?: string | false}[]} items
+ * @param {{label: string, value: string, note: string, tone?: string | false, link?: string | false}[]} items
  * @returns {HTMLElement}
  */
 export function tiles(items) {
-  return h("dl", { class: "card tiles" }, items.map(({ label, value, note, tone }) =>
-    h("div", { class: tone }, h("dt", {}, label), h("dd", { class: "value" }, value), h("dd", { class: "note" }, note))));
+  return h("dl", { class: "card tiles" }, items.map(({ label, value, note, tone, link }) =>
+    h("div", { class: tone }, h("dt", {}, link ? h("a", { href: link }, label) : label), h("dd", { class: "value" }, value), h("dd", { class: "note" }, note))));
 }
 
 /**
@@ -52,7 +52,7 @@ export function destinationLink(destination, opensRow = false) {
     h("bdi", {}, name), kind !== "queue" && h("span", { class: "tag" }, kind));
 }
 
-const statuses = { "backing-up": "Backing up", dead: "Dead letters", waiting: "Waiting", draining: "Draining", flowing: "Flowing", idle: "Idle" };
+const statuses = { "backing-up": "Backing up", held: "Held", dead: "Dead letters", waiting: "Waiting", draining: "Draining", flowing: "Flowing", idle: "Idle" };
 
 /**
  * @param {import("./api.js").Destination} d

@@ -8,21 +8,22 @@ import { href } from "../route.js";
 import { field } from "../widgets.js";
 
 /**
- * One message, those that match a selector, or else all `depth` of them.
- * @typedef {{destination: string, id?: string, selector?: string, depth?: number}} Scope
+ * One message, those that match a selector or died for a reason, or else all `depth` of them.
+ * @typedef {{destination: string, id?: string, selector?: string, reason?: string, depth?: number}} Scope
  */
 
 /** @type {(scope: Scope) => import("../api.js").Fields} */
-const fieldsOf = ({ destination, id, selector }) => ({ destination, "message-id": id, selector });
+const fieldsOf = ({ destination, id, selector, reason }) => ({ destination, "message-id": id, selector, reason });
 
 /**
  * @param {Scope} scope
  * @returns {import("../dom.js").Leaf[]}
  */
-function describe({ destination, id, selector, depth = 0 }) {
+function describe({ destination, id, selector, reason, depth = 0 }) {
   const where = h("code", {}, destination);
   if (id !== undefined) return ["this message in ", where];
   if (selector !== undefined) return ["every message in ", where, " that matches ", h("code", {}, selector)];
+  if (reason !== undefined) return ["every message in ", where, " whose reason is ", h("code", {}, reason || "(none)"), ","];
   return ["every message in ", where, ` (${counted(depth, "message")} now)`];
 }
 
@@ -56,10 +57,13 @@ export function askMove(scope) {
   openForm({
     title: `${verb}?`, verb,
     content: [
-      h("p", {}, "This moves ", describe(scope), back ? " back to where it died." : "."),
+      h("p", {}, "This moves ", describe(scope), back ? " back to where it died" : "", ". A message that a consumer holds stays."),
       field(back ? "Or to another queue" : "To", h("input", { name: "to", required: !back, autofocus: true, spellcheck: "false", autocomplete: "off" })),
     ],
-    act: async ({ to }) => `Moved ${counted(await command("move", { ...fieldsOf(scope), to: to.trim() || undefined }), "message")}.`,
+    async act({ to }) {
+      const moved = await command(scope.reason === undefined ? "move" : "move-reason", { ...fieldsOf(scope), to: to.trim() || undefined });
+      return `Moved ${counted(moved, "message")}.`;
+    },
   });
 }
 

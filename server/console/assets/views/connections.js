@@ -56,7 +56,7 @@ function holdings(connection) {
   const all = (connection.holdings ?? []).toSorted((a, b) => b["in-flight"] - a["in-flight"]);
   return h("ul", { class: "holdings" },
     all.slice(0, shownHoldings).map((holding) =>
-      h("li", {}, destinationLink(holding.destination), holding["in-flight"] > 0 && h("span", { class: "faint" }, ` holds ${count(holding["in-flight"])}`))),
+      h("li", {}, destinationLink(holding.durable || holding.destination), holding["in-flight"] > 0 && h("span", { class: "faint" }, ` holds ${count(holding["in-flight"])}`))),
     all.length > shownHoldings && h("li", { class: "faint" }, `and ${count(all.length - shownHoldings)} more`),
     all.length === 0 && h("li", { class: "faint" }, "–"));
 }

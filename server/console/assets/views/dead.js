@@ -47,18 +47,20 @@ function card(d, now, why) {
         h("a", { class: "button", href: href("destination", { name: d.name }) }, "Look at them"),
         h("button", { onclick: () => askMove(scope) }, "Send all back"),
         h("button", { onclick: () => askDelete(scope) }, "Purge"))),
-    why instanceof Refusal ? h("p", { class: "problem" }, why.message) : reasons(why, scope.depth));
+    why instanceof Refusal ? h("p", { class: "problem" }, why.message) : reasons(why, scope));
 }
 
 /**
  * @param {import("../api.js").Answers["reasons"]} why
- * @param {number} depth
+ * @param {{destination: string, depth: number}} scope
  * @returns {HTMLElement}
  */
-function reasons({ reasons: all, read }, depth) {
+function reasons({ reasons: all, read }, { destination, depth }) {
   const remarks = [all.length > shownReasons && `And ${counted(all.length - shownReasons, "other reason")}.`, read < depth && `Counted among the first ${count(read)}.`];
   return h("ul", { class: "reasons" },
     all.slice(0, shownReasons).map(({ reason, count: n }) =>
-      h("li", {}, h("b", {}, count(n)), h("progress", { max: read, value: n, "aria-hidden": "true" }), h("bdi", {}, reason || "No reason was given"))),
+      h("li", { "data-key": reason },
+        h("b", {}, count(n)), h("progress", { max: read, value: n, "aria-hidden": "true" }), h("bdi", {}, reason || "No reason was given"),
+        h("button", { class: "small", onclick: () => askMove({ destination, reason }) }, "Send these back"))),
     remarks.some(Boolean) && h("li", { class: "faint remark" }, remarks.filter(Boolean).join(" ")));
 }

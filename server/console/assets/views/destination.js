@@ -3,7 +3,8 @@
 import { get } from "../api.js";
 import { charts, spanChoice } from "../chart.js";
 import { h } from "../dom.js";
-import { bytes, count, duration, isDeadLetterQueue, split, time } from "../format.js";
+import { bytes, count, counted, duration, isDeadLetterQueue, isTopic, rate, split, time } from "../format.js";
+import { href } from "../route.js";
 import { pager } from "../table.js";
 import { status, tiles } from "../widgets.js";
 import { askDelete, askMove, askRemove } from "./actions.js";
@@ -24,13 +25,14 @@ export const destination = {
     const { name, minutes, offset } = context.params;
     const { now, row, chart, holders } = await get("destination", { destination: name, minutes, offset, limit: 10 }, context.signal);
     const { kind, name: bare } = split(row.name);
-    const holdsMessages = !kind.endsWith("topic");
+    const holdsMessages = !isTopic(row.name);
     return [
       h("header", { class: "title" },
         h("h1", {}, h("bdi", {}, bare)), h("span", { class: "tag" }, kind), status(row),
         h("div", { class: "actions" }, actions(row, holdsMessages), spanChoice(minutes))),
-      figures(row, now),
-      charts(chart),
+      h("p", { class: `diagnosis ${row.status}` }, diagnosis(row)),
+      holdsMessages ? figures(row, now) : topicFigures(row),
+      charts(chart, holdsMessages),
       holders.matched > 0 && h("section", { class: "card", "data-key": "consumers" },
         h("header", {}, h("h2", {}, "Consumers")), connectionTable(holders.rows, now, false), pager(holders)),
       holdsMessages && await messageList(context, row.name, now),
@@ -69,6 +71,32 @@ function figures(d, now) {
     { label: "In flight", value: count(d["in-flight"]), note: `${count(d.redelivered)} redelivered so far` },
     { label: "Consumers", value: count(d.consumers), note: `${count(d.settled)} settled of ${count(d.received)}` },
     { label: "Oldest", value: d.oldest ? duration(now - d.oldest) : "–", note: d.oldest ? `sent at ${time(d.oldest)}` : "nothing is waiting" },
-    { label: "Dead-lettered", value: count(d.dead), note: `and ${count(d.expired)} expired`, tone: d.dead > 0 && "dead" },
+    { label: "Dead-lettered", value: count(d.dead), note: `and ${count(d.expired)} expired`, tone: d.dead > 0 && "dead", link: d.dead > 0 && href("dead") },
   ]);
+}
+
+/**
+ * @param {Destination} d
+ * @returns {HTMLElement}
+ */
+function topicFigures(d) {
+  return tiles([
+    { label: "Published", value: count(d.received), note: "since the broker started" },
+    { label: "Consumers", value: count(d.consumers), note: "a topic's messages wait in its subscriptions" },
+  ]);
+}
+
+/**
+ * Says why a destination has a backlog, or when that will be gone.
+ * @param {Destination} d
+ * @returns {string}
+ */
+function diagnosis(d) {
+  if (d.status === "idle" || d.status === "flowing" || d.status === "dead") return "";
+  if (d.stalled) return `Its consumers hold ${counted(d["in-flight"], "message")}, and have settled none for over a minute. Disconnecting one returns what it holds.`;
+  const gain = d.in - d.out;
+  if (d.status === "draining") return gain < 0 ? `At this rate it is empty in about ${duration((-1000 * d.ready) / gain)}.` : "";
+  if (d.consumers === 0 && d.out === 0) return "No consumer is attached.";
+  if (d.out === 0 && d["in-flight"] === 0) return "Its consumers take none of these. They may be stopped, or have selectors that do not match.";
+  return gain > 0 ? `The consumers do not keep up: ${rate(d.in)} messages a second come in, and ${rate(d.out)} go out.` : "";
 }

@@ -18,10 +18,10 @@ export async function openMessage(destination, id) {
   if (!message) return reload();
   if (document.querySelector("dialog")) return; // a double click asked twice
 
-  const dialog = openDialog("Message", "drawer",
+  openDialog("Message", "drawer",
     h("div", { class: "actions" },
       h("button", { onclick: () => askMove({ destination, id }) }, isDeadLetterQueue(destination) ? "Send back" : "Move"),
-      h("a", { class: "button", href: href("rules", { destination, message: id }), onclick: () => dialog.close() }, "Try a rule"),
+      h("a", { class: "button", href: href("rules", { destination, message: id }) }, "Try a rule"),
       h("a", { class: "button", href: address("console/api/body", fields), download: true }, "Download"),
       h("button", { onclick: () => askDelete({ destination, id }) }, "Delete")),
     message["dead-reason"] && h("p", { class: "problem" }, h("strong", {}, "Why it died: "), h("bdi", {}, message["dead-reason"])),

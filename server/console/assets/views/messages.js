@@ -5,6 +5,7 @@ import { h, withValues } from "../dom.js";
 import { bytes, isDeadLetterQueue } from "../format.js";
 import { change, reload } from "../route.js";
 import { pageButton, table } from "../table.js";
+import { textOf } from "../text.js";
 import { age, empty } from "../widgets.js";
 import { askDelete, askMove } from "./actions.js";
 import { openMessage } from "./message.js";
@@ -57,7 +58,7 @@ export async function messageList({ params: { selector, trail }, signal, once },
  * @returns {string}
  */
 export function preview(m) {
-  return m.encoding ? "(binary)" : m.body.replace(/\s+/g, " ").trim() || "(empty)";
+  return (textOf(m)?.text ?? "(binary)").replace(/\s+/g, " ").trim() || "(empty)";
 }
 
 /**

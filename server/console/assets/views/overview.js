@@ -3,8 +3,8 @@
 import { get } from "../api.js";
 import { charts, spanChoice, sparkline } from "../chart.js";
 import { h } from "../dom.js";
-import { count, counted, rate } from "../format.js";
-import { change } from "../route.js";
+import { bytes, count, counted, isTopic, rate } from "../format.js";
+import { change, href } from "../route.js";
 import { pager, table } from "../table.js";
 import { age, choice, destinationLink, empty, figure, searchBox, status, tiles } from "../widgets.js";
 
@@ -21,12 +21,13 @@ export const overview = {
     const total = Object.values(summary.kinds).reduce((sum, n) => sum + n, 0);
     return [
       h("header", { class: "title" }, h("h1", {}, "Overview"), spanChoice(minutes)),
+      storeWarning(summary),
       tiles([
         { label: "Ready", value: count(summary.ready), note: `and ${count(summary.delayed)} delayed` },
         { label: "In flight", value: count(summary["in-flight"]), note: "delivered, not settled" },
-        { label: "Consumers", value: count(summary.consumers), note: `on ${counted(total, "destination")}` },
+        { label: "Consumers", value: count(summary.consumers), note: `on ${counted(total, "destination")}`, link: href("connections") },
         { label: "Backing up", value: count(summary["backing-up"]), note: "deeper than a minute ago", tone: summary["backing-up"] > 0 && "backing-up" },
-        { label: "Dead letters", value: count(summary["dead-letters"]), note: "given up on", tone: summary["dead-letters"] > 0 && "dead" },
+        { label: "Dead letters", value: count(summary["dead-letters"]), note: "given up on", tone: summary["dead-letters"] > 0 && "dead", link: href("dead") },
       ]),
       charts(answer.chart),
       h("section", { class: "card" },
@@ -36,6 +37,16 @@ export const overview = {
     ];
   },
 };
+
+/**
+ * @param {import("../api.js").Summary} summary
+ * @returns {HTMLElement | false}
+ */
+function storeWarning({ "store-bytes": held, "free-bytes": free }) {
+  return free <= (held + free) / 10 && h("p", { class: "problem", role: "alert" },
+    h("strong", {}, "The store is nearly full. "), `It holds ${bytes(held)} of messages and has room for ${bytes(free)} more; past that, sends are refused. `,
+    "Consuming or purging makes room, as does more disk or a higher ", h("code", {}, "--max-store"), ".");
+}
 
 /**
  * @param {string} chosen
@@ -56,17 +67,28 @@ function kindChoice(chosen, counts, total) {
  * @returns {import("../table.js").Column<import("../api.js").Destination>[]}
  */
 function columns(now) {
+  /** @type {(d: import("../api.js").Destination, n: number, format?: (n: number) => string) => HTMLElement} */
+  const held = (d, n, format) => (isTopic(d.name) ? h("span", { class: "faint", title: "A topic's messages wait in its subscriptions" }, "–") : figure(n, format));
   return [
     { label: "Name", sort: "name", class: "grow", cell: (d) => destinationLink(d.name, true) },
     { label: "Status", sort: "status", cell: status },
     { label: "Depth", class: "wide-only", cell: (d) => sparkline(d.sparkline ?? [0], d.status) },
-    { label: "Ready", sort: "ready", class: "number", cell: (d) => figure(d.ready) },
-    { label: "In flight", sort: "in-flight", class: "number wide-only", cell: (d) => figure(d["in-flight"]) },
-    { label: "Consumers", sort: "consumers", class: "number wide-only", cell: (d) => figure(d.consumers) },
+    { label: "Ready", sort: "ready", class: "number", cell: (d) => held(d, d.ready) },
+    { label: "In flight", sort: "in-flight", class: "number wide-only", cell: (d) => held(d, d["in-flight"]) },
+    { label: "Consumers", sort: "consumers", class: "number wide-only", cell: consumers },
     { label: "In/s", sort: "in", class: "number widest-only", cell: (d) => figure(d.in, rate) },
-    { label: "Out/s", sort: "out", class: "number widest-only", cell: (d) => figure(d.out, rate) },
+    { label: "Out/s", sort: "out", class: "number widest-only", cell: (d) => held(d, d.out, rate) },
     { label: "Oldest", sort: "oldest", class: "number wide-only", cell: (d) => age(d.oldest, now) },
   ];
+}
+
+/**
+ * @param {import("../api.js").Destination} d
+ * @returns {HTMLElement}
+ */
+function consumers(d) {
+  const missed = d.consumers === 0 && (d.status === "backing-up" || d.status === "waiting");
+  return missed ? h("span", { class: "warning" }, "none") : figure(d.consumers);
 }
 
 /**
