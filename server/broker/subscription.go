@@ -88,7 +88,8 @@ func identityOf(c *Conn, r *protocol.Request) identity {
 func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *protocol.Error) {
 	if q := b.subscriptions[s.identity]; q != nil && s.name != "" {
 		old := q.subscription
-		same := old.durable == s.durable && old.source == s.source && sameMembers(old.topics, s.topics)
+		same := old.durable == s.durable && old.source == s.source && sameMembers(old.topics, s.topics) &&
+			(!replace || old.noLocal == s.noLocal) // JMS counts that as a change too
 		if err := mayAttach(c, q, same && old.shared && s.shared); err != nil {
 			return nil, err
 		}

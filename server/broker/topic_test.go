@@ -33,6 +33,19 @@ func TestDurableSubscriptionSurvivesATypingMistake(t *testing.T) {
 	c.gets()
 }
 
+func TestOnlyReplaceTakesAnotherNoLocalForAChange(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.subscribe("topic://prices", "durable", "name=d")
+	c.put("topic://prices", "kept")
+	r.crash()
+	r.connect().subscribe("topic://prices", "durable", "name=d", "no-local")
+	r.crash()
+	r.holds("subscription://d", "kept")
+	r.connect().subscribe("topic://prices", "durable", "name=d", "replace")
+	r.holds("subscription://d")
+}
+
 func TestSharedSubscriptionSplitsItsMessages(t *testing.T) {
 	r := newRig(t, "")
 	one, two, alone := r.connect(), r.connect(), r.connect()
