@@ -178,7 +178,7 @@ func (p *parser) comparison() *node {
 	if p.accept("IS") {
 		negated := p.accept("NOT")
 		p.expect("NULL")
-		return negatedIf(negated, logical(opIsNull, left))
+		return negatedIf(negated, logical(opIsNull, p.tested(left)))
 	}
 	negated := p.accept("NOT")
 	switch {
@@ -192,6 +192,14 @@ func (p *parser) comparison() *node {
 		p.expected("BETWEEN, IN or LIKE")
 	}
 	return left
+}
+
+// tested refuses a literal before IS, IN or LIKE, as JMS does: 'region' IN ('NL') is a slip.
+func (p *parser) tested(subject *node) *node {
+	if subject.op == opLiteral {
+		p.fail(subject.at, "expected a name, found %s", subject.shape)
+	}
+	return subject
 }
 
 func (p *parser) compare(op operator, left, right *node) *node {
@@ -213,7 +221,7 @@ func (p *parser) between(subject *node, negated bool) *node {
 }
 
 func (p *parser) in(subject *node) *node {
-	n := logical(opIn, p.require(subject, textual))
+	n := logical(opIn, p.require(p.tested(subject), textual))
 	n.members = map[string]bool{}
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
@@ -228,7 +236,7 @@ func (p *parser) in(subject *node) *node {
 }
 
 func (p *parser) like(subject *node) *node {
-	n := logical(opLike, p.require(subject, textual))
+	n := logical(opLike, p.require(p.tested(subject), textual))
 	source, escape := p.expectString(), noEscape
 	if p.accept("ESCAPE") {
 		t := p.expectString()
