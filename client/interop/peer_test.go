@@ -45,6 +45,8 @@ var languages = []struct {
 }{
 	{"Ruby", func(*testing.T) []string { return []string{"ruby", "-I../ruby/lib", "testdata/peer.rb"} }},
 	{"Perl", func(*testing.T) []string { return []string{"perl", "-I../perl/lib", "testdata/peer.pl"} }},
+	{"Java", javaPeer("JavaPeer")},
+	{"JMS", javaPeer("JmsPeer")},
 }
 
 // startPeers starts a peer in each language that is installed.

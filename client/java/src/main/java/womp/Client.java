@@ -168,9 +168,16 @@ public final class Client implements AutoCloseable {
         channel.request(put, request.correlationId().orElse(null), Deadline.millis(wait, "wait")));
   }
 
-  /** Answers a request. If the one who asked has gone, that is "not-found". */
-  public Receipt reply(Message request, Message answer) throws WompException {
-    return new Receipt(channel.put(answer.toAnswer(request)));
+  /** Answers a request. If the one who asked has gone, the answer is dropped, with no receipt. */
+  public Optional<Receipt> reply(Message request, Message answer) throws WompException {
+    try {
+      return Optional.of(new Receipt(channel.put(answer.toAnswer(request))));
+    } catch (WompException e) {
+      if (e.code().equals("not-found") && request.replyTo().orElseThrow().startsWith("temp-")) {
+        return Optional.empty();
+      }
+      throw e;
+    }
   }
 
   /** Begins a transaction. */

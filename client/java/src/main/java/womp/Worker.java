@@ -11,12 +11,9 @@ import java.util.function.Consumer;
 import womp.internal.Channel;
 import womp.internal.Request;
 import womp.internal.Settlement;
-import womp.internal.Xml;
 
 /** Threads that run a handler on each delivery of a subscription. They keep the JVM alive. */
 public final class Worker implements AutoCloseable {
-  private static final int MAX_REASON_CHARS = 500;
-
   /** The work to do on one delivery. */
   @FunctionalInterface
   public interface Handler {
@@ -87,23 +84,12 @@ public final class Worker implements AutoCloseable {
       handler.handle(delivery);
     } catch (Exception | Error e) {
       Channel.LOG.log(WARNING, "the handler failed on " + delivery.message().id().orElse(""), e);
-      outcome = new Request("NACK").header("reason", reason(e));
+      outcome = new Request("NACK").header("reason", Settlement.reason(e));
     }
     if (!delivery.isSettled()) {
       Settlement.post(outcome, delivery.claim());
       channel.flush();
     }
-  }
-
-  private static String reason(Throwable failure) {
-    StringBuilder reason = new StringBuilder();
-    failure
-        .toString()
-        .codePoints()
-        .limit(MAX_REASON_CHARS)
-        .mapToObj(Character::toString)
-        .forEach(character -> reason.append(Xml.carries(character) ? character : "?"));
-    return reason.toString();
   }
 
   /**

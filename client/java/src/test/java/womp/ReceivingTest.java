@@ -123,7 +123,8 @@ public class ReceivingTest extends ClientFixture {
       for (int i = 0; i < 4; i++) {
         client.send(topic, "x".repeat(600_000));
       }
-      assertCode("queue-full", () -> List.of(next(subscription), next(subscription)).clear());
+      assertEquals(600_000, next(subscription).message().text().length());
+      assertCode("queue-full", subscription::receive);
     }
   }
 
@@ -137,7 +138,14 @@ public class ReceivingTest extends ClientFixture {
     for (String number : numbers(10)) {
       assertEquals("re " + number, answers.remove(0).get().text());
     }
-    assertCode(WompException.TIMEOUT, () -> client.request(queue + ".nobody", text("?"), Duration.ofMillis(1)));
+  }
+
+  @Test
+  public void anAnswerToOneWhoHasGoneIsDropped() throws Exception {
+    try (Client hasty = Client.connect(Broker.shared().address())) {
+      assertCode(WompException.TIMEOUT, () -> hasty.request(queue, text("?"), Duration.ofMillis(1)));
+    }
+    assertEquals(Optional.empty(), client.reply(take(queue).message(), text("too late")));
   }
 
   @Test

@@ -87,7 +87,7 @@ public class ReconnectionTest extends ClientFixture {
 
   @Test
   public void heartbeatsGoOnWhileAHandlerIsBusyAndASilentServerIsLeft() throws Exception {
-    try (Client lively = builder(proxy.address()).heartbeat(Duration.ofSeconds(1)).connect()) {
+    try (Client lively = builder(proxy.address()).heartbeat(Duration.ofSeconds(2)).connect()) {
       lively.work(Source.of(queue), 1, job -> Patience.until("two beats", () -> proxy.pings() >= 2));
       client.send(queue, "slow");
       Patience.until("it is handled", () -> contents(client, queue).isEmpty());
@@ -150,7 +150,7 @@ public class ReconnectionTest extends ClientFixture {
 
   @Test
   public void anUnansweredSendSaysThatItMayBeStored() throws Exception {
-    try (Client hasty = builder(proxy.address()).timeout(Duration.ofSeconds(3)).connect()) {
+    try (Client hasty = builder(proxy.address()).timeout(Duration.ofSeconds(4)).connect()) {
       proxy.mute();
       String message = assertCode(WompException.TIMEOUT, () -> hasty.send(queue, "unsure")).getMessage();
       assertTrue(message, message.endsWith("it may have been stored"));

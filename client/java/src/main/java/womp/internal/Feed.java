@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import womp.WompException;
 
 /**
@@ -49,7 +48,9 @@ public final class Feed {
   private Link link;
   private CompletableFuture<Reply> subscribed;
   private boolean established;
-  private boolean asking;
+  /** How many questions {@link #ask} has put, and how many of them have their answer. */
+  private long asked;
+  private long answered;
   private int takers;
   private boolean closed;
   private Reply failure;
@@ -201,29 +202,24 @@ public final class Feed {
       takers++;
     }
     try {
-      for (boolean asked = false; ; asked = true) {
+      for (long question = 0; ; channel.flush()) {
         synchronized (monitor) {
           while (true) {
-            Reply delivery = owner.isFlowing() ? poll() : null;
-            if (delivery != null) {
-              if (owner.accept(delivery)) {
-                return delivery;
-              }
-              continue;
-            } else if (closed) {
-              return null;
+            Reply delivery = pollAccepted();
+            if (delivery != null || closed) {
+              return delivery;
             }
             check();
             boolean late = enough.passed();
-            if ((late ? !asked : prefetch == 0) && ask(enough)) {
+            if ((late ? question == 0 : prefetch == 0) && ask(enough)) {
+              question = asked;
               break;
-            } else if (late && (!asking || !asked || overdue.passed())) {
+            } else if (late && (answered >= question || overdue.passed())) {
               return null;
             }
             monitor.wait(Math.max(1, (late ? overdue : enough).leftMillis()));
           }
         }
-        channel.flush();
       }
     } finally {
       synchronized (monitor) {
@@ -234,6 +230,14 @@ public final class Feed {
     }
   }
 
+  private Reply pollAccepted() {
+    Reply delivery = owner.isFlowing() ? poll() : null;
+    while (delivery != null && !owner.accept(delivery)) {
+      delivery = poll();
+    }
+    return delivery;
+  }
+
   /** Throws if the feed or its channel has failed. */
   private void check() throws WompException {
     Reply reason = failure != null ? failure : channel.ended();
@@ -242,33 +246,48 @@ public final class Feed {
     }
   }
 
-  /** Adds a GET; or, where messages are pushed, a PING that any on their way will precede. */
+  /**
+   * Adds a GET, unless one is waiting already; or, where messages are pushed, a PING that any on
+   * their way will precede.
+   */
   private boolean ask(Deadline enough) {
-    if (asking || link == null || !owner.isFlowing()) {
+    if (link == null || !owner.isFlowing()) {
       return false;
     }
-    String askedOf = id;
-    Consumer<Reply> answer = reply -> answered(askedOf, reply);
-    if (prefetch > 0) {
-      asking = link.add(new Request("PING"), "", answer);
-    } else {
-      long waitMillis = Math.min(enough.leftMillis(), MAX_GET_MILLIS);
-      Request get = new Request("GET").header("subscription", id).header("wait", waitMillis);
-      asking = link.addWaiting(get, answer);
-    }
-    return asking;
+    boolean added =
+        prefetch > 0
+            ? link.add(new Request("PING"), "", reply -> countAnswer())
+            : answered == asked && fetch(enough);
+    asked += added ? 1 : 0;
+    return added;
   }
 
-  private void answered(String askedOf, Reply reply) {
+  private boolean fetch(Deadline enough) {
+    String askedOf = id;
+    Request get = about("GET").header("wait", Math.min(enough.leftMillis(), MAX_GET_MILLIS));
+    return link.addWaiting(get, reply -> fetched(askedOf, enough, reply));
+  }
+
+  private void fetched(String askedOf, Deadline enough, Reply reply) {
     synchronized (monitor) {
-      asking = false;
-      // A rule that fails on one message has counted against that message, and the rest are good.
-      boolean passing = reply.is(WompException.CONNECTION_LOST) || reply.is("rule-failed");
+      boolean current = link == reply.link && link != null && askedOf.equals(id);
       if (reply.isDelivery()) {
         arrived(reply);
-      } else if (reply.failed() && !passing && link == reply.link && askedOf.equals(id)) {
+      } else if (reply.is("rule-failed")) { // that counts against one message, and the rest are good
+        if (current && takers > 0 && fetch(enough)) {
+          link.flushSoon();
+          return;
+        }
+      } else if (reply.failed() && current) {
         fail(reply);
       }
+      countAnswer();
+    }
+  }
+
+  private void countAnswer() {
+    synchronized (monitor) {
+      answered++;
       monitor.notifyAll();
     }
   }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.ProtocolException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.LinkedHashMap;
 
@@ -54,7 +55,19 @@ final class ReplyParser {
         default -> skip();
       }
     }
+    if (reply.bytes != null && Request.saysUtf8(reply.contentType)) {
+      restoreText(reply);
+    }
     return reply;
+  }
+
+  /** Undoes what {@link Request#text} does with text that XML cannot carry. */
+  private static void restoreText(Reply reply) {
+    String text = new String(reply.bytes, UTF_8);
+    if (!Xml.carries(text) && Arrays.equals(text.getBytes(UTF_8), reply.bytes)) {
+      reply.text = text;
+      reply.bytes = null;
+    }
   }
 
   private void listing(Reply reply) {

@@ -12,7 +12,7 @@ import java.util.Locale;
  */
 public final class Request {
   /** Marks a base64 body as text that XML could not carry. */
-  public static final String UTF8_PARAMETER = "charset=utf-8";
+  private static final String UTF8_PARAMETER = "charset=utf-8";
 
   private static final byte[] OPEN = "<message><headers>".getBytes(US_ASCII);
   private static final byte[] MIDDLE = "</headers>".getBytes(US_ASCII);
@@ -92,10 +92,14 @@ public final class Request {
       return body("<body>", content, "</body>", contentType);
     }
     String type = contentType == null ? "text/plain" : contentType;
-    if (!type.toLowerCase(Locale.ROOT).contains(UTF8_PARAMETER)) {
+    if (!saysUtf8(type)) {
       type += "; " + UTF8_PARAMETER;
     }
     return bytes(Xml.utf8(text, "the body"), type);
+  }
+
+  static boolean saysUtf8(String contentType) {
+    return contentType != null && contentType.toLowerCase(Locale.ROOT).contains(UTF8_PARAMETER);
   }
 
   /** Sets a body of XML, which must be known to be well-formed and to have no declaration. */

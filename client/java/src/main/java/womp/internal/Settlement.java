@@ -5,11 +5,25 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import womp.WompException;
 
 /** ACK, NACK and TOUCH, each on the link that its delivery came on. */
 public final class Settlement {
+  private static final int MAX_REASON_CHARS = 500;
+
   private Settlement() {}
+
+  /** Describes a handler's failure, as a NACK's reason can carry it. */
+  public static String reason(Throwable failure) {
+    return failure
+        .toString()
+        .codePoints()
+        .limit(MAX_REASON_CHARS)
+        .mapToObj(Character::toString)
+        .map(character -> Xml.carries(character) ? character : "?")
+        .collect(Collectors.joining());
+  }
 
   /** Adds a request about one delivery, whose outcome is not waited for. The caller flushes. */
   public static void post(Request request, Reply delivery) {

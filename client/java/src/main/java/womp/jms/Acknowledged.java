@@ -13,7 +13,12 @@ import womp.internal.Reply;
 final class Acknowledged {
   private static final int REMEMBERED = 8192;
 
-  private record Entry(String backlog, String destination, String messageId) {}
+  /** Copies of a message share its id, and can meet in a dead-letter queue. */
+  private record Entry(String backlog, String destination, String origin, String messageId) {
+    Entry(String backlog, Reply delivery) {
+      this(backlog, delivery.destination, delivery.originalDestination, delivery.messageId);
+    }
+  }
 
   private final Deque<Entry> recent = new ArrayDeque<>();
   /** Those that were acknowledged on an earlier socket, and so may come again. */
@@ -24,7 +29,7 @@ final class Acknowledged {
     if (backlog == null) {
       return;
     }
-    Entry entry = new Entry(backlog, delivery.destination, delivery.messageId);
+    Entry entry = new Entry(backlog, delivery);
     if (delivery.isRevoked()) {
       doubt(entry);
     } else {
@@ -45,8 +50,7 @@ final class Acknowledged {
       recent.forEach(this::doubt);
       recent.clear();
     }
-    return !inDoubt.isEmpty()
-        && inDoubt.remove(new Entry(backlog, delivery.destination, delivery.messageId));
+    return !inDoubt.isEmpty() && inDoubt.remove(new Entry(backlog, delivery));
   }
 
   private void doubt(Entry entry) {

@@ -7,6 +7,7 @@ import javax.jms.JMSException;
 import javax.jms.MessageListener;
 import womp.internal.Channel;
 import womp.internal.Reply;
+import womp.internal.Settlement;
 
 /**
  * Calls a session's listeners, one at a time. Its thread starts with the first listener, and keeps
@@ -103,7 +104,7 @@ final class Dispatcher {
       session.ledger.flush();
     } catch (Exception | Error e) {
       Channel.LOG.log(WARNING, "a listener failed on " + Mapping.ID_PREFIX + delivery.messageId, e);
-      redeliver();
+      redeliver(Settlement.reason(e));
     } finally {
       CURRENT.set(null);
       synchronized (monitor) {
@@ -114,10 +115,10 @@ final class Dispatcher {
   }
 
   /** In the other modes the next message follows, and the application settles this one. */
-  private void redeliver() {
+  private void redeliver(String reason) {
     try {
       if (session.ledger.isAutomatic()) {
-        session.undo();
+        session.undo(reason);
       }
     } catch (JMSException e) {
       session.connection.report(e);

@@ -103,7 +103,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
       consumers.forEach(consumer -> consumer.feed.pause());
       try {
         unload();
-        ledger.undo();
+        ledger.undo("its session was closed");
       } catch (WompException e) {
         throw Errors.of(e);
       } finally {
@@ -142,21 +142,21 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public void rollback() throws JMSException {
     checkTransacted("rollback", true);
-    undo();
+    undo(null);
   }
 
   @Override
   public void recover() throws JMSException {
     checkTransacted("recover", false);
-    undo();
+    undo("its session was recovered");
   }
 
   /** What was prefetched goes back as well, or it would overtake what is delivered again. */
-  void undo() throws JMSException {
+  void undo(String reason) throws JMSException {
     List<JmsConsumer> paused = ledger.holdsDeliveries() ? List.copyOf(consumers) : List.of();
     paused.forEach(consumer -> consumer.feed.pause());
     try {
-      ledger.undo();
+      ledger.undo(reason);
     } catch (WompException e) {
       throw Errors.of(e);
     } finally {

@@ -100,13 +100,14 @@ final class Ledger {
   }
 
   /** Returns every unsettled delivery to the server, and drops a transaction's sends. */
-  void undo() throws WompException {
+  void undo(String reason) throws WompException {
     if (isTransacted()) {
       takeTransaction().rollback();
       return;
     }
     try {
-      Settlement.all(channel, new Request("NACK").flag("recover", true), takeUnsettled());
+      Request nack = new Request("NACK").flag("recover", true).header("reason", reason);
+      Settlement.all(channel, nack, takeUnsettled());
     } catch (WompException e) {
       if (!e.code().equals(WompException.CONNECTION_LOST)) { // which has returned them already
         throw e;

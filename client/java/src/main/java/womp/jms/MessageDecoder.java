@@ -2,13 +2,10 @@ package womp.jms;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.Arrays;
 import java.util.Locale;
 import javax.jms.DeliveryMode;
 import womp.internal.Channel;
 import womp.internal.Reply;
-import womp.internal.Request;
-import womp.internal.Xml;
 
 /** Makes a read-only message of a delivery. It never fails: any body is at least text or bytes. */
 final class MessageDecoder {
@@ -18,7 +15,7 @@ final class MessageDecoder {
   static JmsMessage decode(Reply reply, JmsConnection connection, JmsSession session) {
     JmsMessage message = reply.contentType == null ? null : typed(reply, connection.allowedClasses);
     if (message == null) {
-      message = plain(reply);
+      message = reply.bytes == null ? new JmsTextMessage(reply.text) : new JmsBytesMessage(reply.bytes);
       set(message, Mapping.CONTENT_TYPE, reply.contentType);
     }
     message.setJMSMessageID(Mapping.ID_PREFIX + reply.messageId);
@@ -84,20 +81,6 @@ final class MessageDecoder {
           e.getMessage());
       return null;
     }
-  }
-
-  private static JmsMessage plain(Reply reply) {
-    if (reply.bytes == null) {
-      return new JmsTextMessage(reply.text);
-    }
-    if (reply.contentType != null
-        && reply.contentType.toLowerCase(Locale.ROOT).contains(Request.UTF8_PARAMETER)) {
-      String text = textOf(reply);
-      if (!Xml.carries(text) && Arrays.equals(text.getBytes(UTF_8), reply.bytes)) {
-        return new JmsTextMessage(text);
-      }
-    }
-    return new JmsBytesMessage(reply.bytes);
   }
 
   private static String textOf(Reply reply) {

@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -23,10 +24,11 @@ public final class Proxy implements AutoCloseable {
   private final AtomicInteger connections = new AtomicInteger();
   private final AtomicInteger pings = new AtomicInteger();
   private final int port;
+  private final CompletableFuture<Void> accepting;
 
   public Proxy(Broker broker) throws IOException {
     port = Integer.parseInt(broker.address().split(":")[1]);
-    Patience.start(this::accept);
+    accepting = CompletableFuture.runAsync(this::accept, Patience::start);
   }
 
   public String address() {
@@ -111,6 +113,7 @@ public final class Proxy implements AutoCloseable {
   @Override
   public void close() throws IOException {
     listener.close();
+    accepting.join(); // until then the port can still take a connection
     cut();
   }
 }

@@ -1,0 +1,114 @@
+package womp.jms;
+
+import static org.junit.Assert.assertArrayEquals;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import javax.jms.MapMessage;
+import javax.jms.Message;
+import javax.jms.StreamMessage;
+import javax.jms.TextMessage;
+import org.junit.After;
+import org.junit.Before;
+import org.junit.Test;
+import womp.Client;
+import womp.testing.Patience;
+
+/** Holds spec/jms.md against the driver, with the plain client at the other end. */
+public class MappingTest extends JmsFixture {
+  private static final String MAP = "application/vnd.womp.map+xml";
+  private static final String STREAM = "application/vnd.womp.stream+xml";
+
+  private Client client;
+  private String spec;
+
+  @Before
+  public void connectAPlainClient() throws Exception {
+    client = Client.connect(factory.getServers());
+    spec = Files.readString(Path.of("../../spec/jms.md"));
+  }
+
+  @After
+  public void closeIt() {
+    client.close();
+  }
+
+  private String example(String root) {
+    return Pattern.compile("(?ms)^<" + root + ">.*?</" + root + ">").matcher(spec).results().findFirst().orElseThrow().group();
+  }
+
+  private womp.Message onTheWire(Message message) throws Exception {
+    producer.send(queue, message);
+    return client.get(queue.toString(), Patience.LONG).orElseThrow().message();
+  }
+
+  private Message inJms(String contentType, String body) throws Exception {
+    client.send(queue.toString(), womp.Message.ofText(body).contentType(contentType).build());
+    return next(session.createConsumer(queue));
+  }
+
+  @Test
+  public void theExampleOfAMapIsReadAndWritten() throws Exception {
+    MapMessage map = (MapMessage) inJms("Application/Vnd.Womp.Map+XML; charset=UTF-8", "\uFEFF<?xml version='1.0'?>\r\n" + example("map"));
+    assertEquals(List.of("item", "crates", "seal", "note"), list(map.getMapNames()));
+    assertEquals(List.of("pears & plums", 2), List.of(map.getObject("item"), map.getObject("crates")));
+    assertArrayEquals(new byte[] {0, -1}, map.getBytes("seal"));
+    assertEquals(example("map").replaceAll("\n *", ""), onTheWire(map).text());
+  }
+
+  @Test
+  public void theExampleOfAStreamIsReadAndWritten() throws Exception {
+    StreamMessage in = (StreamMessage) inJms(STREAM, example("stream"));
+    assertEquals(List.of(true, 1e-5, 'é', "a\0b"), List.of(in.readObject(), in.readObject(), in.readObject(), in.readObject()));
+    assertEquals(example("stream").replaceAll("\n *", ""), onTheWire(in).text());
+  }
+
+  @Test
+  public void eachKindHasTheContentTypeOfItsRow() throws Exception {
+    Map<String, Message> rows =
+        Map.of(
+            "the same, with null for its text", session.createTextMessage(),
+            "`MapMessage`", session.createMapMessage(),
+            "`StreamMessage`", session.createStreamMessage(),
+            "`ObjectMessage`", session.createObjectMessage(),
+            "`Message`", session.createMessage());
+    for (Map.Entry<String, Message> row : rows.entrySet()) {
+      String start = "| " + row.getKey() + " | `" + onTheWire(row.getValue()).contentType().orElseThrow() + "` |";
+      assertTrue(start, spec.contains(start));
+    }
+  }
+
+  @Test
+  public void headersTravelAsTheTableSays() throws Exception {
+    Message message = session.createTextMessage("m");
+    message.setJMSType("order");
+    message.setJMSCorrelationIDAsBytes(new byte[] {0, -1});
+    message.setStringProperty("JMSXGroupID", "g");
+    message.setShortProperty("floor", (short) 7);
+    womp.Message plain = onTheWire(message);
+    assertEquals(message.getJMSMessageID(), "ID:" + plain.id().orElseThrow());
+    assertEquals(Map.of("JMSType", "order", "floor", (short) 7), plain.headers());
+    assertEquals(Optional.of("bytes:00ff"), plain.correlationId());
+    assertEquals(Optional.of("g"), plain.group());
+    assertEquals(Optional.empty(), plain.contentType());
+  }
+
+  @Test
+  public void aBodyThatDoesNotFitItsTypeArrivesUnchanged() throws Exception {
+    for (String body :
+        List.of(
+            "not XML", "<stream/>", "<map><value type='int'>1</value></map>",
+            "<map><value name='n' type='int'>one</value></map>", "<map><value name='n' type='char'>65536</value></map>",
+            "<!DOCTYPE map [<!ENTITY e 'x'>]><map><value name='n'>&e;</value></map>")) {
+      TextMessage text = (TextMessage) inJms(MAP, body);
+      assertEquals(body, text.getText());
+      assertEquals(MAP, text.getStringProperty("JMS_WOMP_ContentType"));
+    }
+  }
+}
