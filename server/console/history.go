@@ -92,8 +92,7 @@ type trend struct {
 	In     float64 `json:"in"`  // messages a second
 	Out    float64 `json:"out"` // settled ones
 	Change int64   `json:"change"`
-	// Since is when the present backlog began: the last time that the
-	// destination was as shallow as it has been all day. 0 if it has not grown since.
+	// Since is when the present backlog began to grow; 0 if that is not known.
 	Since int64 `json:"since"`
 	// Stalled says that for a minute its consumers have held messages and settled none.
 	Stalled bool `json:"stalled"`
@@ -111,7 +110,7 @@ func (h *history) trend(d *protocol.DestinationStats) trend {
 		return trend{}
 	}
 	result := trend{Stalled: stalled, Change: depth - int64(math.Round(s.at(h.last-trendWindow.Milliseconds()).depth))}
-	if low := s.lowest(); depth > s[low].depth {
+	if low := s.foot(); depth > s[low].depth {
 		result.Since = s[low].at
 		if low == len(s)-1 {
 			result.Since = h.last

@@ -55,6 +55,21 @@ func TestABacklogIsDatedHoursLater(t *testing.T) {
 	}
 }
 
+func TestABusyQueuesBacklogIsNotDatedFromWhenItWasLastEmpty(t *testing.T) {
+	r := newRecording()
+	r.run(2*time.Second, 20, 0)
+	for range 900 {
+		r.run(2*time.Second, 105, 100)
+		r.run(2*time.Second, 95, 100)
+	}
+	began := r.now.UnixMilli()
+	for _, lasts := range []time.Duration{time.Minute, 3 * time.Hour} {
+		if r.run(lasts, 100, 70); r.row().Since != began {
+			t.Errorf("after %v, the date is %d ms off", lasts, r.row().Since-began)
+		}
+	}
+}
+
 func TestStatusFollowsAQueuesStory(t *testing.T) {
 	r := newRecording()
 	for _, step := range []struct {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -56,7 +57,7 @@ func (s series) trim(before int64) series {
 // The point that says since when there is a backlog stays.
 func (s series) thin(most int, now int64) series {
 	for len(s) > most {
-		keep, drop, least := s.lowest(), 0, math.Inf(1)
+		keep, drop, least := s.foot(), 0, math.Inf(1)
 		for i := 1; i < len(s)-1; i++ {
 			if cost := float64(s[i+1].at-s[i-1].at) / float64(now-s[i-1].at); cost < least && i != keep {
 				drop, least = i, cost
@@ -70,15 +71,27 @@ func (s series) thin(most int, now int64) series {
 	return s
 }
 
-// lowest returns the index of the last point with the least depth.
-func (s series) lowest() int {
-	lowest := 0
-	for i, p := range s {
-		if p.depth <= s[lowest].depth {
-			lowest = i
-		}
+// foot returns the index of the point where the present backlog began to grow.
+// A busy queue is seldom empty, so what its consumers cleared within settleTime
+// was no backlog; nor was what has lain there all day.
+func (s series) foot() int {
+	least := slices.MinFunc(s, func(a, b point) int { return cmp.Compare(a.depth, b.depth) }).depth
+	i := len(s) - 1
+	for s[i].depth-least > s.cleared(i) {
+		i--
 	}
-	return lowest
+	for i > 0 && s[i-1].depth < s[i].depth {
+		i--
+	}
+	return i
+}
+
+// cleared returns how many messages are settled in settleTime, at the rate that follows a point.
+func (s series) cleared(i int) int64 {
+	if i == len(s)-1 {
+		return 0
+	}
+	return max(0, s[i+1].settled-s[i].settled) * settleTime.Milliseconds() / (s[i+1].at - s[i].at)
 }
 
 // reading is a series between its points.

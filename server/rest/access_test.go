@@ -68,6 +68,7 @@ func TestAUserSeesAndDoesOnlyWhatIsAllowed(t *testing.T) {
 		"POST /topics/secret/subscriptions/secret/poller", "DELETE /topics/secret/subscriptions/secret",
 		"GET /console/api/messages?destination=secret", "GET /console/api/body?destination=secret", "GET /console/api/reasons?destination=secret",
 		"POST /console/api/delete?destination=secret", "POST /console/api/move?destination=secret&to=NL.Billing", "POST /console/api/kick?connection=1",
+		"POST /console/api/move-reason?destination=secret&to=NL.Billing", "GET /console/api/destination?destination=secret", "GET /queues/secret",
 	} {
 		billing.do(403, request, "").refused(protocol.Forbidden, "")
 	}

@@ -231,12 +231,16 @@ func TestCompetingPollersTakeEachMessageOnce(t *testing.T) {
 	c.holds("q")
 }
 
+func inUTF16(t *testing.T, text string) string {
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	check(t, err)
+	return encoded
+}
+
 func TestARuleReadsXMLInAnySpelling(t *testing.T) {
 	c := start(t, "")
 	const order = "<a n='é'>\r\n<price>42</price></a>"
-	inUTF16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(order)
-	check(t, err)
-	for _, body := range []string{order, "\uFEFF" + order, inUTF16, `<?xml version="1.0" encoding="iso-8859-1"?>` + strings.Replace(order, "é", "\xe9", 1)} {
+	for _, body := range []string{order, "\uFEFF" + order, inUTF16(t, order), `<?xml version="1.0" encoding="iso-8859-1"?>` + strings.Replace(order, "é", "\xe9", 1)} {
 		c.do(201, "POST /queues/q", body, "Content-Type: application/xml")
 		c.do(200, "POST /queues/q/poller?rule=total", "selector=XPATH+'//price+%3D+42'").is("42")
 	}

@@ -158,6 +158,7 @@ func TestEnvelopesGoBothWays(t *testing.T) {
 		`<message><headers><destination>/queue/q</destination><x-header id="N" type="int">7</x-header></headers><body>a</body></message>`,
 		"\xef\xbb\xbf<message><headers><x-header id='N' type='int'>7</x-header></headers>\r\n<body>a</body></message>",
 		`<message><header><N type="int">7</N></header><payload>a</payload></message>`,
+		inUTF16(t, `<message><headers><x-header id="N" type="int">7</x-header></headers><body>a</body></message>`),
 	} {
 		var sent, got protocol.Reply
 		check(t, protocol.ParseReply(c.do(201, "POST /queues/q", xml, envelope).body, &sent))
@@ -171,7 +172,7 @@ func TestEnvelopesGoBothWays(t *testing.T) {
 	c.do(400, "POST /queues/a", `<message>`, envelope).refused(protocol.BadXML, "")
 	c.holds("a")
 	c.holds("b")
-	equal(t, c.stats("q").InFlight, 3)
+	equal(t, c.stats("q").InFlight, 4)
 }
 
 func TestARequestIsAnsweredThroughItsLinks(t *testing.T) {
