@@ -72,7 +72,7 @@ func startRun(ctx context.Context, s *Stylesheet, options Options) *run {
 		options.MaxDepth = defaultMaxDepth
 	}
 	t := runs.Get().(*run)
-	t.Start(ctx, options.MaxBytes)
+	t.Start(ctx, options.MaxBytes, options.MaxTime)
 	t.Host = t
 	t.state = state{sheet: s, options: options, out: &t.writer}
 	t.globals = slices.Grow(t.globals[:0], len(s.globals))[:len(s.globals)]

@@ -217,7 +217,7 @@ func (t *run) leaveFrame(f *frame, base int) {
 // call runs a template. Its caller releases the values of its params.
 func (t *run) call(template *template, n dom.Node, arguments []argument) {
 	if t.depth++; t.depth > t.options.MaxDepth {
-		budget.Exceed("calls are nested deeper than the limit of %d; is there an endless recursion?", t.options.MaxDepth)
+		budget.Reach(budget.ErrDepth, "calls are nested deeper than the limit of %d", t.options.MaxDepth)
 	}
 	base, at := t.enterFrame(&template.frame), t.at
 params:

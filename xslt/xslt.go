@@ -1,22 +1,31 @@
 // Package xslt compiles and runs XSLT 1.0 stylesheets, with the EXSLT modules
 // common, strings, math, sets, functions, dates-and-times and dynamic.
 //
-// A transformation is bounded: in time by its context, and in memory and depth
-// by its Options. It reads files only through the Loader that it is given, and
+// A transformation is bounded: in time, memory and depth by its Options, and by
+// its context. It reads files only through the Loader that it is given, and
 // never writes one or reaches the network.
 package xslt
 
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/output"
 )
 
-// ErrLimit matches a failure at a limit of memory, depth or expansion.
+// ErrLimit matches a failure at any limit: one of the Options, or a fixed one,
+// such as that on the expansion of entities.
 var ErrLimit = budget.ErrLimit
+
+// Each of these matches a failure at the limit in Options that it is named after.
+var (
+	ErrMaxTime  = budget.ErrTime
+	ErrMaxBytes = budget.ErrBytes
+	ErrMaxDepth = budget.ErrDepth
+)
 
 // Error is the failure of Compile or Transform. Line is 0 if it is not known.
 // File is a stylesheet's name, or Options.Name for a fault in the document.
@@ -60,7 +69,7 @@ type Stylesheet struct {
 // declaration names. An error is an *Error.
 func Compile(source []byte, options CompileOptions) (*Stylesheet, error) {
 	c := newCompiler(options.Load)
-	c.budget.Start(context.Background(), 0)
+	c.budget.Start(context.Background(), 0, 0)
 	if err := budget.Catch(func() { c.compile(options.Name, source) }); err != nil {
 		return nil, (*Error)(dom.Locate(err, options.Name, 0))
 	}
@@ -85,6 +94,8 @@ type Options struct {
 	// whatever xsl:output says, and XML without a declaration or a DOCTYPE.
 	Embedded bool
 
+	// MaxTime bounds the time. By default only the context does.
+	MaxTime time.Duration
 	// MaxBytes bounds the output plus the values in use. The default is 128 MiB.
 	MaxBytes int64
 	// MaxDepth bounds the nesting of template and function calls. The default is 3,000.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/xslt"
 	"github.com/wompmq/womp/xslt/tree"
 )
@@ -60,7 +60,6 @@ func tryRule(c *cli.Context) error {
 	}
 	options := xslt.Options{
 		Params: map[string]string{}, Name: name, Load: readLocal, LoadEntities: true,
-		MaxBytes: maxBytes, MaxDepth: c.Int("rule-depth"),
 		Message: func(text string) { fmt.Fprintln(c.App.ErrWriter, printableLines(text)) },
 		Warning: func(err *xslt.Error) { fmt.Fprintln(c.App.ErrWriter, "womp: warning:", printable(err.Error())) },
 	}
@@ -68,14 +67,9 @@ func tryRule(c *cli.Context) error {
 		name, value, _ := strings.Cut(pair, "=")
 		options.Params[name] = value
 	}
-	ctx := c.Context
-	if limit := durationOf(c, "rule-time"); limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("the rule ran too long: rule-time is %v", limit))
-		defer cancel()
-	}
+	limits := rules.Limits{Time: durationOf(c, "rule-time"), Bytes: maxBytes, Depth: c.Int("rule-depth")}
 	var out bytes.Buffer // so that a failure prints no half of a result
-	if _, err := sheet.Transform(ctx, &out, document, options); err != nil {
+	if _, err := limits.Transform(c.Context, sheet, &out, document, options); err != nil {
 		return err
 	}
 	if isTerminal(os.Stdout) && !bytes.HasSuffix(out.Bytes(), []byte("\n")) {

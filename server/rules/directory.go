@@ -23,6 +23,8 @@ type Directory struct {
 
 	mu    sync.Mutex
 	slots map[string]*slot // only for names that have a file
+
+	documents documents
 }
 
 // A slot has its own lock, so that a slow compilation holds up one name alone.
@@ -40,40 +42,30 @@ func Open(path string) *Directory {
 
 // Load returns the rule as its files are now. It compiles only after an edit.
 func (d *Directory) Load(name string) (*Rule, *protocol.Error) {
-	file := name + extension
-	if !fs.ValidPath(file) || strings.ContainsAny(file, "\\\x00") {
+	if file := name + extension; !fs.ValidPath(file) || strings.ContainsAny(file, "\\\x00") {
 		return nil, protocol.Errorf(protocol.UnknownRule, "%q is not the name of a rule: name a file in the rules directory, without %s", name, extension)
 	}
-	root, err := os.OpenRoot(d.path)
-	if err != nil {
-		return nil, protocol.Errorf(protocol.UnknownRule, "there is no rule %q: the rules directory cannot be opened: %v", name, cause(err))
-	}
-	defer root.Close()
-	info, err := root.Stat(file)
-	if err == nil && !info.Mode().IsRegular() {
-		err = errNotAFile
-	}
-	if err != nil {
-		d.mu.Lock()
-		delete(d.slots, name)
-		d.mu.Unlock()
-		return nil, unknown(name, err)
-	}
-
 	s := d.slot(name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !current(root, s.sources) {
-		s.compile(d, root, file)
+	if !d.current(s.sources) {
+		d.compile(s, name)
+	}
+	if s.err != nil && s.err.Code == protocol.UnknownRule {
+		d.mu.Lock()
+		delete(d.slots, name)
+		d.mu.Unlock()
 	}
 	return s.rule, s.err
 }
 
 func unknown(name string, err error) *protocol.Error {
 	switch {
+	case errors.Is(err, errNoDirectory):
+		return protocol.Errorf(protocol.UnknownRule, "there is no rule %q: %v", name, err)
 	case !errors.Is(err, fs.ErrNotExist):
-		return protocol.Errorf(protocol.UnknownRule, "there is no rule %q: %s%s: %v", name, name, extension, cause(err))
-	case path.Ext(name) == extension:
+		return protocol.Errorf(protocol.UnknownRule, "there is no rule %q: %s%s: %v", name, name, extension, err)
+	case strings.EqualFold(path.Ext(name), extension):
 		return protocol.Errorf(protocol.UnknownRule, "there is no rule %q: leave out the %s", name, extension)
 	}
 	return protocol.Errorf(protocol.UnknownRule, "there is no rule %q: the rules directory has no %s%s", name, name, extension)
@@ -90,16 +82,25 @@ func (d *Directory) slot(name string) *slot {
 	return s
 }
 
-func (s *slot) compile(d *Directory, root *os.Root, file string) {
+func (d *Directory) compile(s *slot, name string) {
 	s.sources, s.rule, s.err = nil, nil, nil
-	load := func(name string) ([]byte, error) {
-		read := readSource(root, name)
+	load := func(file string) ([]byte, error) {
+		read := d.read(file)
 		s.sources = append(s.sources, read)
 		return read.content, read.err
 	}
+	file := name + extension
 	text, err := load(file)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		file = name + strings.ToUpper(extension)
+		text, err = load(file)
+	}
+	switch {
+	case errors.Is(err, fs.ErrPermission):
 		s.err = protocol.Errorf(protocol.RuleFailed, "%s: %v", file, err)
+		return
+	case err != nil:
+		s.err = unknown(name, err)
 		return
 	}
 	sheet, err := xslt.Compile(text, xslt.CompileOptions{Name: file, Load: load})
@@ -107,30 +108,33 @@ func (s *slot) compile(d *Directory, root *os.Root, file string) {
 		s.err = protocol.Errorf(protocol.RuleFailed, "%v", err)
 		return
 	}
-	s.rule = &Rule{sheet: sheet, load: d.read}
+	s.rule = &Rule{sheet: sheet, load: d.document}
 }
 
-// read serves document().
-func (d *Directory) read(name string) ([]byte, error) {
+// Names lists the rules, sorted. Hidden files, and what cannot be read, are left out.
+func (d *Directory) Names() []string {
 	root, err := os.OpenRoot(d.path)
 	if err != nil {
-		return nil, cause(err)
+		return nil
 	}
 	defer root.Close()
-	read := readSource(root, name)
-	return read.content, read.err
-}
-
-// Names lists the rules, sorted. What cannot be read is left out.
-func (d *Directory) Names() []string {
 	var names []string
 	// The walk's function never fails, so neither does the walk.
-	_ = fs.WalkDir(os.DirFS(d.path), ".", func(file string, entry fs.DirEntry, err error) error {
-		if name, ok := strings.CutSuffix(file, extension); ok && err == nil && !entry.IsDir() {
-			names = append(names, name)
+	_ = fs.WalkDir(root.FS(), ".", func(file string, entry fs.DirEntry, err error) error {
+		ext := path.Ext(file)
+		switch {
+		case err != nil || file == ".":
+		case strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case ext == extension || ext == strings.ToUpper(extension):
+			if info, err := root.Stat(file); err == nil && info.Mode().IsRegular() {
+				names = append(names, strings.TrimSuffix(file, ext))
+			}
 		}
 		return nil
 	})
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }

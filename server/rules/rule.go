@@ -3,10 +3,14 @@ package rules
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/protocol/xmlscan"
 	"github.com/wompmq/womp/xslt"
 )
 
@@ -23,14 +27,27 @@ type Limits struct {
 	Depth int
 }
 
-var errRuleTime = errors.New("the rule ran too long")
+// Transform applies a stylesheet within the limits. A failure at one of them
+// names the setting that raises it.
+func (l Limits) Transform(ctx context.Context, sheet *xslt.Stylesheet, w io.Writer, document string, options xslt.Options) (xslt.Result, error) {
+	options.MaxTime, options.MaxBytes, options.MaxDepth = l.Time, l.Bytes, l.Depth
+	result, err := sheet.Transform(ctx, w, document, options)
+	switch {
+	case err == nil:
+	case errors.Is(err, xslt.ErrMaxTime):
+		err = fmt.Errorf("%w (rule-time)", err)
+	case errors.Is(err, xslt.ErrMaxBytes):
+		err = fmt.Errorf("%w (rule-bytes)", err)
+	case errors.Is(err, xslt.ErrMaxDepth):
+		err = fmt.Errorf("%w (rule-depth); is there an endless recursion?", err)
+	}
+	return result, err
+}
 
 // Apply replaces the message's body and content type with the rule's output.
 // After a failure the message is as it was.
 func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) *protocol.Error {
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, errRuleTime)
-	defer cancel()
-	options := xslt.Options{Name: "the body", Load: r.load, Embedded: true, MaxBytes: limits.Bytes, MaxDepth: limits.Depth}
+	options := xslt.Options{Name: "the body", Load: r.load, Embedded: true}
 	if len(params) > 0 {
 		options.Params = make(map[string]string, len(params))
 		for _, p := range params {
@@ -38,17 +55,49 @@ func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol
 		}
 	}
 	var out strings.Builder
-	result, err := r.sheet.Transform(ctx, &out, m.Body, options)
-	switch {
-	case errors.Is(err, errRuleTime):
-		return protocol.Errorf(protocol.RuleFailed, "%v: rule-time is %v", err, limits.Time)
-	case err != nil:
+	result, err := limits.Transform(ctx, r.sheet, &out, m.Body, options)
+	if err != nil {
 		return protocol.Errorf(protocol.RuleFailed, "%v", err)
 	}
-	m.Body, m.BodyKind = out.String(), protocol.BodyText
-	if result.Method == "xml" && result.WellFormed {
+	m.Body, m.BodyKind, m.ContentType = out.String(), protocol.BodyText, result.MediaType
+	switch {
+	case result.WellFormed:
 		m.BodyKind = protocol.BodyXML
+	case result.Method == "xml":
+		readAsPayload(m)
 	}
-	m.ContentType = result.MediaType
 	return nil
+}
+
+var noLimits = protocol.Limits{
+	MaxFrameBytes: math.MaxInt32, MaxHeaderBytes: math.MaxInt32, MaxDepth: math.MaxInt32,
+}
+
+// readAsPayload settles XML output that may have no element, or not be
+// well-formed. With no element it is the text that it spells. If it is not
+// well-formed it stays text, as it stands.
+func readAsPayload(m *protocol.Message) {
+	put := protocol.Request{Command: protocol.Put}
+	put.Destination, put.Body, put.BodyKind = "any", m.Body, protocol.BodyXML
+	if put.Validate(&noLimits) != nil {
+		return
+	}
+	var s xmlscan.Scanner
+	s.Reset(m.Body, xmlscan.Options{Fragment: true})
+	var text []byte
+	for kind := s.Next(); kind != xmlscan.Done; kind = s.Next() {
+		switch kind {
+		case xmlscan.StartTag:
+			m.BodyKind = protocol.BodyXML
+			return
+		case xmlscan.Text, xmlscan.CDATA:
+			text = s.AppendValue(text)
+		}
+	}
+	if s.Err() != nil { // a declaration, which Validate lets pass
+		return
+	}
+	if m.Body = string(text); m.ContentType == "application/xml" {
+		m.ContentType = "text/plain"
+	}
 }

@@ -25,7 +25,7 @@ func Parse(ctx context.Context, text string) (Node, error) {
 		b    budget.Budget
 		root dom.Node
 	)
-	b.Start(ctx, 0)
+	b.Start(ctx, 0, 0)
 	defer b.Stop()
 	err = budget.Catch(func() { root = dom.Parse(text, dom.Options{}, &b).Root() })
 	return Node(root), err

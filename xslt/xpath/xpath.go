@@ -80,7 +80,7 @@ func evaluate[T any](ctx context.Context, e *Expr, n tree.Node, f func(*expr.Con
 		return result, errors.New("the context node is the zero Node")
 	}
 	c := contexts.Get().(*expr.Context)
-	c.Start(ctx, e.maxBytes)
+	c.Start(ctx, e.maxBytes, 0)
 	c.Position, c.Size = 1, 1
 	err = budget.Catch(func() {
 		c.Tick()

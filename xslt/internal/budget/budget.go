@@ -9,24 +9,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // DefaultBytes is the memory limit where the caller names none.
 const DefaultBytes = 128 << 20
 
-// ErrLimit is what every failure at a limit of memory or depth matches.
+// ErrLimit is what every failure at a limit matches.
 var ErrLimit = errors.New("limit reached")
+
+// The limits that a caller can set. Each matches ErrLimit too.
+var (
+	ErrTime  = fmt.Errorf("%w: time", ErrLimit)
+	ErrBytes = fmt.Errorf("%w: memory", ErrLimit)
+	ErrDepth = fmt.Errorf("%w: depth", ErrLimit)
+)
 
 // ErrInternal marks a fault in the engine itself, rather than in its input.
 var ErrInternal = errors.New("internal error")
 
 type abort struct{ err error }
 
-type limitError struct{ text string }
+type limitError struct {
+	text  string
+	limit error
+}
 
 func (e limitError) Error() string { return e.text }
-func (e limitError) Unwrap() error { return ErrLimit }
+func (e limitError) Unwrap() error { return e.limit }
 
 // Abort unwinds to the nearest Catch with err.
 func Abort(err error) { panic(abort{err}) }
@@ -35,7 +47,12 @@ func Abort(err error) { panic(abort{err}) }
 func Fail(format string, args ...any) { Abort(fmt.Errorf(format, args...)) }
 
 // Exceed aborts with a formatted error that matches ErrLimit.
-func Exceed(format string, args ...any) { Abort(limitError{fmt.Sprintf(format, args...)}) }
+func Exceed(format string, args ...any) { Reach(ErrLimit, format, args...) }
+
+// Reach aborts with a formatted error that matches one particular limit.
+func Reach(limit error, format string, args ...any) {
+	Abort(limitError{fmt.Sprintf(format, args...), limit})
+}
 
 // Catch runs f, and returns the error that it aborted with. Any other panic
 // becomes ErrInternal: one stylesheet must not take its host down.
@@ -63,44 +80,72 @@ type Budget struct {
 
 	kept, limit int64
 	ctx         context.Context
-	ended       *atomic.Bool
-	unwatch     func() bool
+	alarm       *alarm
+	maxTime     time.Duration
+	started     time.Duration // since epoch
 }
 
-var neverEnded atomic.Bool
+// An alarm tells the work to look at its context and the clock. Most work ends
+// before it first rings, and so pays for neither a watcher nor a new timer.
+type alarm struct {
+	rung  atomic.Bool
+	timer *time.Timer
+}
 
-// Start readies b for one piece of work, which Stop must end.
-func (b *Budget) Start(ctx context.Context, limitBytes int64) {
-	if limitBytes <= 0 {
-		limitBytes = DefaultBytes
+const alarmPeriod = 10 * time.Millisecond
+
+var (
+	epoch  = time.Now()
+	silent alarm
+	alarms = sync.Pool{New: func() any {
+		a := new(alarm)
+		a.timer = time.AfterFunc(alarmPeriod, func() { a.rung.Store(true) })
+		return a
+	}}
+)
+
+// Start readies b for one piece of work, which Stop must end. With no maxTime,
+// only ctx bounds its time.
+func (b *Budget) Start(ctx context.Context, maxBytes int64, maxTime time.Duration) {
+	if maxBytes <= 0 {
+		maxBytes = DefaultBytes
 	}
-	*b = Budget{limit: limitBytes, ctx: ctx, ended: &neverEnded, Reclaim: b.Reclaim}
-	if ctx.Done() != nil {
-		// The flag is not part of b: the callback may run late, when b is reused.
-		ended := new(atomic.Bool)
-		ended.Store(ctx.Err() != nil)
-		b.ended, b.unwatch = ended, context.AfterFunc(ctx, func() { ended.Store(true) })
+	*b = Budget{limit: maxBytes, ctx: ctx, alarm: &silent, maxTime: maxTime, Reclaim: b.Reclaim}
+	if ctx.Done() != nil || maxTime > 0 {
+		b.alarm, b.started = alarms.Get().(*alarm), time.Since(epoch)
+		b.alarm.rung.Store(ctx.Err() != nil)
+		b.alarm.timer.Reset(alarmPeriod)
 	}
 }
 
-// Stop stops watching the context.
+// Stop ends the work.
 func (b *Budget) Stop() {
-	if b.unwatch != nil {
-		b.unwatch()
+	if b.alarm != &silent {
+		b.alarm.timer.Stop() // if it rings late, its next user just looks once more
+		alarms.Put(b.alarm)
 	}
-	b.ctx, b.unwatch = nil, nil
+	b.ctx, b.alarm = nil, &silent
 }
 
-// Tick aborts if the context has ended. It costs one load, so every loop whose
-// length the input decides calls it.
+// Tick aborts if the context has ended or the time is up. It costs one load, so
+// every loop whose length the input decides calls it.
 func (b *Budget) Tick() {
-	if b.ended.Load() {
-		b.expire()
+	if b.alarm.rung.Load() {
+		b.look()
 	}
 }
 
 //go:noinline
-func (b *Budget) expire() { Abort(context.Cause(b.ctx)) }
+func (b *Budget) look() {
+	if b.ctx.Err() != nil {
+		Abort(context.Cause(b.ctx))
+	}
+	if b.maxTime > 0 && time.Since(epoch)-b.started > b.maxTime {
+		Reach(ErrTime, "the transformation takes longer than the limit of %v", b.maxTime)
+	}
+	b.alarm.rung.Store(false)
+	b.alarm.timer.Reset(alarmPeriod)
+}
 
 // Charge counts n scoped bytes. Call it before allocating them.
 func (b *Budget) Charge(n int) {
@@ -123,6 +168,6 @@ func (b *Budget) overdrawn() {
 		b.Reclaim()
 	}
 	if b.Scoped+b.kept > b.limit {
-		Exceed("the output and the values on the way take more than the limit of %d bytes", b.limit)
+		Reach(ErrBytes, "the output and the values on the way take more than the limit of %d bytes", b.limit)
 	}
 }

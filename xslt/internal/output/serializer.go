@@ -42,7 +42,8 @@ type Serializer struct {
 	inData int     // 0 outside a CDATA section; else 1, plus the "]"s just written
 	skip   int     // the depth within an element that is left out
 
-	sawElement, sawUnescaped bool
+	sawElement bool
+	doubtful   bool // the output may not be well-formed
 }
 
 type level struct {
@@ -124,7 +125,7 @@ func (s *Serializer) Outcome() (method, mediaType, encoding string, wellFormed b
 	} else if s.html {
 		usual = "text/html"
 	}
-	return s.method, cmp.Or(s.settings.MediaType, usual), s.charset.Name(), s.xml && s.sawElement && !s.sawUnescaped
+	return s.method, cmp.Or(s.settings.MediaType, usual), s.charset.Name(), s.xml && s.sawElement && !s.doubtful
 }
 
 // child readies the innermost element for a child that is not text.
@@ -292,7 +293,7 @@ func (s *Serializer) Text(text string, unescaped bool) {
 	switch {
 	case unescaped || parent.html&script != 0:
 		s.endData()
-		s.sawUnescaped = true
+		s.doubtful = true
 		s.escape(text, noEscapes)
 	case parent.cdata:
 		s.data(text)
@@ -350,6 +351,7 @@ func (s *Serializer) Instruction(target, data string) {
 		s.postpone(len(target)+len(data), func() { s.Instruction(target, data) })
 	} else if s.method != Text && s.skip == 0 {
 		s.child(otherChild)
+		s.doubtful = s.doubtful || strings.Contains(target, ":")
 		s.verbatim("<?"+target, "a name")
 		if data != "" {
 			s.put(" ")
