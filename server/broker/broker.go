@@ -117,7 +117,7 @@ type Broker struct {
 	spareOutputs spareOutputs
 
 	// Reused by each request, so that the common ones allocate nothing.
-	parsed   []protocol.Destination
+	parsed   parsedTargets
 	incoming message
 	plan     plan
 	named    []*delivery

@@ -72,8 +72,9 @@ func (b *Broker) take(c *Conn) {
 	if c.closed || c.writing != nil {
 		return
 	}
-	congested, bytes, n := c.congested(), 0, 0
-	for outputs := c.outbox.items(); n < len(outputs) && bytes < maxWriteBytes; n++ {
+	outputs, congested := c.outbox.items(), c.congested()
+	bytes, n, kept := 0, 0, 0
+	for ; n < len(outputs) && bytes < maxWriteBytes; n++ {
 		o := &outputs[n]
 		if o.need > b.journal.committed && b.failure != nil {
 			b.disavow(o)
@@ -87,16 +88,22 @@ func (b *Broker) take(c *Conn) {
 		}
 		c.outboxBytes -= o.bytes
 		if b.handOver(c, o) {
-			if c.writing == nil {
-				c.writing = b.spareOutputs.take()
+			if bytes += o.bytes; kept < n {
+				outputs[kept] = *o
 			}
-			c.writing = append(c.writing, *o)
-			bytes += o.bytes
+			kept++
 		}
 	}
-	if c.outbox.drop(n); c.outbox.len() == 0 {
-		b.spareOutputs.put(c.outbox.buffer)
-		c.outbox.buffer = nil
+	if kept > 0 && kept == len(c.outbox.buffer) {
+		c.writing, c.outbox.buffer = outputs, nil // all of it, as is usual
+	} else {
+		if kept > 0 {
+			c.writing = append(b.spareOutputs.take(), outputs[:kept]...)
+		}
+		if c.outbox.drop(n); c.outbox.len() == 0 {
+			b.spareOutputs.put(c.outbox.buffer)
+			c.outbox.buffer = nil
+		}
 	}
 	if congested && !c.congested() {
 		for starved := c.starved.front(); starved != nil; starved = c.starved.front() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
 )
 
 // A message is a PUT that has been accepted and not yet stored.
@@ -89,13 +90,30 @@ func (b *Broker) placeAfterJob(c *Conn, m *message, n numbering, tx *transaction
 	return b.place(c, m, n, tx)
 }
 
+// parsedTargets remembers the last PUT's destination, which is usually the next one's.
+type parsedTargets struct {
+	text   string
+	config *config.Config
+	to     []protocol.Destination
+}
+
+func (p *parsedTargets) targets(text string, cfg *config.Config) (to []protocol.Destination, err *protocol.Error) {
+	if text == p.text && cfg == p.config {
+		return p.to, nil
+	}
+	to, err = parseTargets(p.to[:0], text, cfg)
+	if *p = (parsedTargets{text, cfg, to}); err != nil {
+		p.config = nil
+	}
+	return to, err
+}
+
 // accept checks a PUT against its sender's rights, and gives it its id.
 func (b *Broker) accept(c *Conn, r *protocol.Request, content string, m *message) *protocol.Error {
-	to, err := parseTargets(b.parsed[:0], r.Destination, b.config)
+	to, err := b.parsed.targets(r.Destination, b.config)
 	if err != nil {
 		return err
 	}
-	b.parsed = to
 	if err := b.maySendAll(c, to, r.ReplyTo); err != nil {
 		return err
 	}
