@@ -11,24 +11,28 @@ type stompLink struct {
 	acknowledges bool
 }
 
-func speakSTOMP(w *wire, load workload, destination string, consumer bool) (link, error) {
-	l := &stompLink{wire: w, acknowledges: load.durable}
-	w.put("CONNECT\naccept-version:1.2\nhost:/\nlogin:guest\npasscode:guest\n\n\x00", nil, "")
-	if _, err := l.expect("CONNECTED\n"); err != nil {
-		return nil, err
+// speakSTOMP takes the header that makes a message non-persistent, for a broker whose default is otherwise.
+func speakSTOMP(fleeting string) dialect {
+	return func(w *wire, load workload, name string, consumer bool) (link, error) {
+		l := &stompLink{wire: w, acknowledges: load.durable}
+		w.put("CONNECT\naccept-version:1.2\nhost:/\nlogin:guest\npasscode:guest\n\n\x00", nil, "")
+		if _, err := l.expect("CONNECTED\n"); err != nil {
+			return nil, err
+		}
+		destination, headers, mode := "/queue/"+name, fleeting, "auto"
+		if load.topic {
+			destination = "/topic/" + name
+		}
+		if load.durable {
+			headers, mode = "persistent:true\nreceipt:r\n", "client-individual"
+		}
+		l.opening = fmt.Sprintf("SEND\ndestination:%s\n%scontent-length:%d\n\n", destination, headers, bodyBytes)
+		if !consumer {
+			return l, nil
+		}
+		fmt.Fprintf(w, "SUBSCRIBE\nid:s\ndestination:%s\nack:%s\nactivemq.prefetchSize:%d\nprefetch-count:%[3]d\nreceipt:r\n\n\x00", destination, mode, prefetch)
+		return l, l.confirm()
 	}
-	// RabbitMQ wants both ends to say whether the queue is persistent.
-	place := fmt.Sprintf("destination:%s%s\npersistent:%t\n", map[bool]string{true: "/topic/", false: "/queue/"}[load.topic], destination, load.durable)
-	l.opening = fmt.Sprintf("SEND\n%scontent-length:%d\n", place, bodyBytes)
-	if load.window > 0 {
-		l.opening += "receipt:r\n"
-	}
-	if l.opening += "\n"; !consumer {
-		return l, nil
-	}
-	mode := map[bool]string{true: "client-individual", false: "auto"}[load.durable]
-	fmt.Fprintf(w, "SUBSCRIBE\nid:s\n%sack:%s\nactivemq.prefetchSize:%d\nprefetch-count:%[3]d\nreceipt:r\n\n\x00", place, mode, prefetch)
-	return l, l.confirm()
 }
 
 // expect reads a frame, up to its NUL: no body here holds one.

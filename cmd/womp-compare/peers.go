@@ -28,9 +28,9 @@ const (
 var peers = []*peer{
 	{name: "womp", sync: "synced", workloads: durableOnes + fleeting + " backlog", dialect: speakWOMP, plan: planWOMP("--listen")},
 	{name: "womp-16MiB", sync: "synced", workloads: "backlog", dialect: speakWOMP, plan: planWOMP("--listen", "--memory=16MiB")},
-	{name: "womp-stomp", sync: "synced", workloads: durableOnes + fleeting, dialect: speakSTOMP, plan: planWOMP("--stomp")},
-	{name: "activemq", sync: "synced (KahaDB)", workloads: durableOnes + fleeting, program: "activemq", dialect: speakSTOMP, warmsUp: true, plan: planActiveMQ},
-	{name: "rabbitmq", sync: "synced (classic queue)", workloads: durableOnes + fleeting, program: "/usr/lib/rabbitmq/bin/rabbitmq-server", dialect: speakSTOMP, plan: planRabbitMQ},
+	{name: "womp-stomp", sync: "synced", workloads: durableOnes + fleeting, dialect: speakSTOMP("persistent:false\n"), plan: planWOMP("--stomp")},
+	{name: "activemq", sync: "synced (KahaDB)", workloads: durableOnes + fleeting, program: "activemq", dialect: speakSTOMP(""), warmsUp: true, plan: planActiveMQ},
+	{name: "rabbitmq", sync: "synced (classic queue)", workloads: durableOnes + fleeting, program: "/usr/lib/rabbitmq/bin/rabbitmq-server", dialect: speakSTOMP(""), plan: planRabbitMQ},
 	{name: "beanstalkd", sync: "synced (-f0)", workloads: durableOnes, program: "beanstalkd", dialect: speakBeanstalkd, plan: planBeanstalkd},
 	{name: "jetstream-always", sync: "synced (sync_interval always)", workloads: durableOnes, program: "nats-server", dialect: speakNATS(1), plan: planNATS(1, "sync_interval: always")},
 	{name: "jetstream", sync: "not synced (its default)", workloads: durableOnes + " backlog", program: "nats-server", dialect: speakNATS(1), plan: planNATS(1, "")},
