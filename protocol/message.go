@@ -78,7 +78,8 @@ type Message struct {
 	AckID               string
 	OriginalDestination string
 	DeadReason          string
-	State               State // in a BROWSE listing
+	Via                 string // the brokers that it has left, with commas; only links carry it
+	State               State  // in a BROWSE listing
 }
 
 // State is where a browsed message stands.

@@ -42,6 +42,7 @@ type Reply struct {
 type Statistics struct {
 	Destinations []DestinationStats
 	Connections  []ConnectionStats
+	Links        []LinkStats
 	Nodes        []NodeStats // in the answer to CLUSTER
 }
 
@@ -96,4 +97,21 @@ type NodeStats struct {
 	Applied   int64  `json:"applied"` // the index of the last log entry in its journal
 	Lag       int64  `json:"lag"`     // in log entries, behind the node that answers
 	Problem   string `json:"problem"`
+}
+
+// LinkStats describes a link to another broker, or the transfers that are in
+// doubt with a broker which no link reaches.
+type LinkStats struct {
+	Target     string `json:"target"`
+	Broker     string `json:"broker"` // the name of the WOMP broker that it last reached
+	Mode       string `json:"mode"`   // demand, store or import
+	State      string `json:"state"`  // connecting, up, down, standby or in-doubt
+	Since      int64  `json:"since"`  // when it came into that state
+	Error      string `json:"error"`
+	Connection string `json:"connection"` // what KICK takes
+
+	Waiting  int64 `json:"waiting"` // messages that it has yet to move
+	Oldest   int64 `json:"oldest"`  // the timestamp of the oldest of those; 0 for none
+	InFlight int64 `json:"in-flight"`
+	Moved    int64 `json:"moved"` // since the server's start
 }

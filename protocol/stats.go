@@ -38,6 +38,22 @@ func (c *ConnectionStats) fields() [7]statField {
 	}
 }
 
+func (l *LinkStats) fields() [11]statField {
+	return [...]statField{
+		{name: "target", text: &l.Target},
+		{name: "broker", text: &l.Broker},
+		{name: "mode", text: &l.Mode},
+		{name: "state", text: &l.State},
+		{name: "since", number: &l.Since},
+		{name: "error", text: &l.Error},
+		{name: "connection", text: &l.Connection},
+		{name: "waiting", number: &l.Waiting},
+		{name: "oldest", number: &l.Oldest},
+		{name: "in-flight", number: &l.InFlight},
+		{name: "moved", number: &l.Moved},
+	}
+}
+
 func (h *Holding) fields() [4]statField {
 	return [...]statField{
 		{name: "destination", text: &h.Destination},
@@ -65,6 +81,10 @@ func appendStatistics(dst []byte, s *Statistics) []byte {
 	for i := range s.Destinations {
 		fields := s.Destinations[i].fields()
 		dst = append(appendFields(append(dst, "<destination"...), fields[:]), "/>"...)
+	}
+	for i := range s.Links {
+		fields := s.Links[i].fields()
+		dst = append(appendFields(append(dst, "<link"...), fields[:]), "/>"...)
 	}
 	for i := range s.Connections {
 		c := &s.Connections[i]
@@ -110,6 +130,12 @@ func (p *reader) statistics() *Statistics {
 			fields := n.fields()
 			p.fields(fields[:])
 			s.Nodes = append(s.Nodes, n)
+			p.skip()
+		case "link":
+			var l LinkStats
+			fields := l.fields()
+			p.fields(fields[:])
+			s.Links = append(s.Links, l)
 			p.skip()
 		case "connection":
 			s.Connections = append(s.Connections, p.connection())

@@ -55,11 +55,15 @@ func sessionOf(c *broker.Conn) *Session { return c.Owner.(*Session) }
 
 // Open starts a session.
 func (s *Server) Open(peer Peer, info SessionInfo) (*Session, *protocol.Error) {
+	return s.open(peer, info, func(b *broker.Broker) (*broker.Conn, *protocol.Error) { return b.Open(info.Transport, info.Remote) })
+}
+
+func (s *Server) open(peer Peer, info SessionInfo, admit func(*broker.Broker) (*broker.Conn, *protocol.Error)) (*Session, *protocol.Error) {
 	session := &Session{server: s, peer: peer, room: make(chan struct{}, 1)}
 	session.ctx, session.cancel = context.WithCancel(context.Background())
 	var err *protocol.Error
 	running := s.step(func(b *broker.Broker) {
-		if session.conn, err = b.Open(info.Transport, info.Remote); err == nil {
+		if session.conn, err = admit(b); err == nil {
 			session.conn.Owner, session.name = session, b.Name()
 			session.replica = s.replicaSession(info)
 		}

@@ -13,7 +13,7 @@ var volatile = regexp.MustCompile(`\b(?:` +
 	`(?P<time>\d{13})|` +
 	`(?P<place>\d\.\d[0-9a-v]{12})|` +
 	`(?P<msg>[0-9a-v]+-\d[0-9a-v]{12})|` +
-	`temp-(?:queue|topic)://(?P<secret>[0-9a-v]{26})|` +
+	`temp-(?:queue|topic)://(?P<secret>[0-9a-v]+-[0-9a-v]{26})|` +
 	`(?P<conn>\d[0-9a-v]{12})|` +
 	`(?P<ack>\d[0-9a-v]{13,})|` +
 	`127\.0\.0\.1:(?P<port>\d+))\b`)

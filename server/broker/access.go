@@ -215,6 +215,8 @@ func (b *Broker) maySee(c *Conn, d protocol.Destination) bool {
 // reauthorize applies new users to a connection that is open.
 func (b *Broker) reauthorize(c *Conn) {
 	switch {
+	case c.isHome():
+		return
 	case !b.users.Required():
 		c.user = nil
 		if !c.Trusted() {

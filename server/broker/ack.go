@@ -86,6 +86,7 @@ func (b *Broker) touch(c *Conn, r *protocol.Request) *protocol.Error {
 	for _, d := range named {
 		b.restartTimeout(d)
 		if r.Flags.Has(protocol.FlagTaken) {
+			b.noteTaken(d)
 			b.uncount(d)
 		}
 	}

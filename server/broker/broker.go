@@ -91,6 +91,7 @@ type Broker struct {
 	deliveries      deliveries
 	marks           marks
 	producers       producers
+	links           links
 
 	conns            map[string]*Conn
 	connOrder        list[Conn]
@@ -156,8 +157,11 @@ func (b *Broker) End(e *Effects) {
 		if c, ok := b.repolling.pop(); ok {
 			b.unpark(c)
 			b.concludePolls(c)
+			b.noteDemand(c)
 		} else if c, ok := b.runnable.pop(); ok {
 			b.run(c)
+		} else if p, ok := b.links.stirred.pop(); ok {
+			b.flushLink(p)
 		} else if c, ok := b.writable.pop(); ok {
 			b.take(c)
 		} else if c, ok := b.loadable.pop(); ok {
@@ -204,6 +208,7 @@ func (b *Broker) Configure(cfg *config.Config, users *auth.Users) error {
 			b.register(b.newQueue(d))
 		}
 	}
+	b.configureLinks()
 	for _, c := range b.connOrder.items() {
 		b.reauthorize(c)
 	}

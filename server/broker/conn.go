@@ -57,6 +57,9 @@ type Conn struct {
 	replyQueue      *queue
 	replyConsumer   *consumer
 
+	peer    *peer     // where it is a link
+	errands []*errand // that no reply vouches for yet
+
 	heartbeat time.Duration
 	heard     int64
 	watchdog  timer // for a login, then for silence
@@ -172,6 +175,11 @@ func (b *Broker) evict(c *Conn, why *protocol.Error, subscription string) {
 	if c.evicted || c.closed {
 		return
 	}
+	if c.isHome() {
+		b.LinkFailed(c.peer.status.config.LinkKey, why)
+		b.Close(c)
+		return
+	}
 	b.logger.Warn("closing a connection", "connection", c.id, "remote", c.remote, "cause", why)
 	c.evicted = true
 	c.pending, c.pendingBytes = fifo[pendingRequest]{}, 0
@@ -203,6 +211,10 @@ func (b *Broker) Close(c *Conn) {
 // dissolve gives up everything that a connection holds.
 func (b *Broker) dissolve(c *Conn, blame bool) {
 	const reason = "its consumer's connection closed"
+	if c.peer != nil {
+		b.unlink(c.peer)
+		blame = false // a bad network must not make dead letters
+	}
 	for len(c.transactions) > 0 {
 		b.rollBack(c, c.transactions[0], blame, reason)
 	}
@@ -280,6 +292,10 @@ func (b *Broker) welcome(c *Conn, r *protocol.Request, user *auth.User) *protoco
 func (b *Broker) kick(c *Conn, r *protocol.Request) *protocol.Error {
 	if !c.user.MayAll(auth.Admin) {
 		return protocol.Errorf(protocol.Forbidden, `KICK needs admin=">", which user %q lacks`, c.user.Name())
+	}
+	if b.abandonPledges(c, r.Connection) {
+		b.ok(c)
+		return nil
 	}
 	target := b.conns[r.Connection]
 	if target == nil {

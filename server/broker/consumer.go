@@ -27,6 +27,11 @@ type consumer struct {
 	exclusive     bool
 	topicQueue    *queue // where it takes from topics
 
+	// Where it stands for another broker, or for a consumer there:
+	party   uint64   // which connection there
+	credit  int      // its waiting GETs, which prefetch does not bound
+	pledges *pledges // its deliveries are transfers
+
 	taps     list[tap]
 	parked   list[tap]
 	polls    list[poll]
@@ -138,6 +143,7 @@ func (b *Broker) open(c *consumer) {
 	}
 	c.conn.consumers.push(&c.place, c)
 	b.consumerCount++
+	b.noteDemand(c)
 }
 
 // covers reports whether one of a consumer's wildcards gives it a queue.
@@ -152,6 +158,7 @@ func (b *Broker) end(c *consumer) {
 	}
 	c.ended = true
 	b.consumerCount--
+	b.noteDemand(c)
 	c.starving.unlink()
 	delete(c.conn.subscriptions, c.id)
 	b.unstage(c)

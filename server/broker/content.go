@@ -7,6 +7,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/linkwire"
 )
 
 // A message's content is what its producer sent, headers and body, in one
@@ -26,6 +27,7 @@ const (
 	contentDuplicateID   = 11
 	contentXHeader       = 12 // three texts: name, type and value
 	contentMessageID     = 13 // where another broker gave it
+	contentVia           = 14 // the brokers that it has left, with commas
 )
 
 const replyToAuto = "auto"
@@ -33,13 +35,13 @@ const replyToAuto = "auto"
 // Prepare does the part of a request that needs no lock. For a PUT it fills in
 // the defaults, and returns the content that Submit takes with it.
 func Prepare(r *protocol.Request, cfg *config.Config) string {
-	if r.Command != protocol.Put || r.Err != nil {
+	if r.Command != protocol.Put && !linkwire.VerbOf(r).HasMessage() || r.Err != nil {
 		return ""
 	}
 	if r.DeliveryMode == 0 {
 		r.DeliveryMode = cfg.DeliveryMode
 	}
-	if strings.EqualFold(r.ReplyTo, replyToAuto) {
+	if r.Command == protocol.Put && strings.EqualFold(r.ReplyTo, replyToAuto) {
 		r.ReplyTo = replyToAuto
 		return "" // it is made once the reply queue has a name
 	}
@@ -70,6 +72,7 @@ func encodeContent(m *protocol.Message) string {
 	head = appendTextField(head, contentGroup, m.Group)
 	head = appendTextField(head, contentDuplicateID, m.DuplicateID)
 	head = appendTextField(head, contentMessageID, m.MessageID)
+	head = appendTextField(head, contentVia, m.Via)
 	for _, x := range m.XHeaders {
 		head = appendText(appendText(appendText(append(head, contentXHeader), x.Name), x.Type), x.Value)
 	}
@@ -114,6 +117,8 @@ func decodeContent(content string, m *protocol.Message) error {
 			m.DuplicateID = f.text()
 		case contentMessageID:
 			m.MessageID = f.text()
+		case contentVia:
+			m.Via = f.text()
 		case contentXHeader:
 			m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: f.text(), Type: f.text(), Value: f.text()})
 		default:

@@ -62,7 +62,7 @@ func (b *Broker) mayDelete(c *Conn, d protocol.Destination, remove bool) *protoc
 	if isTemporary(d) {
 		return c.checkUnused(d)
 	}
-	if q := b.lookUp(d); q != nil && q.subscription != nil && q.taps.len > 0 {
+	if q := b.lookUp(d); q != nil && q.subscription != nil && (q.taps.len > 0 || q.subscription.clientID == outletClientID && !q.subscription.muted) {
 		return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", d)
 	}
 	return nil

@@ -87,6 +87,7 @@ func (b *Broker) deliver(t *tap, e *entry) {
 	d := b.deliveries.take()
 	d.serial, d.consumer, d.queue, d.entry, d.size, d.counted = b.ids.take(), c, q, e.ref(), e.size, true
 	c.counted++
+	c.credit = max(c.credit-1, 0)
 	b.setState(q, e, inFlight)
 	if e.group != 0 {
 		d.group = b.groupOf(e)
@@ -123,6 +124,8 @@ func (b *Broker) emit(d *delivery, e *entry, l *likeness) {
 	o.need = max(o.need, b.journal.need(e))
 	o.likeness, o.subscription, o.delivery = *l, c.id, d.ref()
 	switch {
+	case c.conn.peer != nil && !b.prepareFrame(d, e, &o):
+		return
 	case c.acknowledges:
 		o.acknowledges, o.handle = true, d.handle
 		b.restartTimeout(d)
@@ -157,7 +160,7 @@ func (b *Broker) restartTimeout(d *delivery) {
 }
 
 func (b *Broker) recordCountSoon(d *delivery, e *entry) {
-	if e.flags&stored != 0 {
+	if e.flags&stored != 0 && d.consumer.pledges == nil {
 		b.deliveries.unrecorded = append(b.deliveries.unrecorded, d.ref())
 		if !b.deliveries.record.isSet() {
 			b.after(countDelay, &b.deliveries.record)
@@ -218,6 +221,10 @@ func (b *Broker) free(d *delivery) {
 func (b *Broker) settle(d *delivery) (recorded bool) {
 	if e := d.queue.find(d.entry); e != nil {
 		recorded = e.flags&stored != 0
+		if d.queue.loans != nil {
+			b.settleLoan(d, e)
+		}
+		d.consumer.conn.countMoved()
 		d.queue.totals.settled++
 		b.totals.settled++
 		b.remove(d.queue, e)

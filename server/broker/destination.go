@@ -123,6 +123,7 @@ func (b *Broker) ensureQueue(c *Conn, d protocol.Destination) *queue {
 
 // register brings a new queue into being.
 func (b *Broker) register(q *queue) {
+	q.born = b.ids.next
 	if q.owner == nil {
 		b.number(q)
 		b.journal.batch.Set(q.key(), q.destination.Name)

@@ -102,7 +102,7 @@ func (b *Broker) hasCredit(c *consumer) bool {
 		return false
 	case p != nil && p.blocking:
 		return true
-	case p == nil && (c.counted >= c.prefetch || conn.finishing):
+	case p == nil && (c.counted >= c.prefetch && c.credit == 0 || conn.finishing):
 		return false
 	case conn.congested():
 		conn.starved.push(&c.starving, c)

@@ -33,6 +33,10 @@ func (b *Broker) expireChunk(q *queue, c *chunk) {
 }
 
 func (b *Broker) expire(q *queue, e *entry) {
+	if q.loans != nil {
+		b.returnLoan(q, e, outcome{})
+		return
+	}
 	q.totals.expired++
 	b.totals.expired++
 	if q.policy.DeadLetterExpired && !q.isDeadLetterQueue() && !q.retired {

@@ -32,6 +32,7 @@ func (b *Broker) get(c *Conn, r *protocol.Request, rule *rule) *protocol.Error {
 	}
 	b.unpark(from)
 	b.concludePolls(from)
+	b.noteDemand(from)
 	return nil
 }
 
@@ -88,6 +89,7 @@ func (b *Broker) answer(p *poll, o *Output) {
 	p.place.unlink()
 	b.steady.stop(&p.deadline)
 	c.polls--
+	b.noteDemand(p.consumer)
 	if p.blocking {
 		b.resume(c)
 	}

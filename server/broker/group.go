@@ -19,8 +19,9 @@ type group struct {
 	waiting fifo[ref] // by arrival; all its entries but those in flight
 	shown   ref       // the entry that is ready or bound, if its id is not 0
 
-	owner     *tap  // the consumer that it stays with
-	holder    *Conn // the connection with its unsettled deliveries
+	owner     *tap   // the consumer that it stays with
+	holder    *Conn  // the connection with its unsettled deliveries
+	party     uint64 // and which one behind it, if that is a link
 	unsettled int
 	counted   int  // those of them that count against group-prefetch
 	refused   bool // the owner's selector does not want the oldest
@@ -89,7 +90,7 @@ func (b *Broker) claim(g *group, t *tap, r ref) {
 		g.owner = t
 		t.groups.push(&g.place, g)
 	}
-	g.holder = t.consumer.conn
+	g.holder, g.party = t.consumer.conn, t.consumer.party
 	g.unsettled++
 	g.counted++
 	b.promote(g)
@@ -164,7 +165,7 @@ func (b *Broker) orphan(g *group) {
 	}
 	g.holder.orphans.push(&g.place, g)
 	for t := range g.queue.taps.all {
-		if t.consumer.conn == g.holder {
+		if t.consumer.conn == g.holder && t.consumer.party == g.party {
 			b.adopt(t, g)
 			return
 		}

@@ -28,6 +28,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 		subscriptions: map[identity]*queue{},
 		marks:         marks{byKey: map[string]*mark{}},
 		producers:     producers{byID: map[string]*producer{}},
+		links:         links{pledges: map[string]*pledges{}, channels: map[string]*channel{}},
 		conns:         map[string]*Conn{},
 		clientIDs:     map[string]*Conn{},
 	}
@@ -53,6 +54,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	for _, number := range slices.Sorted(maps.Keys(l.numbered)) {
 		l.arrange(l.numbered[number])
 	}
+	b.restorePledges(l.pledged)
 	b.Begin(now)
 	return b, b.Configure(o.Config, o.Users)
 }
@@ -62,6 +64,7 @@ type loader struct {
 	*Broker
 	numbered  map[uint32]*queue
 	producers []*producer
+	pledged   []storedPledge
 	due       map[uint64]int64
 	standIns  map[uint64]bool // those that a dead letter names
 }
@@ -73,6 +76,8 @@ func (l *loader) value(key, value string) (err error) {
 	switch kind {
 	case keyBroker:
 		l.ids.prefix = value
+	case keyLinkSecret:
+		l.links.secret = value
 	case keyIDCeiling:
 		l.ids.ceiling, err = strconv.ParseUint(value, 10, 64)
 	case keyQueueNumber:
@@ -101,6 +106,10 @@ func (l *loader) namedValue(kind, key, name, value string) (err error) {
 		p.sequence, p.usedAt, p.owner, err = decodePair(value)
 		l.producers = append(l.producers, p)
 		return err
+	case keyChannel:
+		f := fields[string]{rest: value}
+		l.links.channels[name] = &channel{key: key, mark: f.text()}
+		return f.err
 	case keyQueue:
 		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: value})
 	case keySubscription:
@@ -147,6 +156,9 @@ func (l *loader) entry(kept store.Entry) error {
 		r.entry.topic = l.topic(parseStored(r.topic)).handle
 	case q.subscription != nil:
 		r.entry.topic = l.topic(q.subscription.topics[0]).handle
+	}
+	if r.pledge != "" {
+		l.pledged = append(l.pledged, storedPledge{q, r.ref(), r.pledge, r.ticket})
 	}
 	if r.dueAt > l.now.Wall {
 		l.due[r.id] = r.dueAt

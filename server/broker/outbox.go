@@ -31,6 +31,7 @@ type Output struct {
 	requestID    string
 	subscription string
 	reply        *protocol.Reply // whatever the other fields cannot say
+	errands      *[]*errand      // that must be over first
 
 	likeness // with no content, the id and timestamp that a PUT is told
 	delivery deliveryRef
@@ -84,6 +85,9 @@ func (b *Broker) take(c *Conn) {
 				c.awaiting = true
 				b.awaiting = append(b.awaiting, c)
 			}
+			break
+		}
+		if o.errands != nil && !o.concludeErrands() {
 			break
 		}
 		c.outboxBytes -= o.bytes
@@ -140,7 +144,8 @@ func (b *Broker) handOver(c *Conn, o *Output) bool {
 		if d == nil {
 			return false
 		}
-		if c.finishing || o.expires != 0 && o.expires <= b.now.Wall {
+		// A transfer leaves no gap in its tickets: the target lets it expire.
+		if c.finishing || o.expires != 0 && o.expires <= b.now.Wall && d.consumer.pledges == nil {
 			b.giveBack(d, outcome{unseen: true})
 			return false
 		}
@@ -162,6 +167,10 @@ func (b *Broker) Written(c *Conn, ok bool) {
 	c.writing = nil
 	for i := range outputs {
 		if q, e := outputs[i].sentEntry(); e != nil && ok {
+			if q.loans != nil {
+				b.settleSentLoan(q, e)
+			}
+			c.countMoved()
 			q.totals.settled++
 			b.totals.settled++
 			b.remove(q, e)

@@ -65,9 +65,7 @@ func (b *Broker) planMessage(c *Conn, m *message, lenient bool) *protocol.Error 
 			var err *protocol.Error
 			switch {
 			case isTemporary(d) && b.ownerOf(d) == nil:
-				if !lenient {
-					err = temporaryGone(d)
-				}
+				err = b.planReply(c, d, lenient)
 			case isTopic(d):
 				err = b.planTopic(c, b.topic(d), i)
 			default:
@@ -104,6 +102,9 @@ func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
 	p := &b.plan
 	p.topics = append(p.topics, t)
 	for _, q := range t.virtualQueues {
+		if c.peer != nil && c.peer.spares(q) {
+			continue
+		}
 		if err := b.planTarget(q, 0); err != nil {
 			return err
 		}
@@ -126,6 +127,11 @@ func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
 				p.questions = append(p.questions, question{m, parcel, s})
 			}
 			if !matched {
+				continue
+			}
+		}
+		if q.subscription.relays {
+			if q = b.relay(q, m, t); q == nil {
 				continue
 			}
 		}
@@ -245,6 +251,11 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 	if c.fence > b.journal.committed {
 		e.flags |= fenced
 	}
+	x := extra{key: m.key}
+	if c.peer != nil {
+		x.death = c.peer.death
+		c.countMoved()
+	}
 	wanted := false
 	for _, t := range targets {
 		wanted = wanted || t.queue.taps.len > 0 && t.queue.bytes < b.config.MemoryBytes/4
@@ -274,8 +285,8 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 		for _, t := range targets {
 			if q := t.queue; (m.persistent && q.keepsMessages()) == durable {
 				e.id, e.topic = b.ids.take(), t.topic
-				added := b.admit(q, &e, extra{key: m.key}, m.group, m.due)
-				if durable && t.topic != 0 && !q.subscription.hasOneTopic() {
+				added := b.admit(q, &e, x, m.group, m.due)
+				if durable && (x.death != nil || t.topic != 0 && !q.subscription.hasOneTopic()) {
 					b.save(q, added)
 				}
 			}

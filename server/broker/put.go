@@ -16,6 +16,7 @@ type message struct {
 	due        int64
 	priority   uint8
 	persistent bool
+	relayed    bool // it was published on another broker
 	key, group string
 	mark       string // its duplicate-id, with its destination
 	replyTo    *consumer
@@ -60,6 +61,10 @@ func (b *Broker) put(c *Conn, r *protocol.Request, content string) *protocol.Err
 	if err := b.accept(c, r, content, m); err != nil {
 		return err
 	}
+	return b.routeAndPlace(c, m, n, tx)
+}
+
+func (b *Broker) routeAndPlace(c *Conn, m *message, n numbering, tx *transaction) *protocol.Error {
 	if b.router.idle() {
 		return b.place(c, m, n, tx)
 	}
@@ -121,6 +126,7 @@ func (b *Broker) accept(c *Conn, r *protocol.Request, content string, m *message
 		number: b.ids.take(), timestamp: b.now.Wall, priority: uint8(r.Priority.Or(protocol.DefaultPriority)),
 		persistent: r.DeliveryMode != protocol.NonPersistent, key: r.Key, group: r.Group, parcels: m.parcels[:0],
 	}
+	m.relayed = c.peer != nil && isTopic(to[0])
 	if r.TimeToLive > 0 {
 		m.expires = m.timestamp + max(r.TimeToLive.Milliseconds(), 1)
 	}
@@ -161,6 +167,9 @@ func (b *Broker) place(c *Conn, m *message, n numbering, tx *transaction) *proto
 	}
 	b.enact(c)
 	b.takeNumber(c, n)
+	if c.peer != nil {
+		b.arrived(c.peer)
+	}
 	b.confirmPut(c, m)
 	return nil
 }

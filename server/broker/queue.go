@@ -17,6 +17,8 @@ type queue struct {
 	policy       config.Policy
 	subscription *subscription // where it is a topic subscription's
 	owner        *Conn         // where it is temporary
+	loans        *loans        // where its messages are another broker's
+	born         uint64        // the first id after its making; 0 if that was before the start
 	retired      bool          // it has been removed; what returns to it is dropped
 	order        link[queue]
 
@@ -236,13 +238,13 @@ func (q *queue) unindexKey(key string, r ref) {
 
 // A pick narrows a request to the messages with a key, an id, or both.
 type pick struct {
-	key     string
+	key, id string
 	message uint64
 	either  bool // a classic client's one field stands for the key or the id
 }
 
 func (b *Broker) pickOf(r *protocol.Request) pick {
-	p := pick{key: strings.Clone(r.Key)}
+	p := pick{key: strings.Clone(r.Key), id: strings.Clone(r.MessageID)}
 	switch {
 	case r.MessageID != "":
 		p.message = b.ids.messageNumber(r.MessageID)

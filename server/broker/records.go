@@ -17,6 +17,8 @@ const (
 	keySubscription = "subscription/" // NUMBER: a durable subscription's fields
 	keyMark         = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: a pair of message number and time
 	keyProducer     = "producer/"     // PRODUCER-ID: a pair of sequence and time, then its user
+	keyLinkSecret   = "link-secret"   // from which it names its channels on other brokers
+	keyChannel      = "channel/"      // NAME: the ticket of the last transfer stored from another broker, as a text
 )
 
 // A message's meta is what a restart needs of it without reading its content.
@@ -42,6 +44,8 @@ const (
 	stateOrigin     = 8
 	stateReason     = 9
 	stateStandIn    = 10
+	statePledge     = 11 // whom it is being transferred to: the link's mode, a space, and the broker's name
+	stateTicket     = 12
 )
 
 // A durable subscription's fields.
@@ -91,7 +95,9 @@ func appendMeta(dst []byte, e *entry, key, group string, due int64) []byte {
 }
 
 // save records an entry's state.
-func (b *Broker) save(q *queue, e *entry) {
+func (b *Broker) save(q *queue, e *entry) { b.savePledged(q, e, "", 0) }
+
+func (b *Broker) savePledged(q *queue, e *entry, pledge string, ticket uint64) {
 	if e.flags&stored == 0 {
 		return
 	}
@@ -110,6 +116,7 @@ func (b *Broker) save(q *queue, e *entry) {
 		dst = appendTextField(dst, stateReason, x.death.reason)
 		dst = appendNumberField(dst, stateStandIn, x.death.standIn)
 	}
+	dst = appendNumberField(appendTextField(dst, statePledge, pledge), stateTicket, ticket)
 	b.record = dst
 	b.journal.batch.Mark(e.id, dst)
 }
@@ -121,6 +128,8 @@ type restored struct {
 	group, topic string
 	dueAt        int64
 	held         bool
+	pledge       string
+	ticket       uint64
 }
 
 func (r *restored) readMeta(meta []byte) error {
@@ -172,6 +181,10 @@ func (r *restored) readState(state []byte) error {
 			d.origin = f.text()
 		case stateReason:
 			d.reason = f.text()
+		case statePledge:
+			r.pledge = f.text()
+		case stateTicket:
+			r.ticket = f.number()
 		case stateStandIn:
 			d.standIn = f.number()
 		default:

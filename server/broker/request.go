@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/linkwire"
 )
 
 // maxPendingBytes is how much of a connection's requests may wait before its
@@ -61,10 +62,12 @@ func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string)
 }
 
 func (b *Broker) mayRun(c *Conn, r *protocol.Request) bool {
-	if c.suspended || c.throttled || c.congested() {
+	// One end of a link must read on when it cannot write, or both could wait for ever.
+	if c.suspended || c.throttled || c.congested() && !c.isHome() {
 		return false
 	}
-	if (r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit) && !b.stopping && b.journal.behind() {
+	stores := r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit || linkwire.VerbOf(r).HasMessage()
+	if stores && !b.stopping && b.journal.behind() {
 		c.throttled = true
 		b.throttled = append(b.throttled, c)
 	}
@@ -98,6 +101,10 @@ func (b *Broker) handle(c *Conn, r *protocol.Request, content string) {
 		command: r.Command, classic: r.Classic, quiet: r.Flags.Has(protocol.FlagQuiet),
 		tag: r.Tag, requestID: strings.Clone(r.RequestID),
 	}
+	if verb := linkwire.VerbOf(r); verb != 0 && c.peer != nil {
+		b.receive(c.peer, verb, r, content)
+		return
+	}
 	if r.Transaction != "" && r.Command != protocol.Begin {
 		c.ask.transaction, _ = c.transaction(r.Transaction)
 	}
@@ -115,6 +122,8 @@ func (b *Broker) execute(c *Conn, r *protocol.Request, content string) *protocol
 		return errShuttingDown
 	case !c.Trusted() && r.Command != protocol.Connect && r.Command != protocol.Ping:
 		return protocol.Errorf(protocol.Unauthenticated, "this server has users: CONNECT with a login and a passcode first")
+	case c.peer != nil && !c.isHome() && r.Command != protocol.Ping:
+		return protocol.Errorf(protocol.BadFrame, "this connection is a link, which takes no %s", r.Command)
 	case r.Command == protocol.Put:
 		return b.put(c, r, content)
 	case r.Command == protocol.Ack:
@@ -159,6 +168,8 @@ func (b *Broker) execute(c *Conn, r *protocol.Request, content string) *protocol
 		return b.kick(c, r)
 	case protocol.Cluster:
 		return b.cluster(c, r)
+	case protocol.Link:
+		return b.acceptLink(c, r)
 	case protocol.Ping:
 		// Its OK vouches for the quiet requests before it.
 		if c.unconfirmed > b.journal.committed {
@@ -192,9 +203,12 @@ func (b *Broker) reply(c *Conn, r *protocol.Reply, bytes int) {
 func (b *Broker) confirm(c *Conn, o *Output) {
 	if c.ask.quiet {
 		c.unconfirmed = max(c.unconfirmed, o.need)
-	} else {
-		b.send(c, o)
+		return
 	}
+	if len(c.errands) > 0 {
+		c.vouchForErrands(o)
+	}
+	b.send(c, o)
 }
 
 func (b *Broker) refuse(c *Conn, err *protocol.Error) {
@@ -202,6 +216,10 @@ func (b *Broker) refuse(c *Conn, err *protocol.Error) {
 }
 
 func (b *Broker) refuseWith(c *Conn, r *protocol.Reply) {
+	if c.peer != nil && c.ask.command == protocol.Link && c.ask.tag != 0 {
+		b.refuseArrival(c.peer, r.Err, r.Err.Code == protocol.RuleFailed)
+		return
+	}
 	if tx := c.ask.transaction; tx != nil {
 		tx.fail(r.Err)
 	}
@@ -235,7 +253,7 @@ func measureClone(r *protocol.Request) (clone *protocol.Request, bytes int) {
 		}
 	}
 	keep(&c.Destination, &c.CorrelationID, &c.ContentType, &c.ReplyTo, &c.Key, &c.Group, &c.DuplicateID, &c.Body,
-		&c.MessageID, &c.OriginalDestination, &c.DeadReason, &c.RequestID, &c.Transaction, &c.ProducerID, &c.Subscription,
+		&c.MessageID, &c.AckID, &c.Via, &c.OriginalDestination, &c.DeadReason, &c.RequestID, &c.Transaction, &c.ProducerID, &c.Subscription,
 		&c.Name, &c.ClientID, &c.Selector, &c.Rule, &c.Reason, &c.After, &c.To, &c.Login, &c.Passcode, &c.Address, &c.Connection)
 	c.XHeaders, c.Params, c.AckIDs = slices.Clone(c.XHeaders), slices.Clone(c.Params), slices.Clone(c.AckIDs)
 	for i := range c.XHeaders {

@@ -34,6 +34,10 @@ func (b *Broker) giveBack(d *delivery, o outcome) {
 }
 
 func (b *Broker) requeue(q *queue, e *entry, o outcome) {
+	if q.loans != nil {
+		b.returnLoan(q, e, o)
+		return
+	}
 	var delay time.Duration
 	if o.failed || o.dead {
 		e.failures = saturate(e.failures)

@@ -32,6 +32,9 @@ func (b *Broker) stats(c *Conn, r *protocol.Request) *protocol.Error {
 			s.Destinations = append(s.Destinations, b.describe(d))
 		}
 	}
+	if wanted == nil && c.user.MayAll(auth.Admin) {
+		s.Links = b.describeLinks()
+	}
 	if r.Flags.Has(protocol.FlagConnections) {
 		for other := range b.connOrder.all {
 			if c.user.MayAll(auth.Admin) || other.user == c.user {
@@ -126,7 +129,9 @@ func (q *queue) describe() protocol.DestinationStats {
 func (b *Broker) describeTopic(t *topic) protocol.DestinationStats {
 	s := protocol.DestinationStats{Name: t.name, Received: t.published}
 	for _, q := range b.subscribers(t) {
-		s.Consumers += int64(q.taps.len)
+		if s.Consumers += int64(q.taps.len); q.subscription.peer != nil {
+			s.Consumers++
+		}
 	}
 	return s
 }
@@ -138,6 +143,9 @@ func describeConn(c *Conn) protocol.ConnectionStats {
 	}
 	places := map[protocol.Holding]int{}
 	hold := func(consumer *consumer, deliveries int) {
+		if s.InFlight += int64(deliveries); len(consumer.sources) == 0 {
+			return // a link's own, with no destination to show
+		}
 		h := protocol.Holding{Destination: joinDestinations(consumer.sources), Subscription: consumer.id}
 		if q := consumer.topicQueue; q != nil && q.subscription.durable {
 			h.Durable = q.name
@@ -148,7 +156,6 @@ func describeConn(c *Conn) protocol.ConnectionStats {
 			s.Holdings = append(s.Holdings, h)
 		}
 		s.Holdings[i].InFlight += int64(deliveries)
-		s.InFlight += int64(deliveries)
 	}
 	for consumer := range c.consumers.all {
 		hold(consumer, consumer.unsettled.len+consumer.staged.len)

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +72,7 @@ func (b *Broker) unsubscribe(c *Conn, r *protocol.Request) *protocol.Error {
 		return err
 	}
 	for _, q := range doomed {
-		if err := mayAttach(c, q, false); err != nil {
+		if err := cmp.Or(q.subscription.checkUnreserved(), mayAttach(c, q, false)); err != nil {
 			return err
 		}
 		for t := range q.taps.all {
@@ -155,6 +156,7 @@ func (b *Broker) stopOrStart(c *Conn, r *protocol.Request) *protocol.Error {
 		} else {
 			b.wake(consumer)
 		}
+		b.noteDemand(consumer)
 	}
 	b.ok(c)
 	return nil

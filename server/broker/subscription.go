@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -32,12 +33,18 @@ type subscription struct {
 	owner    string // the user who made it
 	durable  bool
 	selector *selector.Selector
+
+	relays bool  // it feeds a link
+	muted  bool  // and takes no more
+	peer   *peer // where it is an interest
 }
 
 func (s *subscription) covers(topic protocol.Destination) bool { return matchesAny(s.topics, topic) }
 
 // hasOneTopic reports whether an entry's source goes without saying.
-func (s *subscription) hasOneTopic() bool { return len(s.topics) == 1 && !s.topics[0].IsPattern() }
+func (s *subscription) hasOneTopic() bool {
+	return len(s.topics) == 1 && !s.topics[0].IsPattern() && !s.relays
+}
 
 // isLocal reports whether no-local keeps a connection's messages out of a subscription's queue.
 func (q *queue) isLocal(publisher *Conn) bool {
@@ -63,6 +70,8 @@ func subscriptionFor(c *consumer, r *protocol.Request) (*subscription, *protocol
 	}
 	s.identity = identityOf(c.conn, r)
 	switch {
+	case s.isRelay():
+		return nil, s.checkUnreserved()
 	case r.Flags.Has(protocol.FlagExclusive):
 		return nil, protocol.Errorf(protocol.BadHeader, "exclusive is for queues; on a topic, every subscription gets every message")
 	case s.noLocal && s.shared:
@@ -148,6 +157,13 @@ func (s *subscription) describe() string {
 func (b *Broker) wire(s *subscription) *queue {
 	q := &queue{subscription: s, destination: s.destination(), policy: b.config.Policy(s.topics[0])}
 	q.name = q.destination.String()
+	s.relays = s.peer != nil || s.isRelay()
+	b.rewire(q)
+	return q
+}
+
+func (b *Broker) rewire(q *queue) {
+	s := q.subscription
 	if s.name != "" {
 		b.subscriptions[s.identity] = q
 	}
@@ -160,7 +176,7 @@ func (b *Broker) wire(s *subscription) *queue {
 		}
 	}
 	b.topics.wiring++
-	return q
+	b.noteInterest(q)
 }
 
 func (b *Broker) unwire(q *queue) {
@@ -175,6 +191,7 @@ func (b *Broker) unwire(q *queue) {
 		b.topics.patterns.remove(d, q)
 	}
 	b.topics.wiring++
+	b.noteInterest(q)
 }
 
 // evictSubscribers closes the consumers of a plain subscription that has fallen too far behind.
@@ -182,6 +199,9 @@ func (b *Broker) evictSubscribers(q *queue) {
 	for _, t := range q.taps.items() {
 		why := protocol.Errorf(protocol.QueueFull, "the subscription to %s fell behind by its max-backlog of %d bytes; a durable one would wait on disk",
 			joinDestinations(q.subscription.topics), b.config.Limits.MaxBacklogBytes)
+		if q.subscription.relays {
+			why.Text = fmt.Sprintf("the link fell behind by max-backlog, %d bytes", b.config.Limits.MaxBacklogBytes)
+		}
 		b.evict(t.consumer.conn, why, t.consumer.id)
 	}
 }

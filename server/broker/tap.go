@@ -42,7 +42,7 @@ func (b *Broker) attach(c *consumer, q *queue) {
 		}
 	}
 	for _, g := range c.conn.orphans.items() {
-		if g.queue == q {
+		if g.queue == q && g.party == c.party {
 			b.adopt(t, g)
 		}
 	}
@@ -72,6 +72,8 @@ func (b *Broker) next(t *tap) *entry {
 	for !t.scanning {
 		var e *entry
 		switch c := t.consumer; {
+		case t.queue.loans != nil, t.queue.subscription != nil && t.queue.subscription.relays:
+			e = b.nextInOrder(t) // it was chosen on its way in
 		case c.pick != (pick{}):
 			e = b.nextPicked(t)
 		case c.selector != nil:
@@ -117,6 +119,8 @@ func (b *Broker) nextSelected(t *tap) *entry {
 		switch {
 		case e == nil || matched:
 			return e
+		case t.consumer.pledges != nil && e.message&foreignID == 0:
+			return e // it has left no broker yet
 		case judged == judgedUnderLock || !canJudge(t, e):
 			b.scan(t, b.gather(t))
 			return nil

@@ -9,7 +9,8 @@ import (
 const temporaryNameLength = 26 // 130 bits of chance
 
 func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destination {
-	d := protocol.Destination{Kind: kind, Name: b.randomName(temporaryNameLength)}
+	// The broker's name tells a linked one where to send a reply.
+	d := protocol.Destination{Kind: kind, Name: b.Name() + "-" + b.randomName(temporaryNameLength)}
 	c.temporaries = append(c.temporaries, d)
 	if kind == protocol.TempTopic {
 		b.topic(d).owner = c

@@ -132,6 +132,7 @@ func (b *Broker) ackIn(c *Conn, tx *transaction, named []*delivery) *protocol.Er
 		d.place.unlink()
 		d.consumer.dismiss()
 		b.steady.stop(&d.timeout)
+		b.noteTaken(d)
 		b.uncount(d)
 	}
 	tx.acked = append(tx.acked, named...)

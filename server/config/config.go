@@ -28,6 +28,8 @@ type Config struct {
 	Composites    []Composite
 	VirtualTopics []VirtualTopic
 	Routes        []Route
+	Links         []Link
+	Outlets       []Outlet
 	TLS           *TLS
 	Users         []User
 }

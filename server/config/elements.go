@@ -35,6 +35,8 @@ func (r *reader) configForm() form {
 		"composite":     {open: func() form { return r.compositeForm(composites) }, repeats: true},
 		"virtual-topic": {open: r.virtualTopicForm, repeats: true},
 		"route":         {open: r.routeForm, repeats: true},
+		"forward":       {open: r.forwardForm, repeats: true},
+		"import":        {open: r.importForm, repeats: true},
 		"tls":           {open: r.tlsForm},
 		"user":          {open: func() form { return r.userForm(users) }, repeats: true},
 	}

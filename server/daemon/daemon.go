@@ -14,6 +14,7 @@ import (
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/cluster"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/forward"
 	"github.com/wompmq/womp/server/rest"
 )
 
@@ -24,6 +25,7 @@ type Daemon struct {
 	certificate certificate
 	listeners   map[string]net.Listener // by endpoint name
 	http        *rest.Server
+	links       *forward.Links
 	serving     sync.WaitGroup
 	stops       []func() // what ends the adapters, once the server has closed
 
@@ -35,7 +37,7 @@ type Daemon struct {
 
 // Start recovers the data directory, and only then listens.
 func Start(o server.Options) (*Daemon, error) {
-	if err := checkExposure(o.Config); err != nil {
+	if err := errors.Join(checkExposure(o.Config), forward.Check(o.Config)); err != nil {
 		return nil, err
 	}
 	d := &Daemon{listeners: map[string]net.Listener{}, failed: make(chan struct{}), closed: make(chan struct{})}
@@ -68,6 +70,7 @@ func Start(o server.Options) (*Daemon, error) {
 		})
 		o.Logger.Info("listening", "transport", e.name(), "address", l.Addr().String())
 	}
+	d.links = forward.Start(d.server)
 	d.serving.Go(func() {
 		select {
 		case <-d.server.Failed():
@@ -104,7 +107,7 @@ func (d *Daemon) Reload(cfg *config.Config) error {
 	for _, setting := range keepFixedSettings(&next, running) {
 		d.server.Logger().Warn("this setting changes only with a restart", "setting", setting)
 	}
-	if err := checkExposure(&next); err != nil {
+	if err := errors.Join(checkExposure(&next), forward.Check(&next)); err != nil {
 		return err
 	}
 	var renewed certificate
@@ -115,6 +118,7 @@ func (d *Daemon) Reload(cfg *config.Config) error {
 		return err
 	}
 	d.certificate.Store(renewed.Load())
+	d.links.Reload()
 	return nil
 }
 
@@ -128,6 +132,9 @@ func (d *Daemon) Close() error {
 		nodeErr = d.node.Close()
 	}
 	err := cmp.Or(d.server.Close(), nodeErr)
+	if d.links != nil {
+		d.links.Close()
+	}
 	for _, stop := range d.stops {
 		stop()
 	}

@@ -1,6 +1,8 @@
 package selector
 
 import (
+	"strings"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/xslt/xpath"
 )
@@ -39,6 +41,7 @@ const (
 	opIn
 	opLike
 	opXPath
+	opNotVia
 )
 
 // node is an expression. It is one struct and a switch, not an interface, so
@@ -51,7 +54,7 @@ type node struct {
 
 	literal value
 	name    string          // opXHeader
-	members map[string]bool // opIn
+	members map[string]bool // opIn, opNotVia
 	pattern *pattern        // opLike
 	path    *xpath.Expr     // opXPath
 }
@@ -79,6 +82,13 @@ func (n *node) test(m *protocol.Message, b *body) truth {
 		return truthOf(n.operands[0].evaluate(m, b).kind == null)
 	case opIn, opLike:
 		return n.testText(n.operands[0].evaluate(m, b))
+	case opNotVia:
+		for broker := range strings.SplitSeq(m.Via, ",") {
+			if n.members[broker] {
+				return no
+			}
+		}
+		return yes
 	case opXPath:
 		return b.test(n.path, m)
 	default:

@@ -24,8 +24,9 @@ const (
 
 // Selector is a compiled condition on messages. It is safe for concurrent use.
 type Selector struct {
-	root  *node
-	cheap bool
+	source string
+	root   *node
+	cheap  bool
 }
 
 // Compile parses a selector of at most maxBytes, nested at most maxDepth deep.
@@ -41,7 +42,24 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 	if err != nil {
 		return nil, err
 	}
-	return &Selector{root: root, cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens}, nil
+	return &Selector{source: p.source, root: root, cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens}, nil
+}
+
+// NotVia returns a selector of the messages that have left none of these brokers.
+func NotVia(brokers ...string) *Selector {
+	n := &node{op: opNotVia, members: map[string]bool{}}
+	for _, name := range brokers {
+		n.members[name] = true
+	}
+	return &Selector{root: n, cheap: true}
+}
+
+// Source returns what s was compiled from, and "" for nil.
+func (s *Selector) Source() string {
+	if s == nil {
+		return ""
+	}
+	return s.source
 }
 
 // Match reports whether the selector is true of m: not false, and not unknown.

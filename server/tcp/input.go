@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/linkwire"
 )
 
 // smallFrameBytes is what any connection may hold of an unfinished frame. More
@@ -25,6 +26,7 @@ type input struct {
 	framer   *protocol.Framer
 	pause    pause
 	finished bool          // what still arrives is dropped
+	linking  bool          // LINK has come, so a link's frames may follow
 	charged  int           // bytes counted in the transport's partials
 	barrier  chan struct{} // closed by the reply to tagBarrier
 }
@@ -75,7 +77,7 @@ func (c *conn) parse() {
 			if !ok {
 				break
 			}
-			last = b.add(&frame, limits)
+			last = c.add(b, &frame, limits)
 		}
 		if full = b.n == len(b.requests); b.n > 0 {
 			c.style.Store(uint32(c.framer.Style()))
@@ -106,7 +108,7 @@ func (c *conn) parse() {
 }
 
 // add turns a frame into a request, and reports whether it is the connection's last.
-func (b *batch) add(frame *protocol.Frame, limits *protocol.Limits) (last bool) {
+func (c *conn) add(b *batch, frame *protocol.Frame, limits *protocol.Limits) (last bool) {
 	r := &b.requests[b.n]
 	switch {
 	case frame.Err != nil:
@@ -115,8 +117,11 @@ func (b *batch) add(frame *protocol.Frame, limits *protocol.Limits) (last bool) 
 		return true
 	case frame.Word == "help":
 		r.Command, r.Tag = protocol.Ping, tagHelp
+	case c.linking && linkwire.IsFrame(frame.XML):
+		linkwire.Parse(frame.XML, limits, r)
 	default:
 		protocol.ParseRequest(frame.XML, limits, r)
+		c.linking = c.linking || r.Command == protocol.Link
 	}
 	b.n++
 	return frame.Fatal

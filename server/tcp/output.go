@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/linkwire"
 )
 
 // Tags mark the requests whose replies are not frames. They go through the
@@ -26,6 +27,7 @@ var help string
 type output struct {
 	buffer  *[]byte // nil while there is nothing to write
 	written int
+	linked  bool // LINK has been accepted
 }
 
 // maxPooledBytes keeps the buffer of one huge message from being kept for good.
@@ -50,7 +52,11 @@ func (c *conn) Send(r *protocol.Reply) {
 	case tagSTOMP:
 		out = fmt.Appendf(out, "ERROR\nmessage:%s\n\n\x00", r.Err.Text)
 	default:
-		out = protocol.AppendReply(out, protocol.Style(c.style.Load()), r)
+		if c.linked = c.linked || r.Command == protocol.Link && r.Err == nil; c.linked {
+			out = linkwire.Append(out, r)
+		} else {
+			out = protocol.AppendReply(out, protocol.Style(c.style.Load()), r)
+		}
 	}
 	*c.buffer = out
 }
@@ -72,6 +78,6 @@ func (c *conn) Flush(wait bool) (done bool, err error) {
 		*c.buffer = out[:0]
 		buffers.Put(c.buffer)
 	}
-	c.output = output{}
+	c.buffer, c.written = nil, 0
 	return err == nil, err
 }

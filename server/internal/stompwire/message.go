@@ -13,12 +13,17 @@ import (
 // The longest duration of the wire: 100 years.
 const maxMilliseconds = 100 * 365 * 24 * 60 * 60 * 1000
 
+const maxViaBytes = 2048
+
+// ViaHeader lists the brokers that a message has left. Only a bridge writes it.
+const ViaHeader = "womp-via"
+
 // isMapped reports whether a header means something to STOMP or to ActiveMQ,
 // and so is never an x-header.
 func isMapped(name string) bool {
 	switch name {
 	case "destination", "persistent", "priority", "expires", "reply-to", "correlation-id", "content-type", "JMSXGroupID",
-		"AMQ_SCHEDULED_DELAY", "content-length", "receipt", "transaction",
+		"AMQ_SCHEDULED_DELAY", "content-length", "receipt", "transaction", ViaHeader,
 		"message-id", "timestamp", "redelivered", "JMSXDeliveryCount", "subscription", "ack":
 		return true
 	default:
@@ -72,6 +77,10 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 		m.CorrelationID = value
 	case "content-type":
 		m.ContentType = value
+	case ViaHeader:
+		if m.Via = value; len(value) > maxViaBytes || !xmlscan.IsText(value) {
+			err = protocol.Errorf(protocol.BadHeader, "%s must be text of at most %d bytes", name, maxViaBytes)
+		}
 	case "JMSXGroupID":
 		m.Group = value
 	case "persistent":

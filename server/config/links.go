@@ -1,0 +1,231 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/pattern"
+)
+
+// LinkMode says how a link carries messages.
+type LinkMode string
+
+// The modes of <forward>, and that of <import>.
+const (
+	Demand LinkMode = "demand"
+	Store  LinkMode = "store"
+	Import LinkMode = "import"
+)
+
+// LinkKey tells one link from another.
+type LinkKey struct {
+	Mode    LinkMode
+	Scheme  string // womp, womps, stomp or stomps
+	Address string
+}
+
+// URL is where the link leads.
+func (k LinkKey) URL() string { return k.Scheme + "://" + k.Address }
+
+// IsBridge reports whether the link speaks STOMP.
+func (k LinkKey) IsBridge() bool { return strings.HasPrefix(k.Scheme, "stomp") }
+
+// IsSecure reports whether the link uses TLS.
+func (k LinkKey) IsSecure() bool { return strings.HasSuffix(k.Scheme, "s") }
+
+// Link is one connection to another broker. It serves every <forward> or
+// <import> element that names that broker in that mode.
+type Link struct {
+	LinkKey
+	LinkAccess
+	Destinations []protocol.Destination
+	Outlets      []string // those of the Config's that it takes from
+}
+
+// LinkAccess is how a link is connected.
+type LinkAccess struct {
+	Login, PasscodeFile string
+	CAFile              string // empty for the system's roots
+	VirtualHost         string
+	Heartbeat           time.Duration
+}
+
+// An Outlet keeps what is published to some topics until one of the targets of
+// a <forward mode="store"> has it. Its name is their addresses.
+type Outlet struct {
+	Name   string
+	Topics []protocol.Destination
+}
+
+var defaultPorts = map[string]string{"womp": "9667", "womps": "9669", "stomp": "61613", "stomps": "61614"}
+
+// linkElement is a <forward> or an <import>.
+type linkElement struct {
+	LinkAccess
+	mode         LinkMode
+	peers        []LinkKey
+	destinations []protocol.Destination
+}
+
+func (r *reader) linkAttributes(e *linkElement) map[string]setter {
+	e.Heartbeat = 5 * time.Second
+	return map[string]setter{
+		"destinations":  into(&e.destinations, r.destinations(anyKind, patterns)),
+		"login":         into(&e.Login, parseText),
+		"passcode-file": into(&e.PasscodeFile, r.parsePath),
+		"ca":            into(&e.CAFile, r.parsePath),
+		"virtual-host":  into(&e.VirtualHost, parseText),
+		"heartbeat":     into(&e.Heartbeat, parseHeartbeat),
+	}
+}
+
+func (r *reader) forwardForm() form {
+	e := &linkElement{destinations: []protocol.Destination{{Kind: protocol.Queue, Name: ">"}, {Kind: protocol.Topic, Name: ">"}}}
+	attributes := r.linkAttributes(e)
+	attributes["to"] = into(&e.peers, parseTargets)
+	attributes["mode"] = func(text string) error {
+		store, err := either(string(Demand), string(Store))(text)
+		if e.mode = Demand; store {
+			e.mode = Store
+		}
+		return err
+	}
+	return form{required: []string{"to"}, attributes: attributes, finish: func(int) error {
+		switch bridges := slices.ContainsFunc(e.peers, LinkKey.IsBridge); {
+		case bridges && e.mode != Store:
+			return errors.New(`STOMP cannot tell of its consumers, so a <forward> over it needs mode="store"`)
+		case e.mode == "":
+			e.mode = Demand
+		}
+		return r.addLinks(e)
+	}}
+}
+
+func (r *reader) importForm() form {
+	e := &linkElement{mode: Import}
+	attributes := r.linkAttributes(e)
+	attributes["from"] = into(&e.peers, parseTargets)
+	return form{required: []string{"from", "destinations"}, attributes: attributes, finish: func(int) error {
+		if slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsBridge() }) {
+			return errors.New("<import> speaks STOMP, so from must be stomp:// or stomps://; give another WOMP broker a <forward> instead")
+		}
+		return r.addLinks(e)
+	}}
+}
+
+func (r *reader) addLinks(e *linkElement) error {
+	switch {
+	case (e.Login == "") != (e.PasscodeFile == ""):
+		return errors.New("login and passcode-file go together; give both or neither")
+	case e.CAFile != "" && slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsSecure() }):
+		return errors.New("ca is for TLS, which takes womps:// or stomps://")
+	}
+	topics := pattern.Of(protocol.Topic, e.destinations)
+	for i := range topics {
+		if both := pattern.Common(topics[:i], topics[i:i+1]); both != nil && e.mode == Import {
+			return fmt.Errorf("two of the destinations match %s; each message would arrive twice", both[0])
+		}
+	}
+	outlet := r.addOutlet(e, topics)
+	for _, key := range e.peers {
+		key.Mode = e.mode
+		if err := r.refuseSecondWay(key, topics); err != nil {
+			return err
+		}
+		l := r.config.Link(key)
+		if l == nil {
+			r.config.Links = append(r.config.Links, Link{LinkKey: key, LinkAccess: e.LinkAccess})
+			l = r.config.Link(key)
+		}
+		if l.LinkAccess != e.LinkAccess {
+			return fmt.Errorf("an earlier element links to %s in the same mode; both need the same login, passcode-file, ca, virtual-host and heartbeat", key.URL())
+		}
+		for _, d := range e.destinations {
+			if !slices.Contains(l.Destinations, d) {
+				l.Destinations = append(l.Destinations, d)
+			}
+		}
+		if outlet != "" && !slices.Contains(l.Outlets, outlet) {
+			l.Outlets = append(l.Outlets, outlet)
+		}
+	}
+	return nil
+}
+
+// refuseSecondWay keeps a publication from reaching one broker twice.
+func (r *reader) refuseSecondWay(key LinkKey, topics []protocol.Destination) error {
+	for _, l := range r.config.Links {
+		if both := pattern.Common(l.Destinations, topics); both != nil && l.Address == key.Address && (l.Mode == Import) == (key.Mode == Import) {
+			return fmt.Errorf("an earlier element already carries %s between here and %s; each message would arrive twice", both[0], key.Address)
+		}
+	}
+	return nil
+}
+
+// addOutlet returns the name of the element's outlet, if it needs one.
+func (r *reader) addOutlet(e *linkElement, topics []protocol.Destination) string {
+	if e.mode != Store || len(topics) == 0 {
+		return ""
+	}
+	var addresses []string
+	for _, key := range e.peers {
+		addresses = append(addresses, key.Address)
+	}
+	slices.Sort(addresses)
+	name, outlets := strings.Join(addresses, "+"), &r.config.Outlets
+	if i := slices.IndexFunc(*outlets, func(o Outlet) bool { return o.Name == name }); i >= 0 {
+		(*outlets)[i].Topics = append((*outlets)[i].Topics, topics...)
+	} else {
+		*outlets = append(*outlets, Outlet{name, topics})
+	}
+	return name
+}
+
+// Link returns nil for a link that is not configured.
+func (c *Config) Link(key LinkKey) *Link {
+	if i := slices.IndexFunc(c.Links, func(l Link) bool { return l.LinkKey == key }); i >= 0 {
+		return &c.Links[i]
+	}
+	return nil
+}
+
+func parseTargets(list string) (peers []LinkKey, err error) {
+	for text := range strings.SplitSeq(list, ",") {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "womp://" + text
+		}
+		u, err := url.Parse(text)
+		if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
+			return nil, errors.New("each must be womp://HOST:PORT, or the same with womps, stomp or stomps")
+		}
+		if u.User != nil {
+			return nil, errors.New("a login goes in the attributes login and passcode-file")
+		}
+		port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
+		if err != nil || port == 0 {
+			return nil, errors.New("a port must be 1 to 65535")
+		}
+		key := LinkKey{Scheme: u.Scheme, Address: net.JoinHostPort(strings.ToLower(u.Hostname()), strconv.FormatUint(port, 10))}
+		if slices.ContainsFunc(peers, func(k LinkKey) bool { return k.Address == key.Address }) {
+			return nil, fmt.Errorf("it names %s twice", key.Address)
+		}
+		peers = append(peers, key)
+	}
+	return peers, nil
+}
+
+func parseHeartbeat(s string) (time.Duration, error) {
+	d, err := parseDuration(s)
+	if err == nil && (d < 100*time.Millisecond || d > time.Hour) {
+		err = errors.New("it must be from 100ms to 1h")
+	}
+	return d, err
+}

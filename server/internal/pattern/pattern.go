@@ -1,0 +1,50 @@
+// Package pattern intersects destinations that may hold wildcards.
+package pattern
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// Common returns destinations that match just the names which match both one of as and one of bs.
+func Common(as, bs []protocol.Destination) (common []protocol.Destination) {
+	for _, a := range as {
+		for _, b := range bs {
+			if d, ok := intersect(a, b); ok && !slices.Contains(common, d) {
+				common = append(common, d)
+			}
+		}
+	}
+	return common
+}
+
+// Of returns the destinations of one kind.
+func Of(kind protocol.Kind, ds []protocol.Destination) []protocol.Destination {
+	return slices.DeleteFunc(slices.Clone(ds), func(d protocol.Destination) bool { return d.Kind != kind })
+}
+
+func intersect(a, b protocol.Destination) (protocol.Destination, bool) {
+	as, bs := strings.Split(a.Name, "."), strings.Split(b.Name, ".")
+	var parts []string
+	for ; len(as) > 0 && len(bs) > 0 && as[0] != ">" && bs[0] != ">"; as, bs = as[1:], bs[1:] {
+		if as[0] == "*" {
+			parts = append(parts, bs[0])
+		} else {
+			parts = append(parts, as[0])
+		}
+	}
+	if len(bs) > 0 && bs[0] == ">" {
+		parts = append(parts, as...)
+	} else if len(as) > 0 && as[0] == ">" {
+		parts = append(parts, bs...)
+	}
+	// This is the answer if there is one. Matches, which takes the wildcards in
+	// it for ordinary parts, has the last word.
+	d := protocol.Destination{Kind: a.Kind, Name: strings.Join(parts, ".")}
+	if d.Name == "DLQ.>" && (!a.Matches(d) || !b.Matches(d)) {
+		d.Name = "DLQ" // which is not under "DLQ.", and so is all that is left
+	}
+	return d, a.Matches(d) && b.Matches(d)
+}
