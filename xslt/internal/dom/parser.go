@@ -19,8 +19,6 @@ type Options struct {
 	Strip func(*Name) bool
 	// Lines records the line of each node.
 	Lines bool
-	// Fragment reads text and any number of elements instead of a document.
-	Fragment bool
 }
 
 // Parser parses one document after another, and keeps its memory between them.
@@ -51,17 +49,13 @@ func Parse(text string, options Options, b *budget.Budget) *Document {
 
 // Parse is the function Parse without a copy: the document lasts until Release.
 func (p *Parser) Parse(text string, options Options, b *budget.Budget) *Document {
-	// Producers leave white space before the declaration, where XML allows none.
-	if rest := strings.TrimLeft(text, " \t\r\n"); strings.HasPrefix(rest, "<?xml ") && !options.Lines {
-		text = rest
-	}
 	p.options, p.budget, p.dtd = options, b, nil
 	p.spaces = append(p.spaces[:0], spaceRule{})
 	p.names.generation++
 	p.builder.Reset()
 	d := &p.builder.doc
 	d.source, d.Base = text, options.Base
-	p.scanner.Reset(text, xmlscan.Options{Entities: true, Fragment: options.Fragment})
+	p.scanner.Reset(text, xmlscan.Options{Entities: true})
 	err := budget.Catch(func() {
 		if len(text) > maxDocument {
 			budget.Exceed("a document has more than %d bytes", maxDocument)
