@@ -45,7 +45,8 @@ public class SecurityTest {
   @BeforeClass
   public static void startABrokerWithACertificateAndAUser() throws Exception {
     File file = new File(FILES.getRoot(), "keys.p12");
-    ProcessBuilder keytool = new ProcessBuilder(System.getProperty("java.home") + "/bin/keytool", "-keystore", file.getPath());
+    ProcessBuilder keytool =
+        new ProcessBuilder(System.getProperty("java.home") + "/bin/keytool", "-keystore", file.getPath());
     String arguments = "-genkeypair -keyalg EC -dname CN=womp -ext san=ip:127.0.0.1 -alias a -storepass secret";
     keytool.command().addAll(List.of(arguments.split(" ")));
     assertEquals(0, keytool.start().waitFor());
@@ -59,12 +60,14 @@ public class SecurityTest {
   }
 
   private static String user(String password) throws IOException {
-    return "<user name='ann' hash='%s'><allow send='orders.>' receive='orders.>'/></user>".formatted(Broker.hash(password));
+    return "<user name='ann' hash='%s'><allow send='orders.>' receive='orders.>'/></user>"
+        .formatted(Broker.hash(password));
   }
 
   private static Path pem(String kind, byte[] content) throws IOException {
     String encoded = Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(content);
-    return Files.writeString(FILES.newFile().toPath(), "-----BEGIN %s-----\n%s\n-----END %1$s-----\n".formatted(kind, encoded));
+    String text = "-----BEGIN %s-----\n%s\n-----END %1$s-----\n".formatted(kind, encoded);
+    return Files.writeString(FILES.newFile().toPath(), text);
   }
 
   @AfterClass
@@ -106,7 +109,8 @@ public class SecurityTest {
       assertCode("unauthenticated", builder(secure).caFile(file)::connect);
     }
     Path empty = FILES.newFile().toPath();
-    assertTrue(assertThrows(IOException.class, () -> builder(secure).caFile(empty)).getMessage().contains(empty.toString()));
+    String refusal = assertThrows(IOException.class, () -> builder(secure).caFile(empty)).getMessage();
+    assertTrue(refusal, refusal.contains(empty.toString()));
   }
 
   @Test

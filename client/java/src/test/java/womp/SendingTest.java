@@ -27,7 +27,8 @@ public class SendingTest extends ClientFixture {
 
   @Test
   public void anyTextSurvives() throws Exception {
-    for (String text : List.of("", " ", "梨 🍐 é", "]]> <a> &amp;", "a\r\nb\rc\n", "\0\u001b\uffff", "梨<".repeat(99_999))) {
+    for (String text :
+        List.of("", " ", "梨 🍐 é", "]]> <a> &amp;", "a\r\nb\rc\n", "\0\u001b\uffff", "梨<".repeat(99_999))) {
       Message received = roundTrip(Message.ofText(text));
       assertEquals(text, received.text());
       assertFalse(received.isBinary());

@@ -14,6 +14,7 @@ import java.util.Random;
 import javax.xml.parsers.DocumentBuilder;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.Test;
+import org.w3c.dom.Document;
 
 public class FrameReaderTest {
   private static final String[] PIECES = {
@@ -47,8 +48,8 @@ public class FrameReaderTest {
       String xml = DELIVERY.formatted(body);
       FrameReader frames = new FrameReader(dribbling(counted(xml), random));
       Reply reply = frames.next();
-      String expected = jdk.parse(new ByteArrayInputStream(xml.getBytes(UTF_8))).getElementsByTagName("body").item(0).getTextContent();
-      assertEquals(xml, expected, reply.text);
+      Document expected = jdk.parse(new ByteArrayInputStream(xml.getBytes(UTF_8)));
+      assertEquals(xml, expected.getElementsByTagName("body").item(0).getTextContent(), reply.text);
       assertEquals(Map.of("n", 7, "u", "x"), reply.xHeaders);
       assertEquals(9, reply.priority);
       assertThrows(EOFException.class, frames::next);

@@ -174,7 +174,9 @@ public class BodiesTest extends JmsFixture {
     assertThrows(MessageFormatException.class, in::readObject);
     assertEquals(1, in.readBytes(two));
     assertEquals(3, two[0]);
-    assertEquals(List.of(2, -1, 0, -1), List.of(in.readBytes(two), in.readBytes(two), in.readBytes(two), in.readBytes(two)));
+    for (int count : new int[] {2, -1, 0, -1}) {
+      assertEquals(count, in.readBytes(two));
+    }
     assertEquals(7, in.readInt());
   }
 

@@ -57,9 +57,8 @@ public class ConnectionTest extends JmsFixture {
   public void aClientIdComesBeforeAnyOtherAction() throws Exception {
     for (int action = 0; action < 3; action++) {
       Connection used = closedLater(factory.createConnection());
-      List.<Action>of(used::start, () -> session(used, Session.AUTO_ACKNOWLEDGE), () -> used.setExceptionListener(e -> {}))
-          .get(action)
-          .run();
+      Action opening = () -> session(used, Session.AUTO_ACKNOWLEDGE);
+      List.<Action>of(used::start, opening, () -> used.setExceptionListener(e -> {})).get(action).run();
       assertThrows(IllegalStateException.class, () -> used.setClientID("late"));
     }
   }
@@ -161,7 +160,8 @@ public class ConnectionTest extends JmsFixture {
     browser.close();
     producer.close();
     Session other = session(Session.AUTO_ACKNOWLEDGE);
-    List<Object> children = List.of(other.createConsumer(topic), other.createProducer(topic), other.createBrowser(queue));
+    List<Object> children =
+        List.of(other.createConsumer(topic), other.createProducer(topic), other.createBrowser(queue));
     for (Object closed : List.of(consumer, browser, producer)) {
       assertEquals(List.of(), methodsThatWork(closed));
     }
@@ -175,7 +175,8 @@ public class ConnectionTest extends JmsFixture {
     List<Method> working = new ArrayList<>();
     for (Class<?> type : closed.getClass().getInterfaces()) {
       for (Method method : type.getMethods()) {
-        Object[] zeros = Arrays.stream(method.getParameterTypes()).map(t -> Array.get(Array.newInstance(t, 1), 0)).toArray();
+        Object[] zeros =
+            Arrays.stream(method.getParameterTypes()).map(t -> Array.get(Array.newInstance(t, 1), 0)).toArray();
         try {
           method.invoke(closed, zeros);
           if (!List.of("close", "run").contains(method.getName())) {
@@ -213,7 +214,8 @@ public class ConnectionTest extends JmsFixture {
   @Test
   public void aSessionReportsItsMode() throws Exception {
     assertEquals("1.1", connection.getMetaData().getJMSVersion());
-    for (Map.Entry<Boolean, Integer> mode : Map.of(true, Session.SESSION_TRANSACTED, false, Session.CLIENT_ACKNOWLEDGE).entrySet()) {
+    for (Map.Entry<Boolean, Integer> mode :
+        Map.of(true, Session.SESSION_TRANSACTED, false, Session.CLIENT_ACKNOWLEDGE).entrySet()) {
       Session made = connection.createSession(mode.getKey(), Session.CLIENT_ACKNOWLEDGE);
       assertEquals(mode, Map.entry(made.getTransacted(), made.getAcknowledgeMode()));
     }

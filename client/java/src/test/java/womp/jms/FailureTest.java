@@ -71,7 +71,9 @@ public class FailureTest extends JmsFixture {
     try (Client client = Client.connect(factory.getServers())) {
       Source source = Source.of(topic.toString());
       List<Subscription> subscriptions =
-          List.of(client.subscribe(source.durable(Broker.name("a"))), client.subscribe(source.durable(Broker.name("b"))));
+          List.of(
+              client.subscribe(source.durable(Broker.name("a"))),
+              client.subscribe(source.durable(Broker.name("b"))));
       send(topic, "m");
       for (Subscription subscription : subscriptions) {
         subscription.receive().orElseThrow().reject("no");

@@ -4,6 +4,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import java.io.Serializable;
 import java.io.StringReader;
 import java.util.List;
 import java.util.Properties;
@@ -14,6 +15,7 @@ import javax.naming.Context;
 import javax.naming.InitialContext;
 import javax.naming.NameAlreadyBoundException;
 import javax.naming.NameNotFoundException;
+import javax.naming.Reference;
 import javax.naming.Referenceable;
 import javax.naming.spi.NamingManager;
 import org.junit.Test;
@@ -33,7 +35,8 @@ public class JndiTest extends JmsFixture {
         context("java.naming.provider.url = womp://%s \r\nqueue.jms/Orders = %s \r\ntopic.Prices = prices"
             .formatted(factory.getServers(), queue.getQueueName()));
     send(queue, "m");
-    Session own = session(started((WompConnectionFactory) context.lookup("QueueConnectionFactory")), Session.AUTO_ACKNOWLEDGE);
+    factory = (WompConnectionFactory) context.lookup("QueueConnectionFactory");
+    Session own = session(started(factory), Session.AUTO_ACKNOWLEDGE);
     assertEquals(List.of("m"), drain(own.createConsumer((Queue) context.lookup("jms/Orders"))));
     assertEquals(new WompTopic("prices"), context.lookup("Prices"));
     assertEquals(new WompQueue("a.b"), context.lookup("dynamicQueues/a.b"));
@@ -50,7 +53,8 @@ public class JndiTest extends JmsFixture {
 
   @Test
   public void aBadSettingIsNamed() {
-    for (String key : List.of("connection.prefech", "connection.prefetch", "connection.other.timeout", "java.naming.provider.url")) {
+    for (String key :
+        List.of("connection.prefech", "connection.prefetch", "connection.other.timeout", "java.naming.provider.url")) {
       String message = assertThrows(ConfigurationException.class, () -> context(key + " = a b")).getMessage();
       assertTrue(message, message.startsWith(key + ": "));
     }
@@ -72,10 +76,11 @@ public class JndiTest extends JmsFixture {
     factory.setPrefetch(3);
     factory.setPassword("secret");
     for (Object original : List.of(factory, queue, topic)) {
-      Object referenced = NamingManager.getObjectInstance(((Referenceable) original).getReference(), null, null, null);
-      Object serialised = session.createObjectMessage((java.io.Serializable) original).getObject();
+      Reference reference = ((Referenceable) original).getReference();
+      Object referenced = NamingManager.getObjectInstance(reference, null, null, null);
+      Object serialised = session.createObjectMessage((Serializable) original).getObject();
       for (Object copy : List.of(referenced, serialised)) {
-        assertEquals(((Referenceable) original).getReference().toString(), ((Referenceable) copy).getReference().toString());
+        assertEquals(reference.toString(), ((Referenceable) copy).getReference().toString());
       }
     }
   }

@@ -40,7 +40,8 @@ public class MappingTest extends JmsFixture {
   }
 
   private String example(String root) {
-    return Pattern.compile("(?ms)^<" + root + ">.*?</" + root + ">").matcher(spec).results().findFirst().orElseThrow().group();
+    Pattern block = Pattern.compile("(?ms)^<" + root + ">.*?</" + root + ">");
+    return block.matcher(spec).results().findFirst().orElseThrow().group();
   }
 
   private womp.Message onTheWire(Message message) throws Exception {
@@ -55,7 +56,8 @@ public class MappingTest extends JmsFixture {
 
   @Test
   public void theExampleOfAMapIsReadAndWritten() throws Exception {
-    MapMessage map = (MapMessage) inJms("Application/Vnd.Womp.Map+XML; charset=UTF-8", "\uFEFF<?xml version='1.0'?>\r\n" + example("map"));
+    String file = "\uFEFF<?xml version='1.0'?>\r\n" + example("map");
+    MapMessage map = (MapMessage) inJms("Application/Vnd.Womp.Map+XML; charset=UTF-8", file);
     assertEquals(List.of("item", "crates", "seal", "note"), list(map.getMapNames()));
     assertEquals(List.of("pears & plums", 2), List.of(map.getObject("item"), map.getObject("crates")));
     assertArrayEquals(new byte[] {0, -1}, map.getBytes("seal"));
@@ -65,7 +67,9 @@ public class MappingTest extends JmsFixture {
   @Test
   public void theExampleOfAStreamIsReadAndWritten() throws Exception {
     StreamMessage in = (StreamMessage) inJms(STREAM, example("stream"));
-    assertEquals(List.of(true, 1e-5, 'é', "a\0b"), List.of(in.readObject(), in.readObject(), in.readObject(), in.readObject()));
+    for (Object value : List.of(true, 1e-5, 'é', "a\0b")) {
+      assertEquals(value, in.readObject());
+    }
     assertEquals(example("stream").replaceAll("\n *", ""), onTheWire(in).text());
   }
 

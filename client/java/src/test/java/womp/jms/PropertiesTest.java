@@ -53,7 +53,8 @@ public class PropertiesTest extends JmsFixture {
 
   @Test
   public void aGroupKeepsItsPropertiesAndFlowsWithoutAcknowledgement() throws Exception {
-    assertTrue(list(connection.getMetaData().getJMSXPropertyNames()).containsAll(List.of("JMSXGroupID", "JMSXGroupSeq")));
+    List<?> supported = list(connection.getMetaData().getJMSXPropertyNames());
+    assertTrue(supported.containsAll(List.of("JMSXGroupID", "JMSXGroupSeq")));
     for (int mode : List.of(Session.AUTO_ACKNOWLEDGE, Session.CLIENT_ACKNOWLEDGE, Session.SESSION_TRANSACTED)) {
       WompQueue own = new WompQueue(queue.getQueueName() + "." + mode);
       MessageConsumer consumer = session(mode).createConsumer(own);
@@ -94,7 +95,8 @@ public class PropertiesTest extends JmsFixture {
             "huge = 1.7976931348623157E308", "weight > -9223372036854775808", "absent = 1 OR TRUE", "NOT (digits = 2)");
     List<String> others =
         List.of("digits > 1", "digits = 2", "weight = '3000'", "absent = 1", "NOT (absent = 1)", "Color = 'it''s blue'",
-            "JMSDeliveryMode = 'PERSISTENT'", "JMSType IS NULL", "absent NOT IN ('a')", "absent NOT LIKE 'a'", "1 = 'a'");
+            "JMSDeliveryMode = 'PERSISTENT'", "JMSType IS NULL", "absent NOT IN ('a')", "absent NOT LIKE 'a'",
+            "1 = 'a'");
     List<String> matched = new ArrayList<>();
     for (List<String> selectors : List.of(matching, others)) {
       for (String selector : selectors) {

@@ -104,7 +104,8 @@ public class QueueTest extends JmsFixture {
   public void aTemporaryDestinationIsDeletedOnlyWithoutConsumers() throws Exception {
     TemporaryQueue temporaryQueue = session.createTemporaryQueue();
     TemporaryTopic temporaryTopic = session.createTemporaryTopic();
-    Map<Destination, Action> deletions = Map.of(temporaryQueue, temporaryQueue::delete, temporaryTopic, temporaryTopic::delete);
+    Map<Destination, Action> deletions =
+        Map.of(temporaryQueue, temporaryQueue::delete, temporaryTopic, temporaryTopic::delete);
     for (Map.Entry<Destination, Action> deletion : deletions.entrySet()) {
       Destination temporary = deletion.getKey();
       MessageConsumer consumer = session(Session.CLIENT_ACKNOWLEDGE).createConsumer(temporary);
@@ -123,10 +124,9 @@ public class QueueTest extends JmsFixture {
   public void requestorsGetTheirAnswers() throws Exception {
     Session serving = session(started(factory), Session.AUTO_ACKNOWLEDGE);
     MessageProducer answers = serving.createProducer(null);
+    Handler answer = ask -> answers.send(ask.getJMSReplyTo(), serving.createTextMessage("re " + text(ask)));
     for (Destination from : List.of(queue, topic)) {
-      serving
-          .createConsumer(from)
-          .setMessageListener(listener(ask -> answers.send(ask.getJMSReplyTo(), serving.createTextMessage("re " + text(ask)))));
+      serving.createConsumer(from).setMessageListener(listener(answer));
     }
     QueueRequestor ofQueue = new QueueRequestor((QueueSession) session(Session.AUTO_ACKNOWLEDGE), queue);
     TopicRequestor ofTopic = new TopicRequestor((TopicSession) session(Session.AUTO_ACKNOWLEDGE), topic);

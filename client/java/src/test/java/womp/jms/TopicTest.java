@@ -64,7 +64,8 @@ public class TopicTest extends JmsFixture {
     first.close();
     send(topic, "while away");
     assertEquals(List.of(), drain(auto(as("bob")).createDurableSubscriber(topic, name)));
-    assertEquals(List.of("seen*", "prefetched", "while away"), drain(auto(as("ann")).createDurableSubscriber(topic, name)));
+    subscriber = auto(as("ann")).createDurableSubscriber(topic, name);
+    assertEquals(List.of("seen*", "prefetched", "while away"), drain(subscriber));
   }
 
   @Test
