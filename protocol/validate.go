@@ -50,7 +50,11 @@ const sized = textHeaders &^ (1 << hSelector)
 
 // checkText also returns the size of the sized headers.
 func (r *Request) checkText() (size int, err *Error) {
-	for set := textHeaders; set != 0; set &= set - 1 {
+	set := textHeaders
+	if r.Command == Put {
+		set &= 1<<hSubscription - 1 // the rest are a consumer's, which a PUT neither writes nor reads
+	}
+	for ; set != 0; set &= set - 1 {
 		h := set.first()
 		if value := *r.text(h); value != "" && !xmlscan.IsText(value) {
 			return 0, notText(headerNames[h])

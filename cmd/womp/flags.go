@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +45,11 @@ func durationOf(c *cli.Context, name string) time.Duration {
 // countFlag is a whole number with a least value. A fallback below that stands
 // for a flag that is not given.
 func countFlag(name string, fallback, least int, usage string) cli.Flag {
-	return &cli.IntFlag{Name: name, Value: fallback, Base: 10, Usage: usage, Action: func(c *cli.Context, n int) error {
+	shown := strconv.Itoa(fallback)
+	if fallback < least {
+		shown = "none"
+	}
+	return &cli.IntFlag{Name: name, Value: fallback, DefaultText: shown, Base: 10, Usage: usage, Action: func(c *cli.Context, n int) error {
 		if n < least {
 			return usageErrorf(c, "--%s is %d; it must be at least %d", name, n, least)
 		}
