@@ -117,11 +117,10 @@ func (b *Broker) arrive(p *peer, verb linkwire.Verb, r *protocol.Request, conten
 }
 
 func (b *Broker) arrivalTarget(p *peer, r *protocol.Request) ([]protocol.Destination, *protocol.Error) {
-	to, err := parseTargets(b.parsed[:0], r.Destination, b.config)
+	to, err := b.parsed.targets(r.Destination, b.config)
 	if err != nil {
 		return nil, err
 	}
-	b.parsed = to
 	// Home takes nothing from a target but replies.
 	if len(to) != 1 || !p.transfer && !isTemporary(to[0]) && (p.conn.isHome() || to[0].Kind != protocol.Topic) {
 		return nil, protocol.Errorf(protocol.Forbidden, "a link cannot publish to %s", r.Destination)

@@ -48,7 +48,7 @@ func (b *Broker) borrow(p *peer, r *protocol.Request, content string) {
 		b.addReport(p, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen}, ticket)
 		return
 	}
-	from, err := parseTargets(b.parsed[:0], r.Destination, b.config)
+	from, err := b.parsed.targets(r.Destination, b.config)
 	if r.Err == nil && (err != nil || !b.mayBorrow(p, w, from)) {
 		b.addReport(p, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen | linkwire.Unwanted}, ticket)
 		return
