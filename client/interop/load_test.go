@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // testKills sets the peers in a ring. Each sends numbers to a queue of its own,
@@ -14,6 +15,7 @@ import (
 // again and again. Every number must come out once.
 func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 	const kills, batch, lead = 3, 20, 3
+	const idle = 20 * time.Millisecond // leaves the processor to the peer that is awaited
 	observer := dial(t, b)
 	var group sync.WaitGroup
 	var producing atomic.Bool
@@ -39,11 +41,13 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 				if next := batches[i].Load(); next < batches[relayer].Load()+lead {
 					do(append([]string{"produce", "in." + p.name}, numbers(next*batch, batch)...)...)
 					batches[i].Add(1)
+				} else {
+					time.Sleep(idle)
 				}
 				do("relay", "in."+neighbour, "out."+neighbour)
 			}
 			produced.Done()
-			for ctx.Err() == nil {
+			for ; ctx.Err() == nil; time.Sleep(idle) {
 				do("relay", "in."+neighbour, "out."+neighbour)
 			}
 		})
