@@ -85,7 +85,7 @@ func TestEveryCommandAndHeaderIsListedAndShown(t *testing.T) {
 	for command := protocol.Put; command < protocol.Deliver; command++ {
 		text := section(t, commands, command.String())
 		if command == protocol.Link {
-			continue // link.md has it
+			continue // it is not for clients
 		}
 		if command == protocol.Put {
 			text += section(t, readPage(t, "messages.md"), "Headers that the producer sets")
