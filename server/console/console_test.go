@@ -252,6 +252,24 @@ func TestARuleIsTriedWithoutTouchingTheMessage(t *testing.T) {
 	p.holds("orders", 2)
 }
 
+func TestABacklogIsExplained(t *testing.T) {
+	p := newTab(t)
+	p.open("")
+	for _, c := range []struct{ figures, want string }{
+		{`status: "waiting", consumers: 0`, "No consumer is attached."},
+		{`status: "backing-up", in: 5`, "selectors that do not match"},
+		{`status: "backing-up", in: 5, "in-flight": 3, stalled: true`, "hold 3 messages, and have settled none"},
+		{`status: "backing-up", in: 15, out: 9, consumers: 0`, "15 messages a second come in, and 9 go out"},
+		{`status: "draining", in: 1, out: 5`, "empty in about 2m 30s"},
+	} {
+		got := eval[string](p, script(`import(%s).then(({diagnosis}) => diagnosis({ready: 600, consumers: 1, in: 0, out: 0, "in-flight": 0, `+c.figures+`}))`,
+			p.url("/console/views/destination.js")))
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.figures, got, c.want)
+		}
+	}
+}
+
 func TestIndentingLosesNothing(t *testing.T) {
 	p := newTab(t)
 	p.open("")

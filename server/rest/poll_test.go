@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -148,6 +149,21 @@ func TestAClientThatHangsUpWhileWaitingLosesNothing(t *testing.T) {
 		c.send(source, "kept")
 		c.settle(204, c.do(200, "POST "+poller, "").is("kept", "Womp-Delivery-Count: 1"), "acknowledge=true")
 	}
+}
+
+func TestAClientThatHangsUpJustAsItsMessageComesLosesNothing(t *testing.T) {
+	c := start(t, "")
+	wire := c.wire()
+	for n := range 40 {
+		poller := c.dial("POST /queues/q/poller?wait=10m&ack-timeout=20ms HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		eventually(t, "the poll to wait", func() bool { return c.stats("q").Consumers == 1 })
+		// Which of the two the server hears of first is left to chance.
+		_, err := wire.PutAsync(t.Context(), "q", client.Message{Body: fmt.Sprint(n), DeliveryMode: protocol.NonPersistent})
+		check(t, err)
+		check(t, poller.Close())
+		c.settle(204, c.do(200, "POST /queues/q/poller?wait=1m&ack-timeout=1h", "").is(fmt.Sprint(n)), "acknowledge=true")
+	}
+	c.holds("q")
 }
 
 func TestAMessageThatCannotBeWrittenGoesBackUnblamed(t *testing.T) {

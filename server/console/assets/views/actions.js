@@ -23,7 +23,7 @@ function describe({ destination, id, selector, reason, depth = 0 }) {
   const where = h("code", {}, destination);
   if (id !== undefined) return ["this message in ", where];
   if (selector !== undefined) return ["every message in ", where, " that matches ", h("code", {}, selector)];
-  if (reason !== undefined) return ["every message in ", where, " whose reason is ", h("code", {}, reason || "(none)"), ","];
+  if (reason !== undefined) return ["every message in ", where, " whose reason is ", h("code", {}, reason || "(none)")];
   return ["every message in ", where, ` (${counted(depth, "message")} now)`];
 }
 

@@ -91,7 +91,7 @@ function topicFigures(d) {
  * @param {Destination} d
  * @returns {string}
  */
-function diagnosis(d) {
+export function diagnosis(d) {
   if (d.status === "idle" || d.status === "flowing" || d.status === "dead") return "";
   if (d.stalled) return `Its consumers hold ${counted(d["in-flight"], "message")}, and have settled none for over a minute. Disconnecting one returns what it holds.`;
   const gain = d.in - d.out;
