@@ -145,4 +145,4 @@ func (nothing) Append(*store.Batch, bool) uint64           { return 0 }
 func (nothing) Hurry()                                     {}
 func (nothing) Committed() uint64                          { return 0 }
 func (nothing) Unsynced() int64                            { return 0 }
-func (nothing) Full() bool                                 { return false }
+func (nothing) Room() int64                                { return 0 }

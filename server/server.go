@@ -32,6 +32,7 @@ type Options struct {
 	Logger   *slog.Logger
 	Progress func(doneBytes, totalBytes int64) // of recovery; may be nil
 	FS       vfs.FS                            // nil for the real one
+	Clock    func() time.Time                  // the time of day; nil for the real one. Timeouts never follow it
 }
 
 // Observer is told how long things take. Either function may be nil.
@@ -50,6 +51,7 @@ type Server struct {
 	scratch  *store.Journal
 	cluster  Cluster // nil on a single node
 	started  time.Time
+	clock    func() time.Time
 	workers  workers
 
 	failed   chan struct{}
@@ -67,7 +69,7 @@ type Server struct {
 }
 
 func newServer(o Options) *Server {
-	s := &Server{logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), failed: make(chan struct{})}
+	s := &Server{logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), clock: o.Clock, failed: make(chan struct{})}
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.workers.init()

@@ -30,7 +30,11 @@ var turns = sync.Pool{New: func() any { return &turn{} }}
 
 func (s *Server) now() broker.Time {
 	now := time.Now()
-	return broker.Time{Wall: now.UnixMilli(), Steady: now.Sub(s.started).Milliseconds()}
+	steady := now.Sub(s.started)
+	if s.clock != nil {
+		now = s.clock()
+	}
+	return broker.Time{Wall: now.UnixMilli(), Steady: steady.Milliseconds()}
 }
 
 // step gives the broker one input, and then carries out the effects on the same

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -15,6 +16,8 @@ import (
 
 // jobTime is how long a job keeps finished deliveries back while it works on more.
 const jobTime = 5 * time.Millisecond
+
+const descriptorRetry = 50 * time.Millisecond
 
 // workers bounds the jobs that run at once. Rules have their own bound, wide
 // enough that a few slow ones leave room for the rest, and never hold up a read.
@@ -56,10 +59,11 @@ func (s *Server) work(job *broker.Job) {
 	})
 	<-e.slots
 	switch {
-	case !ok || errors.Is(err, ErrDeposed):
+	case !ok || errors.Is(err, ErrDeposed) || outOfDescriptors(err):
 		e.session.Close()
 	case err != nil:
 		s.Fail(err)
+		s.step(func(b *broker.Broker) { b.Abort(job) })
 	default:
 		s.workers.readers.Put(e.readers)
 		s.step(func(b *broker.Broker) { b.Done(job) })
@@ -80,6 +84,10 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 		reader = e.readers.scratch
 	}
 	content, err := reader.Read(id)
+	for outOfDescriptors(err) && !e.Abandoned() {
+		e.yield(func() { time.Sleep(descriptorRetry) })
+		content, err = reader.Read(id)
+	}
 	if r := e.session.replica; r != nil && !scratch && errors.Is(err, store.ErrNotFound) {
 		content, err = r.readCommitted(reader, id)
 	}
@@ -87,6 +95,18 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 		return "", false, nil
 	}
 	return content, err == nil, err
+}
+
+// outOfDescriptors tells a segment that cannot be opened just now from a store that has failed.
+func outOfDescriptors(err error) bool {
+	return err != nil && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
+}
+
+// yield gives up the job's slot for a wait.
+func (e *env) yield(wait func()) {
+	<-e.slots
+	defer func() { e.slots <- struct{}{} }()
+	wait()
 }
 
 func (e *env) Rule(name string) (*rules.Rule, *protocol.Error) {
@@ -103,10 +123,9 @@ func (e *env) Apply(rule *rules.Rule, m *protocol.Message, params []protocol.Par
 }
 
 // Login gives up the job's slot meanwhile: package auth has its own bound, and slows wrong passwords down.
-func (e *env) Login(users *auth.Users, login, passcode string) (*auth.User, error) {
-	<-e.slots
-	defer func() { e.slots <- struct{}{} }()
-	return users.Login(e.session.ctx, e.session.conn.Remote(), login, passcode)
+func (e *env) Login(users *auth.Users, login, passcode string) (user *auth.User, err error) {
+	e.yield(func() { user, err = users.Login(e.session.ctx, e.session.conn.Remote(), login, passcode) })
+	return user, err
 }
 
 func (e *env) Overdue() bool   { return time.Since(e.started) > jobTime }

@@ -2,9 +2,8 @@ package store
 
 // Report says what a journal holds, and what is wrong with it.
 type Report struct {
-	Values   map[string]string
-	Queues   map[uint32]int // the number of readable entries in each
-	Position string
+	Values map[string]string
+	Queues map[uint32]int // the number of readable entries in each
 
 	// Damage is all that is damaged. What a crash left of an unconfirmed write is not.
 	Damage []*DamageError
@@ -33,6 +32,7 @@ func Check(dir string, o Options) (*Report, error) {
 
 // Salvage replaces a damaged journal with one of all that can still be read, and
 // keeps each damaged segment with the suffix ".damaged". It leaves a sound journal alone.
+// The new journal has no position.
 //
 // mend gets the report, and may add changes that the new journal will begin with,
 // or stop the salvage. There must be room for a copy of what is live: until that is

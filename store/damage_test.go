@@ -266,6 +266,18 @@ func TestATornTailIsDroppedAndTheLogGoesOn(t *testing.T) {
 	}
 }
 
+func TestASalvagedJournalHasNoPosition(t *testing.T) {
+	disk := vfs.NewMemory()
+	j := mustOpen(t, testDir, options(disk))
+	j.Apply(put(1, "x"), "7")
+	must(t, j.Close())
+	disk = filesOf(t, disk).with(manifestName, nil).disk(t)
+	_, err := Salvage(testDir, options(disk), noMending)
+	if must(t, err); openStepped(t, disk).Position() != "" {
+		t.Fatal("it still claims its place in a cluster's log")
+	}
+}
+
 func TestACrashInASalvageLeavesTheDamageOrItsRepair(t *testing.T) {
 	sound, segments, w := stopped(t, 17)
 	last := segments[len(segments)-1]

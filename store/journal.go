@@ -141,12 +141,12 @@ func open(path string, o Options) (*Journal, error) {
 }
 
 func (j *Journal) startScratch() error {
+	j.segmentBytes = j.options.segmentBytes(nil) // until the size of the disk is known
 	d, err := j.options.FS.Inspect(j.dir.path)
 	if err == nil {
 		d.Close()
 		err = j.openScratch()
 	}
-	j.segmentBytes = j.options.segmentBytes(j.dir.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -170,7 +170,7 @@ func (j *Journal) openScratch() error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.dir = d
+	j.dir, j.segmentBytes = d, j.options.segmentBytes(d)
 	return nil
 }
 
@@ -180,13 +180,10 @@ func (j *Journal) Committed() uint64 { return j.committed.Load() }
 // Unsynced returns the size of the batches that are appended and not yet committed.
 func (j *Journal) Unsynced() int64 { return j.unsynced.Load() }
 
-// Room returns how many more bytes may be appended before the journal is full.
-// A batch that the disk cannot hold stalls all later ones until space is freed.
+// Room returns how many more bytes of entries the caller may append. Beyond that the
+// journal has kept room for marks, removals and compaction. A batch that the disk
+// cannot hold stalls all later ones until space is freed.
 func (j *Journal) Room() int64 { return max(0, j.room.Load()) }
-
-// Full reports that the disk is nearly full. The caller should add no more
-// entries; the journal has kept room for marks, removals and compaction.
-func (j *Journal) Full() bool { return j.room.Load() <= 0 }
 
 func (j *Journal) active() *segment {
 	if len(j.segments) == 0 {

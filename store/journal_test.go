@@ -171,7 +171,7 @@ func TestScratchMakesNoFileUntilUsedAndStartsEmpty(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "scratch")
 	o := Options{Scratch: true, SegmentBytes: testSegmentBytes}
 	j := mustOpen(t, dir, o)
-	if _, err := os.Stat(dir); err == nil || j.Full() {
+	if _, err := os.Stat(dir); err == nil || j.Room() == 0 {
 		t.Fatal("an unused scratch journal made its directory, or is full")
 	}
 	want := newModel()

@@ -77,6 +77,7 @@ func (j *Journal) beginSegment(limit int64) error {
 			j.room.Store(0)
 			return err
 		}
+		limit = j.segmentBytes
 	}
 	s := &segment{number: u.manifest.last + 1, salt: randomNumber(), end: segmentHeaderBytes, limit: limit}
 	err := j.withReserve(func() (err error) {

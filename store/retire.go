@@ -46,7 +46,8 @@ func (j *Journal) retirable() (int, *segment) {
 	count := int(u.emptyBefore - oldest)
 	// The copies and removals that emptied a segment must be synced before it goes:
 	// otherwise a crash could lose a transaction's output and its input too.
-	if count > 0 && j.durable < u.emptyAt {
+	// Scratch outlives no crash, and on a full disk this is what lets them be written.
+	if count > 0 && j.durable < u.emptyAt && !j.options.Scratch {
 		u.wakeAt = min(u.wakeAt, u.emptyAt)
 		return 0, nil
 	}

@@ -107,7 +107,7 @@ func (j *Journal) keepReserve(mayShrink bool) {
 			return
 		}
 	}
-	j.upkeep.overQuota = !j.report(j.reserve.resize(j.dir, size)) && j.Full()
+	j.upkeep.overQuota = !j.report(j.reserve.resize(j.dir, size)) && j.Room() == 0
 }
 
 // measureRoom asks the disk. Between measurements, appends count the room down.

@@ -169,14 +169,11 @@ type gathering struct {
 func (g *gathering) take(s *segment, offset int64, r *record) error {
 	place := g.placeIn(s, offset)
 	if r.kind == kindSet {
-		if g.catalog.values.find(uint64(place)) == nil {
+		// A salvaged journal is not what any position stood for.
+		if g.catalog.values.find(uint64(place)) == nil || r.isPosition() {
 			return nil
 		}
-		if r.isPosition() {
-			g.report.Position = string(r.value)
-		} else {
-			g.report.Values[string(r.key)] = string(r.value)
-		}
+		g.report.Values[string(r.key)] = string(r.value)
 		return g.hand(r, nil, nil)
 	}
 	if err := g.enter(s); err != nil || len(g.refs) == 0 || g.refs[0].place != place {

@@ -55,7 +55,13 @@ func (d *disk) Append(batch *store.Batch, urgent bool) uint64 {
 
 func (d *disk) Hurry()            { d.urgent = d.sequence() }
 func (d *disk) Committed() uint64 { return d.committed }
-func (d *disk) Full() bool        { return d.full }
+
+func (d *disk) Room() int64 {
+	if d.full {
+		return 0
+	}
+	return 1 << 60
+}
 
 func (d *disk) Unsynced() (bytes int64) {
 	for _, batch := range d.held {

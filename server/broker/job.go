@@ -29,7 +29,8 @@ type Job struct {
 	// Run's error means that the store cannot be trusted.
 	Run func(Env) error
 
-	finish func()
+	finish  func()
+	awaited bool // by its connection's current request
 }
 
 // Done takes the result of a job that has run.
@@ -39,20 +40,33 @@ func (b *Broker) Done(j *Job) {
 	}
 }
 
-func (b *Broker) start(c *Conn, heavy bool, run func(Env) error, finish func()) {
-	b.effects.Jobs = append(b.effects.Jobs, &Job{Conn: c, Heavy: heavy, Run: run, finish: finish})
+// Abort follows Fail, for the job that met the failure: its client is told why.
+func (b *Broker) Abort(j *Job) {
+	if !j.awaited {
+		b.evict(j.Conn, b.failure, "")
+	} else if !j.Conn.closed {
+		b.resume(j.Conn)
+		b.refuse(j.Conn, b.failure)
+	}
+}
+
+func (b *Broker) start(c *Conn, heavy bool, run func(Env) error, finish func()) *Job {
+	job := &Job{Conn: c, Heavy: heavy, Run: run, finish: finish}
+	b.effects.Jobs = append(b.effects.Jobs, job)
+	return job
 }
 
 // await runs a job for the current request, which then goes on in the function
 // then. The connection's later requests wait.
 func (b *Broker) await(c *Conn, heavy bool, run func(Env) error, then func() *protocol.Error) {
 	c.suspended = true
-	b.start(c, heavy, run, func() {
+	job := b.start(c, heavy, run, func() {
 		b.resume(c)
 		if err := then(); err != nil {
 			b.refuse(c, err)
 		}
 	})
+	job.awaited = true
 }
 
 // withRule goes on with a request once the rule that it names, if any, is loaded.

@@ -9,7 +9,8 @@ type Log interface {
 	Hurry()
 	Committed() uint64
 	Unsynced() int64
-	Full() bool
+	// Room is how many more bytes of messages the disk takes. Beyond it there is still room to remove them.
+	Room() int64
 }
 
 // State is what a Log has kept.
@@ -84,9 +85,20 @@ func (j *journal) need(e *entry) uint64 {
 	return 0
 }
 
-// behind reports whether producers must wait for the disk.
+// behind reports whether producers must wait for the disk. Nobody waits for a
+// scratch log without room, since what would add to it is refused.
 func (j *journal) behind() bool {
-	return j.log.Unsynced() > maxUnsyncedBytes || j.scratch.Unsynced() > maxUnsyncedBytes
+	return j.log.Unsynced() > maxUnsyncedBytes || j.scratch.Unsynced() > maxUnsyncedBytes && j.scratch.Room() > 0
+}
+
+// room is how much the disk takes beyond this step's records. A batch that did
+// not fit would hold up all later ones, the removals that free space among them.
+func (j *journal) room(durable bool) int64 {
+	room := j.log.Room()
+	if !durable {
+		room = min(room, j.scratch.Room())
+	}
+	return room - int64(j.batch.Len()+j.spill.Len())
 }
 
 func (j *journal) seal() {

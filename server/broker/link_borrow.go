@@ -65,7 +65,7 @@ func (b *Broker) borrow(p *peer, r *protocol.Request, content string) {
 		id: b.ids.take(), message: b.ids.messageNumber(r.MessageID), timestamp: r.Timestamp, expires: expiryOf(&r.Message),
 		size: uint32(len(content)), deliveries: uint16(max(r.DeliveryCount, 1) - 1),
 	}
-	if b.cache.admits(len(content), b.config.MemoryBytes, true) || b.journal.log.Full() {
+	if b.cache.admits(len(content), b.config.MemoryBytes, true) || b.journal.room(false) < int64(len(content)) {
 		e.body = b.cache.add(content, 1)
 	} else {
 		e.flags = spilled

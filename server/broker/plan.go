@@ -17,11 +17,15 @@ type plan struct {
 	freshBy   map[protocol.Destination]*queue
 	overrun   []*queue // plain subscriptions past max-backlog
 	questions []question
-	bytes     int64
+	bytes     int64 // of its entries
+	contents  int   // the bytes of its records, where entries share a content
 	groups    int
 	durable   bool
 	numbers   []uint32
 }
+
+// recordBytes is about what a message costs the log beyond its content and names.
+const recordBytes = 64
 
 // A planStep is one parcel's run of targets.
 type planStep struct {
@@ -61,6 +65,7 @@ func (b *Broker) planMessage(c *Conn, m *message, lenient bool) *protocol.Error 
 	p := &b.plan
 	for i := range m.parcels {
 		p.steps = append(p.steps, planStep{message: m, content: m.parcels[i].content, start: len(p.targets)})
+		p.contents += len(m.parcels[i].content) + len(m.key) + len(m.group) + len(m.mark) + recordBytes
 		for _, d := range m.parcels[i].to {
 			var err *protocol.Error
 			switch {
@@ -173,7 +178,7 @@ func (b *Broker) planTarget(q *queue, topic uint32) *protocol.Error {
 		}
 	}
 	durable := step.message.persistent && q.keepsMessages()
-	if b.journal.log.Full() && (durable || !b.cache.admits(int(size), b.config.MemoryBytes, false)) {
+	if int64(p.contents) > b.journal.room(durable) && (durable || !b.cache.admits(p.contents, b.config.MemoryBytes, false)) {
 		return protocol.Errorf(protocol.StoreFull, "the server's disk is nearly full; consuming still works, and makes room")
 	}
 	if name := step.message.group; name != "" && q.groups[name] == nil {

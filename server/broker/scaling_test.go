@@ -84,7 +84,7 @@ func (l *instantLog) Append(*store.Batch, bool) uint64           { l.sequence++;
 func (l *instantLog) Committed() uint64                          { return l.sequence }
 func (l *instantLog) Hurry()                                     {}
 func (l *instantLog) Unsynced() int64                            { return 0 }
-func (l *instantLog) Full() bool                                 { return false }
+func (l *instantLog) Room() int64                                { return 1 << 60 }
 func (l *instantLog) Values(func(key, value string) error) error { return nil }
 func (l *instantLog) Entries(func(store.Entry) error) error      { return nil }
 

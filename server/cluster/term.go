@@ -147,8 +147,15 @@ func (t *term) Hurry() {
 
 func (t *term) Committed() uint64       { return t.committed.Load() }
 func (t *term) Unsynced() int64         { return t.unsynced.Load() }
-func (t *term) Full() bool              { return t.node.diskFull() || t.node.followersFull.Load() }
 func (t *term) Journal() *store.Journal { return t.journal }
+
+// Room implements broker.Log. A message is written twice: to Raft's log, and to the journal.
+func (t *term) Room() int64 {
+	if t.node.followersFull.Load() {
+		return 0
+	}
+	return max(0, (t.journal.Room()-logRoomBytes)/2-t.Unsynced())
+}
 
 // Flush implements server.Term.
 func (t *term) Flush() error {

@@ -1,0 +1,187 @@
+//go:build unix
+
+package faults
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/store/vfs"
+)
+
+// TestMain lets a test run this binary as a server, which lives until its input ends.
+func TestMain(m *testing.M) {
+	data := os.Getenv("FAULTS_DATA")
+	if data == "" {
+		os.Exit(m.Run())
+	}
+	if n, _ := strconv.Atoi(os.Getenv("FAULTS_DESCRIPTORS")); n > 0 {
+		var limit syscall.Rlimit
+		_, _ = fmt.Sscan(fmt.Sprint(n, n), &limit.Cur, &limit.Max) // their type differs between systems
+		if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+			panic(err)
+		}
+	}
+	disk := &mortalDisk{}
+	fatal, _ := strconv.ParseInt(os.Getenv("FAULTS_FATAL_CALL"), 10, 64)
+	disk.calls.Store(-fatal)
+	b, err := tryStart(options(disk, data))
+	if err != nil {
+		panic(err)
+	}
+	disk.calls.Store(0)
+	fmt.Println(b.address)
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+// mortalDisk is the real one, made to look small. It kills its process when its count of calls reaches zero.
+type mortalDisk struct {
+	vfs.OS
+	calls atomic.Int64
+}
+
+type mortalDir struct {
+	vfs.Dir
+	disk *mortalDisk
+}
+
+type mortalFile struct {
+	vfs.File
+	disk *mortalDisk
+}
+
+func (d *mortalDisk) call() {
+	if d.calls.Add(1) == 0 {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		select {}
+	}
+}
+
+func (d *mortalDisk) Lock(path string) (vfs.Dir, error) {
+	dir, err := d.OS.Lock(path)
+	return mortalDir{dir, d}, err
+}
+
+func (d mortalDir) Space() (free, total int64, err error) {
+	free, _, err = d.Dir.Space()
+	return free, smallDiskBytes, err
+}
+
+func (d mortalDir) Open(name string) (vfs.File, error) {
+	file, err := d.Dir.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return mortalFile{file, d.disk}, nil
+}
+
+func (d mortalDir) Remove(name string) error { d.disk.call(); return d.Dir.Remove(name) }
+func (d mortalDir) Sync() error              { d.disk.call(); return d.Dir.Sync() }
+func (f mortalFile) Sync() error             { f.disk.call(); return f.File.Sync() }
+
+func (f mortalFile) WriteAt(p []byte, offset int64) (int, error) {
+	f.disk.call()
+	return f.File.WriteAt(p, offset)
+}
+
+// spawn starts a server. Its address is empty if it was killed before it listened.
+func spawn(t *testing.T, data string, variables ...string) (address string, kill func()) {
+	t.Helper()
+	process := exec.Command(os.Args[0])
+	process.Env, process.Stderr = append(append(os.Environ(), "FAULTS_DATA="+data), variables...), t.Output()
+	_, err := process.StdinPipe()
+	must(t, err)
+	output, err := process.StdoutPipe()
+	must(t, err)
+	must(t, process.Start())
+	kill = func() {
+		_ = process.Process.Kill()
+		_ = process.Wait()
+	}
+	t.Cleanup(kill)
+	line, _ := bufio.NewReader(output).ReadString('\n')
+	if line == "" {
+		if err := process.Wait(); !strings.Contains(fmt.Sprint(err), "killed") {
+			t.Fatalf("the server did not start: %v", err)
+		}
+	}
+	return strings.TrimSpace(line), kill
+}
+
+func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
+	data, l := t.TempDir(), newLedger()
+	address, kill := spawn(t, data)
+	l.actor(t, address, "first").keepOld()
+	for round := range scale[int64](3, 60) {
+		tr := startTraffic(t, l, address)
+		tr.await(t, 10+7*(round%5))
+		kill()
+		tr.running.Wait()
+		call := 0
+		for address = ""; address == ""; {
+			call++
+			address, kill = spawn(t, data, fmt.Sprint("FAULTS_FATAL_CALL=", call))
+		}
+		if call < 5 {
+			t.Fatalf("recovery was killed only %d times", call-1)
+		}
+		must(t, l.auditAt(address))
+	}
+}
+
+func exists(data string, segment int) bool {
+	_, err := os.Stat(fmt.Sprintf("%s/%010d.segment", data, segment))
+	return err == nil
+}
+
+func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
+	const descriptors, openSegments = 320, 256
+	data, l := t.TempDir(), newLedger()
+	address, kill := spawn(t, data, fmt.Sprint("FAULTS_DESCRIPTORS=", descriptors))
+	a := l.actor(t, address, "first")
+	a.keepOld()
+	// Of a backlog this long, the newer segments are opened for each read.
+	deep, browse := dial(t, address), request(protocol.Browse, "deep")
+	filler := put("deep", newBody(smallSegmentBytes))
+	for !exists(data, openSegments+8) {
+		if id := deep.ok(t, filler).MessageID; !exists(data, openSegments+5) {
+			browse.MessageID = id
+		}
+	}
+	var crowd []*wire
+	for range descriptors {
+		crowd = append(crowd, dial(t, address))
+	}
+	late := dial(t, address)
+	must(t, late.send(request(protocol.Ping, "")))
+	for range 10 {
+		must(t, a.round(smallSegmentBytes/8))
+	}
+	must(t, deep.send(browse))
+	must(t, a.produce(8, smallSegmentBytes/4, in))
+	queues, err := a.contents()
+	must(t, err)
+	must(t, l.audit(queues))
+
+	for _, w := range crowd {
+		w.Close()
+	}
+	_, err = late.reply()
+	must(t, err)
+	if page, err := deep.reply(); err != nil || len(page.Messages) != 1 {
+		t.Fatalf("the read that needed a descriptor failed: %v", err)
+	}
+	must(t, a.round(100))
+	kill()
+	address, _ = spawn(t, data)
+	must(t, l.auditAt(address))
+}

@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/store/vfs"
+)
+
+func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
+	disk, l := vfs.NewMemory(), newLedger()
+	for round := range scale[int64](5, 40) {
+		b := startOn(t, disk)
+		must(t, l.auditAt(b.address))
+		var syncs atomic.Int64
+		disk.Intercept(func(c vfs.Call) error {
+			if (c.Op == vfs.OpSync || c.Op == vfs.OpSyncDir) && syncs.Add(1) == 1+9*(round%10) {
+				return syscall.EIO
+			}
+			return nil
+		})
+		startTraffic(t, l, b.address).running.Wait()
+		<-b.Failed()
+		if err := b.stop(); !errors.Is(err, syscall.EIO) {
+			t.Fatalf("the server stopped with %v", err)
+		}
+
+		// The pages that the sync dropped still read well, until the power fails after the next confirmations.
+		disk = disk.Clone()
+		b = startOn(t, disk)
+		must(t, l.auditAt(b.address))
+		must(t, l.actor(t, b.address, "next").produce(2, 100, old))
+		disk = disk.Crash(uint64(round))
+		must(t, b.stop())
+	}
+	must(t, l.auditOn(disk))
+}
+
+// stall holds every sync until release is called.
+func stall(t *testing.T, disk *vfs.Memory) (release func()) {
+	released := make(chan struct{})
+	disk.Intercept(func(c vfs.Call) error {
+		if c.Op == vfs.OpSync {
+			<-released
+		}
+		return nil
+	})
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(release)
+	return release
+}
+
+func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
+	const heartbeat = time.Second
+	disk, l := vfs.NewMemory(), newLedger()
+	b := startOn(t, disk)
+	producer, consumer := l.actor(t, b.address, "producer"), l.actor(t, b.address, "consumer")
+	pinger, flooder := dial(t, b.address), dial(t, b.address)
+	pinger.ok(t, request(protocol.Create, "flood, patient, "+in))
+	patient, err := client.Dial(t.Context(), b.address, &client.Options{Heartbeat: heartbeat / 2})
+	must(t, err)
+	defer patient.Close()
+	within := watchHeap(t)
+
+	release := stall(t, disk)
+	consumer.wait = 2 * patience
+	answered := make(chan error, 3)
+	go func() { answered <- producer.produce(1, 100, in) }()
+	go func() { answered <- consumer.consume(in) }()
+	go func() {
+		_, err := patient.Put(t.Context(), "patient", client.Message{Body: "once"})
+		answered <- err
+	}()
+	connect := protocol.Request{Command: protocol.Connect, Heartbeat: heartbeat}
+	frame := encode(put("flood", newBody(64*kib)))
+	flooder.ok(t, connect)
+	flooded := flooder.flood(t, frame)
+	within(32 * mib)
+	pinger.ok(t, connect)
+	for end := time.Now().Add(scale(2*heartbeat+heartbeat/4, 30*time.Second)); time.Now().Before(end); time.Sleep(heartbeat / 20) {
+		pinger.ok(t, request(protocol.Ping, ""))
+	}
+	if len(answered) > 0 {
+		t.Fatalf("an answer came before its sync: %v", <-answered)
+	}
+	within(32 * mib)
+
+	release()
+	for range flooded / len(frame) {
+		_, err := flooder.reply() // though silent for two heartbeats, for the server was not reading
+		must(t, err)
+	}
+	must(t, errors.Join(<-answered, <-answered, <-answered))
+	if n, err := patient.Purge(t.Context(), "patient"); n != 1 {
+		t.Errorf("the client's one send made %d messages: %v", n, err)
+	}
+	must(t, l.auditOn(disk.Crash(0)))
+}

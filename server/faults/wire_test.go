@@ -1,0 +1,134 @@
+package faults
+
+import (
+	"errors"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// patience bounds every wait. No test comes near it unless the server hangs.
+const patience = time.Minute
+
+// wire is a client that neither retries nor reconnects, so the ledger sees what the server said.
+type wire struct {
+	net.Conn
+	framer *protocol.Framer
+	buffer []byte
+}
+
+func dial(t testing.TB, address string) *wire {
+	t.Helper()
+	w, err := tryDial(address)
+	must(t, err)
+	t.Cleanup(func() { w.Close() })
+	return w
+}
+
+func tryDial(address string) (*wire, error) {
+	conn, err := net.DialTimeout("tcp", address, patience)
+	return &wire{Conn: conn, framer: protocol.NewFramer(1 << 30), buffer: make([]byte, 64<<10)}, err
+}
+
+func request(command protocol.Command, destination string) protocol.Request {
+	return protocol.Request{Command: command, Message: protocol.Message{Destination: destination}}
+}
+
+func put(destination, body string) protocol.Request {
+	r := request(protocol.Put, destination)
+	r.Body = body
+	return r
+}
+
+func encode(requests ...protocol.Request) (frames []byte) {
+	for i := range requests {
+		frames = protocol.AppendRequest(frames, &requests[i])
+	}
+	return frames
+}
+
+func (w *wire) send(requests ...protocol.Request) error {
+	_ = w.SetWriteDeadline(time.Now().Add(patience))
+	_, err := w.Write(encode(requests...))
+	return err
+}
+
+// reply returns the next frame, and its error if it has one.
+func (w *wire) reply() (*protocol.Reply, error) {
+	_ = w.SetReadDeadline(time.Now().Add(patience))
+	for {
+		if frame, ok := w.framer.Next(); ok {
+			r := new(protocol.Reply)
+			if err := protocol.ParseReply(frame.XML, r); err != nil || r.Err == nil {
+				return r, err
+			}
+			return r, r.Err
+		}
+		n, err := w.Read(w.buffer)
+		if err != nil {
+			return nil, err
+		}
+		w.framer.Feed(w.buffer[:n])
+	}
+}
+
+// ask pipelines requests, and returns the last reply and the first error.
+func (w *wire) ask(requests ...protocol.Request) (last *protocol.Reply, err error) {
+	if err := w.send(requests...); err != nil {
+		return nil, err
+	}
+	for range requests {
+		var failure error
+		if last, failure = w.reply(); err == nil {
+			err = failure
+		}
+	}
+	return last, err
+}
+
+func (w *wire) ok(t testing.TB, requests ...protocol.Request) *protocol.Reply {
+	t.Helper()
+	r, err := w.ask(requests...)
+	must(t, err)
+	return r
+}
+
+// contents lists every place where the tests keep messages.
+func (w *wire) contents() (map[string][]string, error) {
+	queues := map[string][]string{}
+	for _, name := range []string{in, left, right, dead, backlog, old} {
+		browse := request(protocol.Browse, name)
+		for browse.Limit = 1000; ; {
+			page, err := w.ask(browse)
+			if err != nil {
+				return nil, err
+			}
+			for _, m := range page.Messages {
+				queues[name] = append(queues[name], m.Body)
+			}
+			if browse.After = page.Next; page.Next == "" {
+				break
+			}
+		}
+	}
+	return queues, nil
+}
+
+// flood writes the same frames until the server stops reading them, and returns how much it took.
+func (w *wire) flood(t testing.TB, frames []byte) (taken int) {
+	t.Helper()
+	for taken < 1<<30 {
+		_ = w.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
+		n, err := w.Write(frames[taken%len(frames):])
+		if taken += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+			must(t, err)
+		} else if n == 0 {
+			return taken
+		}
+	}
+	t.Fatal("the server takes a flood without end")
+	return 0
+}
