@@ -52,7 +52,7 @@ func (c caller) dial(text string) socket {
 	conn, err := net.Dial("tcp", c.addr)
 	check(c.t, err)
 	c.t.Cleanup(func() { _ = conn.Close() })
-	check(c.t, conn.SetDeadline(time.Now().Add(5 * time.Minute)))
+	check(c.t, conn.SetDeadline(time.Now().Add(5*time.Minute)))
 	s := socket{conn, c.t, bufio.NewReader(conn)}
 	s.write(text)
 	return s
