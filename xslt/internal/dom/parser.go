@@ -60,7 +60,7 @@ func (p *Parser) Parse(text string, options Options, b *budget.Budget) *Document
 		if len(text) > maxDocument {
 			budget.Exceed("a document has more than %d bytes", maxDocument)
 		}
-		d.records = slices.Grow(d.records, strings.Count(text, "<")*3/2)
+		d.records = slices.Grow(d.records, min(strings.Count(text, "<")*3/2, len(text)/8)) // a guess
 		p.content(&p.scanner)
 		if err := p.scanner.Err(); err != nil {
 			budget.Abort(err)
