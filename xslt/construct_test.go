@@ -1,6 +1,7 @@
 package xslt_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/wompmq/womp/xslt"
@@ -66,4 +67,12 @@ func TestWhatIsUnknownFailsOnlyWhenReachedInForwardsCompatibleMode(t *testing.T)
 	expect(t, root(`<a xsl:version="2.0"><xsl:sequence><xsl:fallback>1</xsl:fallback><xsl:fallback>2</xsl:fallback></xsl:sequence>`+
 		`<xsl:value-of select="3" separator=","/><xsl:if test="false()"><xsl:next-match/>`+valueOf(`for $x in a return f($x)`)+`</xsl:if></a>`+
 		`<p:e xsl:extension-element-prefixes="p">no<xsl:fallback>4</xsl:fallback></p:e><xsl:fallback>no</xsl:fallback>`), "<r/>", "<a>123</a>4")
+}
+
+func TestALaterVersionMayRelyOnOtherProcessorsLeniency(t *testing.T) {
+	source := strings.Replace(stylesheet(`<xsl:param name="v" select="1"/><xsl:template match="r[. = $v]" as="text()">`+
+		`<xsl:variable name="w" select="1"/><xsl:variable name="w" select="$w + 1"/>`+valueOf("$w")+`</xsl:template>`), "1.0", "1.1", 1)
+	if got, err := transform(t, source, "<r>1</r>", xslt.Options{Embedded: true}); err != nil || got != "2" {
+		t.Errorf("got %s (error: %v)", got, err)
+	}
 }
