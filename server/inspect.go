@@ -16,7 +16,7 @@ func (s *Server) Totals() (totals protocol.DestinationStats) {
 // Room returns the bytes of the messages that are held, and how many more fit
 // before the disk or --max-store refuses sends.
 func (s *Server) Room() (heldBytes, freeBytes int64) {
-	s.step(func(b *broker.Broker) { heldBytes, freeBytes = b.Totals().Bytes, s.journal.Room() })
+	s.step(func(b *broker.Broker) { heldBytes, freeBytes = b.Totals().Bytes, b.Room() })
 	if limit := s.Config().MaxStoreBytes; limit > 0 {
 		freeBytes = min(freeBytes, max(0, limit-heldBytes))
 	}

@@ -101,6 +101,9 @@ func (j *journal) room(durable bool) int64 {
 	return room - int64(j.batch.Len()+j.spill.Len())
 }
 
+// Room is how many more bytes of messages the log takes.
+func (b *Broker) Room() int64 { return b.journal.log.Room() }
+
 func (j *journal) seal() {
 	if j.urgent || j.batch.Len() > 0 {
 		j.sequence = j.log.Append(&j.batch, j.urgent)

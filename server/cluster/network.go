@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"os"
 	"sync"
@@ -35,7 +34,6 @@ const (
 type network struct {
 	listener net.Listener
 	tls      *tls.Config // nil without a key
-	logger   *slog.Logger
 	report   func() report
 
 	ctx     context.Context // ends every connection
@@ -44,12 +42,12 @@ type network struct {
 	serving sync.WaitGroup
 }
 
-func listen(address string, secure *tls.Config, logger *slog.Logger, report func() report) (*network, error) {
+func listen(address string, secure *tls.Config, report func() report) (*network, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w (--peers sets this address)", err)
 	}
-	w := &network{listener: listener, tls: secure, logger: logger, report: report, forRaft: make(chan net.Conn)}
+	w := &network{listener: listener, tls: secure, report: report, forRaft: make(chan net.Conn)}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.serving.Go(w.accept)
 	return w, nil

@@ -67,7 +67,7 @@ func Open(o server.Options) (_ *Node, err error) {
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	if err = n.recover(); err == nil {
 		n.lease = newLease(n.id, settings.ElectionTimeout)
-		n.network, err = listen(settings.Address(settings.Node), tls, o.Logger, n.report)
+		n.network, err = listen(settings.Address(settings.Node), tls, n.report)
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close(), n.server.Close())

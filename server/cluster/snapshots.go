@@ -55,6 +55,8 @@ func (s snapshots) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Con
 		err := s.rebase(index, func() error { return s.machine.replace(reader) })
 		if err != nil {
 			s.logger.Warn("the leader's journal did not arrive whole", "cause", err)
+		} else {
+			s.logger.Info("this node has the leader's journal", "entry", index)
 		}
 		reader.CloseWithError(err)
 		done <- err

@@ -81,6 +81,7 @@ func (c *Console) Routes() map[string]web.Handler {
 		"GET /console/api/destinations": c.listDestinations,
 		"GET /console/api/destination":  c.showDestination,
 		"GET /console/api/connections":  listConnections,
+		"GET /console/api/nodes":        listNodes,
 		"GET /console/api/messages":     listMessages,
 		"GET /console/api/message":      showMessage,
 		"GET /console/api/body":         downloadBody,
@@ -117,10 +118,19 @@ func serveFile(w http.ResponseWriter, r *http.Request, name string) error {
 
 func (c *Console) about(w http.ResponseWriter, _ *http.Request, session *web.Session) error {
 	web.WriteJSON(w, http.StatusOK, struct {
-		User  string   `json:"user"`
-		Rules []string `json:"rules"`
-	}{session.User(), append([]string{}, c.srv.Rules().Names()...)})
+		User      string   `json:"user"`
+		Rules     []string `json:"rules"`
+		Clustered bool     `json:"clustered"`
+	}{session.User(), append([]string{}, c.srv.Rules().Names()...), c.srv.Clustered()})
 	return nil
+}
+
+func listNodes(w http.ResponseWriter, _ *http.Request, session *web.Session) error {
+	nodes, err := session.Nodes()
+	if err == nil {
+		web.WriteJSON(w, http.StatusOK, append([]protocol.NodeStats{}, nodes...))
+	}
+	return err
 }
 
 // command returns a handler that runs one command with a form's fields, and

@@ -45,6 +45,9 @@ type totals struct {
 func (t *totals) Describe(chan<- *prometheus.Desc) {}
 
 func (t *totals) Collect(ch chan<- prometheus.Metric) {
+	if t.srv.Clustered() && t.srv.Ready() != nil {
+		return // a follower's zeros would look like an empty broker on a full disk
+	}
 	sum, destinations := t.srv.Totals(), t.srv.Statistics().Destinations
 	for i := range destinations {
 		sum.Ready += destinations[i].Ready

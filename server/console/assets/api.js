@@ -27,9 +27,11 @@
  *   "original-destination"?: string, "dead-reason"?: string, "x-headers"?: {id: string, type?: string, value: string}[],
  *   size: number, encoding?: "base64", body: string, truncated?: boolean}} Message
  */
+/** @typedef {{name: string, role: string, address: string, advertise: string, term: number, lag: number, problem: string}} ClusterNode */
 /**
  * @typedef {object} Answers
- * @property {{user: string, rules: string[]}} about
+ * @property {{user: string, rules: string[], clustered: boolean}} about
+ * @property {ClusterNode[]} nodes
  * @property {Page<Destination> & {now: number, summary: Summary, chart: Chart}} destinations
  * @property {{now: number, row: Destination, chart: Chart, holders: Page<Connection>}} destination
  * @property {Page<Connection> & {now: number}} connections

@@ -6,6 +6,7 @@ import { closeDialogs } from "./dialog.js";
 import { h, patch, region } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { current } from "./route.js";
+import { cluster } from "./views/cluster.js";
 import { views } from "./views/index.js";
 import { empty } from "./widgets.js";
 
@@ -85,6 +86,8 @@ addEventListener("reload", () => {
   draw(true);
 });
 document.addEventListener("visibilitychange", () => document.hidden || paused || draw(false));
+const about = await get("about").catch(() => undefined);
+user = about?.user ?? "";
+if (about?.clustered) views.push(cluster);
 listenForKeys(togglePause);
-user = await get("about").then((about) => about.user, () => "");
 draw(true);

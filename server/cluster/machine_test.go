@@ -1,0 +1,245 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/store"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A bench is a node's storage, with the test in Raft's place.
+type bench struct {
+	*Node
+	t    *testing.T
+	dir  string
+	last uint64
+}
+
+func newBench(t *testing.T) *bench {
+	b := &bench{t: t, dir: t.TempDir(), last: 1}
+	must(t, b.open())
+	t.Cleanup(b.close)
+	must(t, b.found([]report{{ID: b.id}}))
+	return b
+}
+
+func (b *bench) open() (err error) {
+	cfg := config.Default()
+	cfg.Data, cfg.Cluster.Node, cfg.Cluster.Peers = b.dir, "a", []config.Peer{{Name: "a", Address: "127.0.0.1:0"}}
+	b.Node, err = Open(server.Options{Config: cfg, Logger: slog.New(slog.DiscardHandler)})
+	return err
+}
+
+func (b *bench) close() {
+	if b.Node != nil {
+		_ = errors.Join(b.Close(), b.server.Close()) // some tests make it fail
+		b.Node = nil
+	}
+}
+
+func (b *bench) restart() {
+	b.t.Helper()
+	b.close()
+	must(b.t, b.open())
+}
+
+// setting returns the entries of a proposal that stores one value.
+func setting(term uint64, key string, bytes int) [][]byte {
+	var batch store.Batch
+	batch.Set(key, key+strings.Repeat("x", bytes))
+	return slices.Collect(entriesOf(term, batch.Bytes()))
+}
+
+func (b *bench) store(term uint64, entries ...[]byte) (logs []*raft.Log) {
+	for _, data := range entries {
+		b.last++
+		logs = append(logs, &raft.Log{Index: b.last, Term: term, Data: data})
+	}
+	must(b.t, b.log.StoreLogs(logs))
+	return logs
+}
+
+func (b *bench) commit(term uint64, entries ...[]byte) []any {
+	return b.machine.ApplyBatch(b.store(term, entries...))
+}
+
+func (b *bench) holds(index uint64, keys ...string) {
+	b.t.Helper()
+	found := map[string]bool{}
+	must(b.t, b.machine.journal.Load().Values(func(key, _ string) error {
+		found[strings.Clone(key)] = true
+		return nil
+	}))
+	if got := slices.Sorted(maps.Keys(found)); !slices.Equal(got, keys) || b.machine.index() != index {
+		b.t.Fatalf("the journal has %q at entry %d, not %q at %d", got, b.machine.index(), keys, index)
+	}
+}
+
+func (b *bench) failed() bool {
+	select {
+	case <-b.server.Failed():
+		return true
+	default:
+		return false
+	}
+}
+
+func TestALargeProposalIsAppliedWholeOrNotAtAll(t *testing.T) {
+	b := newBench(t)
+	b.commit(1, setting(1, "abandoned", 2*maxPartBytes)[:2]...)
+	b.holds(1)
+	b.commit(2, setting(2, "small", 0)...)
+	b.holds(4, "small")
+
+	logs := b.store(2, setting(2, "large", 2*maxPartBytes)...)
+	b.machine.ApplyBatch(logs[:2])
+	b.restart()
+	b.holds(4, "small")
+	b.machine.ApplyBatch(logs)
+	b.holds(7, "large", "small")
+}
+
+func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
+	b := newBench(t)
+	if results := b.commit(3, setting(1, "stale", 0)...); results[0] != any(server.ErrDeposed) {
+		t.Errorf("its proposer is told %v", results)
+	}
+	b.holds(2)
+}
+
+func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
+	b := newBench(t)
+	newer := setting(1, "newer", 0)[0]
+	newer[0]++
+	results := b.commit(1, setting(1, "known", 0)[0], newer, setting(1, "later", 0)[0])
+	if b.holds(2, "known"); !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
+		t.Errorf("the answers are %v", results)
+	}
+}
+
+func (b *bench) flip(text string) {
+	b.close()
+	files, _ := filepath.Glob(filepath.Join(b.dir, logDirectory, "*.wal"))
+	content, err := os.ReadFile(files[0])
+	must(b.t, err)
+	content[bytes.Index(content, []byte(text))] ^= 1
+	must(b.t, os.WriteFile(files[0], content, 0o600))
+}
+
+func TestADamagedEntryIsNeverHandedOut(t *testing.T) {
+	b := newBench(t)
+	b.commit(1, setting(1, "applied", 0)...)
+	b.commit(1, setting(1, "sound", 0)...)
+	b.store(1, setting(1, "waiting", 0)...)
+	b.store(1, setting(1, "last", 0)...)
+
+	b.flip("applied")
+	must(t, b.open())
+	if err := b.log.GetLog(2, new(raft.Log)); !errors.Is(err, raft.ErrLogNotFound) || b.failed() {
+		t.Errorf("an entry that the journal holds gave %v", err)
+	}
+	b.flip("waiting")
+	if err := b.open(); !strings.Contains(fmt.Sprint(err), "entry 4 of the cluster's log") {
+		t.Errorf("an entry that is yet to be applied gave %v", err)
+	}
+}
+
+func TestAFailedWriteOfTheLogIsTheLast(t *testing.T) {
+	b := newBench(t)
+	_ = b.log.write(func() error { return errors.New("input/output error") })
+	if err := b.log.StoreLog(&raft.Log{Index: 2, Term: 1}); err == nil || !b.failed() {
+		t.Errorf("the next write gave %v", err)
+	}
+}
+
+func (b *bench) snapshot() (*raft.SnapshotMeta, []byte) {
+	meta, stream, err := snapshots{b.Node}.Open(snapshotCurrent)
+	must(b.t, err)
+	defer stream.Close()
+	data, err := io.ReadAll(stream)
+	must(b.t, err)
+	return meta, data
+}
+
+func (b *bench) install(meta *raft.SnapshotMeta, data []byte) error {
+	sink, err := snapshots{b.Node}.Create(meta.Version, meta.Index, meta.Term, meta.Configuration, meta.ConfigurationIndex, nil)
+	if err != nil {
+		return err
+	}
+	_, err = sink.Write(data)
+	return errors.Join(err, sink.Close())
+}
+
+func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
+	leader := newBench(t)
+	for _, key := range []string{"a", "b", "c"} {
+		leader.commit(1, setting(1, key, 0)...)
+	}
+	meta, data := leader.snapshot()
+	behind := func() *bench {
+		b := newBench(t)
+		b.commit(1, setting(1, "a", 0)...)
+		return b
+	}
+	wantLast := func(b *bench, want uint64) {
+		t.Helper()
+		if _, last, err := b.log.bounds(); err != nil || last != want {
+			t.Errorf("the log ends at %d, not %d: %v", last, want, err)
+		}
+	}
+
+	t.Run("cut short", func(t *testing.T) {
+		b := behind()
+		if b.install(meta, data[:len(data)-1]) == nil {
+			t.Error("it was accepted")
+		}
+		b.commit(1, setting(1, "b", 0)[0], setting(1, "c", 0)[0])
+		b.restart()
+		b.holds(4, "a", "b", "c")
+		wantLast(b, 4)
+	})
+	t.Run("whole", func(t *testing.T) {
+		b := behind()
+		overtaken := b.store(1, setting(1, "overtaken", 0)...)
+		must(t, b.install(meta, data))
+		b.machine.ApplyBatch(overtaken)
+		b.restart()
+		b.holds(4, "a", "b", "c")
+		wantLast(b, 0)
+	})
+	t.Run("a crash before the log is emptied", func(t *testing.T) {
+		b := behind()
+		must(t, errors.Join(b.log.SetUint64(keyRebasing, meta.Index), b.machine.replace(bytes.NewReader(data))))
+		b.restart()
+		b.holds(4, "a", "b", "c")
+		wantLast(b, 0)
+	})
+	t.Run("late", func(t *testing.T) {
+		b := behind()
+		b.store(1, setting(1, "b", 0)[0], setting(1, "c", 0)[0], setting(1, "vouched for", 0)[0])
+		if b.install(meta, data) == nil {
+			t.Error("it was accepted")
+		}
+		wantLast(b, 5)
+	})
+}

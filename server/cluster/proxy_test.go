@@ -1,0 +1,129 @@
+//go:build unix
+
+package cluster_test
+
+import (
+	"io"
+	"net"
+	"sync"
+)
+
+// A network puts a proxy between each node and each other, and loses what it is told to.
+type network struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	stalled map[route]bool // no bytes flow this way, on anybody's connections
+	barred  map[route]bool // calls that go this way are cut off
+	calls   map[net.Conn]route
+}
+
+type route struct{ from, to *node }
+
+func (r route) back() route { return route{r.to, r.from} }
+
+// separate rewrites the nodes' --peers, so that they meet only through the network.
+func separate(c cluster) *network {
+	t := c[0].t
+	w := &network{stalled: map[route]bool{}, barred: map[route]bool{}, calls: map[net.Conn]route{}}
+	w.changed.L = &w.mu
+	t.Cleanup(w.heal)
+	for _, from := range c {
+		from.peers = c.peers(func(to *node) string {
+			if to == from {
+				return to.replication
+			}
+			l, err := net.Listen("tcp", "127.0.0.1:0")
+			check(t, err)
+			t.Cleanup(func() { l.Close() })
+			go w.accept(l, route{from, to})
+			return l.Addr().String()
+		})
+	}
+	return w
+}
+
+func (w *network) accept(l net.Listener, r route) {
+	for {
+		caller, err := l.Accept()
+		if err != nil {
+			return
+		}
+		go w.connect(caller, r)
+	}
+}
+
+func (w *network) connect(caller net.Conn, r route) {
+	defer caller.Close()
+	called, err := net.Dial("tcp", r.to.replication)
+	if err != nil {
+		return
+	}
+	defer called.Close()
+	w.change(func() {
+		if w.calls[caller] = r; w.barred[r] {
+			caller.Close()
+		}
+	})
+	defer w.change(func() { delete(w.calls, caller) })
+	done := make(chan struct{}, 2)
+	go w.carry(called, caller, r, done)
+	go w.carry(caller, called, r.back(), done)
+	<-done
+}
+
+// carry holds back the end of a connection as it does the bytes, as a real partition does.
+func (w *network) carry(to io.Writer, from io.Reader, r route, done chan<- struct{}) {
+	buffer := make([]byte, 32<<10)
+	for err := error(nil); err == nil; {
+		var n int
+		n, err = from.Read(buffer)
+		w.mu.Lock()
+		for w.stalled[r] {
+			w.changed.Wait()
+		}
+		w.mu.Unlock()
+		if _, writeErr := to.Write(buffer[:n]); writeErr != nil {
+			break
+		}
+	}
+	done <- struct{}{}
+}
+
+func (w *network) change(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	w.changed.Broadcast()
+}
+
+// stall holds back what one side sends to the other. It arrives, late, after heal.
+func (w *network) stall(from, to cluster) {
+	w.change(func() { mark(w.stalled, from, to) })
+}
+
+// bar keeps one side from calling the other, though it still answers calls.
+func (w *network) bar(from, to cluster) {
+	w.change(func() {
+		mark(w.barred, from, to)
+		for caller, r := range w.calls {
+			if w.barred[r] {
+				caller.Close()
+			}
+		}
+	})
+}
+
+func mark(routes map[route]bool, from, to cluster) {
+	for _, a := range from {
+		for _, b := range to {
+			routes[route{a, b}] = true
+		}
+	}
+}
+
+func (w *network) heal() {
+	w.change(func() {
+		clear(w.stalled)
+		clear(w.barred)
+	})
+}
