@@ -1,8 +1,12 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+VERSION ?= 0.1.0$(shell git rev-parse --short HEAD 2>/dev/null | sed 's/^/+/')
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+PACKAGES ?= ./...
 # The race detector needs a C compiler. Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint lint-go soak clean
+go_test = { go test -v $(1) $(PACKAGES) 2>&1 || echo FAIL: go test; } | awk -f .ci/summarise.awk
+
+.PHONY: build run test soak lint lint-go lint-ruby lint-perl lint-java lint-js lint-scripts bench dist dist-check clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o womp ./cmd/womp
@@ -11,17 +15,45 @@ run: build
 	./womp serve --rules testdata/rules
 
 test:
-	go test $(RACE) ./...
+	@$(call go_test,$(RACE) -timeout=30m)
 
-lint: lint-go
+soak:
+	@export WOMP_SOAK=1; $(call go_test,-count=1 -timeout=4h)
+
+lint: lint-go lint-ruby lint-perl lint-java lint-js lint-scripts
 
 lint-go:
-	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	golangci-lint run
 
-soak:
-	WOMP_SOAK=1 go test -count=1 -timeout=2h ./...
+lint-ruby: build
+	WOMP=$(CURDIR)/womp rake -C client/ruby lint types
+	rubocop --config client/ruby/.rubocop.yml server/stomp/testdata
+
+lint-perl:
+	perlcritic --quiet --profile client/perl/.perlcriticrc client/perl client/interop/testdata server/stomp/testdata
+
+lint-java:
+	$(MAKE) -C client/java lint
+
+lint-js:
+	npm --prefix server/console ci --ignore-scripts --no-audit --no-fund
+	npm --prefix server/console run check
+
+lint-scripts:
+	shellcheck .ci/run cmd/womp/packaging/*.sh cmd/womp/packaging/debian/p*
+	pyflakes3 server/stomp/testdata
+
+# BENCH passes flags on, such as BENCH='-peers womp,nats -workloads W3 -chart docs/performance.svg'.
+bench: build
+	go run ./cmd/womp-compare $(BENCH)
+
+dist:
+	cmd/womp/packaging/dist.sh $(VERSION) $(PLATFORMS)
+
+dist-check:
+	cmd/womp/packaging/check.sh $(VERSION)
 
 clean:
-	rm -rf womp dist
+	rm -rf womp dist client/java/target server/console/node_modules

@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Moves one message from the queue "in" to "out".
 use strict;
 use warnings;
