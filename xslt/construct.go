@@ -70,15 +70,14 @@ func (s *site) aliased(name *dom.Name, isAttribute bool) *dom.Name {
 }
 
 func (s *site) literalNamespaces() (bindings []dom.Binding) {
-	excluded := func(uri string) bool { return uri == xslSpace || slices.Contains(s.excluded, uri) }
 	for _, b := range s.node.InScope(nil) {
-		if excluded(b.URI) {
+		if b.URI == xslSpace || slices.Contains(s.excluded, b.URI) {
 			continue
 		}
 		if alias, found := s.aliases[b.URI]; found {
 			b.URI = alias.URI
 		}
-		if b.URI != "" && b.URI != dom.XMLSpace && !excluded(b.URI) {
+		if b.URI != "" && b.URI != dom.XMLSpace {
 			bindings = append(bindings, b)
 		}
 	}

@@ -52,7 +52,7 @@ func TestAttributeSetsGiveWayInOrder(t *testing.T) {
 func TestAnAliasLetsAStylesheetWriteAStylesheet(t *testing.T) {
 	expect(t, `<xsl:namespace-alias xmlns:out="urn:out" stylesheet-prefix="out" result-prefix="xsl"/>`+
 		root(`<a xmlns:out="urn:out"><out:if test="{name(*)}"/></a>`), "<r/>",
-		`<a><out:if xmlns:out="http://www.w3.org/1999/XSL/Transform" test="r"/></a>`)
+		`<a xmlns:out="http://www.w3.org/1999/XSL/Transform"><out:if test="r"/></a>`)
 }
 
 func TestASimplifiedStylesheet(t *testing.T) {
