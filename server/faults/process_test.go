@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store/vfs"
@@ -34,7 +35,17 @@ func TestMain(m *testing.M) {
 	disk := &mortalDisk{}
 	fatal, _ := strconv.ParseInt(os.Getenv("FAULTS_FATAL_CALL"), 10, 64)
 	disk.calls.Store(-fatal)
-	b, err := tryStart(options(disk, data))
+	o := options(disk, data)
+	var readings atomic.Int64
+	if n, _ := strconv.ParseInt(os.Getenv("FAULTS_FATAL_STEP"), 10, 64); n > 0 {
+		o.Clock = func() time.Time { // which is read under the broker's lock
+			if readings.Add(1) == n {
+				panic("the test asked for this")
+			}
+			return time.Now()
+		}
+	}
+	b, err := tryStart(o)
 	if err != nil {
 		panic(err)
 	}
@@ -136,6 +147,28 @@ func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
 		}
 		must(t, l.auditAt(address))
 	}
+}
+
+func TestAPanicUnderTheBrokersLockEndsTheProcessAndLosesNothing(t *testing.T) {
+	data, l := t.TempDir(), newLedger()
+	address, kill := spawn(t, data, "FAULTS_FATAL_STEP=500")
+	startTraffic(t, l, address).running.Wait()
+	eventually(t, "the process to end", func() bool {
+		dir, err := vfs.OS{}.Inspect(data) // which is locked until then
+		return err == nil && dir.Close() == nil
+	})
+	kill()
+	address, _ = spawn(t, data)
+	must(t, l.auditAt(address))
+}
+
+func TestWhenDescriptorsAreScarceAConnectionTakesOnlyOne(t *testing.T) {
+	const descriptors = 600
+	address, _ := spawn(t, t.TempDir(), fmt.Sprint("FAULTS_DESCRIPTORS=", descriptors), "GOMAXPROCS=2")
+	for range descriptors * 6 / 10 {
+		dial(t, address).ok(t, request(protocol.Ping, ""))
+	}
+	must(t, newLedger().actor(t, address, "last").round(100*kib))
 }
 
 func exists(data string, segment int) bool {

@@ -11,6 +11,7 @@ import (
 	"runtime"
 
 	"github.com/panjf2000/gnet/v2"
+	"golang.org/x/sys/unix"
 )
 
 // loops are gnet's event loops. They only read: gnet closes a socket at EOF,
@@ -19,10 +20,17 @@ import (
 type loops struct {
 	gnet.BuiltinEventEngine
 	client *gnet.Client
+	// A socket on a loop takes two descriptors, and one that a goroutine reads takes
+	// one. Descriptors are given out lowest first; from this one on they are scarce.
+	scarceFrom uint64
 }
 
 func startLoops(logger *slog.Logger) (*loops, error) {
-	l := new(loops)
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return nil, err
+	}
+	l := &loops{scarceFrom: uint64(limit.Cur) / 3 * 2} //nolint:unconvert // its type differs between systems
 	var err error
 	l.client, err = gnet.NewClient(l, gnet.WithNumEventLoop(runtime.GOMAXPROCS(0)), gnet.WithLogger(gnetLogger{logger}))
 	if err != nil {
@@ -49,6 +57,10 @@ func (l *loops) adopt(nc net.Conn) socket {
 	}
 	d := &descriptor{loops: l, accepted: plain}
 	if raw.Control(func(fd uintptr) { d.fd, err = duplicate(int(fd)) }) != nil || err != nil {
+		return nil
+	}
+	if uint64(d.fd) >= l.scarceFrom {
+		d.release()
 		return nil
 	}
 	return d

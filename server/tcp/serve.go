@@ -2,8 +2,9 @@
 //
 // A plain connection is read and parsed on one of gnet's event loops, and holds
 // no goroutine and no buffer while it is idle. A TLS connection, which gnet
-// cannot read, has a goroutine. Both feed the same conn, which turns bytes into
-// requests for its session and replies back into bytes.
+// cannot read, has a goroutine, and so has a plain one when descriptors are scarce.
+// Both feed the same conn, which turns bytes into requests for its session and
+// replies back into bytes.
 package tcp
 
 import (

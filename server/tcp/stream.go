@@ -45,7 +45,8 @@ type stream struct {
 }
 
 func (s *stream) read(c *conn) {
-	buffer := make([]byte, 16<<10) // the most that one TLS record holds
+	const idleBytes, busyBytes = 1 << 10, 16 << 10 // the most that one TLS record holds
+	buffer := make([]byte, idleBytes)
 	for {
 		n, err := s.conn.Read(buffer)
 		if n > 0 && !c.receive(buffer[:n]) {
@@ -54,6 +55,9 @@ func (s *stream) read(c *conn) {
 		if err != nil {
 			c.endOfInput(errors.Is(err, io.EOF))
 			return
+		}
+		if n == idleBytes && len(buffer) == idleBytes {
+			buffer = make([]byte, busyBytes)
 		}
 	}
 }
