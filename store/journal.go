@@ -43,9 +43,11 @@ type Options struct {
 
 	Logger *slog.Logger
 
-	// Progress reports on Open, Check and Salvage.
+	// Progress reports on each pass of Open, Entries, Check and Salvage over the log.
 	Progress func(doneBytes, totalBytes int64)
 }
+
+func noProgress(int64, int64) {}
 
 func (o Options) withDefaults() Options {
 	if o.FS == nil {
@@ -55,7 +57,7 @@ func (o Options) withDefaults() Options {
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	if o.Progress == nil {
-		o.Progress = func(int64, int64) {}
+		o.Progress = noProgress
 	}
 	return o
 }

@@ -20,7 +20,7 @@ type Entry struct {
 // appended meanwhile may or may not be seen.
 func (j *Journal) Entries(visit func(Entry) error) error {
 	var states []byte
-	return j.eachLive(&j.catalog.entries, func(x ref, r *record) error {
+	return j.eachLive(&j.catalog.entries, j.options.Progress, func(x ref, r *record) error {
 		e := Entry{ID: x.id, Queue: x.queue, Size: r.bodyBytes, Meta: r.meta}
 		if x.bits&hasState != 0 {
 			j.mu.Lock()
@@ -34,7 +34,7 @@ func (j *Journal) Entries(visit func(Entry) error) error {
 
 // Values visits each key once, on the same terms as [Journal.Entries].
 func (j *Journal) Values(visit func(key, value string) error) error {
-	return j.eachLive(&j.catalog.values, func(_ ref, r *record) error {
+	return j.eachLive(&j.catalog.values, noProgress, func(_ ref, r *record) error {
 		if r.isPosition() {
 			return nil
 		}
@@ -43,7 +43,7 @@ func (j *Journal) Values(visit func(key, value string) error) error {
 }
 
 // eachLive pairs the slots of an index with their records, a segment at a time.
-func (j *Journal) eachLive(x *index, visit func(ref, *record) error) error {
+func (j *Journal) eachLive(x *index, progress func(int64, int64), visit func(ref, *record) error) error {
 	// A copy would move a slot from ahead of the walk to beyond its end.
 	j.upkeep.paused.Lock()
 	defer j.upkeep.paused.Unlock()
@@ -65,6 +65,7 @@ func (j *Journal) eachLive(x *index, visit func(ref, *record) error) error {
 		if err := w.segment(s, visit); err != nil {
 			return err
 		}
+		progress(to-segments[0].startPlace(), end-segments[0].startPlace())
 	}
 	return nil
 }

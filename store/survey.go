@@ -87,9 +87,9 @@ func (v *survey) guessManifest() error {
 }
 
 // records visits, in order, every record that can be trusted. A body may still be damaged or gone.
-func (v *survey) records(progress func(int64, int64), visit func(s *segment, offset int64, r *record)) error {
+func (v *survey) records(visit func(s *segment, offset int64, r *record)) error {
 	v.report.Unread = nil
-	p := &replay{dir: v.dir, manifest: v.manifest, summaries: true, rescuing: true, progress: progress, record: visit}
+	p := &replay{dir: v.dir, manifest: v.manifest, summaries: true, rescuing: true, progress: v.progress, record: visit}
 	p.damaged = func(g gap) error {
 		whole, err := v.rescue(g, func(offset int64, r *record) { visit(g.segment, offset, r) })
 		if !whole {
@@ -137,19 +137,14 @@ type keeper func(r *record, live []ref, body []byte) error
 
 // gather completes the report. It gives keep, which may be nil, what is live and readable.
 func (v *survey) gather(keep keeper) error {
-	quiet := func(int64, int64) {}
-	err := v.records(quiet, func(s *segment, offset int64, r *record) { v.catalog.apply(r, v.placeIn(s, offset)) })
+	err := v.records(func(s *segment, offset int64, r *record) { v.catalog.apply(r, v.placeIn(s, offset)) })
 	if err != nil {
 		return err
 	}
 	g := gathering{survey: v, keep: keep}
 	defer g.open.close()
 	v.report.Values, v.report.Queues = map[string]string{}, map[uint32]int{}
-	progress := v.progress
-	if len(v.report.Damage) == 0 {
-		progress = quiet
-	}
-	walked := v.records(progress, func(s *segment, offset int64, r *record) {
+	walked := v.records(func(s *segment, offset int64, r *record) {
 		if err == nil && r.hasChecksum() {
 			err = g.take(s, offset, r)
 		}

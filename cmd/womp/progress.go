@@ -14,7 +14,13 @@ import (
 func showProgress(doing string) func(doneBytes, totalBytes int64) {
 	next := time.Now().Add(time.Second)
 	var bar *progressbar.ProgressBar
+	label, passes, last := doing, 1, int64(0)
 	return func(doneBytes, totalBytes int64) {
+		if doneBytes < last {
+			passes++
+			label = fmt.Sprintf("%s, pass %d", doing, passes)
+		}
+		last = doneBytes
 		switch {
 		case bar != nil:
 			_ = bar.Set64(doneBytes) // it fails only past the total
@@ -23,10 +29,10 @@ func showProgress(doing string) func(doneBytes, totalBytes int64) {
 			}
 		case doneBytes >= totalBytes || time.Now().Before(next):
 		case isTerminal(os.Stderr):
-			bar = progressbar.DefaultBytes(totalBytes, doing)
+			bar = progressbar.DefaultBytes(totalBytes, label)
 		default:
 			next = time.Now().Add(2 * time.Second)
-			fmt.Fprintf(os.Stderr, "%s: %d%% of %d MiB\n", doing, 100*doneBytes/totalBytes, totalBytes>>20)
+			fmt.Fprintf(os.Stderr, "%s: %d%% of %d MiB\n", label, 100*doneBytes/totalBytes, totalBytes>>20)
 		}
 	}
 }
