@@ -57,6 +57,26 @@ func (c *Client) Connections(ctx context.Context) ([]protocol.ConnectionStats, e
 	})
 }
 
+// Links describes the server's links to other brokers. Where there are users,
+// only one with admin=">" is shown any.
+func (c *Client) Links(ctx context.Context) ([]protocol.LinkStats, error) {
+	return listStats(ctx, c, protocol.Request{Command: protocol.Stats}, "link", func(e *element) protocol.LinkStats {
+		return protocol.LinkStats{
+			Target:     e.SelectAttr("target"),
+			Broker:     e.SelectAttr("broker"),
+			Mode:       e.SelectAttr("mode"),
+			State:      e.SelectAttr("state"),
+			Since:      e.number("since"),
+			Error:      e.SelectAttr("error"),
+			Connection: e.SelectAttr("connection"),
+			Waiting:    e.number("waiting"),
+			Oldest:     e.number("oldest"),
+			InFlight:   e.number("in-flight"),
+			Moved:      e.number("moved"),
+		}
+	})
+}
+
 // Kick closes a connection that Connections lists. What it holds returns to its
 // queues.
 func (c *Client) Kick(ctx context.Context, connection string) error {

@@ -19,6 +19,7 @@ import (
 // clock, the syncs, the jobs and the ends of writes all in the test's hands.
 type rig struct {
 	t      testing.TB
+	seed   byte
 	config *config.Config
 	rules  *rules.Directory
 	now    broker.Time
@@ -32,12 +33,15 @@ type rig struct {
 }
 
 // newRig starts a broker with these elements of config.xml.
-func newRig(t testing.TB, settings string) *rig {
+func newRig(t testing.TB, settings string) *rig { return newSeededRig(t, 0, settings) }
+
+// newSeededRig is for brokers that need names of their own.
+func newSeededRig(t testing.TB, seed byte, settings string) *rig {
 	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{t: t, config: cfg, rules: rules.Open("testdata"), now: broker.Time{Wall: 1_800_000_000_000}}
+	r := &rig{t: t, seed: seed, config: cfg, rules: rules.Open("testdata"), now: broker.Time{Wall: 1_800_000_000_000}}
 	r.start(vfs.NewMemory())
 	t.Cleanup(func() { r.disk.losePower(0) })
 	return r
@@ -48,6 +52,7 @@ func (r *rig) start(fs *vfs.Memory) {
 	var err error
 	r.broker, err = broker.Load(r.disk.journal, broker.Options{
 		Config: r.config, Users: auth.NewUsers(r.config.Users), Log: r.disk, Scratch: r.disk.scratch, Logger: slog.New(slog.DiscardHandler),
+		Seed: [32]byte{r.seed},
 	}, r.now)
 	if err != nil {
 		r.t.Fatal(err)

@@ -104,8 +104,8 @@ func (r *reader) readAttributes(element *xmlquery.Node, f form) {
 		default:
 			text := strings.TrimSpace(attribute.Value)
 			shown := fmt.Sprintf("is %.60q", text)
-			if name == "hash" {
-				shown = "is wrong" // it may be a password, written there by mistake
+			if name == "hash" || strings.Contains(text, "@") && strings.Contains(text, "://") {
+				shown = "is wrong" // it may hold a password, written there by mistake
 			}
 			if err := set(text); err != nil {
 				r.fail(line, "%s of <%s> %s; %w", name, element.Data, shown, err)

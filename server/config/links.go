@@ -75,6 +75,10 @@ type linkElement struct {
 	destinations []protocol.Destination
 }
 
+func (e *linkElement) onlyBridges() bool {
+	return !slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsBridge() })
+}
+
 func (r *reader) linkAttributes(e *linkElement) map[string]setter {
 	e.Heartbeat = 5 * time.Second
 	return map[string]setter{
@@ -100,6 +104,8 @@ func (r *reader) forwardForm() form {
 	}
 	return form{required: []string{"to"}, attributes: attributes, finish: func(int) error {
 		switch bridges := slices.ContainsFunc(e.peers, LinkKey.IsBridge); {
+		case e.mode == "" && e.onlyBridges():
+			e.mode = Store
 		case bridges && e.mode != Store:
 			return errors.New(`STOMP cannot tell of its consumers, so a <forward> over it needs mode="store"`)
 		case e.mode == "":
@@ -114,7 +120,7 @@ func (r *reader) importForm() form {
 	attributes := r.linkAttributes(e)
 	attributes["from"] = into(&e.peers, parseTargets)
 	return form{required: []string{"from", "destinations"}, attributes: attributes, finish: func(int) error {
-		if slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsBridge() }) {
+		if !e.onlyBridges() {
 			return errors.New("<import> speaks STOMP, so from must be stomp:// or stomps://; give another WOMP broker a <forward> instead")
 		}
 		return r.addLinks(e)

@@ -42,8 +42,9 @@ func listConnections(w http.ResponseWriter, r *http.Request, session *web.Sessio
 	sortConnections(matched)
 	web.WriteJSON(w, http.StatusOK, struct {
 		page[protocol.ConnectionStats]
-		Now int64 `json:"now"`
-	}{pageOf(matched, q), time.Now().UnixMilli()})
+		Links []protocol.LinkStats `json:"links"`
+		Now   int64                `json:"now"`
+	}{pageOf(matched, q), stats.Links, time.Now().UnixMilli()})
 	return nil
 }
 

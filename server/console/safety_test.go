@@ -11,6 +11,7 @@ import (
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/servertest"
 )
 
 const markup = `<img id=planted src=x onerror=reportError(1)>`
@@ -35,6 +36,15 @@ func TestWhatUsersWroteStaysText(t *testing.T) {
 	p.focus("button.opens", "")
 	p.keys("\r")
 	p.sees("dialog pre", markup)
+	p.counts("#planted", 0)
+}
+
+func TestALinkShowsItsStateLagAndErrorAsText(t *testing.T) {
+	refuser := servertest.Start(t, servertest.Options{Config: `<config><queues auto-create="false"/></config>`})
+	p := newTab(t, fmt.Sprintf(`<forward to=%q mode="store"/>`, refuser.Addr()))
+	p.put(markup, client.Message{Body: "waits"})
+	p.open("connections")
+	p.sees("tr", refuser.Addr(), "store", "Refused", markup, "not-found")
 	p.counts("#planted", 0)
 }
 

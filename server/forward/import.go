@@ -68,6 +68,7 @@ func (m *importer) subscribe() error {
 		e.Header("ack", "client-individual")
 		e.Header("activemq.prefetchSize", importPrefetch)
 		e.Header("prefetch-count", importPrefetch)
+		e.Header(stompwire.ViaHeader, "true")
 		if d.Kind == protocol.Topic {
 			e.Header("activemq.subscriptionName", id)
 			e.Header("durable", "true")

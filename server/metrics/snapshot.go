@@ -40,14 +40,14 @@ func (s *snapshot) Collect(ch chan<- prometheus.Metric) {
 		byState(ch, destinationMessages, d, d.Name)
 		gauge(ch, destinationBytes, float64(d.Bytes), d.Name)
 		gauge(ch, destinationConsumers, float64(d.Consumers), d.Name)
-		var age time.Duration
-		if d.Oldest != 0 {
-			age = max(0, s.now.Sub(time.UnixMilli(d.Oldest)))
-		}
-		gauge(ch, destinationAge, age.Seconds(), d.Name)
+		gauge(ch, destinationAge, s.secondsSince(d.Oldest), d.Name)
 		for event, n := range countsOf(d) {
 			counter(ch, destinationEvents[event], n, d.Name)
 		}
+	}
+
+	for i := range s.stats.Links {
+		s.collectLink(ch, &s.stats.Links[i])
 	}
 
 	byTransport := map[string]int{}
@@ -57,6 +57,14 @@ func (s *snapshot) Collect(ch chan<- prometheus.Metric) {
 	for transport, n := range byTransport {
 		gauge(ch, connections, float64(n), transport)
 	}
+}
+
+// secondsSince gives no age to a timestamp of 0.
+func (s *snapshot) secondsSince(timestamp int64) float64 {
+	if timestamp == 0 {
+		return 0
+	}
+	return max(0, s.now.Sub(time.UnixMilli(timestamp))).Seconds()
 }
 
 // choose returns the destinations to label, the deepest and then the busiest,

@@ -144,6 +144,9 @@ func (c *connection) writeMessage(s *subscription, m *protocol.Message) {
 		e.Header("redelivered", "true")
 		e.Number("JMSXDeliveryCount", int64(m.DeliveryCount))
 	}
+	if s.bridged {
+		e.Optional(stompwire.ViaHeader, m.Via)
+	}
 	if m.ReplyTo != "" {
 		e.Header("reply-to", c.spell(m.ReplyTo))
 	}

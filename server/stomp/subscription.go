@@ -28,6 +28,7 @@ type subscription struct {
 	anonymous   bool   // as STOMP 1.0 allows; id is then made up
 	destination string // as the client wrote it
 	mode        ackMode
+	bridged     bool        // it is another broker's bridge, which wants to know where a message has been
 	pages       chan answer // set for a browser
 
 	// Guarded by the connection's mu.
@@ -53,6 +54,7 @@ func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	if s.anonymous = s.id == ""; s.anonymous {
 		s.id = anonymousID(s.destination)
 	}
+	s.bridged = f.IsTrue(stompwire.ViaHeader)
 	var known bool
 	if s.mode, known = ackModes[strings.ToLower(strings.TrimSpace(f.Get("ack")))]; !known {
 		return protocol.Errorf(protocol.BadHeader, "ack is %.40q; it must be auto, client or client-individual", f.Get("ack"))

@@ -21,6 +21,10 @@
  *   "in-flight": number, holdings: Holding[] | null}} Connection
  */
 /**
+ * @typedef {{target: string, broker: string, mode: string, state: string, since: number, error: string, connection: string,
+ *   waiting: number, oldest: number, "in-flight": number, moved: number}} Link
+ */
+/**
  * @typedef {{"message-id": string, destination: string, state?: string, timestamp: number, "delivery-mode"?: string,
  *   "delivery-count": number, priority: number, "time-to-live"?: number, delay?: number, "content-type"?: string,
  *   "correlation-id"?: string, "reply-to"?: string, key?: string, group?: string, "duplicate-id"?: string,
@@ -34,7 +38,7 @@
  * @property {ClusterNode[]} nodes
  * @property {Page<Destination> & {now: number, summary: Summary, chart: Chart}} destinations
  * @property {{now: number, row: Destination, chart: Chart, holders: Page<Connection>}} destination
- * @property {Page<Connection> & {now: number}} connections
+ * @property {Page<Connection> & {now: number, links: Link[] | null}} connections
  * @property {{messages: Message[], next?: string}} messages
  * @property {Message} message
  * @property {{reasons: {reason: string, count: number}[], read: number}} reasons

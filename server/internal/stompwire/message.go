@@ -15,7 +15,7 @@ const maxMilliseconds = 100 * 365 * 24 * 60 * 60 * 1000
 
 const maxViaBytes = 2048
 
-// ViaHeader lists the brokers that a message has left. Only a bridge writes it.
+// ViaHeader lists the brokers that a message has left. Only bridges write it, or are sent it.
 const ViaHeader = "womp-via"
 
 // isMapped reports whether a header means something to STOMP or to ActiveMQ,

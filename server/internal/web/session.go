@@ -211,6 +211,7 @@ func detach(r *protocol.Reply) *protocol.Reply {
 		own.Stats = &protocol.Statistics{
 			Destinations: slices.Clone(r.Stats.Destinations),
 			Connections:  slices.Clone(r.Stats.Connections),
+			Links:        slices.Clone(r.Stats.Links),
 			Nodes:        slices.Clone(r.Stats.Nodes),
 		}
 		for i := range own.Stats.Connections {

@@ -6,6 +6,7 @@ import { count } from "../format.js";
 import { pager, table } from "../table.js";
 import { age, destinationLink, empty, figure, searchBox } from "../widgets.js";
 import { askKick } from "./actions.js";
+import { linkTable } from "./links.js";
 
 /** @typedef {import("../api.js").Connection} Connection */
 
@@ -20,6 +21,7 @@ export const connections = {
     const page = await get("connections", { search, offset }, signal);
     return [
       h("header", { class: "title" }, h("h1", {}, "Connections"), searchBox("Filter by client or destination", search)),
+      page.links && h("section", { class: "card" }, linkTable(page.links, page.now)),
       h("section", { class: "card" },
         page.rows.length ? connectionTable(page.rows, page.now, true)
           : empty(search ? "Nothing matches" : "Nobody is connected", "HTTP clients are listed while they wait for a message or hold one."),

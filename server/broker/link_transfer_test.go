@@ -1,0 +1,294 @@
+package broker_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/config"
+)
+
+const storing = `<forward to="b" mode="store"/>`
+
+func TestATransferKeepsItsIDAndEveryHeader(t *testing.T) {
+	n := newNetwork(t, `<forward to="b" mode="store" destinations="DLQ.q"/>`, "")
+	a, b := n.rigs[0], n.rigs[1]
+	p := a.connect()
+	p.put("q", "1", "priority=7", "key=k", "group=g", "correlation-id=c", "reply-to=r", "duplicate-id=d", "content-type=text/x", "@n=1")
+	p.nack(p.ok("GET", "destination=q", "ack=client"), "dead", "reason=why")
+	want := fmt.Sprintf("%+v", a.browse("DLQ.q"))
+	n.plugAll()
+	b.crash()
+	got := b.browse("DLQ.q")
+	got[0].Via = ""
+	is(t, "the message", fmt.Sprintf("%+v", got), want)
+}
+
+func TestNoTransferLeavesBeforeItsPledgeIsSynced(t *testing.T) {
+	n, a, _ := linked(t, storing, "")
+	a.connect().send("PUT", "destination=q", "body=1", "delivery-mode=NONPERSISTENT")
+	a.flow()
+	is(t, "frames", len(n.cables[0].target.coming), 0)
+}
+
+// inDoubt has b store "1" and not "2", and a hear of neither.
+func inDoubt(t *testing.T, forward string) *network {
+	n := newNetwork(t, forward, "", "")
+	a, b := n.rigs[0], n.rigs[1]
+	c := n.plug(a, a.config.Links[0].LinkKey)
+	n.settle()
+	p := a.connect()
+	p.put("q", "1", "group=g")
+	p.put("q", "2", "group=g")
+	c.target.pass(1)
+	b.settle()
+	n.cut()
+	a.crash()
+	return n
+}
+
+func TestATransferInDoubtWaitsForItsOwnTargetAndHoldsItsGroup(t *testing.T) {
+	n := inDoubt(t, `<forward to="b, c" mode="store"/>`)
+	a, b, c := n.rigs[0], n.rigs[1], n.rigs[2]
+	n.plug(a, a.config.Links[1].LinkKey)
+	a.connect().put("q", "3", "group=g")
+	n.put(a, "q", "free")
+	c.holds("q", "free")
+	is(t, "a local GET", a.connect().ask("GET", "destination=q").Status, protocol.StatusEmpty)
+	n.plugAll()
+	a.holds("q")
+	b.holds("q", "1")
+	c.holds("q", "free", "2", "3")
+}
+
+func TestKickReturnsTheTransfersToABrokerThatIsGone(t *testing.T) {
+	a := inDoubt(t, storing).rigs[0]
+	doubt := a.links()[1]
+	is(t, "the second row", fmt.Sprint(doubt.State, " ", doubt.InFlight), "in-doubt 2")
+	a.connect().ok("KICK", "connection="+doubt.Connection)
+	a.crash()
+	is(t, "body", a.connect().ok("GET", "destination=q").Body, "1")
+}
+
+func TestAnOldConnectionStoresNothingOnceANewOneHasItsMark(t *testing.T) {
+	n, a, b := linked(t, storing, "")
+	old := n.cables[0]
+	a.connect().put("q", "1")
+	old.hold = true
+	old.home.pull()
+	n.plugAll()
+	old.target.pass(allFrames)
+	n.settle()
+	b.holds("q", "1")
+}
+
+func TestAFullQueueThereHoldsUpOnlyItselfAndKeepsItsOrder(t *testing.T) {
+	n, a, b := linked(t, storing, `<queues><queue name="full" max-messages="2"/></queues>`)
+	a.connect().putMany("full", 5, nil)
+	n.put(a, "other", "flows")
+	b.holds("other", "flows")
+	link := a.links()[0]
+	is(t, "lag, and whether the error says why", fmt.Sprint(link.Waiting, strings.Contains(link.Error, "queue-full")), "3 true")
+	c := b.connect()
+	for _, body := range numbers(5) {
+		is(t, "body", c.ok("GET", "destination=full").Body, body)
+		a.pass(10 * time.Second)
+		n.settle()
+	}
+	is(t, "error", a.links()[0].Error, "")
+	is(t, "moved", a.links()[0].Moved, 6)
+}
+
+func TestAMessageThatTheTargetCanNeverTakeIsDeadLetteredHere(t *testing.T) {
+	n, a, b := linked(t, storing, `<limits max-x-headers="1" max-frame="1KiB"/>`)
+	p := a.connect()
+	p.put("q", "1")
+	p.put("q", "headers", "@a=1", "@b=2")
+	p.put("q", "2")
+	n.put(a, "q", strings.Repeat("x", 2000), "3")
+	b.holds("q", "1", "2", "3")
+	var reasons []bool
+	for _, m := range a.browse("DLQ.q") {
+		reasons = append(reasons, strings.Contains(m.DeadReason, "too-large"))
+	}
+	equal(t, "reasons that name the limit", reasons, []bool{true, true})
+}
+
+func TestAStoredMessageGoesRoundARingOnceAtMost(t *testing.T) {
+	forward := func(to string) string { return `<memory>1</memory><forward to="` + to + `" mode="store"/>` }
+	n := newNetwork(t, forward("b"), forward("c"), forward("a"))
+	n.plugAll()
+	n.put(n.rigs[0], "q", "1")
+	n.rigs[2].crash()
+	n.settle()
+	n.plugAll()
+	n.rigs[2].holds("q", "1")
+	n.rigs[0].holds("q")
+}
+
+func TestATransferTakesTheTargetsRoutes(t *testing.T) {
+	n, a, b := linked(t, storing, `<route from="q" when="XPATH '/a'" to="routed"/>`)
+	n.put(a, "q", "<a/>", "<b/>")
+	b.holds("routed", "<a/>")
+	b.holds("q", "<b/>")
+	a.holds("q")
+}
+
+func (r *rig) configure(settings string) {
+	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
+	if r.step(func() { err = r.broker.Configure(cfg, auth.NewUsers(nil)) }); err != nil {
+		r.t.Fatal(err)
+	}
+	r.config = cfg
+	r.settle()
+}
+
+func TestAnOutletKeepsPublicationsUntilATargetHasThem(t *testing.T) {
+	const outlet = "subscription://@store/b:9667"
+	n := newNetwork(t, `<forward to="b" mode="store" destinations="topic://t"/>`, "", "")
+	a, b, c := n.rigs[0], n.rigs[1], n.rigs[2]
+	there, elsewhere := n.subscriber(b, "topic://t"), n.subscriber(c, "topic://t")
+	n.put(a, "topic://t", "1")
+	a.connect().refused(protocol.InUse, "DEL", "destination="+outlet, "remove")
+	a.connect().refused(protocol.Forbidden, "SUBSCRIBE", "destination=topic://t", "durable", "client-id=@store", "name=b:9667")
+	a.crash()
+	n.plugAll()
+	there.gets("1")
+
+	n.cut()
+	n.put(a, "topic://t", "2")
+	a.configure(`<forward to="c" mode="store" destinations="topic://t"/>`)
+	n.put(a, "topic://t", "3")
+	a.holds(outlet, "2")
+	a.connect().ok("MOVE", "destination="+outlet, "to=subscription://@store/c:9667")
+	n.plugAll()
+	elsewhere.gets("3", "2")
+}
+
+func TestASecondLinkToOneBrokerStandsByAndOneToItselfIsRefused(t *testing.T) {
+	n, a, b := linked(t, `<forward to="b:1, b:2, a" mode="store"/>`, "")
+	n.put(a, "q", "1")
+	b.holds("q", "1")
+	var states []string
+	for _, l := range a.links() {
+		states = append(states, l.State)
+	}
+	equal(t, "states", states, []string{"up", "standby", "down"})
+}
+
+// The simulation lets frames, syncs and jobs happen in any order, between cuts that
+// one end may not notice, crashes, and refusals from a queue that is often full.
+func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
+	seeds := 24
+	if os.Getenv("WOMP_SOAK") == "1" {
+		seeds = 2000
+	}
+	for seed := range seeds {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			const small = `<memory>400</memory><queues><queue name="tight" max-messages="5"/></queues>`
+			s := &transferSimulation{
+				network: newNetwork(t, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small),
+				random:  rand.New(rand.NewPCG(uint64(seed), 0)), sent: map[string][]int{}, got: map[string][]int{},
+			}
+			for range 600 {
+				s.act()
+			}
+			s.finish(seed%2 == 0)
+		})
+	}
+}
+
+type transferSimulation struct {
+	*network
+	random    *rand.Rand
+	sent, got map[string][]int // by queue
+}
+
+func (s *transferSimulation) act() {
+	home, r := s.rigs[0], s.rigs[s.random.IntN(len(s.rigs))]
+	var end *plug
+	if n := len(s.cables); n > 0 {
+		c := s.cables[n-1-s.random.IntN(min(n, 4))]
+		end = []*plug{c.home, c.target}[s.random.IntN(2)]
+	}
+	switch chance := s.random.IntN(100); {
+	case chance < 8:
+		queue, p := []string{"wide", "tight"}[s.random.IntN(2)], home.connect()
+		for range 1 + s.random.IntN(6) {
+			s.sent[queue] = append(s.sent[queue], len(s.sent[queue]))
+			p.send("PUT", "quiet", "destination="+queue, fmt.Sprint("body=", len(s.sent[queue])-1))
+		}
+		p.ok("PING")
+	case chance < 50 && end != nil:
+		end.pass(1 + s.random.IntN(6))
+	case chance < 66:
+		r.flow()
+	case chance < 84:
+		r.commit(s.random.IntN(len(r.disk.held) + 1))
+	case chance < 87 && r != home:
+		s.drain(r, "tight")
+	case chance < 89:
+		home.pass(time.Second)
+	case chance < 90:
+		r.disk.store(s.random.IntN(len(r.disk.held) + 1))
+		r.crash()
+	case chance < 91 && end != nil:
+		end.pull()
+	default:
+		s.redial()
+	}
+}
+
+// redial is what home does once it has noticed.
+func (s *transferSimulation) redial() {
+	for _, c := range s.cables {
+		if !c.target.alive() {
+			c.home.pull()
+		}
+	}
+	for _, l := range s.rigs[0].config.Links {
+		s.plug(s.rigs[0], l.LinkKey)
+	}
+}
+
+func (s *transferSimulation) drain(r *rig, queue string) {
+	c := r.connect()
+	for {
+		m := c.ask("GET", "destination="+queue, "ack=client")
+		if m.Status != protocol.StatusOK {
+			return
+		}
+		c.ack(m)
+		number, _ := strconv.Atoi(m.Body)
+		s.got[queue] = append(s.got[queue], number)
+	}
+}
+
+func (s *transferSimulation) finish(ordered bool) {
+	home := s.rigs[0]
+	for round := 0; round == 0 || home.links()[0].Waiting > 0; round++ {
+		if round == 500 {
+			s.t.Fatalf("stuck: %+v", home.links())
+		}
+		s.redial()
+		home.pass(10 * time.Second)
+		s.settle()
+		for _, r := range s.rigs[1:] {
+			s.drain(r, "tight")
+			s.drain(r, "wide")
+		}
+	}
+	for queue, sent := range s.sent {
+		if !ordered {
+			slices.Sort(s.got[queue])
+		}
+		equal(s.t, queue, s.got[queue], sent)
+	}
+}
