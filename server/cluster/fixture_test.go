@@ -50,8 +50,18 @@ func raceDetector() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// womp builds the command, with the race detector if the tests have it.
-var womp = sync.OnceValues(func() (string, error) {
+var (
+	// womp is the command, with the race detector if the tests have it.
+	womp = sync.OnceValues(func() (string, error) {
+		if raceDetector() {
+			return build("-race")
+		}
+		return plainWomp()
+	})
+	plainWomp = sync.OnceValues(func() (string, error) { return build("-race=false") })
+)
+
+func build(option string) (string, error) {
 	for _, dir := range []string{"../../cmd/womp", ".."} {
 		// Listing them keeps go test from repeating a cached result after an edit.
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
@@ -61,12 +71,12 @@ var womp = sync.OnceValues(func() (string, error) {
 			return err
 		})
 	}
-	binary := filepath.Join(scratch, "womp")
-	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", raceDetector()), "-o", binary, "../../cmd/womp").CombinedOutput(); err != nil {
+	binary := filepath.Join(scratch, "womp"+option)
+	if output, err := exec.Command("go", "build", option, "-o", binary, "../../cmd/womp").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
 	return binary, nil
-})
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -116,6 +126,7 @@ type node struct {
 	wire, http, stomp, replication string
 	peers                          string // none makes it a single server
 	flags                          []string
+	binary                         func() (string, error)
 
 	process  *exec.Cmd
 	exited   chan struct{}
@@ -124,7 +135,7 @@ type node struct {
 
 func newNode(t testing.TB, name string, flags ...string) *node {
 	n := &node{
-		t: t, name: name, dir: t.TempDir(), flags: flags,
+		t: t, name: name, dir: t.TempDir(), flags: flags, binary: womp,
 		wire: freeAddress(), http: freeAddress(), stomp: freeAddress(), replication: freeAddress(),
 	}
 	t.Cleanup(func() {
@@ -158,7 +169,7 @@ func (n *node) logged(text string) bool { return strings.Contains(n.log()[n.logS
 
 func (n *node) start() {
 	n.t.Helper()
-	binary, err := womp()
+	binary, err := n.binary()
 	check(n.t, err)
 	log, err := os.OpenFile(filepath.Join(n.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	check(n.t, err)

@@ -43,12 +43,19 @@ func (n *Node) lead(r *raft.Raft) error {
 	case <-n.ctx.Done():
 	}
 	if successor.ID != "" {
-		n.logger.Info("handing over the lead", "node", nameOf(successor.ID))
+		n.handOver(r, successor)
+	}
+	return err
+}
+
+// handOver tries more than once, as Raft allows each try only one election timeout.
+func (n *Node) handOver(r *raft.Raft, successor raft.Server) {
+	n.logger.Info("handing over the lead", "node", nameOf(successor.ID))
+	for try := 0; try < 3 && r.State() == raft.Leader; try++ {
 		if err := n.await(r.LeadershipTransferToServer(successor.ID, successor.Address)); err != nil {
 			n.logger.Warn("the lead was not handed over", "cause", err)
 		}
 	}
-	return err
 }
 
 // serve returns when the server stands by again, with the node that should lead next, if any.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -41,6 +42,8 @@ type raftLog struct {
 	logger  *slog.Logger
 	synced  func(time.Duration)
 
+	storingSince atomic.Pointer[time.Time] // nil between writes
+
 	mu     sync.Mutex
 	recent []*raft.Log // without gaps
 	bytes  int
@@ -70,6 +73,8 @@ func (l *raftLog) StoreLog(e *raft.Log) error { return l.StoreLogs([]*raft.Log{e
 
 // StoreLogs returns when the entries are synced.
 func (l *raftLog) StoreLogs(entries []*raft.Log) error {
+	l.storingSince.Store(new(time.Now()))
+	defer l.storingSince.Store(nil)
 	l.machine.keepUp()
 	sealed := make([]*raft.Log, len(entries))
 	for i, e := range entries {
@@ -82,6 +87,12 @@ func (l *raftLog) StoreLogs(entries []*raft.Log) error {
 	l.synced(time.Since(began))
 	l.remember(sealed)
 	return nil
+}
+
+// stalled reports whether a write has been waiting for the disk for longer than limit.
+func (l *raftLog) stalled(limit time.Duration) bool {
+	since := l.storingSince.Load()
+	return since != nil && time.Since(*since) > limit
 }
 
 // write stops the node at the first error. After a failed sync, another could succeed and mean nothing.

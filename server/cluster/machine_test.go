@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -242,4 +243,26 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 		}
 		wantLast(b, 5)
 	})
+}
+
+func TestALeaderWhoseDiskHangsSendsNoHeartbeats(t *testing.T) {
+	b := newBench(t)
+	transport := b.newTransport()
+	defer transport.Close()
+	heartbeat := func() error {
+		return transport.AppendEntries("b", raftAddress("b", b.network.listener.Addr().String()), &raft.AppendEntriesRequest{Term: 1}, new(raft.AppendEntriesResponse))
+	}
+	b.log.synced = func(time.Duration) {
+		if err := heartbeat(); errors.Is(err, errStalled) {
+			t.Error("a write that has just begun counts as hung")
+		}
+		b.log.storingSince.Store(new(b.log.storingSince.Load().Add(-time.Hour)))
+		if err := heartbeat(); !errors.Is(err, errStalled) {
+			t.Errorf("an hour into a write, a heartbeat gave %v", err)
+		}
+	}
+	b.store(1, setting(1, "slow", 0)...)
+	if err := heartbeat(); errors.Is(err, errStalled) {
+		t.Error("it stays silent after the write")
+	}
 }

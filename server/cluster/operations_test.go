@@ -132,8 +132,11 @@ func TestStateOutlivesTheLeader(t *testing.T) {
 // With WOMP_SOAK=1 the backlog is five times as large.
 func TestALaggingNodeIsSentABacklogFarLargerThanItsMemory(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3, "--memory", "4MiB").start()
-	lagging := c.without(c.leader())[0]
+	c := newCluster(t, 3, "--memory", "4MiB")
+	for _, n := range c {
+		n.binary = plainWomp // the race detector would multiply both time and memory
+	}
+	lagging := c.without(c.start().leader())[0]
 	lagging.stop()
 	messages := 90
 	if soak {
@@ -156,7 +159,7 @@ func TestALaggingNodeIsSentABacklogFarLargerThanItsMemory(t *testing.T) {
 		return lagging.logged("has the leader's journal")
 	})
 	c.whole()
-	if peak := lagging.peakBytes(); peak > 64<<20 && !raceDetector() {
+	if peak := lagging.peakBytes(); peak > 64<<20 {
 		t.Errorf("receiving %d MiB took %d MiB of memory", messages, peak>>20)
 	}
 	lagging.kill()

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"io"
 	"time"
 
@@ -11,7 +12,12 @@ const (
 	maxAppendEntries = 64
 	callTimeout      = 10 * time.Second
 	pooledConns      = 2 // to each node: one for entries, one for heartbeats
+	// A leader whose disk is stuck for this many election timeouts falls silent.
+	// Raft's heartbeats need no disk, so it would keep the lead and confirm nothing.
+	stallTimeouts = 25
 )
+
+var errStalled = errors.New("this node's disk does not answer, so it lets the others elect a leader")
 
 // transport is Raft's own, with the lease and with retries.
 type transport struct {
@@ -30,6 +36,9 @@ func (n *Node) newTransport() *transport {
 // 10 s, and confirm nothing for that long if the majority came to need that node.
 func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, call *raft.AppendEntriesRequest, answer *raft.AppendEntriesResponse) error {
 	n, heartbeat := t.node, call.PrevLogEntry == 0 && len(call.Entries) == 0
+	if heartbeat && n.log.stalled(stallTimeouts*n.settings.ElectionTimeout) {
+		return errStalled
+	}
 	for {
 		sent := n.lease.now()
 		err := t.NetworkTransport.AppendEntries(id, target, call, answer)
