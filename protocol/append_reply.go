@@ -99,7 +99,7 @@ func appendMessage(dst []byte, m *Message, classic, whole bool) []byte {
 func appendClassicTail(dst []byte, m *Message, whole bool) []byte {
 	for i := range m.XHeaders {
 		x := &m.XHeaders[i]
-		if !isLocalName(x.Name) || headerNamed(x.Name) != hUnknown || slices.Contains(reservedNames, x.Name) {
+		if !isLocalName(x.Name) || classicHeaders.has(headerNamed(x.Name)) || slices.Contains(reservedNames, x.Name) {
 			dst = appendXHeader(dst, x)
 			continue
 		}

@@ -136,6 +136,9 @@ func (s headerSet) names() (names []string) {
 const (
 	anyCommand headerSet = 1<<hCommand | 1<<hRequestID | 1<<hQuiet
 	allHeaders headerSet = 1<<headerCount - 1<<hCommand
+	// In the classic spelling, a message may have elements of its own with the names of clusterOnly.
+	clusterOnly    headerSet = 1<<hAction | 1<<hAddress
+	classicHeaders headerSet = allHeaders &^ clusterOnly
 	// filters narrow what a command touches.
 	filters  headerSet = 1<<hKey | 1<<hMessageID | 1<<hSelector
 	rules    headerSet = 1<<hRule | 1<<hParam

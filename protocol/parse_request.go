@@ -117,9 +117,10 @@ func (p *requestReader) headers() {
 		h := headerNamed(name)
 		if h == hUnknown {
 			name = p.local()
-			if h = headerNamed(name); h == hUnknown {
-				h = p.otherHeader(name)
-			}
+			h = headerNamed(name)
+		}
+		if h == hUnknown || r.Classic && !classicHeaders.has(h) {
+			h = p.otherHeader(name)
 		}
 		switch h {
 		case hUnknown:
@@ -252,6 +253,11 @@ func (p *requestReader) refuseUnneeded() *Error {
 // dropUnneeded is the classic spelling's.
 func (p *requestReader) dropUnneeded() {
 	r, taken := p.r, p.r.Command.headers()
+	for _, x := range r.XHeaders {
+		if h := headerNamed(x.Name); r.Command == Cluster && clusterOnly.has(h) && trim(x.Value) != "" {
+			p.values[h], p.given = trim(x.Value), p.given|1<<h
+		}
+	}
 	if r.Command != Put {
 		r.Body, r.BodyKind, r.XHeaders = "", BodyText, emptied(r.XHeaders)
 	}

@@ -64,6 +64,15 @@ var accepted = map[string]Request{
 			XHeaders: []XHeader{{"region", "", " NL"}, {"n", "int", "7"}, {"meta", "", "<a>1</a>"}},
 		},
 	},
+	classic("PUT", "<action>ship</action><address>Dam 1</address>"): {
+		Command: Put, Classic: true, Message: Message{
+			Destination: "q", Key: "A-17", Body: "<a/>", BodyKind: BodyXML, ContentType: "application/xml",
+			XHeaders: []XHeader{{"action", "", "ship"}, {"address", "", "Dam 1"}},
+		},
+	},
+	classic("CLUSTER", "<action>add</action><name>d</name><address>h:1</address>"): {
+		Command: Cluster, Classic: true, Action: ActionAdd, Name: "d", Address: "h:1",
+	},
 	classic("get", "<region>NL</region>"): {Command: Get, Classic: true, Rule: "sort", Message: Message{Destination: "q", Key: "A-17"}},
 	classic("DEL", "<selector/>"):         {Command: Del, Classic: true, Message: Message{Destination: "q"}},
 	classic("MOVE", ""):                   {Command: Move, Classic: true, Message: Message{Destination: "q", MessageID: "A-17"}},

@@ -212,6 +212,7 @@ func TestWhatADeliveryLooksLike(t *testing.T) {
 		{Message{Destination: "queue://orders", MessageID: "m"}, true, "<queueName>orders</queueName><messageId>m</messageId>"},
 		{Message{Destination: "queue:///topic/a", MessageID: "m", Key: "k"}, true, "<queueName>queue:///topic/a</queueName><messageId>k</messageId>"},
 		{Message{XHeaders: []XHeader{{"n", "int", "7"}, {"status", "", "x"}}}, true, `<n type="int">7</n><x-header id="status">x</x-header>`},
+		{Message{XHeaders: []XHeader{{"address", "", "Dam 1"}}}, true, "<address>Dam 1</address>"},
 		{Message{DeadReason: "a\x00\xff"}, false, "<dead-reason>a\uFFFD\uFFFD</dead-reason>"},
 	} {
 		if got := deliver(c.m, c.classic); !strings.Contains(got, c.want) {
