@@ -62,12 +62,17 @@ func envelope(command string, words []string) string {
 }
 
 // send submits a request, and drives nothing else.
-func (c *client) send(command string, words ...string) {
+func (c *client) send(command string, words ...string) { c.pipeline(envelope(command, words)) }
+
+// pipeline submits requests in one step, as if they came in one read.
+func (c *client) pipeline(envelopes ...string) {
 	r := c.rig
-	requests := make([]protocol.Request, 1)
-	protocol.ParseRequest(envelope(command, words), &r.config.Limits.Limits, &requests[0])
-	content := broker.Prepare(&requests[0], r.config)
-	r.step(func() { r.broker.Submit(c.conn, requests, []string{content}) })
+	requests, contents := make([]protocol.Request, len(envelopes)), make([]string, len(envelopes))
+	for i, xml := range envelopes {
+		protocol.ParseRequest(xml, &r.config.Limits.Limits, &requests[i])
+		contents[i] = broker.Prepare(&requests[i], r.config)
+	}
+	r.step(func() { r.broker.Submit(c.conn, requests, contents) })
 }
 
 func (c *client) ask(command string, words ...string) *protocol.Reply {

@@ -33,6 +33,17 @@ func TestPingVouchesForQuietRequests(t *testing.T) {
 	r.holds("q")
 }
 
+func TestPingVouchesForASequenceNumberInTheSameRead(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.ok("CREATE", "destination=q")
+	c.pipeline(envelope("PUT", []string{"destination=q", "quiet", "delivery-mode=NONPERSISTENT", "producer-id=p", "sequence=1"}), "<ping/>")
+	r.settle()
+	c.reply()
+	r.crash()
+	r.connect().put("q", "next", "producer-id=p", "sequence=2")
+}
+
 func TestFailedLogConfirmsNothing(t *testing.T) {
 	r := newRig(t, "")
 	producer, consumer := r.connect(), r.connect()

@@ -227,8 +227,10 @@ func (b *Broker) dissolve(c *Conn, blame bool) {
 		}
 		b.end(consumer)
 	}
-	for len(c.temporaries) > 0 {
-		b.removeTemporary(c, c.temporaries[len(c.temporaries)-1])
+	temporaries := c.temporaries
+	c.temporaries = nil // or each removal would search them all
+	for _, d := range temporaries {
+		b.removeTemporary(c, d)
 	}
 }
 

@@ -29,6 +29,7 @@ type delivery struct {
 	counted     bool // against prefetch and group-prefetch
 	named       bool // by the request at hand
 	transaction *transaction
+	ackTimeout  time.Duration
 	timeout     timer
 	place       link[delivery]
 }
@@ -128,6 +129,9 @@ func (b *Broker) emit(d *delivery, e *entry, l *likeness) {
 		return
 	case c.acknowledges:
 		o.acknowledges, o.handle = true, d.handle
+		if d.ackTimeout = c.ackTimeout; p != nil && p.timeout > 0 {
+			d.ackTimeout = p.timeout
+		}
 		b.restartTimeout(d)
 		b.recordCountSoon(d, e)
 	case p != nil:
@@ -150,13 +154,13 @@ func (b *Broker) markSent(o *Output, d *delivery) {
 }
 
 func (b *Broker) restartTimeout(d *delivery) {
-	if d.consumer.ackTimeout == 0 {
+	if d.ackTimeout == 0 {
 		return
 	}
 	if d.timeout.fire == nil {
 		d.timeout.fire = func() { b.abandon(d, "ack-timeout ran out") }
 	}
-	b.after(d.consumer.ackTimeout, &d.timeout)
+	b.after(d.ackTimeout, &d.timeout)
 }
 
 func (b *Broker) recordCountSoon(d *delivery, e *entry) {

@@ -1,13 +1,18 @@
 package broker
 
-import "github.com/wompmq/womp/protocol"
+import (
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
 
 // A poll is a GET that has not been answered.
 type poll struct {
 	ask      ask
 	consumer *consumer
-	blocking bool // the connection's later requests wait for it
-	due      bool // its wait is over
+	blocking bool          // the connection's later requests wait for it
+	due      bool          // its wait is over
+	timeout  time.Duration // its ack-timeout, in place of its subscription's
 	deadline timer
 	place    link[poll]
 }
@@ -17,7 +22,7 @@ func (b *Broker) get(c *Conn, r *protocol.Request, rule *rule) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	p := &poll{ask: c.ask, consumer: from, blocking: r.Wait == 0 || r.RequestID == ""}
+	p := &poll{ask: c.ask, consumer: from, blocking: r.Wait == 0 || r.RequestID == "", timeout: r.AckTimeout}
 	c.suspended = p.blocking
 	c.polls++
 	from.polls.push(&p.place, p)

@@ -31,6 +31,7 @@ type journal struct {
 	committed uint64
 	firstID   uint64 // the first id that this step gives out
 	urgent    bool   // somebody waits for this step's batch
+	owed      bool   // this step's batch gets more records as the step ends
 	hurry     bool   // somebody waits for an earlier one
 	fences    fifo[fence]
 }
@@ -65,7 +66,7 @@ func (j *journal) promise() uint64 {
 // barrier returns the sequence that covers every record so far, for a reply
 // that tells of state which others may have changed.
 func (j *journal) barrier() uint64 {
-	if j.urgent || j.batch.Len() > 0 {
+	if j.urgent || j.owed || j.batch.Len() > 0 {
 		return j.promise()
 	}
 	j.hurry = j.sequence > j.committed
@@ -116,5 +117,5 @@ func (j *journal) seal() {
 		j.scratch.Append(&j.spill, true)
 		j.spill.Reset()
 	}
-	j.urgent, j.hurry = false, false
+	j.urgent, j.owed, j.hurry = false, false, false
 }

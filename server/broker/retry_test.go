@@ -122,3 +122,17 @@ func TestSilentConnectionIsClosedAfterTwoHeartbeats(t *testing.T) {
 	r.pass(200 * time.Millisecond)
 	is(t, "closed", c.closed, true)
 }
+
+func TestGetFromASubscriptionHasItsOwnTimeoutOrElseThatOnes(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.putMany("q", 2, nil)
+	c.subscribe("q", "subscription=s", "prefetch=0", "ack-timeout=1m")
+	brief := c.ok("GET", "subscription=s", "ack-timeout=5s")
+	usual := c.ok("GET", "subscription=s")
+	r.pass(6 * time.Second)
+	c.refused(protocol.StaleAck, "ACK", "ack-id="+brief.AckID)
+	c.ok("TOUCH", "ack-id="+usual.AckID)
+	r.pass(61 * time.Second)
+	c.refused(protocol.StaleAck, "ACK", "ack-id="+usual.AckID)
+}

@@ -47,3 +47,18 @@ func TestSelectorConsumerIsOfferedReturnedAndNewlyDueMessages(t *testing.T) {
 	r.pass(5 * time.Second)
 	picky.gets("due")
 }
+
+func TestTopicSubscriptionSelectsOnceAsAMessageArrives(t *testing.T) {
+	r := newRig(t, "")
+	r.config.MemoryBytes = 0
+	c := r.connect()
+	c.subscribe("topic://t", "durable", "name=s", "selector=JMSXDeliveryCount = 1 AND n = 1")
+	c.put("topic://t", "wanted", "@n=1")
+	c.put("topic://t", "unwanted", "@n=2")
+	is(t, "reads", r.reads, 1)
+	c.nack(c.gets("wanted")[0])
+	c.ack(c.gets("wanted")...)
+	c.put("q", "moved in")
+	c.ok("MOVE", "destination=q", "to=subscription://s")
+	c.gets("moved in")
+}

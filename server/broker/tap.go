@@ -22,6 +22,10 @@ type tap struct {
 
 func (t *tap) attached() bool { return t.inQueue.list != nil }
 
+// selects reports whether t's selector has yet to judge its queue's messages.
+// Those of a topic subscription were chosen on their way in.
+func (t *tap) selects() bool { return t.consumer.selector != nil && t.queue != t.consumer.topicQueue }
+
 // excludes reports whether another tap has the whole queue.
 func (q *queue) excludes(t *tap) bool { return len(q.exclusives) > 0 && q.exclusives[0] != t }
 
@@ -30,7 +34,7 @@ func (b *Broker) attach(c *consumer, q *queue) {
 	q.taps.push(&t.inQueue, t)
 	c.taps.push(&t.inConsumer, t)
 	c.parked.push(&t.turn, t)
-	if c.selector != nil && c.pick == (pick{}) {
+	if t.selects() && c.pick == (pick{}) {
 		q.selecting = append(q.selecting, t)
 	}
 	if c.exclusive {
@@ -54,7 +58,7 @@ func (b *Broker) detach(t *tap) {
 	t.inQueue.unlink()
 	t.inConsumer.unlink()
 	t.turn.unlink()
-	if t.consumer.selector != nil {
+	if t.selects() {
 		q.selecting = without(q.selecting, t)
 	}
 	if t.consumer.exclusive {
@@ -76,7 +80,7 @@ func (b *Broker) next(t *tap) *entry {
 			e = b.nextInOrder(t) // it was chosen on its way in
 		case c.pick != (pick{}):
 			e = b.nextPicked(t)
-		case c.selector != nil:
+		case t.selects():
 			e = b.nextSelected(t)
 		default:
 			e = b.nextInOrder(t)
