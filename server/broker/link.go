@@ -18,6 +18,9 @@ import (
 //	link_transfer.go   exactly once    link_arrival.go
 //	link_relay.go      topics, replies link_arrival.go
 
+// bounceDelay keeps a message that cannot cross, and does not die of that, from being tried without a pause.
+var bounceDelay = protocol.Some(time.Second)
+
 // A peer is what a connection that is a link knows of the other broker.
 type peer struct {
 	conn          *Conn
@@ -137,7 +140,7 @@ func unexpected(verb linkwire.Verb) *protocol.Error {
 func (b *Broker) receiveMessage(p *peer, verb linkwire.Verb, r *protocol.Request, content string) *protocol.Error {
 	switch {
 	case verb == linkwire.Lend && p.wants != nil:
-		b.borrow(p, r, content)
+		return b.borrow(p, r, content)
 	case verb == linkwire.Transfer && p.channel != nil, verb == linkwire.Publish:
 		b.arrive(p, verb, r, content)
 	default:
@@ -243,7 +246,7 @@ func (b *Broker) prepareFrame(d *delivery, e *entry, o *Output) bool {
 	if size > p.maxFrameBytes {
 		why := protocol.Errorf(protocol.TooLarge, "it takes about %d bytes, and the max-frame of %s is %d", size, c.conn.remote, p.maxFrameBytes)
 		// Another consumer may be able to take what this one cannot borrow.
-		b.giveBack(d, outcome{failed: true, dead: c.tag != uint64(linkwire.Lend), reason: why.Error()})
+		b.giveBack(d, outcome{failed: true, dead: c.tag != uint64(linkwire.Lend), delay: bounceDelay, reason: why.Error()})
 		return false
 	}
 	if c.pledges != nil {

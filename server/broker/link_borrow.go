@@ -1,10 +1,10 @@
 package broker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
@@ -13,8 +13,8 @@ import (
 
 const (
 	ticketsPerFrame = 1024
-	// skewDelay keeps a message that has expired here, and not yet by home's clock, from going to and fro.
-	skewDelay = time.Second
+	// maxSurplus is how many loans past its prefetch may wait for a consumer. GETs that gave up account for a few.
+	maxSurplus = 10_000
 )
 
 // loans are what one consumer has borrowed from one queue at home. They wait in
@@ -42,23 +42,16 @@ type borrower struct {
 	errands    fifo[*errand] // await a Synced each
 }
 
-func (b *Broker) borrow(p *peer, r *protocol.Request, content string) {
+func (b *Broker) borrow(p *peer, r *protocol.Request, content string) *protocol.Error {
 	ticket, w := strings.Clone(r.AckID), p.wants[r.Subscription]
-	if w == nil || w.consumer == nil || w.ended() {
-		b.addReport(p, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen}, ticket)
-		return
+	from, refusal := b.checkLoan(p, w, r)
+	if refusal != nil {
+		b.addReport(p, refusal, ticket)
+		return nil
 	}
-	from, err := b.parsed.targets(r.Destination, b.config)
-	if r.Err == nil && (err != nil || !b.mayBorrow(p, w, from)) {
-		b.addReport(p, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen | linkwire.Unwanted}, ticket)
-		return
-	}
-	if err = r.Err; err == nil {
-		err = b.maySendAll(p.conn, nil, r.ReplyTo)
-	}
-	if err != nil {
-		b.addReport(p, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Failed, Reason: err.Error()}, ticket)
-		return
+	ls := b.loansFrom(p, w, from)
+	if ls.queue.counts[ready] > w.consumer.prefetch+w.consumer.polls.len+maxSurplus {
+		return protocol.Errorf(protocol.TooLarge, "the link lends far more than its consumer's prefetch")
 	}
 	// All share one priority, so that the order is home's.
 	e := entry{
@@ -71,12 +64,27 @@ func (b *Broker) borrow(p *peer, r *protocol.Request, content string) {
 		e.flags = spilled
 		b.journal.spill.Put(e.id, nil, content, []uint32{0})
 	}
-	ls := b.loansFrom(p, w, from[0])
 	ls.byID[e.id] = loan{ticket, e.deliveries}
 	b.admit(ls.queue, &e, extra{death: deathOf(&r.Message)}, "", 0)
 	if w.consumer.prefetch == 0 {
 		b.changeWant(p, w)
 	}
+	return nil
+}
+
+// checkLoan returns the queue that a loan is from, or the Return that sends it straight back.
+func (b *Broker) checkLoan(p *peer, w *want, r *protocol.Request) (d protocol.Destination, refusal *linkwire.Control) {
+	if w == nil || w.consumer == nil || w.ended() {
+		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen}
+	}
+	from, err := b.parsed.targets(r.Destination, b.config)
+	if r.Err == nil && (err != nil || !b.mayBorrow(p, w, from)) {
+		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen | linkwire.Unwanted}
+	}
+	if err := cmp.Or(r.Err, b.maySendAll(p.conn, nil, r.ReplyTo)); err != nil {
+		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Failed, Delay: bounceDelay, Reason: abridge(err.Error(), maxReasonBytes)}
+	}
+	return from[0], nil
 }
 
 // mayBorrow reports whether a consumer may have the messages of a queue that its wildcard matches at home.
@@ -148,7 +156,7 @@ func (b *Broker) returnLoan(q *queue, e *entry, o outcome) {
 		f.Flags |= linkwire.Dead
 	}
 	if !o.delay.Set && e.expired(b.now.Wall) {
-		f.Delay = protocol.Some(skewDelay)
+		f.Delay = bounceDelay // home's clock may be behind
 	}
 	b.endLoan(q.loans, e, f)
 	b.remove(q, e)

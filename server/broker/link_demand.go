@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,7 @@ type demand struct {
 	wantOf      map[any]*want // by consumer or interest
 	wantCount   uint64
 	changed     []*want
+	durables    map[protocol.Destination]int // how many durable subscriptions name each topic
 	keepChanged bool
 }
 
@@ -42,10 +44,16 @@ func (b *Broker) startBorrowing(p *peer) {
 	p.wants, p.wantOf, p.keepChanged = map[string]*want{}, map[any]*want{}, true
 	b.links.borrowers = append(b.links.borrowers, p)
 	b.stirLink(p)
+	p.durables = map[protocol.Destination]int{}
+	for _, q := range b.subscriptions {
+		if q.subscription.durable {
+			b.tellOfSubscription(p, q)
+		}
+	}
 	for c := range b.connOrder.all {
 		for consumer := range c.consumers.all {
 			b.tellOfConsumer(p, consumer)
-			if q := consumer.topicQueue; q != nil {
+			if q := consumer.topicQueue; q != nil && q.isPlainSubscription() {
 				b.tellOfSubscription(p, q)
 			}
 		}
@@ -78,8 +86,7 @@ func (b *Broker) tellOfSubscription(p *peer, q *queue) {
 	switch s, w := q.subscription, p.wantOf[q]; {
 	case s.relays:
 	case s.durable:
-		p.keepChanged = true
-		b.stirLink(p)
+		b.countDurable(p, q)
 	case w != nil:
 		b.changeWant(p, w)
 	case !q.retired:
@@ -87,8 +94,23 @@ func (b *Broker) tellOfSubscription(p *peer, q *queue) {
 	}
 }
 
+func (b *Broker) countDurable(p *peer, q *queue) {
+	before := len(p.durables)
+	for _, d := range p.inScope(q.subscription.topics) {
+		if !q.retired {
+			p.durables[d]++
+		} else if p.durables[d]--; p.durables[d] == 0 {
+			delete(p.durables, d)
+		}
+	}
+	if len(p.durables) != before {
+		p.keepChanged = true
+		b.stirLink(p)
+	}
+}
+
 func (b *Broker) makeWant(p *peer, of any, w *want) {
-	if w.sources = p.servable(w.sources); len(w.sources) > 0 {
+	if w.sources = p.sendable(p.inScope(w.sources)); len(w.sources) > 0 {
 		p.wantCount++
 		w.name = strconv.FormatUint(p.wantCount, 10)
 		p.wants[w.name], p.wantOf[of] = w, w
@@ -96,9 +118,13 @@ func (b *Broker) makeWant(p *peer, of any, w *want) {
 	}
 }
 
-// servable narrows destinations to what the link carries, and its user may send to.
-func (p *peer) servable(ds []protocol.Destination) []protocol.Destination {
-	return slices.DeleteFunc(pattern.Common(ds, p.scope), func(d protocol.Destination) bool { return !p.conn.user.Overlaps(auth.Send, d) })
+func (p *peer) inScope(ds []protocol.Destination) []protocol.Destination {
+	return pattern.Common(ds, p.scope)
+}
+
+// sendable drops the destinations on which the link's user can send nothing.
+func (p *peer) sendable(ds []protocol.Destination) []protocol.Destination {
+	return slices.DeleteFunc(ds, func(d protocol.Destination) bool { return !p.conn.user.Overlaps(auth.Send, d) })
 }
 
 func (b *Broker) changeWant(p *peer, w *want) {
@@ -113,7 +139,7 @@ func (b *Broker) changeWant(p *peer, w *want) {
 func (b *Broker) announce(p *peer) {
 	if p.keepChanged {
 		p.keepChanged = false
-		b.say(p, &linkwire.Control{Verb: linkwire.Keep, Destinations: b.durableTopics(p)}, b.journal.barrier())
+		b.say(p, &linkwire.Control{Verb: linkwire.Keep, Destinations: p.durableTopics()}, b.journal.barrier())
 	}
 	for i := 0; i < len(p.changed); i++ {
 		w := p.changed[i]
@@ -169,13 +195,13 @@ func (w *want) news() *linkwire.Control {
 	return f
 }
 
+// maxKeptTopics bounds a Keep. Past it home is asked for every topic that it forwards.
+const maxKeptTopics = 1000
+
 // durableTopics returns what home must keep for this broker while the link is down.
-func (b *Broker) durableTopics(p *peer) (topics []protocol.Destination) {
-	for _, q := range b.subscriptions {
-		if s := q.subscription; s.durable && !s.relays {
-			topics = append(topics, p.servable(s.topics)...)
-		}
+func (p *peer) durableTopics() []protocol.Destination {
+	if len(p.durables) > maxKeptTopics {
+		return p.sendable(pattern.Of(protocol.Topic, p.scope))
 	}
-	slices.SortFunc(topics, func(x, y protocol.Destination) int { return strings.Compare(x.Name, y.Name) })
-	return slices.Compact(topics)
+	return p.sendable(slices.SortedFunc(maps.Keys(p.durables), func(x, y protocol.Destination) int { return strings.Compare(x.Name, y.Name) }))
 }

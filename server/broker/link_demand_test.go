@@ -137,6 +137,16 @@ func TestARemoteGetFindsAMessageByKeyOrID(t *testing.T) {
 	a.holds("q", "other")
 }
 
+func TestALoanThatHasExpiredByTheTargetsClockIsNotDelivered(t *testing.T) {
+	n, a, b := linked(t, onDemand, "")
+	c := n.subscriber(b, "q")
+	b.setWall(time.Hour)
+	a.connect().put("q", "1", "time-to-live=1m")
+	n.settle()
+	c.gets()
+	is(t, "delayed at home", a.stats("queue://q").Delayed, 1)
+}
+
 func TestAStoppedRemoteConsumerIsLentNothing(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	c := n.subscriber(b, "q")
@@ -206,6 +216,23 @@ func TestARemoteDurableSubscriptionMissesNothingWhileTheLinkIsDown(t *testing.T)
 
 	n.ok(c, "UNSUBSCRIBE", "subscription=s", "remove")
 	is(t, "what home keeps", a.stats("subscription://@demand/"+b.broker.Name()), protocol.DestinationStats{})
+}
+
+func TestWhatHomeKeepsFollowsTheDurableSubscriptionsThere(t *testing.T) {
+	n, a, b := linked(t, onDemand, "")
+	first, second := n.subscriber(b, "topic://one", "durable", "name=1"), n.subscriber(b, "topic://one", "durable", "name=2")
+	n.cables[0].hold = true
+	n.put(a, "topic://one", "1")
+	other := n.subscriber(b, "topic://two", "durable", "name=3")
+	n.ok(first, "UNSUBSCRIBE", "destination=topic://one", "name=1", "remove")
+	n.cables[0].hold = false
+	n.settle()
+	n.cut()
+	n.put(a, "topic://one, topic://two, topic://three", "2")
+	is(t, "kept", a.links()[0].Waiting, 2)
+	n.plugAll()
+	second.gets("1", "2")
+	other.gets("2")
 }
 
 func TestAVirtualTopicFeedsARemoteQueueOnce(t *testing.T) {

@@ -176,7 +176,7 @@ func (b *Broker) releasePledges(ps *pledges, lost func(*delivery) bool) {
 func (b *Broker) takeRefusal(p *peer, d *delivery, f *linkwire.Control) {
 	q, reason := d.queue, p.status.config.URL()+" refused it: "+f.Reason
 	if f.Has(linkwire.Dead) {
-		b.giveBack(d, outcome{dead: true, reason: reason})
+		b.giveBack(d, outcome{dead: true, delay: bounceDelay, reason: reason})
 		return
 	}
 	p.refusal = abridge(q.name+": "+f.Reason, maxReasonBytes)

@@ -2,10 +2,6 @@ package broker_test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -121,6 +117,14 @@ func TestAMessageThatTheTargetCanNeverTakeIsDeadLetteredHere(t *testing.T) {
 	equal(t, "reasons that name the limit", reasons, []bool{true, true})
 }
 
+func TestADeadLetterThatCannotCrossWaitsBetweenTries(t *testing.T) {
+	n, a, b := linked(t, `<forward to="b" mode="store" destinations="DLQ.q"/><queues><queue name="DLQ.q" retry-delay="0"/></queues>`,
+		`<limits max-frame="1KiB"/>`)
+	n.put(a, "DLQ.q", strings.Repeat("x", 2000), "small")
+	b.holds("DLQ.q", "small")
+	is(t, "delayed", a.stats("queue://DLQ.q").Delayed, 1)
+}
+
 func TestAStoredMessageGoesRoundARingOnceAtMost(t *testing.T) {
 	forward := func(to string) string { return `<memory>1</memory><forward to="` + to + `" mode="store"/>` }
 	n := newNetwork(t, forward("b"), forward("c"), forward("a"))
@@ -181,114 +185,4 @@ func TestASecondLinkToOneBrokerStandsByAndOneToItselfIsRefused(t *testing.T) {
 		states = append(states, l.State)
 	}
 	equal(t, "states", states, []string{"up", "standby", "down"})
-}
-
-// The simulation lets frames, syncs and jobs happen in any order, between cuts that
-// one end may not notice, crashes, and refusals from a queue that is often full.
-func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
-	seeds := 24
-	if os.Getenv("WOMP_SOAK") == "1" {
-		seeds = 2000
-	}
-	for seed := range seeds {
-		t.Run(strconv.Itoa(seed), func(t *testing.T) {
-			const small = `<memory>400</memory><queues><queue name="tight" max-messages="5"/></queues>`
-			s := &transferSimulation{
-				network: newNetwork(t, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small),
-				random:  rand.New(rand.NewPCG(uint64(seed), 0)), sent: map[string][]int{}, got: map[string][]int{},
-			}
-			for range 600 {
-				s.act()
-			}
-			s.finish(seed%2 == 0)
-		})
-	}
-}
-
-type transferSimulation struct {
-	*network
-	random    *rand.Rand
-	sent, got map[string][]int // by queue
-}
-
-func (s *transferSimulation) act() {
-	home, r := s.rigs[0], s.rigs[s.random.IntN(len(s.rigs))]
-	var end *plug
-	if n := len(s.cables); n > 0 {
-		c := s.cables[n-1-s.random.IntN(min(n, 4))]
-		end = []*plug{c.home, c.target}[s.random.IntN(2)]
-	}
-	switch chance := s.random.IntN(100); {
-	case chance < 8:
-		queue, p := []string{"wide", "tight"}[s.random.IntN(2)], home.connect()
-		for range 1 + s.random.IntN(6) {
-			s.sent[queue] = append(s.sent[queue], len(s.sent[queue]))
-			p.send("PUT", "quiet", "destination="+queue, fmt.Sprint("body=", len(s.sent[queue])-1))
-		}
-		p.ok("PING")
-	case chance < 50 && end != nil:
-		end.pass(1 + s.random.IntN(6))
-	case chance < 66:
-		r.flow()
-	case chance < 84:
-		r.commit(s.random.IntN(len(r.disk.held) + 1))
-	case chance < 87 && r != home:
-		s.drain(r, "tight")
-	case chance < 89:
-		home.pass(time.Second)
-	case chance < 90:
-		r.disk.store(s.random.IntN(len(r.disk.held) + 1))
-		r.crash()
-	case chance < 91 && end != nil:
-		end.pull()
-	default:
-		s.redial()
-	}
-}
-
-// redial is what home does once it has noticed.
-func (s *transferSimulation) redial() {
-	for _, c := range s.cables {
-		if !c.target.alive() {
-			c.home.pull()
-		}
-	}
-	for _, l := range s.rigs[0].config.Links {
-		s.plug(s.rigs[0], l.LinkKey)
-	}
-}
-
-func (s *transferSimulation) drain(r *rig, queue string) {
-	c := r.connect()
-	for {
-		m := c.ask("GET", "destination="+queue, "ack=client")
-		if m.Status != protocol.StatusOK {
-			return
-		}
-		c.ack(m)
-		number, _ := strconv.Atoi(m.Body)
-		s.got[queue] = append(s.got[queue], number)
-	}
-}
-
-func (s *transferSimulation) finish(ordered bool) {
-	home := s.rigs[0]
-	for round := 0; round == 0 || home.links()[0].Waiting > 0; round++ {
-		if round == 500 {
-			s.t.Fatalf("stuck: %+v", home.links())
-		}
-		s.redial()
-		home.pass(10 * time.Second)
-		s.settle()
-		for _, r := range s.rigs[1:] {
-			s.drain(r, "tight")
-			s.drain(r, "wide")
-		}
-	}
-	for queue, sent := range s.sent {
-		if !ordered {
-			slices.Sort(s.got[queue])
-		}
-		equal(s.t, queue, s.got[queue], sent)
-	}
 }

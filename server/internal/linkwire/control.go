@@ -62,7 +62,7 @@ const (
 )
 
 // maxListed bounds a frame's tickets, and its destinations.
-const maxListed = 1 << 16
+const maxListed = 4096
 
 // Has reports whether a flag is on.
 func (c *Control) Has(flag Flags) bool { return c.Flags&flag != 0 }
