@@ -141,3 +141,20 @@ func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
 	a.awaitRoom(kib)
 	must(t, l.auditOn(disk.Crash(0)))
 }
+
+func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
+	disk, l := vfs.NewMemory(), newLedger()
+	disk.SetCapacity(4 * mib)
+	a := l.actor(t, startOn(t, disk).address, "only")
+	for {
+		if err := errors.Join(a.produce(1, 10*kib, old), a.produce(1, 15*kib, in)); errors.Is(err, protocol.StoreFull) {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+	}
+	disk.SetCapacity(disk.Used())
+	a.drain()
+	a.awaitRoom(100 * kib)
+	must(t, l.auditOn(disk.Crash(0)))
+}
