@@ -103,6 +103,7 @@ type Broker struct {
 	failure          *protocol.Error
 
 	// Work that a step finishes before it ends.
+	called    fifo[call]      // are awaited by key or id
 	dirty     fifo[*queue]    // have messages that a consumer may want
 	nudged    fifo[*tap]      // have messages of their own
 	woken     fifo[*consumer] // have credit again
@@ -155,9 +156,7 @@ func (b *Broker) End(e *Effects) {
 	for {
 		b.dispatchAll()
 		if c, ok := b.repolling.pop(); ok {
-			b.unpark(c)
-			b.concludePolls(c)
-			b.noteDemand(c)
+			b.servePolls(c)
 		} else if c, ok := b.runnable.pop(); ok {
 			b.run(c)
 		} else if p, ok := b.links.stirred.pop(); ok {

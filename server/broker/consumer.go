@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -111,27 +112,20 @@ func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.C
 	return b.mayReceive(c, d)
 }
 
-// open starts a consumer on the queues that it names, present and future.
+// open starts a consumer on the queues that it names or matches, present and future.
 func (b *Broker) open(c *consumer) {
-	var queues []*queue
-	for _, d := range c.sources {
-		switch {
-		case isTopic(d):
-		case d.IsPattern():
-			for q := range b.queueOrder.all {
-				if b.covers(c, d, q) {
-					queues = append(queues, q)
-				}
-			}
-		default:
-			queues = append(queues, b.ensureQueue(c.conn, d))
-		}
-	}
-	if len(c.sources) > 1 {
-		queues = distinct(queues)
-	}
-	for _, q := range queues {
+	b.openNamed(c)
+	for q := range b.unattached(c, false) {
 		b.attach(c, q)
+	}
+}
+
+// openNamed leaves out the present queues that only a wildcard matches.
+func (b *Broker) openNamed(c *consumer) {
+	for i, d := range c.sources {
+		if !isTopic(d) && !d.IsPattern() && !slices.Contains(c.sources[:i], d) {
+			b.attach(c, b.ensureQueue(c.conn, d))
+		}
 	}
 	for _, d := range c.sources {
 		if d.Kind == protocol.Queue && d.IsPattern() {
@@ -146,9 +140,26 @@ func (b *Broker) open(c *consumer) {
 	b.noteDemand(c)
 }
 
-// covers reports whether one of a consumer's wildcards gives it a queue.
-func (b *Broker) covers(c *consumer, pattern protocol.Destination, q *queue) bool {
-	return pattern.Matches(q.destination) && b.mayReceive(c.conn, q.destination) == nil
+// unattached yields the queues that a consumer's wildcards give it, and that it does not yet take from.
+func (b *Broker) unattached(c *consumer, skipEmpty bool) iter.Seq[*queue] {
+	return func(yield func(*queue) bool) {
+		if !slices.ContainsFunc(c.sources, func(d protocol.Destination) bool { return d.Kind == protocol.Queue && d.IsPattern() }) {
+			return
+		}
+		attached := map[*queue]bool{}
+		for t := range c.taps.all {
+			attached[t.queue] = true
+		}
+		for q := range b.queueOrder.all {
+			if (q.length > 0 || !skipEmpty) && b.covers(c, q) && !attached[q] && !yield(q) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Broker) covers(c *consumer, q *queue) bool {
+	return matchesAny(c.sources, q.destination) && b.mayReceive(c.conn, q.destination) == nil
 }
 
 // end stops a consumer. The deliveries that it has been sent stay unsettled.

@@ -96,7 +96,7 @@ func (b *Broker) deliver(t *tap, e *entry) {
 	}
 	if d.poll = c.polls.front(); d.poll != nil {
 		d.poll.place.unlink()
-		if c.taps.len > 1 && q.order.list != nil {
+		if q.order.list != nil {
 			b.queueOrder.push(&q.order, q) // the next GET with a wildcard tries the others first
 		}
 	}

@@ -148,7 +148,7 @@ func (b *Broker) enlist(q *queue) {
 		}
 	}
 	for _, c := range distinct(b.queuePatterns.candidates(nil, q.destination.Name)) {
-		if slices.ContainsFunc(c.sources, func(d protocol.Destination) bool { return b.covers(c, d, q) }) {
+		if b.covers(c, q) {
 			b.attach(c, q)
 		}
 	}

@@ -34,6 +34,8 @@ func (b *Broker) dispatchAll() {
 		if c, ok := b.woken.pop(); ok {
 			c.woken = false
 			b.unpark(c)
+		} else if call, ok := b.called.pop(); ok {
+			b.serveCall(call)
 		} else if q, ok := b.dirty.pop(); ok {
 			q.dirty = false
 			b.dispatch(q)
@@ -50,8 +52,12 @@ func (b *Broker) dispatchAll() {
 // queue that uses it up goes to the back, so that none starves.
 func (b *Broker) unpark(c *consumer) {
 	for t := c.parked.front(); t != nil && b.hasCredit(c); t = c.parked.front() {
-		t.queue.hungry.push(&t.turn, t)
-		b.dispatch(t.queue)
+		if t.picks() {
+			t.turn.unlink()
+		} else {
+			t.queue.hungry.push(&t.turn, t)
+			b.dispatch(t.queue)
+		}
 		b.serve(t)
 	}
 }

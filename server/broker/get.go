@@ -35,10 +35,38 @@ func (b *Broker) get(c *Conn, r *protocol.Request, rule *rule) *protocol.Error {
 		}
 		b.after(r.Wait, &p.deadline)
 	}
-	b.unpark(from)
-	b.concludePolls(from)
-	b.noteDemand(from)
+	b.servePolls(from)
 	return nil
+}
+
+// servePolls looks for messages for a consumer's GETs, and answers those that wait no longer.
+func (b *Broker) servePolls(c *consumer) {
+	b.unpark(c)
+	if c.isGet() {
+		b.followWildcards(c)
+	}
+	b.concludePolls(c)
+	b.noteDemand(c)
+}
+
+// followWildcards attaches a GET to no more queues than it needs: mostly the first that has a message ready.
+func (b *Broker) followWildcards(c *consumer) {
+	if c.polls.len == 0 {
+		return
+	}
+	for q := range b.unattached(c, true) {
+		if q.counts[ready] > 0 {
+			b.attach(c, q)
+			break
+		}
+	}
+	b.unpark(c)
+	if p := c.polls.front(); p != nil {
+		for q := range b.unattached(c, p.due) {
+			b.attach(c, q)
+		}
+		b.unpark(c)
+	}
 }
 
 func (b *Broker) consumerForGet(c *Conn, r *protocol.Request, rule *rule) (*consumer, *protocol.Error) {
@@ -56,7 +84,7 @@ func (b *Broker) consumerForGet(c *Conn, r *protocol.Request, rule *rule) (*cons
 		return nil, err
 	}
 	from.pick = b.pickOf(r)
-	b.open(from)
+	b.openNamed(from)
 	return from, nil
 }
 

@@ -6,10 +6,12 @@ import "slices"
 // same. It can go stale, so it is checked when it reaches the top.
 type offer struct {
 	ref
-	// matched is the selector's verdict. It holds while the entry has had this many deliveries.
+	// matched is the selector's verdict on the delivery with this count.
 	matched    bool
 	deliveries uint16
 }
+
+func (o offer) holdsFor(e *entry) bool { return o.deliveries == saturate(e.deliveries) }
 
 // offers is a heap in delivery order. It is written out because container/heap
 // would allocate for each message of a group.

@@ -37,6 +37,7 @@ type queue struct {
 	taps       list[tap]
 	hungry     list[tap] // in turn; those without credit leave when their turn comes
 	selecting  []*tap
+	pickers    map[pick][]*tap
 	exclusives []*tap // the first has the queue
 	dirty      bool
 
@@ -152,6 +153,9 @@ func (b *Broker) offer(q *queue, e *entry) {
 			t.offers.add(q, offer{ref: e.ref()})
 		}
 	}
+	if len(q.pickers) > 0 {
+		b.callPickers(q, e)
+	}
 	b.stir(q)
 }
 
@@ -234,47 +238,4 @@ func (q *queue) unindexKey(key string, r ref) {
 	if refs.delete(i); refs.len() == 0 {
 		delete(q.keys, key)
 	}
-}
-
-// A pick narrows a request to the messages with a key, an id, or both.
-type pick struct {
-	key, id string
-	message uint64
-	either  bool // a classic client's one field stands for the key or the id
-}
-
-func (b *Broker) pickOf(r *protocol.Request) pick {
-	p := pick{key: strings.Clone(r.Key), id: strings.Clone(r.MessageID)}
-	switch {
-	case r.MessageID != "":
-		p.message = b.ids.messageNumber(r.MessageID)
-	case r.Classic && r.Key != "":
-		p.message, p.either = b.ids.messageNumber(r.Key), true
-	}
-	return p
-}
-
-// picked returns the entries that p names, in delivery order. The slice is good until q changes.
-func (q *queue) picked(p pick) []ref {
-	if refs := q.keys[p.key]; refs != nil && (p.message == 0 || p.either) {
-		return refs.items()
-	}
-	if p.message == 0 {
-		return nil
-	}
-	var found []ref
-	for priority := priorities - 1; priority >= 0; priority-- {
-		for _, c := range q.lanes[priority].chunks {
-			if p.message < c.firstNumber || p.message > c.lastNumber {
-				continue
-			}
-			for i := range c.entries {
-				e := &c.entries[i]
-				if e.message == p.message && e.state != gone && (p.key == "" || p.either || q.extra(e).key == p.key) {
-					found = append(found, e.ref())
-				}
-			}
-		}
-	}
-	return found
 }

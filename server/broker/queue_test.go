@@ -188,3 +188,51 @@ func TestRestartKeepsOrderAndCountsThroughCompaction(t *testing.T) {
 	equal(t, "the queue", describe(), before)
 	is(t, "delivery-count", r.connect().ok("GET", "destination=q").DeliveryCount, 3)
 }
+
+func TestGetsThatWaitForAKeyComeBeforeSubscribersAndInTheirOwnOrder(t *testing.T) {
+	r := newRig(t, "")
+	c, first, second, byID := r.connect(), r.connect(), r.connect(), r.connect()
+	c.subscribe("q")
+	first.send("GET", "destination=q", "key=k", "wait=1m")
+	second.send("GET", "destination=q", "key=k", "wait=1m")
+	for _, body := range []string{"one", "two", "three"} {
+		c.put("q", body, "key=k")
+	}
+	is(t, "the first", first.reply().Body, "one")
+	is(t, "the second", second.reply().Body, "two")
+	held := c.gets("three")[0]
+	byID.send("GET", "destination=q", "message-id="+held.MessageID, "wait=1m")
+	c.nack(held)
+	is(t, "by id", byID.reply().Body, "three")
+}
+
+func TestGetThatWaitsForAKeyIsServedWhenAnExclusiveSubscriberLeaves(t *testing.T) {
+	r := newRig(t, "")
+	c, waiter := r.connect(), r.connect()
+	c.subscribe("q", "exclusive", "prefetch=0")
+	waiter.send("GET", "destination=q", "key=k", "wait=1m")
+	c.put("q", "mine", "key=k")
+	is(t, "replies", len(waiter.replies), 0)
+	c.hangUp()
+	is(t, "body", waiter.reply().Body, "mine")
+}
+
+func TestWildcardGetTakesTurnsAndLooksPastWhatItCannotHave(t *testing.T) {
+	r := newRig(t, "")
+	r.config.MemoryBytes = 0
+	c, other := r.connect(), r.connect()
+	c.put("q.a", "a1")
+	c.put("q.a", "a2")
+	c.put("q.b", "b1")
+	for _, want := range []string{"a1", "b1", "a2"} {
+		is(t, "body", c.ok("GET", "destination=q.*").Body, want)
+	}
+	c.put("q.b", "deleted while it is read")
+	c.put("q.a", "spare")
+	c.send("GET", "destination=q.*")
+	other.ok("DEL", "destination=q.b")
+	is(t, "body", c.reply().Body, "spare")
+	c.send("GET", "destination=q.*", "wait=1m")
+	other.put("q.b", "awaited")
+	is(t, "body", c.reply().Body, "awaited")
+}

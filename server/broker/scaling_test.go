@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
@@ -54,6 +55,18 @@ func BenchmarkDelivery(b *testing.B) {
 		}
 		m.run(func(i int, r *protocol.Request) { r.Destination = topics[i%len(topics)] })
 	})
+	b.Run("10000-gets-waiting-by-key", func(b *testing.B) {
+		m := newMill(b)
+		waiter, _ := m.broker.Open("test", "")
+		m.fill(1000, func(int, *protocol.Request) {})
+		for _, key := range named("reply-%d", 10_000) {
+			m.requests[0] = protocol.Request{Command: protocol.Get, RequestID: key, Wait: time.Hour}
+			m.requests[0].Destination, m.requests[0].Key = "orders.0", key
+			m.submit(waiter, 1)
+		}
+		m.subscribe("orders.0", "")
+		m.run(func(int, *protocol.Request) {})
+	})
 	b.Run("selector-1-in-10000", func(b *testing.B) {
 		m, headers := newMill(b), [2][]protocol.XHeader{{{Name: "rare", Value: "yes"}}, {{Name: "rare", Value: "no"}}}
 		mark := func(i int, r *protocol.Request) { r.XHeaders = headers[min(i%10_000, 1)] }
@@ -62,6 +75,26 @@ func BenchmarkDelivery(b *testing.B) {
 		m.subscribe("orders.0", "")
 		m.run(mark)
 	})
+}
+
+// BenchmarkWildcardGet takes one message at a time from many queues that all have some.
+func BenchmarkWildcardGet(b *testing.B) {
+	for _, queues := range []int{1, 10_000} {
+		b.Run(fmt.Sprint(queues, "-queues"), func(b *testing.B) {
+			m := newMill(b)
+			spread := func(i int, r *protocol.Request) { r.Destination = fmt.Sprint("orders.", i%queues) }
+			m.fill(10_000, spread)
+			for n := 0; b.Loop(); n++ {
+				if n%millBatch == 0 {
+					m.put(n, spread)
+				}
+				m.requests[0], m.ackIDs = protocol.Request{Command: protocol.Get}, m.ackIDs[:0]
+				m.requests[0].Destination = "orders.*"
+				m.submit(m.consumer, 1)
+				is(b, "messages", len(m.ackIDs), 1)
+			}
+		})
+	}
 }
 
 // A mill passes messages through a broker whose log commits at once.

@@ -62,3 +62,13 @@ func TestTopicSubscriptionSelectsOnceAsAMessageArrives(t *testing.T) {
 	c.ok("MOVE", "destination=q", "to=subscription://s")
 	c.gets("moved in")
 }
+
+func TestGetThatWaitsForAKeyJudgesAReturnedMessageAgain(t *testing.T) {
+	r := newRig(t, "")
+	waiter, other := r.connect(), r.connect()
+	other.put("q", "retried", "key=k")
+	waiter.send("GET", "destination=q", "key=k", "selector=JMSXDeliveryCount > 1", "wait=1m")
+	r.settle()
+	other.nack(other.ok("GET", "destination=q", "ack=client"))
+	is(t, "body", waiter.reply().Body, "retried")
+}

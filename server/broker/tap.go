@@ -12,7 +12,7 @@ type tap struct {
 
 	// With a selector:
 	cursors  [priorities]uint64 // the last id judged in each lane
-	verdicts map[uint64]bool    // in their place, for a GET by key or id
+	verdicts map[uint64]offer   // in their place, for a GET by key or id
 	scanning bool
 
 	inQueue    link[tap]
@@ -34,7 +34,9 @@ func (b *Broker) attach(c *consumer, q *queue) {
 	q.taps.push(&t.inQueue, t)
 	c.taps.push(&t.inConsumer, t)
 	c.parked.push(&t.turn, t)
-	if t.selects() && c.pick == (pick{}) {
+	if t.picks() {
+		q.addPicker(t)
+	} else if t.selects() {
 		q.selecting = append(q.selecting, t)
 	}
 	if c.exclusive {
@@ -58,12 +60,19 @@ func (b *Broker) detach(t *tap) {
 	t.inQueue.unlink()
 	t.inConsumer.unlink()
 	t.turn.unlink()
-	if t.selects() {
+	if t.picks() {
+		q.removePicker(t)
+	} else if t.selects() {
 		q.selecting = without(q.selecting, t)
 	}
 	if t.consumer.exclusive {
 		q.exclusives = without(q.exclusives, t)
 		b.stir(q)
+		for other := range q.taps.all {
+			if other.picks() {
+				b.nudge(other)
+			}
+		}
 	}
 	for g := t.groups.front(); g != nil; g = t.groups.front() {
 		b.disown(g)
@@ -75,10 +84,10 @@ func (b *Broker) detach(t *tap) {
 func (b *Broker) next(t *tap) *entry {
 	for !t.scanning {
 		var e *entry
-		switch c := t.consumer; {
+		switch {
 		case t.queue.loans != nil, t.queue.subscription != nil && t.queue.subscription.relays:
 			e = b.nextInOrder(t) // it was chosen on its way in
-		case c.pick != (pick{}):
+		case t.picks():
 			e = b.nextPicked(t)
 		case t.selects():
 			e = b.nextSelected(t)
@@ -147,7 +156,7 @@ func (b *Broker) candidate(t *tap) (e *entry, matched bool) {
 		}
 	}
 	if offered := b.top(&t.offers, t); offered != nil && first(offered, e) == offered {
-		return offered, t.offers[0].matched && t.offers[0].deliveries == offered.deliveries
+		return offered, t.offers[0].matched && t.offers[0].holdsFor(offered)
 	}
 	return e, false
 }
@@ -180,8 +189,9 @@ func (b *Broker) nextPicked(t *tap) *entry {
 		if !b.mayTake(t, e) {
 			continue
 		}
-		matched, judged := t.verdicts[e.id]
-		if t.consumer.selector == nil || matched && unjudged == nil {
+		verdict, judged := t.verdicts[e.id]
+		judged = judged && verdict.holdsFor(e)
+		if t.consumer.selector == nil || judged && verdict.matched && unjudged == nil {
 			return e
 		}
 		if !judged && batch.takes(e) {
@@ -222,7 +232,7 @@ func (b *Broker) scan(t *tap, refs []ref) {
 		c.scans--
 		for i, r := range refs {
 			if e := q.find(r); e != nil && t.attached() {
-				b.recordVerdict(t, e, offer{r, j.matched[i], j.subjects[i].deliveries - 1})
+				b.recordVerdict(t, e, offer{r, j.matched[i], j.subjects[i].deliveries})
 			}
 		}
 		b.serve(t)
@@ -234,9 +244,9 @@ func (b *Broker) recordVerdict(t *tap, e *entry, verdict offer) {
 	switch {
 	case t.consumer.pick != (pick{}):
 		if t.verdicts == nil {
-			t.verdicts = map[uint64]bool{}
+			t.verdicts = map[uint64]offer{}
 		}
-		t.verdicts[e.id] = verdict.matched
+		t.verdicts[e.id] = verdict
 	case verdict.matched:
 		t.offers.add(t.queue, verdict)
 	default:
