@@ -8,6 +8,10 @@ import (
 	"github.com/hashicorp/raft"
 )
 
+// foundingIndex is where a cluster's log begins. It is not 1, which Raft would
+// send to a new node as an entry; before any other, it misses one and sends a snapshot.
+const foundingIndex = 2
+
 // awaitCluster returns once this node, which has joined none, has founded a
 // cluster or has found that there is one to take it in.
 //
@@ -76,7 +80,7 @@ func chooseFounder(reports []report) (founder raft.ServerID, waitingFor string) 
 	return founder, nameOf(founder) + " is to found it"
 }
 
-// found makes this node's journal the state at entry 1, with this node as the
+// found makes this node's journal the cluster's first state, with this node as the
 // only voter. The others then join as any new node does.
 func (n *Node) found(reports []report) error {
 	var members []raft.Server
@@ -92,5 +96,6 @@ func (n *Node) found(reports []report) error {
 	if err := n.machine.start(position{roster: new(roster).next(0, nil)}); err != nil {
 		return err
 	}
-	return n.rebase(1, func() error { return n.machine.start(position{index: 1, roster: new(roster).next(1, members)}) })
+	first := position{index: foundingIndex, roster: new(roster).next(foundingIndex, members)}
+	return n.rebase(foundingIndex, func() error { return n.machine.start(first) })
 }

@@ -42,6 +42,9 @@ type raftLog struct {
 	logger  *slog.Logger
 	synced  func(time.Duration)
 
+	// base stands for the entry that the journal last began afresh from, which the
+	// log never held. Raft looks its term up to check the one after it.
+	base         atomic.Pointer[raft.Log]
 	storingSince atomic.Pointer[time.Time] // nil between writes
 
 	mu     sync.Mutex
@@ -113,6 +116,11 @@ func (l *raftLog) write(change func() error) error {
 	return err
 }
 
+// note stores a number beside Raft's term and vote.
+func (l *raftLog) note(key []byte, value uint64) error {
+	return l.write(func() error { return l.SetUint64(key, value) })
+}
+
 func (l *raftLog) remember(entries []*raft.Log) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -141,6 +149,10 @@ func (l *raftLog) recall(index uint64, e *raft.Log) bool {
 // counts as cut off, so that a follower is sent the journal instead.
 func (l *raftLog) GetLog(index uint64, e *raft.Log) error {
 	if l.recall(index, e) {
+		return nil
+	}
+	if base := l.base.Load(); base != nil && base.Index == index {
+		*e = *base
 		return nil
 	}
 	err := l.read(index, e)

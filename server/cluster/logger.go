@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,12 @@ func libraryLogger(logger *slog.Logger) hclog.Logger {
 	return library
 }
 
+// routine is what Raft calls a failure in an ordinary snapshot, handover or stop.
+var routine = []string{
+	"failed to get log", "failed to get previous log", "appendEntries rejected, sending older logs",
+	"peer has newer term, stopping replication", "failed to accept connection",
+}
+
 type logSink struct {
 	logger *slog.Logger
 
@@ -26,7 +33,7 @@ type logSink struct {
 }
 
 func (s *logSink) Accept(_ string, level hclog.Level, message string, args ...any) {
-	if level < hclog.Warn {
+	if level < hclog.Warn || slices.Contains(routine, message) {
 		return
 	}
 	s.mu.Lock()

@@ -37,7 +37,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T) *bench {
-	b := &bench{t: t, dir: t.TempDir(), last: 1}
+	b := &bench{t: t, dir: t.TempDir(), last: foundingIndex}
 	must(t, b.open())
 	t.Cleanup(b.close)
 	must(t, b.found([]report{{ID: b.id}}))
@@ -108,16 +108,16 @@ func (b *bench) failed() bool {
 func TestALargeProposalIsAppliedWholeOrNotAtAll(t *testing.T) {
 	b := newBench(t)
 	b.commit(1, setting(1, "abandoned", 2*maxPartBytes)[:2]...)
-	b.holds(1)
+	b.holds(2)
 	b.commit(2, setting(2, "small", 0)...)
-	b.holds(4, "small")
+	b.holds(5, "small")
 
 	logs := b.store(2, setting(2, "large", 2*maxPartBytes)...)
 	b.machine.ApplyBatch(logs[:2])
 	b.restart()
-	b.holds(4, "small")
+	b.holds(5, "small")
 	b.machine.ApplyBatch(logs)
-	b.holds(7, "large", "small")
+	b.holds(8, "large", "small")
 }
 
 func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
@@ -125,7 +125,7 @@ func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
 	if results := b.commit(3, setting(1, "stale", 0)...); results[0] != any(server.ErrDeposed) {
 		t.Errorf("its proposer is told %v", results)
 	}
-	b.holds(2)
+	b.holds(3)
 }
 
 func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
@@ -133,7 +133,7 @@ func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
 	newer := setting(1, "newer", 0)[0]
 	newer[0]++
 	results := b.commit(1, setting(1, "known", 0)[0], newer, setting(1, "later", 0)[0])
-	if b.holds(2, "known"); !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
+	if b.holds(3, "known"); !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
 		t.Errorf("the answers are %v", results)
 	}
 }
@@ -156,11 +156,11 @@ func TestADamagedEntryIsNeverHandedOut(t *testing.T) {
 
 	b.flip("applied")
 	must(t, b.open())
-	if err := b.log.GetLog(2, new(raft.Log)); !errors.Is(err, raft.ErrLogNotFound) || b.failed() {
+	if err := b.log.GetLog(3, new(raft.Log)); !errors.Is(err, raft.ErrLogNotFound) || b.failed() {
 		t.Errorf("an entry that the journal holds gave %v", err)
 	}
 	b.flip("waiting")
-	if err := b.open(); !strings.Contains(fmt.Sprint(err), "entry 4 of the cluster's log") {
+	if err := b.open(); !strings.Contains(fmt.Sprint(err), "entry 5 of the cluster's log") {
 		t.Errorf("an entry that is yet to be applied gave %v", err)
 	}
 }
@@ -168,7 +168,7 @@ func TestADamagedEntryIsNeverHandedOut(t *testing.T) {
 func TestAFailedWriteOfTheLogIsTheLast(t *testing.T) {
 	b := newBench(t)
 	_ = b.log.write(func() error { return errors.New("input/output error") })
-	if err := b.log.StoreLog(&raft.Log{Index: 2, Term: 1}); err == nil || !b.failed() {
+	if err := b.log.StoreLog(&raft.Log{Index: 3, Term: 1}); err == nil || !b.failed() {
 		t.Errorf("the next write gave %v", err)
 	}
 }
@@ -216,8 +216,8 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 		}
 		b.commit(1, setting(1, "b", 0)[0], setting(1, "c", 0)[0])
 		b.restart()
-		b.holds(4, "a", "b", "c")
-		wantLast(b, 4)
+		b.holds(5, "a", "b", "c")
+		wantLast(b, 5)
 	})
 	t.Run("whole", func(t *testing.T) {
 		b := behind()
@@ -225,15 +225,31 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 		must(t, b.install(meta, data))
 		b.machine.ApplyBatch(overtaken)
 		b.restart()
-		b.holds(4, "a", "b", "c")
+		b.holds(5, "a", "b", "c")
 		wantLast(b, 0)
 	})
 	t.Run("a crash before the log is emptied", func(t *testing.T) {
 		b := behind()
 		must(t, errors.Join(b.log.SetUint64(keyRebasing, meta.Index), b.machine.replace(bytes.NewReader(data))))
 		b.restart()
-		b.holds(4, "a", "b", "c")
+		b.holds(5, "a", "b", "c")
 		wantLast(b, 0)
+	})
+	t.Run("twice", func(t *testing.T) {
+		b := behind()
+		must(t, b.install(meta, data))
+		b.last = meta.Index
+		b.store(1, setting(1, "vouched for", 0)...)
+		for range 2 {
+			var previous raft.Log
+			if err := b.log.GetLog(meta.Index, &previous); err != nil || previous.Term != meta.Term {
+				t.Errorf("the entry before the log's first is %+v: %v", previous, err)
+			}
+			if b.install(meta, data) == nil {
+				t.Error("it was accepted")
+			}
+			b.restart()
+		}
 	})
 	t.Run("late", func(t *testing.T) {
 		b := behind()
@@ -241,7 +257,7 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 		if b.install(meta, data) == nil {
 			t.Error("it was accepted")
 		}
-		wantLast(b, 5)
+		wantLast(b, 6)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/hashicorp/raft"
 
@@ -20,7 +21,8 @@ var (
 	keyID = []byte("womp/id")
 	// keyBase is the index at which the journal last began afresh, with an empty
 	// log: by founding or from a snapshot. It is 0 until the node has joined.
-	keyBase = []byte("womp/base")
+	keyBase     = []byte("womp/base")
+	keyBaseTerm = []byte("womp/base-term")
 	// keyRebasing is what keyBase will be, while the journal is being replaced.
 	keyRebasing = []byte("womp/rebasing")
 )
@@ -41,14 +43,19 @@ func (n *Node) recover() (err error) {
 	n.machine.options.Progress = nil
 	dir := filepath.Join(n.machine.dir, logDirectory)
 	if n.log, err = openLog(dir, n.machine, n.logger, n.server.Synced); err != nil {
-		if !errors.Is(err, fs.ErrPermission) {
-			err = damaged(n.machine.dir, err)
+		if errors.As(err, new(syscall.Errno)) && !errors.Is(err, fs.ErrNotExist) {
+			return err // a full disk or a missing right is no reason to wipe it
 		}
-		return err
+		return damaged(n.machine.dir, err)
 	}
 	if err := n.identify(); err != nil {
 		return err
 	}
+	return n.resume()
+}
+
+// resume finds where the node had got to.
+func (n *Node) resume() error {
 	rebasing, err := n.log.GetUint64(keyRebasing)
 	if err == nil && rebasing != 0 {
 		err = n.finishRebase(rebasing)
@@ -64,6 +71,11 @@ func (n *Node) recover() (err error) {
 		n.seeded, err = holdsAnything(n.machine.journal.Load())
 		return err
 	}
+	term, err := n.log.GetUint64(keyBaseTerm)
+	if err != nil {
+		return err
+	}
+	n.log.base.Store(&raft.Log{Index: base, Term: term, Type: raft.LogNoop})
 	n.joined.Store(true)
 	if err := n.checkLog(base); err != nil {
 		return damaged(n.machine.dir, err)
@@ -128,7 +140,7 @@ func (n *Node) checkLog(base uint64) error {
 // rebase has change bring the journal to an index that the log does not lead up
 // to, and empties the log. A crash leaves both as they were, or a start finishes it.
 func (n *Node) rebase(index uint64, change func() error) error {
-	if err := n.log.write(func() error { return n.log.SetUint64(keyRebasing, index) }); err != nil {
+	if err := n.log.note(keyRebasing, index); err != nil {
 		return err
 	}
 	if err := change(); err != nil {
@@ -141,14 +153,15 @@ func (n *Node) rebase(index uint64, change func() error) error {
 }
 
 func (n *Node) finishRebase(index uint64) error {
-	if n.machine.index() == index {
+	if p := n.machine.applied.Load(); p.index == index {
 		if err := n.log.clear(); err != nil {
 			return err
 		}
-		if err := n.log.write(func() error { return n.log.SetUint64(keyBase, index) }); err != nil {
+		if err := errors.Join(n.log.note(keyBaseTerm, p.term), n.log.note(keyBase, index)); err != nil {
 			return err
 		}
+		n.log.base.Store(&raft.Log{Index: index, Term: p.term, Type: raft.LogNoop})
 		n.joined.Store(true)
 	}
-	return n.log.write(func() error { return n.log.SetUint64(keyRebasing, 0) })
+	return n.log.note(keyRebasing, 0)
 }

@@ -23,7 +23,7 @@ func Default() *Config {
 		MemoryBytes:  64 << 20,
 		DeliveryMode: protocol.Persistent,
 		AutoCreate:   true,
-		Cluster:      Cluster{ElectionTimeout: 400 * time.Millisecond},
+		Cluster:      Cluster{ElectionTimeout: 300 * time.Millisecond},
 		Limits: Limits{
 			Limits:              protocol.DefaultLimits(),
 			MaxSelectorBytes:    16 << 10,
