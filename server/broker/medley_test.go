@@ -57,7 +57,8 @@ type medley struct {
 	serial  int
 	story   []string
 
-	owed    map[string]bool // the bodies that were confirmed, and must be found
+	// Messages go by their correlation-id, which no rule changes.
+	owed    map[string]bool // those that were confirmed, and must be found
 	excused map[string]bool // those that a consumer or a DEL may have ended
 	single  map[string]bool // those that went to one queue
 	settled map[string]bool // of the single ones
@@ -67,7 +68,7 @@ type medley struct {
 type player struct {
 	*client
 	held      []*protocol.Reply
-	inTx      []string            // the bodies of its open transaction
+	inTx      []string            // the messages of its open transaction
 	onOK      map[string]func()   // by request-id
 	wants     map[string][]string // a GET for each of its subscriptions and waiting GETs that would take a message
 	temporary string
@@ -130,16 +131,13 @@ func (m *medley) player() *player {
 	return m.players[m.random.IntN(len(m.players))]
 }
 
-// name is a message's, whatever a rule has done to its body.
-func (m *medley) name(r *protocol.Reply) string { return r.CorrelationID }
-
 func (m *medley) observe(p *player, r *protocol.Reply) {
-	m.tell("    %s < %v %v #%s %s %s %v", p.conn.ID()[9:], r.Command, r.Status, r.RequestID, m.name(r), r.Destination, r.Err)
+	m.tell("    %s < %v %v #%s %s %s %v", p.conn.ID()[9:], r.Command, r.Status, r.RequestID, r.CorrelationID, r.Destination, r.Err)
 	if then := p.onOK[r.RequestID]; then != nil && r.Status == protocol.StatusOK && !r.Duplicate {
 		then()
 	}
 	delete(p.wants, r.RequestID)
-	switch name := m.name(r); {
+	switch name := r.CorrelationID; {
 	case r.Command == protocol.Create && r.Err == nil:
 		p.temporary = r.Destination
 	case !r.HasMessage:
@@ -197,7 +195,7 @@ func (m *medley) settleSome(p *player) {
 		return
 	}
 	i := m.random.IntN(len(p.held))
-	name, id := m.name(p.held[i]), "ack-id="+p.held[i].AckID
+	name, id := p.held[i].CorrelationID, "ack-id="+p.held[i].AckID
 	switch m.random.IntN(6) {
 	case 0:
 		m.request(p, nil, "TOUCH", append(m.some(2, "taken"), id)...)
@@ -368,8 +366,8 @@ func (m *medley) drain() {
 		pushes := c.pushes
 		c.pushes = nil
 		for _, p := range pushes {
-			if found[m.name(p)] = true; m.settled[m.name(p)] {
-				m.t.Fatalf("%s was settled, and came back", m.name(p))
+			if found[p.CorrelationID] = true; m.settled[p.CorrelationID] {
+				m.t.Fatalf("%s was settled, and came back", p.CorrelationID)
 			}
 		}
 		c.ack(pushes...)

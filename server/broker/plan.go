@@ -268,10 +268,13 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 	if b.cache.admits(len(step.content), b.config.MemoryBytes, wanted) {
 		e.body = b.cache.add(step.content, len(targets))
 	}
+	// A persistent message never spills: it may yet be moved or dead-lettered, and must then outlive a restart.
+	// Where its queue does not, it has the queue number 0, and a start clears it away.
+	logs := func(q *queue) bool { return m.persistent && (e.body == 0 || q.keepsMessages()) }
 	for _, durable := range [...]bool{true, false} {
 		p.numbers = p.numbers[:0]
 		for _, t := range targets {
-			if (m.persistent && t.queue.keepsMessages()) == durable {
+			if logs(t.queue) == durable {
 				p.numbers = append(p.numbers, t.queue.number)
 			}
 		}
@@ -281,6 +284,7 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 			continue
 		case durable:
 			e.flags |= stored
+			b.journal.promise() // also if nobody waits for it, or producers would wait for a lazy sync
 			b.record = appendMeta(b.record[:0], &e, m.key, m.group, m.due)
 			b.journal.batch.Put(b.ids.next, b.record, step.content, p.numbers)
 		case e.body == 0:
@@ -288,10 +292,10 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 			b.journal.spill.Put(b.ids.next, nil, step.content, p.numbers)
 		}
 		for _, t := range targets {
-			if q := t.queue; (m.persistent && q.keepsMessages()) == durable {
+			if q := t.queue; logs(q) == durable {
 				e.id, e.topic = b.ids.take(), t.topic
 				added := b.admit(q, &e, x, m.group, m.due)
-				if durable && (x.death != nil || t.topic != 0 && !q.subscription.hasOneTopic()) {
+				if durable && q.number != 0 && (x.death != nil || t.topic != 0 && !q.subscription.hasOneTopic()) {
 					b.save(q, added)
 				}
 			}

@@ -236,3 +236,17 @@ func TestWildcardGetTakesTurnsAndLooksPastWhatItCannotHave(t *testing.T) {
 	other.put("q.b", "awaited")
 	is(t, "body", c.reply().Body, "awaited")
 }
+
+func TestRefusedRequestLeavesNoReplyQueue(t *testing.T) {
+	r := newRig(t, `<queues><queue name="full" max-messages="1"/></queues>`)
+	c := r.connect()
+	c.put("full", "first")
+	c.refused(protocol.QueueFull, "PUT", "destination=full", "reply-to=auto")
+	stats := c.ok("STATS", "connections").Stats
+	is(t, "destinations", len(stats.Destinations), 1)
+	is(t, "subscriptions", len(stats.Connections[0].Holdings), 0)
+	replies := c.put("q", "request", "reply-to=auto").ReplyTo
+	c.refused(protocol.QueueFull, "PUT", "destination=full", "reply-to=auto")
+	r.connect().put(replies, "answer")
+	c.gets("answer")
+}

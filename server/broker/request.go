@@ -29,6 +29,7 @@ type ask struct {
 	requestID   string
 	need        uint64       // the log sequence that the reply rests on
 	transaction *transaction // which fails with it
+	undo        func()       // what it has changed, should it still fail
 }
 
 func (a *ask) output(status protocol.Status) Output {
@@ -222,6 +223,9 @@ func (b *Broker) refuseWith(c *Conn, r *protocol.Reply) {
 	}
 	if tx := c.ask.transaction; tx != nil {
 		tx.fail(r.Err)
+	}
+	if c.ask.undo != nil {
+		c.ask.undo()
 	}
 	o := c.ask.output(protocol.StatusError)
 	o.reply, o.bytes = r, len(r.Err.Text)

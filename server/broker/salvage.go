@@ -44,7 +44,7 @@ func TakeInventory(report *store.Report) *Inventory {
 	}
 	for _, number := range slices.Sorted(maps.Keys(report.Queues)) {
 		// Where nothing is hidden, an entry without a queue is one that a start clears away.
-		if v.names[number] == "" && len(report.Unread) > 0 {
+		if number != 0 && v.names[number] == "" && len(report.Unread) > 0 {
 			name := fmt.Sprint("salvaged.", number)
 			for newest[definitionID{keyQueue, identity{name: name}}] != 0 {
 				name += ".again"

@@ -76,7 +76,8 @@ func (b *Broker) replyConsumer(c *Conn, r *protocol.Request) (*consumer, *protoc
 	if err := b.roomForConsumer(); err != nil {
 		return nil, err
 	}
-	if c.replyQueue == nil || c.replyQueue.retired {
+	fresh := c.replyQueue == nil || c.replyQueue.retired
+	if fresh {
 		if err := b.mayCreate(c, protocol.Destination{Kind: protocol.TempQueue}, 0); err != nil {
 			return nil, err
 		}
@@ -87,5 +88,11 @@ func (b *Broker) replyConsumer(c *Conn, r *protocol.Request) (*consumer, *protoc
 		classic: r.Classic, tag: r.Tag, prefetch: defaultPrefetch, groupPrefetch: 1,
 	}
 	b.openSubscription(c.replyConsumer)
-	return c.replyConsumer, nil
+	consumer := c.replyConsumer
+	c.ask.undo = func() {
+		if b.end(consumer); fresh && !c.replyQueue.retired {
+			b.removeTemporary(c, c.replyQueue.destination)
+		}
+	}
+	return consumer, nil
 }

@@ -95,3 +95,22 @@ func TestFeaturesCompose(t *testing.T) {
 	c.subscribe(copied)
 	c.gets("lasting", "plain")
 }
+
+func TestPersistentMessageOutlivesACrashOnceItLeavesAQueueThatWouldNot(t *testing.T) {
+	for _, memory := range []int64{0, 1 << 20} {
+		r := newRig(t, "")
+		r.config.MemoryBytes = memory
+		c := r.connect()
+		c.subscribe("topic://t")
+		c.put("topic://t", "dead")
+		c.put("topic://t", "unsettled")
+		c.nack(c.gets("dead", "unsettled")[0], "dead")
+		temporary := c.ok("CREATE", "destination=temp-queue://").Destination
+		c.put(temporary, "moved")
+		c.ok("MOVE", "destination="+temporary, "to=q")
+		r.crash()
+		r.holds("DLQ.t", "dead")
+		r.holds("q", "moved")
+		is(t, "bytes", r.broker.Totals().Bytes, r.stats("queue://DLQ.t").Bytes+r.stats("queue://q").Bytes)
+	}
+}
