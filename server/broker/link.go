@@ -116,7 +116,7 @@ func (b *Broker) receive(p *peer, verb linkwire.Verb, r *protocol.Request, conte
 	var err *protocol.Error
 	switch {
 	case b.stopping:
-	case r.Err != nil && !(verb.HasMessage() && slices.Contains(messageFaults, r.Err.Code)):
+	case r.Err != nil && (!verb.HasMessage() || !slices.Contains(messageFaults, r.Err.Code)):
 		err = r.Err
 	case !p.greeted && verb != linkwire.Hello:
 		err = unexpected(verb)
