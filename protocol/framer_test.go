@@ -64,7 +64,7 @@ var typedFrames = []string{
 	`<m a='/>' b=">'"><p><m><m/></m></p>it's a > b</m>`,
 	"<é>\n<é>\n</é>\n</é>",
 	`<!DOCTYPE m [<!ENTITY e "<a>">]>` + "\n<m>&e;</m>",
-	"<get>\n<destination>q</destinaton>\n</get>",
+	"<get>\n<destination>q</target>\n</get>",
 	"<get>\n<destination>q\n</get>",
 	"<get><destination>q<destination></get>",
 	"<get><destination>q</destination></gte>",

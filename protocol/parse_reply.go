@@ -73,13 +73,13 @@ func (p *reader) listing(r *Reply) {
 
 func (p *reader) replyHeaders(r *Reply) {
 	for p.child() {
-		switch name := p.local(); {
-		case name == "x-header":
+		switch name := p.local(); name {
+		case "x-header":
 			r.XHeaders = append(r.XHeaders, p.xHeader())
-		case name == "error":
+		case "error":
 			r.refusal().Code = Code(p.attr("code"))
 			r.Err.Text = trim(p.text(name))
-		case name == "leader":
+		case "leader":
 			r.refusal().Leader = trim(p.text(name))
 		default:
 			x := p.classicXHeader(name)

@@ -65,6 +65,9 @@ func (b *Broker) moveTarget(c *Conn, s string) (protocol.Destination, *protocol.
 	if len(ds) > 1 {
 		return ds[0], protocol.Errorf(protocol.BadDestination, "MOVE takes one queue as to, not a composite")
 	}
+	if err := b.mayUse(c, auth.Send, ds[0]); err == nil && b.router.aliases[ds[0]] != nil {
+		return ds[0], protocol.Errorf(protocol.BadDestination, "%s is an alias, which keeps no messages; give MOVE a queue as to", ds[0])
+	}
 	return ds[0], b.mayMoveTo(c, ds[0])
 }
 

@@ -250,3 +250,11 @@ func TestRefusedRequestLeavesNoReplyQueue(t *testing.T) {
 	r.connect().put(replies, "answer")
 	c.gets("answer")
 }
+
+func TestMoveStrandsNothingUnderAnAlias(t *testing.T) {
+	r := newRig(t, `<composite name="both" to="a, b"/>`)
+	c := r.connect()
+	c.put("q", "stays")
+	c.refused(protocol.BadDestination, "MOVE", "destination=q", "to=both")
+	r.holds("q", "stays")
+}

@@ -96,12 +96,6 @@ func (r *rig) runJob(i int) {
 	r.step(func() { r.broker.Done(job) })
 }
 
-func (r *rig) runJobs() {
-	for len(r.jobs) > 0 {
-		r.runJob(0)
-	}
-}
-
 func (r *rig) endWrite(i int, ok bool) {
 	c := r.writing[i]
 	r.writing = slices.Delete(r.writing, i, i+1)
