@@ -116,7 +116,10 @@ func (b *Broker) describeLink(s *linkStatus) protocol.LinkStats {
 	}
 	for _, q := range b.backlogOf(s) {
 		d := q.describe()
-		if l.Waiting += d.Ready + d.InFlight; d.Oldest != 0 && (l.Oldest == 0 || d.Oldest < l.Oldest) {
+		if s.peer != nil && s.peer.passesOver(q) {
+			d.Ready = 0
+		}
+		if l.Waiting += d.Ready + d.InFlight; d.Ready+d.InFlight > 0 && (l.Oldest == 0 || d.Oldest < l.Oldest) {
 			l.Oldest = d.Oldest
 		}
 	}
@@ -130,6 +133,12 @@ func (b *Broker) describeLink(s *linkStatus) protocol.LinkStats {
 		}
 	}
 	return l
+}
+
+// passesOver reports whether the link could take more from q, and so has left what is ready: that came from its target.
+func (p *peer) passesOver(q *queue) bool {
+	t := p.consumer.tapOn(q)
+	return t != nil && t.turn.list == &q.hungry && !t.scanning && q.counts[ready] > 0 && len(q.exclusives) == 0
 }
 
 // backlogOf returns the queues whose messages are a link's to move.

@@ -135,6 +135,8 @@ func TestAStoredMessageGoesRoundARingOnceAtMost(t *testing.T) {
 	n.plugAll()
 	n.rigs[2].holds("q", "1")
 	n.rigs[0].holds("q")
+	link := n.rigs[2].links()[0]
+	is(t, "the lag of the link that leaves it there", fmt.Sprint(link.Waiting, link.Oldest), "0 0")
 }
 
 func TestATransferTakesTheTargetsRoutes(t *testing.T) {

@@ -23,7 +23,8 @@ const states = {
 export function linkTable(rows, now) {
   /** @type {import("../table.js").Column<Link>[]} */
   const columns = [
-    { label: "Link", class: "short", cell: (l) => [h("bdi", { class: "strong", title: l.target }, l.target), h("span", { class: "tag" }, l.mode)] },
+    { label: "Link", class: "short", cell: (l) => h("bdi", { class: "strong", title: l.target }, l.target) },
+    { label: "Mode", class: "wide-only", cell: (l) => l.mode },
     { label: "State", class: "grow", cell: state },
     { label: "For", class: "number wide-only", cell: (l) => age(l.since, now) },
     { label: "Waiting", class: "number", cell: (l) => figure(l.waiting) },
