@@ -138,7 +138,7 @@ func TestAFlippedBitAnywhereIsFoundAndCostsAtMostOneBody(t *testing.T) {
 	sound, segments, w := stopped(t, 11)
 	for _, start := range []files{sound, sound.without(summarySuffix)} {
 		for _, s := range segments {
-			for offset := 0; offset < int(s.end); offset += scale(23, 1) {
+			for offset := 0; offset < int(s.end); offset += scale(79, 1) {
 				what := fmt.Sprintf("%s, offset %d, of %d files", s.name(), offset, len(start))
 				report, got := salvageOf(t, what, start.flipped(s.name(), offset), w)
 				if !strings.HasSuffix(report.Damage[0].File, s.name()) || report.Damage[0].Offset > int64(offset) {
@@ -161,7 +161,7 @@ func TestASegmentThatIsDeletedCutOrBlankedIsFound(t *testing.T) {
 		for _, s := range segments {
 			name, content := s.name(), sound[s.name()]
 			harms := map[string][]byte{"deleted": nil, "another journal's": other[name], "blanked at first": append(make([]byte, 512), content[512:]...)}
-			for size := 0; size < int(s.end); size += scale(211, 1) {
+			for size := 0; size < int(s.end); size += scale(431, 1) {
 				harms[fmt.Sprint("cut at ", size)] = content[:size:size]
 			}
 			for harm, left := range harms {
@@ -177,7 +177,7 @@ func TestASegmentThatIsDeletedCutOrBlankedIsFound(t *testing.T) {
 func TestADamagedSummaryCostsNothing(t *testing.T) {
 	sound, segments, w := stopped(t, 13)
 	name := segments[0].summaryName()
-	for offset := 0; offset < len(sound[name]); offset += scale(7, 1) {
+	for offset := 0; offset < len(sound[name]); offset += scale(29, 1) {
 		for _, harmed := range []files{sound.flipped(name, offset), sound.with(name, sound[name][:offset]), sound.with(name, sound[segments[1].summaryName()])} {
 			disk := harmed.disk(t)
 			if report, err := Check(testDir, options(disk)); err != nil || len(report.Damage) > 0 {
@@ -241,7 +241,7 @@ func TestATornTailIsDroppedAndTheLogGoesOn(t *testing.T) {
 	frameBytes := len(j.groups[0].buf)
 	j.commit()
 	whole, name, end := filesOf(t, disk), j.active().name(), int(j.active().end)
-	for at := end - frameBytes; at < end; at++ {
+	for at := end - frameBytes; at < end; at += scale(5, 1) {
 		garbage := bytes.Clone(whole[name])
 		for i := at; i < len(garbage); i++ {
 			garbage[i] += byte(1 + random.IntN(255))

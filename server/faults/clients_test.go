@@ -48,8 +48,8 @@ func TestAProducerThatFloodsAndNeverReadsIsPaused(t *testing.T) {
 	besideBadClients(t, 16*mib, func(connect func() *wire, _ func()) {
 		message := put("flood", "x")
 		message.RequestID = newBody(4 * kib)
-		connect().flood(t, encode(message))
-		connect().flood(t, bytes.Repeat([]byte("<stats/>"), 1000))
+		connect().flood(t, encode(message), mib)
+		connect().flood(t, bytes.Repeat([]byte("<stats/>"), 1000), 0)
 	})
 }
 

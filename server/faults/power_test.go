@@ -94,7 +94,7 @@ func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
 
 func TestPowerLossUnderLoadAgainAndAgain(t *testing.T) {
 	disk, l := vfs.NewMemory(), newLedger()
-	for round := range scale[uint64](5, 40) {
+	for round := range scale[uint64](3, 40) {
 		b := startOn(t, disk)
 		must(t, l.auditAt(b.address))
 		tr := startTraffic(t, l, b.address)

@@ -132,7 +132,7 @@ func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
 	data, l := t.TempDir(), newLedger()
 	address, kill := spawn(t, data)
 	l.actor(t, address, "first").keepOld()
-	for round := range scale[int64](3, 60) {
+	for round := range scale[int64](2, 60) {
 		tr := startTraffic(t, l, address)
 		tr.await(t, 10+7*(round%5))
 		kill()

@@ -80,7 +80,7 @@ func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 	connect := protocol.Request{Command: protocol.Connect, Heartbeat: heartbeat}
 	frame := encode(put("flood", newBody(64*kib)))
 	flooder.ok(t, connect)
-	flooded := flooder.flood(t, frame)
+	flooded := flooder.flood(t, frame, 8*mib+512*kib) // enough to be paused
 	within(32 * mib)
 	pinger.ok(t, connect)
 	for end := time.Now().Add(scale(2*heartbeat+heartbeat/4, 30*time.Second)); time.Now().Before(end); time.Sleep(heartbeat / 20) {

@@ -117,18 +117,19 @@ func (w *wire) contents() (map[string][]string, error) {
 	return queues, nil
 }
 
-// flood writes the same frames until the server stops reading them, and returns how much it took.
-func (w *wire) flood(t testing.TB, frames []byte) (taken int) {
+// flood writes the same frames until the server, having taken at least some bytes, stops
+// reading them. It returns how much was taken.
+func (w *wire) flood(t testing.TB, frames []byte, atLeast int) (taken int) {
 	t.Helper()
-	for taken < 1<<30 {
+	for deadline := time.Now().Add(patience); taken < 1<<30 && time.Now().Before(deadline); {
 		_ = w.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
 		n, err := w.Write(frames[taken%len(frames):])
 		if taken += n; !errors.Is(err, os.ErrDeadlineExceeded) {
 			must(t, err)
-		} else if n == 0 {
+		} else if n == 0 && taken >= atLeast {
 			return taken
 		}
 	}
-	t.Fatal("the server takes a flood without end")
+	t.Fatalf("the server took %d KiB of a flood", taken/kib)
 	return 0
 }
