@@ -51,10 +51,13 @@ type requestReader struct {
 	classicID    string // the classic messageId
 	headed       bool   // the headers were read to their end
 	bodyErr      *Error
+	attribute    string // the first one on the envelope or a header, where none means anything
 }
 
 func (p *requestReader) envelope() {
-	switch root := p.root(); {
+	root := p.root()
+	p.noteAttribute()
+	switch {
 	case root == "":
 	case root == "message" || strings.EqualFold(root, "message"):
 		p.longForm()
@@ -64,6 +67,16 @@ func (p *requestReader) envelope() {
 			p.refuse(Errorf(UnknownCommand, "PUT has a body, and so no short form: write <message><headers>…</headers><body>…</body></message>"))
 		}
 		p.headers()
+	}
+}
+
+// noteAttribute remembers an attribute that is no namespace's. To ignore it
+// would make a purge of <del key="A-17">.
+func (p *requestReader) noteAttribute() {
+	for i := 0; i < len(p.Attrs) && p.attribute == ""; i++ {
+		if name := p.Attrs[i].Name; !isNamespaced(name) {
+			p.attribute = name
+		}
 	}
 }
 
@@ -78,6 +91,7 @@ func (p *requestReader) longForm() {
 				continue
 			}
 			hasHeaders, p.r.Classic = true, name == "header"
+			p.noteAttribute()
 			p.headers()
 			p.headed = p.Err() == nil
 		case "body", "payload":
@@ -135,6 +149,7 @@ func (p *requestReader) headers() {
 				r.Params = append(r.Params, Param{id, value})
 			}
 		default:
+			p.noteAttribute()
 			value := trim(p.text(name))
 			switch {
 			case value == "" && !h.isFlag():
@@ -195,6 +210,8 @@ func (p *requestReader) apply(err *Error) *Error {
 	}
 	if r.Classic {
 		p.dropUnneeded()
+	} else if p.attribute != "" {
+		return Errorf(BadHeader, "the attribute %s means nothing here; a header is an element, as in <destination>orders</destination>", quote(p.attribute))
 	} else if err := p.refuseUnneeded(); err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func xmlError(err error, maxDepth int) *Error {
 	case errors.Is(err, xmlscan.ErrTooDeep):
 		return Errorf(TooLarge, "the XML is nested too deep; max-depth is %d", maxDepth)
 	case errors.Is(err, xmlscan.ErrTruncated):
-		return Errorf(BadXML, "%v (a frame's length counts bytes, not characters)", err)
+		return Errorf(BadXML, "%v (an end tag is missing, or the frame's length is short: it counts bytes, not characters)", err)
 	}
 	return Errorf(BadXML, "%v", err)
 }
@@ -195,11 +195,16 @@ func (p *reader) attr(name string) string {
 // allow refuses any attribute but those named and those of namespaces.
 func (p *reader) allow(first, second string) {
 	for i := range p.Attrs {
-		if name := p.Attrs[i].Name; name != first && name != second && name != "xmlns" && !strings.Contains(name, ":") {
+		if name := p.Attrs[i].Name; name != first && name != second && !isNamespaced(name) {
 			p.refuse(Errorf(BadHeader, "<%s> has no attribute %s (did you mean %q?)", p.local(), quote(name), nearest(name, []string{first, second})))
 			return
 		}
 	}
+}
+
+// isNamespaced reports whether an attribute declares a namespace, or is in one.
+func isNamespaced(attribute string) bool {
+	return attribute == "xmlns" || strings.Contains(attribute, ":")
 }
 
 func (p *reader) xHeader() XHeader {

@@ -103,12 +103,17 @@ var refused = map[string]string{
 	"<message/>":                          "bad-header: PUT needs a destination",
 	"<ack><ack-id/></ack>":                "bad-header: ACK needs an ack-id",
 	"<commit/>":                           "bad-header: COMMIT needs a transaction",
-	"<unsubscribe><name>n</name></unsubscribe>":                              "bad-header: UNSUBSCRIBE needs",
-	"<get><queueName>q</queueName></get>":                                    `(did you mean "destination"?)`,
-	"<message><destination>q</destination></message>":                        "bad-header: <destination> belongs inside <headers>",
-	"<stats><quiet/></stats>":                                                "bad-header: STATS cannot be quiet",
-	"<del><destination>q</destination><key> </key></del>":                    "bad-header: key is empty",
-	"<move><destination>q</destination><selector/></move>":                   "bad-header: selector is empty",
+	"<unsubscribe><name>n</name></unsubscribe>":                                     "bad-header: UNSUBSCRIBE needs",
+	"<get><queueName>q</queueName></get>":                                           `(did you mean "destination"?)`,
+	"<message><destination>q</destination></message>":                               "bad-header: <destination> belongs inside <headers>",
+	"<del key='k'><destination>q</destination></del>":                               `bad-header: the attribute "key" means nothing here`,
+	"<del><destination id='m'>q</destination></del>":                                `bad-header: the attribute "id"`,
+	"<get destination='q'/>":                                                        `bad-header: the attribute "destination"`,
+	"<message delay='5s'><headers><destination>q</destination></headers></message>": `bad-header: the attribute "delay"`,
+	"<message><headers delay='5s'><destination>q</destination></headers></message>": `bad-header: the attribute "delay"`,
+	"<stats><quiet/></stats>":                                                       "bad-header: STATS cannot be quiet",
+	"<del><destination>q</destination><key> </key></del>":                           "bad-header: key is empty",
+	"<move><destination>q</destination><selector/></move>":                          "bad-header: selector is empty",
 	put("", "<bdy/>"):                                                        "(did you mean <body>?)",
 	put("", "<body/><payload/>"):                                             "bad-header: the envelope has a second body",
 	put("", "<headers/>"):                                                    "bad-header: the envelope has a second <headers>",
@@ -241,6 +246,17 @@ func TestParseDuration(t *testing.T) {
 	for _, s := range []string{"", "s", "-1", "1w", "1h30m", "9999999999999999d"} {
 		if _, err := ParseDuration(s); err == nil {
 			t.Errorf("%q is accepted", s)
+		}
+	}
+}
+
+func TestAttributesOfANamespaceOrOfAClassicClientAreIgnored(t *testing.T) {
+	for _, xml := range []string{
+		`<get xmlns="urn:w" xmlns:xsi="urn:x" xsi:schemaLocation="w.xsd"><destination xml:lang="nl">q</destination></get>`,
+		`<message version="1.0"><header id="7"><command>GET</command><queueName type="string">q</queueName></header></message>`,
+	} {
+		if r := parse(xml); r.Err != nil || r.Destination != "q" {
+			t.Errorf("%s: destination %q, error %v", xml, r.Destination, r.Err)
 		}
 	}
 }
