@@ -31,4 +31,6 @@
 // In memory, a place is a count of the log's bytes since Open. A batch gets
 // its place, and changes the catalog, when it is appended; one goroutine then
 // commits, and another does all the upkeep.
+//
+// It is not a public API.
 package store

@@ -11,6 +11,9 @@
 //		…
 //	}
 //	return s.Err()
+//
+// It is not a public API: it is importable only so that protocol, xslt and the
+// server can share it.
 package xmlscan
 
 import "strings"
@@ -59,7 +62,8 @@ func (a Attr) Value() string {
 	if !a.Escaped {
 		return a.Raw
 	}
-	return string(UnescapeAttr(make([]byte, 0, len(a.Raw)), a.Raw))
+	value, _ := ExpandAttr(make([]byte, 0, len(a.Raw)), a.Raw, nil)
+	return string(value)
 }
 
 // Scanner yields one token at a time. Its exported fields describe the current

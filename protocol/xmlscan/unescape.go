@@ -79,15 +79,9 @@ func UnescapeText(dst []byte, raw string) []byte {
 	return dst
 }
 
-// UnescapeAttr is UnescapeText for an attribute's value, in which each literal
-// tab and line end also becomes a space.
-func UnescapeAttr(dst []byte, raw string) []byte {
-	dst, _ = ExpandAttr(dst, raw, nil)
-	return dst
-}
-
-// ExpandAttr is UnescapeAttr that has expand append the value of each entity
-// that is not predefined. It stops at expand's first error.
+// ExpandAttr is UnescapeText for an attribute's value, in which each literal tab
+// and line end also becomes a space. If expand is not nil, it appends the value
+// of each entity that is not predefined, and only its first error is returned.
 func ExpandAttr(dst []byte, raw string, expand func(dst []byte, entity string) ([]byte, error)) ([]byte, error) {
 	for i := 0; i < len(raw); i++ {
 		c := raw[i]

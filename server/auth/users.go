@@ -1,4 +1,6 @@
 // Package auth checks passwords, and says what each user may do.
+//
+// It is not a public API.
 package auth
 
 import (

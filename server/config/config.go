@@ -1,4 +1,6 @@
 // Package config holds a server's settings, and reads them from config.xml.
+//
+// It is not a public API.
 package config
 
 import (

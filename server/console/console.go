@@ -3,6 +3,8 @@
 // changes with it; programs use package rest's interface.
 //
 // Whatever the page shows or does runs in its user's session, so permissions hold.
+//
+// It is not a public API.
 package console
 
 import (

@@ -3,6 +3,8 @@
 //
 // It dials, logs in, carries bytes and dials again. What crosses a WOMP link,
 // and when a message counts as moved, is the broker's business.
+//
+// It is not a public API.
 package forward
 
 import (

@@ -1,4 +1,6 @@
 // Package metrics exposes a broker to Prometheus.
+//
+// It is not a public API.
 package metrics
 
 import (

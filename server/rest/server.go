@@ -1,6 +1,8 @@
 // Package rest serves a broker over HTTP: the REST interface, and beside it
 // the console, the metrics and the health probes. It only translates: every
 // request runs in a session, where all rules of messaging and permission live.
+//
+// It is not a public API.
 package rest
 
 import (

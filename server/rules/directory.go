@@ -1,5 +1,7 @@
 // Package rules finds stylesheets in the rules directory, follows edits to
 // them, and applies them to messages.
+//
+// It is not a public API.
 package rules
 
 import (

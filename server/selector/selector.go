@@ -4,6 +4,8 @@
 // header name in double quotes ("order-id"), and the condition XPATH '…' on the
 // body. Exact numbers are always 64 bits wide, so 2000000 * 2000000 does not
 // wrap as Java's int would.
+//
+// It is not a public API.
 package selector
 
 import (

@@ -4,6 +4,8 @@
 // and each reply a frame. It keeps what STOMP has and the wire lacks: which
 // deliveries a cumulative ACK covers, the ACKs of a transaction (which ABORT
 // must leave outstanding), and the client's own names for temporary destinations.
+//
+// It is not a public API.
 package stomp
 
 import (

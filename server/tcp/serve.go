@@ -5,6 +5,8 @@
 // cannot read, has a goroutine, and so has a plain one when descriptors are scarce.
 // Both feed the same conn, which turns bytes into requests for its session and
 // replies back into bytes.
+//
+// It is not a public API.
 package tcp
 
 import (

@@ -1,6 +1,8 @@
 // Package vfs is all that the journal asks of a file system: one flat,
 // locked directory of files. [OS] is the real one, and [Memory] is one that
 // loses power, fills up and fails on demand.
+//
+// It is not a public API.
 package vfs
 
 import (
