@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,9 @@ func (conn *connection) greet(hello *protocol.Request) error {
 		_, ok, err := conn.nextReply(&reply)
 		switch {
 		case err != nil:
-			return fmt.Errorf("it does not speak WOMP: %s", err.Error())
+			// The framer's own advice is for a peer that types requests.
+			line, _, _ := bytes.Cut(bytes.TrimRight(buffer, "\x00"), []byte("\n"))
+			return fmt.Errorf("it does not speak WOMP on this port: it sent %.40q", bytes.TrimSpace(line))
 		case ok && reply.Err != nil:
 			return reply.Err
 		case ok:

@@ -258,7 +258,7 @@ func TestDialNamesWhatIsWrongWithEachServer(t *testing.T) {
 
 	_, err := client.Dial(testContext(t), dead+","+web, nil)
 	wantError(t, err, client.ErrUnreachable)
-	if text := err.Error(); !strings.Contains(text, dead+": ") || !strings.Contains(text, web+": it does not speak WOMP") {
+	if text := err.Error(); !strings.Contains(text, dead+": ") || !strings.Contains(text, web+`: it does not speak WOMP on this port: it sent "HTTP/1.1 400 Bad Request"`) {
 		t.Errorf("got %q", text)
 	}
 }

@@ -44,7 +44,7 @@ func durationOf(c *cli.Context, name string) time.Duration {
 
 // countFlag is a whole number with a least value. A fallback below that stands
 // for a flag that is not given.
-func countFlag(name string, fallback, least int, usage string) cli.Flag {
+func countFlag(name string, fallback, least int, usage string) *cli.IntFlag {
 	shown := strconv.Itoa(fallback)
 	if fallback < least {
 		shown = "none"
@@ -55,6 +55,12 @@ func countFlag(name string, fallback, least int, usage string) cli.Flag {
 		}
 		return nil
 	}}
+}
+
+// withDefault has help describe a default that is no one number.
+func withDefault(text string, flag *cli.IntFlag) cli.Flag {
+	flag.DefaultText = text
+	return flag
 }
 
 // textFlag cannot be blank: an unset shell variable must not widen a command

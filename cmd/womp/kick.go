@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/protocol"
 )
 
 func kickCommand() *cli.Command {
@@ -26,6 +29,10 @@ func runKick(c *cli.Context) error {
 		return err
 	}
 	return withClient(c.Context, c, func(conn *client.Client) error {
-		return conn.Kick(c.Context, c.Args().First())
+		err := conn.Kick(c.Context, c.Args().First())
+		if errors.Is(err, protocol.NotFound) {
+			return protocol.Errorf(protocol.NotFound, "there is no connection %q; womp stats --connections lists them", c.Args().First())
+		}
+		return err
 	})
 }

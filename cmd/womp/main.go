@@ -87,8 +87,15 @@ func newApp() *cli.App {
 		HelpName:  "womp",
 		Usage:     "a message broker that speaks XML over TCP",
 		UsageText: "womp COMMAND [ARGUMENTS] [FLAGS]",
-		Version:   versionText(),
-		Commands:  commands(),
+		Description: `Each command has a --help of its own.
+
+Examples:
+  womp serve
+  womp put orders 'two crates'
+  womp get orders --wait 10s
+  womp sub jobs --exec ./work.sh`,
+		Version:  versionText(),
+		Commands: commands(),
 
 		DisableSliceFlagSeparator: true, // -H colours=red,green is one header
 		HideHelpCommand:           true,

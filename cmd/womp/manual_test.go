@@ -128,4 +128,7 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 		}
 	}
 	visit(nil, commands())
+	if text, err := exec.CommandContext(t.Context(), "womp", "--help").Output(); err != nil || !strings.Contains(string(text), "Examples:") {
+		t.Errorf("womp --help has no example (%v):\n%s", err, text)
+	}
 }

@@ -35,7 +35,7 @@ Examples:
 			textFlag("exec", "run the shell `COMMAND` on each message"),
 			countFlag("concurrency", 1, 1, "run up to `N` commands at once"),
 			&cli.BoolFlag{Name: "reply", Usage: "send the command's output to the message's reply-to"},
-			countFlag("prefetch", 0, 1, "hold up to `N` unsettled messages, instead of 100, or one for each command"),
+			withDefault("100, or one for each command", countFlag("prefetch", 0, 1, "hold up to `N` unsettled messages")),
 			durationFlag("ack-timeout", 0, "have a message returned if it is not settled within `DURATION`"),
 			&cli.BoolFlag{Name: "exclusive", Usage: "take all of the queue's messages, while other subscribers wait"},
 			textFlag("name", "the `NAME` of a durable or shared subscription"),

@@ -36,7 +36,11 @@ func wantArguments(c *cli.Context, optional int, required ...string) error {
 		return usageErrorf(c, "%s is missing", required[c.NArg()])
 	}
 	if most := len(required) + optional; c.NArg() > most {
-		return usageErrorf(c, "unexpected argument %q", c.Args().Get(most))
+		hint := ""
+		if most > 0 {
+			hint = " (an argument that holds spaces needs quotes)"
+		}
+		return usageErrorf(c, "unexpected argument %q%s", c.Args().Get(most), hint)
 	}
 	return nil
 }
@@ -94,7 +98,8 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		case len(command.Subcommands) > 0:
 			next := command.Command(word)
 			if next == nil {
-				return nil, mistake("unknown command %q%s", word, suggestion(word, commandNames(command.Subcommands)))
+				names := commandNames(command.Subcommands)
+				return nil, mistake("unknown command %q%s", word, cmp.Or(suggestion(word, names), "; the commands are "+strings.Join(names, ", ")))
 			}
 			// A flag before a subcommand stays with the command that declares it.
 			path, command, flags = append(append(path, flags...), word), next, nil
