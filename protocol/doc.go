@@ -4,4 +4,7 @@
 // Parsed values are substrings of their frame wherever no unescaping is needed,
 // so they cost no allocation. Clone one that is kept for long: it holds its
 // whole frame, and the frames read with it, in memory.
+//
+// A later version may add fields and constants. Name the fields in a literal, and
+// store a constant's String, not its number.
 package protocol
