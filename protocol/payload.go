@@ -16,18 +16,10 @@ type binding struct {
 	prefix, uri string
 }
 
-func declaredPrefix(attr string) (prefix string, ok bool) {
-	if attr == "xmlns" {
-		return "", true
-	}
-	prefix, ok = strings.CutPrefix(attr, "xmlns:")
-	return prefix, ok && prefix != ""
-}
-
 // inherit notes the namespaces that the current tag declares.
 func (p *reader) inherit() {
 	for i := range p.Attrs {
-		if prefix, ok := declaredPrefix(p.Attrs[i].Name); ok {
+		if prefix, ok := xmlscan.DeclaredPrefix(p.Attrs[i].Name); ok {
 			p.inherited = append(p.inherited, binding{prefix, p.Attrs[i].Value()})
 		}
 	}
@@ -146,7 +138,7 @@ func (s *scope) declareTaken(out []byte) []byte {
 
 func (s *scope) enter(tag *xmlscan.Scanner) *Error {
 	for _, attr := range tag.Attrs {
-		if prefix, ok := declaredPrefix(attr.Name); ok {
+		if prefix, ok := xmlscan.DeclaredPrefix(attr.Name); ok {
 			b := binding{prefix, attr.Value()}
 			if !b.legal() {
 				return Errorf(BadXML, "in the payload, %s=%s is no legal declaration of a namespace", clip(attr.Name), quote(b.uri))
@@ -159,7 +151,7 @@ func (s *scope) enter(tag *xmlscan.Scanner) *Error {
 	}
 	var seen map[[2]string]bool
 	for _, attr := range tag.Attrs {
-		if _, ok := declaredPrefix(attr.Name); ok {
+		if _, ok := xmlscan.DeclaredPrefix(attr.Name); ok {
 			continue
 		}
 		// A value may be a qualified name too, as in xsi:type="po:Address".

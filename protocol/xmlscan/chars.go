@@ -2,6 +2,7 @@ package xmlscan
 
 import (
 	"math/bits"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -178,4 +179,16 @@ func IsNameChar(r rune) bool {
 		return r >= 0 && class[r]&nameChar != 0
 	}
 	return IsNameStart(r) || r == 0xB7 || 0x300 <= r && r <= 0x36F || r == 0x203F || r == 0x2040
+}
+
+// DeclaredPrefix returns the prefix that an attribute of this name binds to a
+// namespace. The default namespace's is "".
+func DeclaredPrefix(attribute string) (prefix string, ok bool) {
+	if !strings.HasPrefix(attribute, "xmlns") {
+		return "", false
+	}
+	if len(attribute) > len("xmlns:") && attribute[len("xmlns")] == ':' {
+		return attribute[len("xmlns:"):], true
+	}
+	return "", len(attribute) == len("xmlns")
 }

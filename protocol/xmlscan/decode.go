@@ -103,3 +103,19 @@ func fromUTF16(data string, high int) (string, error) {
 	}
 	return text.String(), nil
 }
+
+// DeclarationFirst forgives white space before the declaration, where XML allows
+// none, by moving it behind: lines keep their numbers.
+func DeclarationFirst(document string) string {
+	const blanks = " \t\r\n"
+	rest := strings.TrimLeft(document, blanks)
+	attributes, ok := strings.CutPrefix(rest, "<?xml")
+	if len(rest) == len(document) || !ok || strings.IndexAny(attributes, blanks) != 0 {
+		return document
+	}
+	declaration, after, closed := strings.Cut(rest, "?>")
+	if !closed {
+		return document
+	}
+	return declaration + "?>" + document[:len(document)-len(rest)] + after
+}

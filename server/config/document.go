@@ -26,12 +26,12 @@ type places map[*xmlquery.Node]*place
 // xmlquery builds the tree. It passes a second root and a repeated attribute,
 // and miscounts lines, so xmlscan first judges the text and finds the lines.
 func (r *reader) parseDocument(data []byte) *xmlquery.Node {
-	source, err := xmlscan.Decode(declarationFirst(string(data)))
+	source, err := xmlscan.Decode(xmlscan.DeclarationFirst(string(data)))
 	if err != nil {
 		r.fail(1, "%w", err)
 		return nil
 	}
-	rootText, found, err := scan(declarationFirst(source))
+	rootText, found, err := scan(xmlscan.DeclarationFirst(source))
 	if malformed, ok := errors.AsType[*xmlscan.Error](err); ok {
 		r.fail(malformed.Line, "%s", malformed.Text)
 		return nil
@@ -56,17 +56,6 @@ func (r *reader) parseDocument(data []byte) *xmlquery.Node {
 	}
 	locate(document)
 	return childElements(document)[0]
-}
-
-// declarationFirst forgives blank lines before the XML declaration. It moves
-// them after it, so that every element keeps its line.
-func declarationFirst(source string) string {
-	text := strings.TrimLeft(source, " \t\r\n")
-	declaration, rest, closed := strings.Cut(text, "?>")
-	if !closed || !strings.HasPrefix(text, "<?xml") {
-		return source
-	}
-	return declaration + "?>" + source[:len(source)-len(text)] + rest
 }
 
 // scan returns the root element's text, and every element's place in document order.

@@ -189,7 +189,7 @@ func (p *Parser) startTag(s *xmlscan.Scanner) {
 		}
 	}
 	for i := range attrs {
-		if prefix, ok := declaredPrefix(attrs[i].Name); ok {
+		if prefix, ok := xmlscan.DeclaredPrefix(attrs[i].Name); ok {
 			scope = p.declare(scope, prefix, strings.Clone(p.attributeValue(&attrs[i], declared)))
 		}
 	}
@@ -225,16 +225,6 @@ func (p *Parser) pushSpaceRule(strip, hasAttributes bool) {
 	p.spaces = append(p.spaces, spaceRule{preserve, strip && !preserve})
 }
 
-func declaredPrefix(attribute string) (prefix string, ok bool) {
-	if !strings.HasPrefix(attribute, "xmlns") {
-		return "", false
-	}
-	if len(attribute) > len("xmlns:") && attribute[len("xmlns")] == ':' {
-		return attribute[len("xmlns:"):], true
-	}
-	return "", len(attribute) == len("xmlns")
-}
-
 func (p *Parser) declare(scope int32, prefix, uri string) int32 {
 	switch {
 	case prefix != "" && !IsNCName(prefix):
@@ -255,7 +245,7 @@ func (p *Parser) attributes(s *xmlscan.Scanner, attrs []xmlscan.Attr, declared *
 	prefixed := 0
 	for i := range attrs {
 		a := &attrs[i]
-		if _, ok := declaredPrefix(a.Name); ok {
+		if _, ok := xmlscan.DeclaredPrefix(a.Name); ok {
 			continue
 		}
 		name := p.names.entry(p, a.Name, attributeName, scope)

@@ -79,32 +79,17 @@ func ResolveFile(reference, base string) (string, error) {
 }
 
 // Decode turns a file's bytes into UTF-8, by its BOM or its declaration.
-func Decode(data []byte) (string, error) { return xmlscan.Decode(declarationFirst(string(data))) }
+func Decode(data []byte) (string, error) {
+	return xmlscan.Decode(xmlscan.DeclarationFirst(string(data)))
+}
 
 // DecodeText is Decode for a document that may have been decoded already, and
 // still declares the encoding that it had. If it is UTF-8, it is taken as that.
 func DecodeText(text string) (string, error) {
-	text = declarationFirst(text)
+	text = xmlscan.DeclarationFirst(text)
 	// Only a declaration misleads Decode. ISO-2022 is in 7 bits, but has escapes.
 	if strings.HasPrefix(text, "<?xml") && utf8.ValidString(text) && strings.IndexByte(text, '\x1B') < 0 {
 		return text, nil
 	}
 	return xmlscan.Decode(text)
-}
-
-// declarationFirst forgives white space before the declaration, where XML allows
-// none, by moving it behind: lines keep their numbers.
-func declarationFirst(text string) string {
-	if text == "" || !IsSpace(text[0]) {
-		return text
-	}
-	rest := strings.TrimLeft(text, " \t\r\n")
-	if !strings.HasPrefix(rest, "<?xml ") {
-		return text
-	}
-	declaration, after, found := strings.Cut(rest, "?>")
-	if !found {
-		return text
-	}
-	return declaration + "?>" + text[:len(text)-len(rest)] + after
 }
