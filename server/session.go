@@ -164,7 +164,14 @@ func (s *Session) write(t *turn, outputs []broker.Output) {
 		return
 	}
 	done, ok := s.send(func() {
+		copier, _ := s.peer.(Copier)
 		for i := range outputs {
+			if copier != nil && len(t.Writes) > 1 {
+				if frame := t.frame(&outputs[i], copier.Style(), s.name); frame != nil {
+					copier.SendFrame(frame)
+					continue
+				}
+			}
 			s.peer.Send(t.renderer.Render(&outputs[i], s.name))
 		}
 	})

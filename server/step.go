@@ -14,16 +14,28 @@ import (
 // and reports back, before it leaves the rest to a goroutine of its own.
 const inlineRounds = 4
 
+// inlineOutputs is how many it writes. More are worth a hand-off, as it can
+// then read or sync the next batch while another core encodes this one.
+const inlineOutputs = 64
+
 // A turn is the work that follows one hold of the lock.
 type turn struct {
 	broker.Effects
 	renderer broker.Renderer
+	fanOut   fanOut
 	written  []written
 }
 
 type written struct {
 	conn *broker.Conn
 	ok   bool
+}
+
+func (t *turn) outputs() (n int) {
+	for _, w := range t.Writes {
+		n += len(w.Outputs)
+	}
+	return n
 }
 
 var turns = sync.Pool{New: func() any { return &turn{} }}
@@ -43,7 +55,11 @@ func (s *Server) now() broker.Time {
 func (s *Server) step(input func(*broker.Broker)) bool {
 	t := turns.Get().(*turn)
 	running := s.locked(t, input)
-	s.carryOut(t, inlineRounds)
+	if t.outputs() > inlineOutputs {
+		go s.carryOut(t, math.MaxInt)
+	} else {
+		s.carryOut(t, inlineRounds)
+	}
 	return running
 }
 
@@ -100,6 +116,7 @@ func (s *Server) carryOut(t *turn, rounds int) {
 		for _, w := range t.Writes {
 			sessionOf(w.Conn).write(t, w.Outputs)
 		}
+		t.fanOut.reset()
 		for _, c := range t.Resumed {
 			sessionOf(c).signal()
 		}

@@ -109,6 +109,7 @@ func serve(c *cli.Context) error {
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // a reader of the log that goes away must not take the broker with it
 	paceCollector(cfg.MemoryBytes)
+	addProcessors()
 	ctx, stop := untilSignal(c.Context)
 	defer stop()
 

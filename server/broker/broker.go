@@ -113,6 +113,7 @@ type Broker struct {
 	writable  fifo[*Conn]
 
 	awaiting  []*Conn // their next output waits for the log
+	gathering timer   // ends their wait if the log stalls
 	throttled []*Conn // their next PUT waits for the disk
 	effects   Effects
 
@@ -135,12 +136,7 @@ func (b *Broker) Begin(now Time) {
 	b.now = now
 	b.journal.firstID = b.ids.next
 	if b.journal.advance() {
-		for _, c := range b.awaiting {
-			c.awaiting = false
-			b.flush(c)
-		}
-		clear(b.awaiting)
-		b.awaiting = b.awaiting[:0]
+		b.flushAwaiting()
 	}
 	if len(b.throttled) > 0 && !b.journal.behind() {
 		for _, c := range b.throttled {

@@ -23,6 +23,18 @@ func TestNothingIsConfirmedOrDeliveredBeforeItsSync(t *testing.T) {
 	consumer.gets("persistent", "behind it")
 }
 
+func TestSyncedDeliveryDoesNotWaitOutAStalledSync(t *testing.T) {
+	r := newRig(t, "")
+	producer, consumer := r.connect(), r.connect()
+	consumer.subscribe("q")
+	producer.send("PUT", "destination=q", "body=synced")
+	producer.send("PUT", "destination=q", "body=stalled")
+	r.commit(1)
+	r.now.Steady += 11
+	r.step(r.broker.Tick)
+	consumer.gets("synced")
+}
+
 func TestPingVouchesForQuietRequests(t *testing.T) {
 	r := newRig(t, "")
 	c := r.connect()

@@ -46,6 +46,7 @@ type Conn struct {
 	writing     []Output
 	flushing    bool
 	awaiting    bool
+	wroteAt     int64
 	starved     list[consumer] // wait for room in the outbox
 
 	consumers       list[consumer]

@@ -86,6 +86,9 @@ func (j *journal) need(e *entry) uint64 {
 	return 0
 }
 
+// syncing reports whether a batch that somebody waits for is yet to be committed.
+func (j *journal) syncing() bool { return j.fences.len() > 0 }
+
 // behind reports whether producers must wait for the disk. Nobody waits for a
 // scratch log without room, since what would add to it is refused.
 func (j *journal) behind() bool {

@@ -45,7 +45,7 @@ func (c *chunk) note(e *entry) {
 func (l *lane) seek(id uint64) position {
 	if p := l.hint; p.chunk < len(l.chunks) {
 		if entries := l.chunks[p.chunk].entries; p.index < len(entries) {
-			if entries[p.index].id == id {
+			if entries[p.index].id == id || entries[p.index].id > id && p.index > 0 && entries[p.index-1].id < id {
 				return p
 			}
 			if entries[p.index].id < id && p.index+1 < len(entries) && entries[p.index+1].id >= id {

@@ -33,6 +33,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 		clientIDs:     map[string]*Conn{},
 	}
 	b.reaper.fire = b.reap
+	b.gathering.fire = b.flushAwaiting
 	b.topics.sweep.fire = b.forgetIdleTopics
 	b.groups.sweep.fire = b.forgetIdleGroups
 	b.deliveries.record.fire = b.recordCounts

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -12,7 +13,11 @@ const (
 	maxWriteBytes  = 256 << 10
 	// outputBytes is about what an output costs beyond its content.
 	outputBytes = 256
-	lingerTime  = time.Minute
+	// See gathers.
+	maxGathered   = 16
+	maxGatherTime = 10 * time.Millisecond
+	// lingerTime is how long a closing connection may leave its last outputs unread.
+	lingerTime = time.Minute
 )
 
 // An Output is a reply or a delivery, in a form that is cheap to make under the
@@ -56,7 +61,29 @@ func (b *Broker) send(c *Conn, o *Output) {
 		c.outbox.buffer = b.spareOutputs.take()
 	}
 	c.outbox.push(*o)
-	b.flush(c)
+	if !c.awaiting || o.command != protocol.Deliver {
+		b.flush(c)
+	}
+}
+
+// flushAwaiting follows a commit.
+func (b *Broker) flushAwaiting() {
+	b.awaiting = slices.DeleteFunc(b.awaiting, func(c *Conn) bool {
+		if c.awaiting = b.gathers(c); !c.awaiting {
+			b.flush(c)
+		} else if !b.gathering.isSet() {
+			b.after(maxGatherTime, &b.gathering)
+		}
+		return !c.awaiting
+	})
+}
+
+// gathers reports whether a few pushes should wait for those of the next sync.
+// Where syncs follow each other within a millisecond, a write for each costs
+// more than the sync does, and so a consumer gets one write a millisecond.
+func (b *Broker) gathers(c *Conn) bool {
+	return c.wroteAt == b.now.Steady && b.journal.syncing() && c.outbox.len() < maxGathered &&
+		!slices.ContainsFunc(c.outbox.items(), func(o Output) bool { return o.command != protocol.Deliver })
 }
 
 // flush notes that a connection may have something to write, or be ready to close.
@@ -118,7 +145,7 @@ func (b *Broker) take(c *Conn) {
 	}
 	switch {
 	case c.writing != nil:
-		b.effects.Writes = append(b.effects.Writes, Write{c, c.writing})
+		b.effects.Writes, c.wroteAt = append(b.effects.Writes, Write{c, c.writing}), b.now.Steady
 		if c.finishing {
 			b.after(c.patience(), &c.linger)
 		}

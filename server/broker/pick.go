@@ -59,7 +59,9 @@ type call struct {
 	name  pick
 }
 
-func (t *tap) picks() bool { return t.consumer.pick != (pick{}) && t.queue.loans == nil }
+func (t *tap) picks() bool {
+	return (t.consumer.pick.key != "" || t.consumer.pick.message != 0) && t.queue.loans == nil
+}
 
 // names returns what a queue files a pick's taps under.
 func (p pick) names() []pick {

@@ -42,6 +42,27 @@ func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	return reply
 }
 
+// A Look is all that shows of a push. Two outputs with the same one render alike.
+type Look struct {
+	likeness
+	subscription string
+	classic      bool
+	tag          uint64
+}
+
+// Number is the same for all looks of one message, and rises from one message to the next.
+func (l *Look) Number() uint64 { return l.message }
+
+// Look reports false for an output that no other connection is likely to get.
+func (o *Output) Look(l *Look) bool {
+	if o.command != protocol.Deliver || o.acknowledges || !strings.HasPrefix(o.destination, "topic:") {
+		return false
+	}
+	l.likeness, l.subscription, l.classic, l.tag = o.likeness, o.subscription, o.classic, o.tag
+	l.id = 0
+	return true
+}
+
 // Forget lets go of the last message rendered.
 func (r *Renderer) Forget() {
 	xHeaders := r.reply.XHeaders

@@ -35,12 +35,25 @@ const maxPooledBytes = 4 << 20
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Send buffers a reply.
-func (c *conn) Send(r *protocol.Reply) {
+func (c *conn) buffered() []byte {
 	if c.buffer == nil {
 		c.buffer = buffers.Get().(*[]byte)
 	}
-	out := *c.buffer
+	return *c.buffer
+}
+
+// Style is that of the connection's frames.
+func (c *conn) Style() protocol.Style { return protocol.Style(c.style.Load()) }
+
+// SendFrame buffers a reply that is already encoded.
+func (c *conn) SendFrame(frame []byte) {
+	out := append(c.buffered(), frame...)
+	*c.buffer = out
+}
+
+// Send buffers a reply.
+func (c *conn) Send(r *protocol.Reply) {
+	out := c.buffered()
 	switch r.Tag {
 	case tagHelp:
 		out = append(out, help...)
@@ -55,7 +68,7 @@ func (c *conn) Send(r *protocol.Reply) {
 		if c.linked = c.linked || r.Command == protocol.Link && r.Err == nil; c.linked {
 			out = linkwire.Append(out, r)
 		} else {
-			out = protocol.AppendReply(out, protocol.Style(c.style.Load()), r)
+			out = protocol.AppendReply(out, c.Style(), r)
 		}
 	}
 	*c.buffer = out

@@ -1,0 +1,70 @@
+package server
+
+import (
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker"
+)
+
+// A Copier is a Peer that can be sent what another has encoded, so that a
+// topic's message is encoded once for all the subscribers that see it alike.
+type Copier interface {
+	// Style is the same for two that encode alike.
+	Style() protocol.Style
+	// SendFrame is Send for a whole WOMP frame.
+	SendFrame(frame []byte)
+}
+
+const (
+	fanOutBits     = 10
+	maxFanOutBytes = 1 << 20
+)
+
+// fanOut remembers the frames of one round of writes.
+type fanOut struct {
+	slots  []fanOutSlot // by a hash of the message
+	used   []int
+	frames []byte
+	look   broker.Look
+}
+
+type fanOutSlot struct {
+	look       broker.Look
+	style      protocol.Style
+	start, end int
+}
+
+// frame returns nil for an output that is not worth sharing.
+func (t *turn) frame(o *broker.Output, style protocol.Style, name string) []byte {
+	f := &t.fanOut
+	if !o.Look(&f.look) {
+		return nil
+	}
+	if f.slots == nil {
+		f.slots = make([]fanOutSlot, 1<<fanOutBits)
+	}
+	const golden = 0x9e3779b97f4a7c15 // spreads numbers that rise in even steps
+	i := int(f.look.Number() * golden >> (64 - fanOutBits))
+	slot := &f.slots[i]
+	if slot.end == 0 || slot.style != style || slot.look != f.look {
+		if len(f.frames) > maxFanOutBytes {
+			return nil
+		}
+		start := len(f.frames)
+		f.frames = protocol.AppendReply(f.frames, style, t.renderer.Render(o, name))
+		*slot, f.used = fanOutSlot{f.look, style, start, len(f.frames)}, append(f.used, i)
+	}
+	return f.frames[slot.start:slot.end]
+}
+
+func (f *fanOut) reset() {
+	if len(f.used) == 0 {
+		return
+	}
+	for _, i := range f.used {
+		f.slots[i] = fanOutSlot{}
+	}
+	f.used, f.frames, f.look = f.used[:0], f.frames[:0], broker.Look{}
+	if cap(f.frames) > 2*maxFanOutBytes {
+		f.frames = nil
+	}
+}
