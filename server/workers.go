@@ -15,7 +15,8 @@ import (
 )
 
 // jobTime is how long a job keeps finished deliveries back while it works on more.
-const jobTime = 5 * time.Millisecond
+// It is short so that their acknowledgements return before the consumer's prefetch runs dry.
+const jobTime = time.Millisecond
 
 const descriptorRetry = 50 * time.Millisecond
 

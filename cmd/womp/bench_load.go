@@ -32,8 +32,8 @@ type load struct {
 	issued  atomic.Int64 // message numbers
 	sent    atomic.Int64
 	over    atomic.Bool   // no more are to be sent
-	awaited atomic.Bool   // someone waits for arrival
-	arrival chan struct{} // a message has arrived
+	awaited atomic.Int64  // the arrivals that someone waits for, or 0
+	arrival chan struct{} // a ledger has that many
 	pacing  sync.Mutex    // one waits at a time
 }
 
@@ -164,7 +164,8 @@ func (l *load) produce(ctx context.Context, conn *client.Client) error {
 			break
 		}
 		if number >= allowed && len(l.ledgers) > 0 {
-			arrived, ok := l.awaitArrivals(ctx, number+1-lead)
+			// Waiting for half of the lead lets the sends go in batches, as a busy producer's do.
+			arrived, ok := l.awaitArrivals(ctx, number-lead/2)
 			if !ok {
 				l.over.Store(true)
 			}
@@ -196,7 +197,7 @@ func (l *load) produce(ctx context.Context, conn *client.Client) error {
 func (l *load) receiver(ledger *ledger) client.Handler {
 	return func(_ context.Context, d *client.Delivery) error {
 		ledger.record(&d.Message, l.issued.Load(), l.began)
-		if l.awaited.Load() {
+		if wanted := l.awaited.Load(); wanted > 0 && ledger.arrived() >= wanted {
 			select {
 			case l.arrival <- struct{}{}:
 			default:
@@ -211,20 +212,21 @@ func (l *load) receiver(ledger *ledger) client.Handler {
 func (l *load) awaitArrivals(ctx context.Context, wanted int64) (arrived int64, ok bool) {
 	l.pacing.Lock()
 	defer l.pacing.Unlock()
-	l.awaited.Store(true)
-	defer l.awaited.Store(false)
-	for {
+	l.awaited.Store(wanted)
+	defer l.awaited.Store(0)
+	for stalledAt := int64(-1); ; {
 		arrived = math.MaxInt64 / 2
 		for _, ledger := range l.ledgers {
 			arrived = min(arrived, ledger.arrived())
 		}
-		if arrived >= wanted {
-			return arrived, true
+		if arrived >= wanted || arrived == stalledAt {
+			return arrived, arrived >= wanted
 		}
 		select {
 		case <-l.arrival:
+			stalledAt = -1
 		case <-time.After(benchPatience):
-			return arrived, false
+			stalledAt = arrived
 		case <-ctx.Done():
 			return arrived, false
 		}

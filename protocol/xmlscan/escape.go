@@ -26,14 +26,14 @@ func EscapeText(dst []byte, s string) (escaped []byte, legal bool) {
 		if i += verbatimPrefix(s[i:]); i == len(s) {
 			return append(dst, s[from:]...), legal
 		}
-		switch c := s[i]; {
-		case c == '<':
+		switch s[i] {
+		case '<':
 			dst = append(append(dst, s[from:i]...), "&lt;"...)
-		case c == '>':
+		case '>':
 			dst = append(append(dst, s[from:i]...), "&gt;"...)
-		case c == '&':
+		case '&':
 			dst = append(append(dst, s[from:i]...), "&amp;"...)
-		case c == '\r':
+		case '\r':
 			dst = append(append(dst, s[from:i]...), "&#13;"...)
 		default:
 			if end := skipWide(s, i); end > i {
