@@ -1,6 +1,7 @@
 package client
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -21,6 +22,9 @@ func (conn *connection) write() {
 		case <-conn.work:
 		case <-conn.failed:
 			return
+		}
+		if len(batch) > 1 {
+			runtime.Gosched() // whoever woke a busy writer has more to add
 		}
 		batch = conn.collect(batch[:0])
 		for i := range batch {

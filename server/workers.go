@@ -2,7 +2,9 @@ package server
 
 import (
 	"errors"
+	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -38,7 +40,14 @@ type readers struct {
 	journal, scratch *store.Reader
 }
 
+// work runs a job, and then the job that follows from it, while its caches are warm.
 func (s *Server) work(job *broker.Job) {
+	for job != nil {
+		job = s.runJob(job)
+	}
+}
+
+func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 	defer s.workers.running.Done()
 	e := &env{session: sessionOf(job.Conn), slots: s.workers.light}
 	if job.Heavy {
@@ -47,7 +56,7 @@ func (s *Server) work(job *broker.Job) {
 	select {
 	case e.slots <- struct{}{}:
 	case <-e.session.ctx.Done():
-		return
+		return nil
 	}
 	if e.readers, _ = s.workers.readers.Get().(*readers); e.readers == nil {
 		e.readers = &readers{s.journal.Reader(), s.scratch.Reader()}
@@ -67,8 +76,22 @@ func (s *Server) work(job *broker.Job) {
 		s.step(func(b *broker.Broker) { b.Abort(job) })
 	default:
 		s.workers.readers.Put(e.readers)
-		s.step(func(b *broker.Broker) { b.Done(job) })
+		return s.handIn(job)
 	}
+	return nil
+}
+
+// handIn gives the broker a job's result. If that starts jobs, it keeps one for its caller.
+func (s *Server) handIn(job *broker.Job) (next *broker.Job) {
+	t := turns.Get().(*turn)
+	if s.locked(t, func(b *broker.Broker) { b.Done(job) }); len(t.Jobs) == 0 {
+		s.carryOut(t, inlineRounds)
+		return nil
+	}
+	next = t.Jobs[0]
+	t.Jobs = slices.Delete(t.Jobs, 0, 1)
+	go s.carryOut(t, math.MaxInt)
+	return next
 }
 
 // env is one job's broker.Env.
