@@ -8,7 +8,7 @@ import (
 const (
 	priorities      = 10
 	entriesPerChunk = 256
-	maxSpareChunks  = 16
+	maxSpareChunks  = 256
 )
 
 // A lane holds a queue's entries of one priority, in order of arrival. An entry

@@ -15,6 +15,7 @@ const (
 	outputBytes = 256
 	// See gathers.
 	maxGathered   = 16
+	gatherTime    = 2 * time.Millisecond
 	maxGatherTime = 10 * time.Millisecond
 	// lingerTime is how long a closing connection may leave its last outputs unread.
 	lingerTime = time.Minute
@@ -79,10 +80,10 @@ func (b *Broker) flushAwaiting() {
 }
 
 // gathers reports whether a few pushes should wait for those of the next sync.
-// Where syncs follow each other within a millisecond, a write for each costs
-// more than the sync does, and so a consumer gets one write a millisecond.
+// Where syncs follow each other quickly, a write for each costs more than the
+// sync does, and so a consumer then gets one write in each gatherTime.
 func (b *Broker) gathers(c *Conn) bool {
-	return c.wroteAt == b.now.Steady && b.journal.syncing() && c.outbox.len() < maxGathered &&
+	return b.now.Steady-c.wroteAt < gatherTime.Milliseconds() && b.journal.syncing() && c.outbox.len() < maxGathered &&
 		!slices.ContainsFunc(c.outbox.items(), func(o Output) bool { return o.command != protocol.Deliver })
 }
 
