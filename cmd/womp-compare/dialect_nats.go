@@ -62,6 +62,11 @@ func (l *natsLink) message(acknowledge bool) ([]byte, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case acknowledge && bytes.HasPrefix(line, []byte("MSG inbox.")):
+			// A cluster may answer a consumer's creation twice.
+			if _, err := l.counted(lastWord(line), len("\r\n")); err != nil {
+				return nil, err
+			}
 		case bytes.HasPrefix(line, []byte("MSG ")):
 			length := lastWord(line)
 			if acknowledge {
