@@ -31,10 +31,14 @@ const activeMQConfig = `<beans xmlns="http://www.springframework.org/schema/bean
 // startActiveMQ returns its address for STOMP, once that answers.
 func startActiveMQ(t *testing.T) string {
 	jar := filepath.Join(activeMQHome, "bin", "activemq.jar")
-	if _, err := os.Stat(jar); err != nil && os.Getenv("WOMP_TEST_ALL") == "1" {
+	_, err := os.Stat(jar)
+	if err == nil {
+		_, err = exec.LookPath("java")
+	}
+	if err != nil && os.Getenv("WOMP_TEST_ALL") == "1" {
 		t.Fatal(err)
 	} else if err != nil {
-		t.Skip("the Debian package activemq is not installed")
+		t.Skip("the Debian package activemq, or java, is not installed")
 	}
 	address, dir := freeAddress(t), t.TempDir()
 	java := exec.Command("java", "-Xmx256M", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dactivemq.home="+activeMQHome,
