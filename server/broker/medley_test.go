@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,22 +31,15 @@ var medleyQueues = []string{"q.a", "q.b", "q.held"}
 // message goes without a cause, no settled one returns, none is stuck, and a
 // group is with one connection at a time. A failing seed replays: -run TestMedley/seed-N$.
 func TestMedley(t *testing.T) {
-	seeds := 20
-	if os.Getenv("WOMP_SOAK") != "" {
-		seeds = 2000
-	}
-	for seed := range seeds {
-		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
-			t.Parallel()
-			m := newMedley(t, uint64(seed))
-			for range 600 {
-				m.act()
-				for m.oneIn(2) && m.progress() {
-				}
+	eachSeed(t, 20, 2000, func(t *testing.T, seed uint64) {
+		m := newMedley(t, seed)
+		for range 600 {
+			m.act()
+			for m.oneIn(2) && m.progress() {
 			}
-			m.drain()
-		})
-	}
+		}
+		m.drain()
+	})
 }
 
 type medley struct {

@@ -27,19 +27,26 @@ var (
 // TestSimulation drives the broker and the journal with random commands,
 // crashes and clock jumps. A failing seed replays: -run TestSimulation/seed-N$.
 func TestSimulation(t *testing.T) {
-	seeds := 25
+	eachSeed(t, 25, 5000, func(t *testing.T, seed uint64) {
+		s := newSimulation(t, seed)
+		for range 200 {
+			s.burst()
+		}
+		s.settleAndCheck()
+		s.audit()
+	})
+}
+
+// eachSeed runs a test with that many seeds: few, or under `make soak` many.
+func eachSeed(t *testing.T, few, many int, test func(t *testing.T, seed uint64)) {
+	seeds := few
 	if os.Getenv("WOMP_SOAK") != "" {
-		seeds = 5000
+		seeds = many
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			s := newSimulation(t, uint64(seed))
-			for range 200 {
-				s.burst()
-			}
-			s.settleAndCheck()
-			s.audit()
+			test(t, uint64(seed))
 		})
 	}
 }
