@@ -37,6 +37,7 @@ func TestEXSLT(t *testing.T) {
 		{`date:difference('2024-01-01T00:00:00Z', '2024-01-02T02:30:00+01:00')`, "P1DT1H30M"}, {`date:difference('2024-03', '2023-01-15')`, "-P1Y2M"},
 		{`date:add-duration('PT45M', 'PT45M')`, "PT1H30M"}, {`date:sum(str:split('P1D PT12H'))`, "P1DT12H"},
 		{`date:seconds('1970-01-02')`, "86400"}, {`date:seconds('P1M')`, "NaN"}, {`date:duration(3661.5)`, "PT1H1M1.5S"},
+		{`date:duration(3599.99999999999)`, "PT1H"}, {`date:duration(-86399.9999999)`, "-P1D"}, {`date:duration(-0.00000001)`, "P0D"},
 		{`date:format-date('2024-02-09T15:04:05Z', "EEE d MMMM yy 'at' h:mm a")`, "Fri 9 February 24 at 3:04 PM"},
 	} {
 		expect(t, prelude+root(valueOf(c[0])), `<r><n>3</n><n>1</n><n>7</n><n>7</n><s>a</s><s>ab</s></r>`, c[1])

@@ -82,7 +82,7 @@ func (*site) currentFunction([]*expr.Expr) *expr.Expr {
 
 func (*site) unparsedEntityURI(args []*expr.Expr) *expr.Expr {
 	text := args[0].Text()
-	return expr.OfString(func(c *expr.Context, n dom.Node) string { return n.Document().UnparsedEntity(text(c, n)) })
+	return expr.OfString(func(c *expr.Context, n dom.Node) string { return n.Document().UnparsedEntity(text(c, n)).File })
 }
 
 func (s *site) systemProperty(args []*expr.Expr) *expr.Expr {

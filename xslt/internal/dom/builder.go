@@ -1,8 +1,10 @@
 package dom
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 )
@@ -116,9 +118,24 @@ func (b *Builder) Start(name *Name, declared []Binding, attrs []Attr) {
 	}
 	b.openElement(b.addName(name), scope)
 	for _, a := range attrs {
-		b.addText(Attribute, b.addName(a.Name), a.Value)
+		r := b.addText(Attribute, b.addName(a.Name), a.Value)
+		if a.Name.Qualified == "xml:id" {
+			r.role = idRole
+			b.noteID(strings.Clone(Trim(a.Value)))
+		}
 	}
 	b.endAttributes()
+}
+
+// noteID records an id of the open element. The first element with an id has it.
+func (b *Builder) noteID(id string) {
+	d := &b.doc
+	if d.ids == nil {
+		d.ids = map[string]int32{}
+	}
+	if _, taken := d.ids[id]; !taken {
+		d.ids[id] = b.open
+	}
 }
 
 // End closes the open element.
@@ -179,4 +196,41 @@ func (b *Builder) Document() *Document {
 	d := b.doc
 	d.records, d.names, d.links, d.extra = slices.Clone(d.records), slices.Clone(d.names), slices.Clone(d.links), slices.Clone(d.extra)
 	return &d
+}
+
+// ParentlessElement is Document for a root that holds just one element. It
+// leaves the root out, so that the element has no parent.
+func (b *Builder) ParentlessElement() *Document {
+	d := b.Document()
+	d.records = d.records[1:]
+	for i := range d.records {
+		r := &d.records[i]
+		r.parent, r.end = max(r.parent-1, 0), r.end-1
+		if r.kind == Element {
+			r.length--
+		}
+	}
+	d.ids = nil // id() searches only a tree that has a root
+	return d
+}
+
+// LeafBytes estimates the memory of a document from NewLeaf, apart from its text.
+const LeafBytes = 320
+
+// NewLeaf returns a document that is one node without a parent or children. The
+// name is nil for text and comments, and holds the prefix of a namespace node.
+func NewLeaf(kind Kind, name *Name, value string) *Document {
+	if len(value) > maxDocument {
+		budget.Exceed("a document has more than %d bytes of text", maxDocument)
+	}
+	leaf := &struct {
+		Document
+		record [1]record
+		name   [1]*Name
+	}{record: [1]record{{kind: kind, end: 1, length: int32(len(value))}}, name: [1]*Name{cmp.Or(name, noName)}}
+	leaf.Document = Document{Temporary: true, records: leaf.record[:], names: leaf.name[:], source: value}
+	if kind == Attribute && name.Qualified == "xml:id" {
+		leaf.record[0].role = idRole
+	}
+	return &leaf.Document
 }

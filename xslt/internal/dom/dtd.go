@@ -29,7 +29,12 @@ type attributeList struct {
 	defaults []xmlscan.Attr
 }
 
-type attributeType struct{ tokens, isID bool }
+type attributeType struct {
+	tokens bool
+	role   attributeRole
+}
+
+var attributeRoles = map[string]attributeRole{"ID": idRole, "IDREF": referenceRole, "IDREFS": referenceRole}
 
 func (p *Parser) doctype(s *xmlscan.Scanner) {
 	p.dtd = &dtd{
@@ -219,9 +224,10 @@ func (r *dtdReader) entity() {
 		table = r.p.dtd.parameter
 	}
 	e := &entity{name: r.name(), base: r.base}
+	var publicID string
 	switch {
 	case r.accept("PUBLIC"):
-		r.literal()
+		publicID = r.literal()
 		fallthrough
 	case r.accept("SYSTEM"):
 		e.system, e.external = r.literal(), true
@@ -238,12 +244,13 @@ func (r *dtdReader) entity() {
 	if table[e.name] = e; e.unparsed {
 		d := &r.p.builder.doc
 		if d.unparsed == nil {
-			d.unparsed = map[string]string{}
+			d.unparsed = map[string]UnparsedEntity{}
 		}
-		d.unparsed[e.name] = e.system
+		unparsed := UnparsedEntity{File: e.system, URI: ResolveURI(e.system, FileURI(e.base)), PublicID: publicID}
 		if name, err := ResolveFile(e.system, e.base); err == nil {
-			d.unparsed[e.name] = name
+			unparsed.File = name
 		}
+		d.unparsed[e.name] = unparsed
 	}
 }
 
@@ -294,7 +301,7 @@ func (r *dtdReader) attributeList() {
 			r.skipPast(")")
 		} else {
 			word := r.name()
-			kind = attributeType{tokens: word != "CDATA", isID: word == "ID"}
+			kind = attributeType{tokens: word != "CDATA", role: attributeRoles[word]}
 		}
 		_, repeated := list.byName[name]
 		if !repeated {

@@ -123,6 +123,10 @@ func (p *Parser) entity(name string) {
 }
 
 func (p *Parser) expandAttribute(dst []byte, raw string) []byte {
+	if p.dtd != nil && p.dtd.depth > 0 {
+		// The line ends of an entity are normalised already, so CR LF is two characters there.
+		raw = strings.ReplaceAll(raw, "\r", " ")
+	}
 	// The callback aborts instead of returning an error.
 	dst, _ = xmlscan.ExpandAttr(dst, raw, func(dst []byte, name string) ([]byte, error) {
 		e := p.general(name)

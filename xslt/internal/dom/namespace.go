@@ -58,7 +58,10 @@ func (n Node) InScope(dst []Binding) []Binding {
 
 // Declared appends the bindings that the element n adds to those of its parent.
 func (n Node) Declared(dst []Binding) []Binding {
-	from, outer := len(dst), n.Parent().scope()
+	from, outer := len(dst), int32(1)
+	if n.index > 0 {
+		outer = n.Parent().scope()
+	}
 	for i := n.scope(); i != outer; i = n.doc.links[i].outer {
 		dst = append(dst, n.doc.links[i].Binding)
 	}

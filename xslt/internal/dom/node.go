@@ -12,6 +12,9 @@
 // So document order is the index, a subtree is the range up to end, and no
 // walk needs recursion. Text is a span of the source where the source spells it
 // plainly. Namespace nodes have no records: they are an element and a binding.
+//
+// The first record need not be a root. It may be a node of any kind that has no
+// parent, as XSLT makes in a sequence; there a namespace node has a record.
 package dom
 
 import (
@@ -43,6 +46,7 @@ type record struct {
 	kind      Kind
 	copied    bool // the text is in Document.extra, not in the source
 	unescaped bool // text made with disable-output-escaping
+	role      attributeRole
 	name      int32
 	parent    int32
 	end       int32
@@ -50,6 +54,14 @@ type record struct {
 	// innermost binding in start, and the index after its attributes in length.
 	start, length int32
 }
+
+// attributeRole is what a DTD, or the name xml:id, says of an attribute.
+type attributeRole uint8
+
+const (
+	idRole attributeRole = iota + 1
+	referenceRole
+)
 
 const recordBytes = int(unsafe.Sizeof(record{}))
 
@@ -70,6 +82,8 @@ type Document struct {
 	Serial int
 	// Base is the name of the file that the document came from.
 	Base string
+	// BaseURI is the base URI of a tree that was constructed.
+	BaseURI string
 	// Temporary says that the document is a value, which ends with its scope.
 	Temporary bool
 	// Indexes is free for the transformation that owns the document.
@@ -81,7 +95,7 @@ type Document struct {
 	source   string
 	extra    []byte // only ever appended to, so strings may alias it
 	ids      map[string]int32
-	unparsed map[string]string
+	unparsed map[string]UnparsedEntity
 	lines    []int32      // by record, if asked for
 	entities []entitySpan // inner ones first
 }
@@ -92,7 +106,7 @@ type entitySpan struct {
 	base     string
 }
 
-// Root returns the root node.
+// Root returns the topmost node, which may be of any kind in a constructed tree.
 func (d *Document) Root() Node { return Node{doc: d} }
 
 // Bytes estimates the memory that d holds.
@@ -106,8 +120,20 @@ func (d *Document) ElementByID(id string) Node {
 	return Node{}
 }
 
-// UnparsedEntity returns the URI of the unparsed entity with this name.
-func (d *Document) UnparsedEntity(name string) string { return d.unparsed[name] }
+// UnparsedEntity is an entity that a DTD declares with a notation.
+type UnparsedEntity struct {
+	// File is the name of the file, or the system identifier if that is not local.
+	File string
+	// URI is the system identifier, made absolute.
+	URI      string
+	PublicID string
+}
+
+// UnparsedEntity returns the unparsed entity with this name, or the zero value.
+func (d *Document) UnparsedEntity(name string) UnparsedEntity { return d.unparsed[name] }
+
+// CopyUnparsedEntities gives a document that was just built the unparsed entities of original.
+func (d *Document) CopyUnparsedEntities(original *Document) { d.unparsed = original.unparsed }
 
 func (d *Document) text(r *record) string {
 	if r.copied {
@@ -188,7 +214,7 @@ func (n Node) FirstAttribute() Node {
 
 // NextAttribute returns the attribute after the attribute n, if there is one.
 func (n Node) NextAttribute() Node {
-	if records := n.doc.records; n.index+1 < records[records[n.index].parent].length {
+	if records := n.doc.records; n.index > 0 && n.index+1 < records[records[n.index].parent].length {
 		return Node{doc: n.doc, index: n.index + 1}
 	}
 	return Node{}
@@ -211,6 +237,12 @@ func (n Node) Value() string {
 	}
 	return n.doc.text(&n.doc.records[n.index])
 }
+
+// IsID reports whether n is an attribute of type ID.
+func (n Node) IsID() bool { return n.doc.records[n.index].role == idRole }
+
+// IsIDRef reports whether n is an attribute of type IDREF or IDREFS.
+func (n Node) IsIDRef() bool { return n.doc.records[n.index].role == referenceRole }
 
 // Unescaped reports whether n is text that was made with output escaping disabled.
 func (n Node) Unescaped() bool { return n.doc.records[n.index].unescaped }

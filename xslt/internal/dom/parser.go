@@ -103,13 +103,13 @@ func (p *Parser) content(s *xmlscan.Scanner) {
 			p.endTag()
 		case xmlscan.Text:
 			if s.Escaped || s != &p.scanner || b.lastText() != nil {
-				p.copyText(s)
+				p.copyText(s, kind)
 			} else if !p.spaces[len(p.spaces)-1].strip || !p.endsBlank(s) {
 				r := b.add(Text, 0)
 				r.start, r.length = int32(s.Start), int32(len(s.Raw))
 			}
 		case xmlscan.CDATA:
-			p.copyText(s)
+			p.copyText(s, kind)
 		case xmlscan.Comment:
 			p.endText()
 			b.Comment(s.Value())
@@ -148,12 +148,17 @@ func (p *Parser) endsBlank(s *xmlscan.Scanner) bool {
 	return len(rest) > 1 && rest[0] == '<' && rest[1] != '!' && IsBlank(s.Raw)
 }
 
-func (p *Parser) copyText(s *xmlscan.Scanner) {
+func (p *Parser) copyText(s *xmlscan.Scanner, kind xmlscan.Kind) {
 	if !s.Escaped {
 		p.builder.Text(s.Raw, false)
 		return
 	}
-	p.scratch = s.AppendValue(p.scratch[:0])
+	if s != &p.scanner && kind == xmlscan.Text {
+		// A carriage return in an entity came from a character reference, and stays.
+		p.scratch = xmlscan.UnescapeText(p.scratch[:0], strings.ReplaceAll(s.Raw, "\r", "&#13;"))
+	} else {
+		p.scratch = s.AppendValue(p.scratch[:0])
+	}
 	p.builder.Text(alias(p.scratch), false)
 }
 
@@ -259,22 +264,17 @@ func (p *Parser) attributes(s *xmlscan.Scanner, attrs []xmlscan.Attr, declared *
 		if name.name.Prefix != "" {
 			prefixed++
 		}
-		if a.Name == "xml:id" || declared != nil && declared.byName[a.Name].isID {
-			p.noteID(Trim(b.doc.text(r)))
+		if a.Name == "xml:id" {
+			r.role = idRole
+		} else if declared != nil {
+			r.role = declared.byName[a.Name].role
+		}
+		if r.role == idRole {
+			b.noteID(Trim(b.doc.text(r)))
 		}
 	}
 	if prefixed > 1 {
 		p.refuseTwins(s.Name)
-	}
-}
-
-func (p *Parser) noteID(id string) {
-	d := &p.builder.doc
-	if d.ids == nil {
-		d.ids = map[string]int32{}
-	}
-	if _, taken := d.ids[id]; !taken {
-		d.ids[id] = p.builder.open
 	}
 }
 

@@ -54,10 +54,14 @@ var ErrRemote = errors.New("only local files are read")
 func ResolveFile(reference, base string) (string, error) {
 	name, _, _ := strings.Cut(Trim(reference), "#")
 	if scheme, rest, found := strings.Cut(name, ":"); found && IsNCName(scheme) {
-		if !strings.EqualFold(scheme, "file") {
+		switch {
+		case strings.EqualFold(scheme, "file"):
+			name = rest
+		case scheme == relativeScheme:
+			name, base = strings.TrimLeft(rest, "/"), ""
+		default:
 			return "", ErrRemote
 		}
-		name = rest
 	}
 	if rest, found := strings.CutPrefix(name, "//"); found {
 		host, local, _ := strings.Cut(rest, "/")

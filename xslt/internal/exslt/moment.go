@@ -176,6 +176,9 @@ func (d duration) String() string {
 		return strconv.FormatFloat(f, 'f', -1, 64) + unit
 	}
 	months, seconds := math.Abs(d.months), math.Abs(d.seconds)
+	// Rounding comes first, so that it carries into the minutes.
+	whole, fraction := math.Modf(seconds)
+	seconds = whole + math.Round(fraction*1e6)/1e6
 	s := field(math.Floor(months/12), "Y") + field(math.Mod(months, 12), "M") + field(math.Floor(seconds/secondsInDay), "D")
 	seconds = math.Mod(seconds, secondsInDay)
 	if clock := field(math.Floor(seconds/3600), "H") + field(math.Floor(math.Mod(seconds, 3600)/60), "M") +
