@@ -10,6 +10,7 @@ import (
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
 	"github.com/wompmq/womp/xslt/internal/numeral"
+	"github.com/wompmq/womp/xslt/internal/output"
 )
 
 // compiler holds a stylesheet's names. Nothing in it changes once Compile has
@@ -32,7 +33,7 @@ type compiler struct {
 func newCompiler(load Loader) *compiler {
 	return &compiler{
 		loader: loader{load: load, parsed: map[string]*dom.Document{}},
-		sheet:  &Stylesheet{keys: map[name]*key{}, sources: map[string]string{}},
+		sheet:  &Stylesheet{output: output.Settings{XSLT1: true}, keys: map[name]*key{}, sources: map[string]string{}},
 		modes:  map[name]*mode{}, templates: map[name]*template{}, variables: map[name]*global{},
 		functions: map[name]*template{}, attributeSets: map[name]*attributeSet{},
 		decimalFormats: map[name]*numeral.DecimalFormat{}, aliases: map[string]dom.Binding{}, paramIDs: map[name]int{},

@@ -15,7 +15,7 @@ func (s *site) declareOutput() func() {
 	o := &s.sheet.output
 	o.Method = cmp.Or(s.outputMethod(), o.Method)
 	if s.has("encoding") {
-		o.Charset = output.LookUpCharset(dom.Trim(s.attribute("encoding")))
+		o.Charset, _ = output.LookUpCharset(dom.Trim(s.attribute("encoding")))
 	}
 	o.OmitDeclaration = cmp.Or(s.choice("omit-xml-declaration", "yes", "no"), o.OmitDeclaration)
 	o.Standalone = cmp.Or(s.choice("standalone", "yes", "no"), o.Standalone)

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Charset is an output encoding. The zero Charset is UTF-8.
@@ -14,25 +15,25 @@ type Charset struct {
 	encoding encoding.Encoding
 }
 
-// LookUpCharset finds an encoding by name. An unknown one gives UTF-8, as XSLT allows.
-func LookUpCharset(label string) Charset {
+// LookUpCharset finds an encoding by name. An unknown one gives UTF-8.
+func LookUpCharset(label string) (c Charset, known bool) {
 	name := label
 	switch strings.ToLower(label) {
 	case "", "utf8":
-		return Charset{}
+		return Charset{}, true
 	case "utf-8":
-		return Charset{label: label}
+		return Charset{label: label}, true
 	case "ascii":
 		name = "US-ASCII"
 	}
 	if e, err := ianaindex.IANA.Encoding(name); err == nil && e != nil {
-		return Charset{label, e}
+		return Charset{label, e}, true
 	}
 	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
 		canonical, _ := htmlindex.Name(e)
-		return Charset{canonical, e}
+		return Charset{canonical, e}, true
 	}
-	return Charset{}
+	return Charset{}, false
 }
 
 // Name returns the encoding's name.
@@ -41,6 +42,18 @@ func (c Charset) Name() string {
 		return "UTF-8"
 	}
 	return c.label
+}
+
+// withMark applies the parameter byte-order-mark. It returns the encoding to
+// use, and whether the serializer has to write the mark as a character.
+func (c Charset) withMark(parameter string) (Charset, bool) {
+	if parameter == "" {
+		return c, false // the encoder of UTF-16 writes a mark by itself
+	}
+	if strings.EqualFold(c.label, "UTF-16") {
+		c.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return c, parameter == "yes" && strings.HasPrefix(strings.ToUpper(c.Name()), "UTF-")
 }
 
 // repertoire knows which characters an encoding has.

@@ -2,8 +2,6 @@ package output
 
 import (
 	"io"
-	"strconv"
-	"unicode/utf8"
 
 	"golang.org/x/text/transform"
 
@@ -18,6 +16,9 @@ type stream struct {
 	to      io.Writer
 	budget  *budget.Budget
 	counted int // of buf
+
+	// strict is false for XSLT 1.0, whose errors have no codes and whose references are decimal.
+	strict bool
 
 	charset Charset
 	// These two are nil for UTF-8.
@@ -103,89 +104,4 @@ func (s *stream) writeIndented() {
 		}
 	}
 	s.write(append(chunk, s.buf[done:]...))
-}
-
-// escapes gives the replacement of each byte that needs one.
-type escapes struct {
-	special     [256]bool
-	replacement [utf8.RuneSelf]string
-}
-
-func newEscapes(pairs map[byte]string) *escapes {
-	e := new(escapes)
-	for c, replacement := range pairs {
-		e.special[c], e.replacement[c] = true, replacement
-	}
-	return e
-}
-
-var (
-	noEscapes   = newEscapes(nil)
-	textEscapes = newEscapes(map[byte]string{'&': "&amp;", '<': "&lt;", '>': "&gt;", '\r': "&#13;"})
-	attrEscapes = newEscapes(map[byte]string{
-		'&': "&amp;", '<': "&lt;", '>': "&gt;", '"': "&quot;", '\r': "&#13;", '\n': "&#10;", '\t': "&#9;",
-	})
-)
-
-// escape writes text with its escapes, and a reference for each character that
-// the encoding lacks.
-func (s *stream) escape(text string, e *escapes) {
-	for len(text) > chunkBytes {
-		cut := chunkBytes
-		for cut > chunkBytes-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
-			cut--
-		}
-		s.escape(text[:cut], e)
-		s.drain()
-		text = text[cut:]
-	}
-	if s.repertoire != nil {
-		s.escapeRunes(text, e)
-		return
-	}
-	done := 0
-	for i := range len(text) {
-		if e.special[text[i]] {
-			s.buf = append(append(s.buf, text[done:i]...), e.replacement[text[i]]...)
-			done = i + 1
-		}
-	}
-	s.buf = append(s.buf, text[done:]...)
-}
-
-func (s *stream) escapeRunes(text string, e *escapes) {
-	for _, r := range text {
-		switch {
-		case r < utf8.RuneSelf && e.special[r]:
-			s.put(e.replacement[r])
-		case s.encodes(r):
-			s.buf = utf8.AppendRune(s.buf, r)
-		default:
-			s.reference(r)
-		}
-	}
-}
-
-func (s *stream) encodes(r rune) bool {
-	return r < utf8.RuneSelf || s.repertoire == nil || s.repertoire.has(r)
-}
-
-func (s *stream) reference(r rune) {
-	s.buf = append(strconv.AppendInt(append(s.buf, "&#"...), int64(r), 10), ';')
-}
-
-// verbatim writes text in a place where a reference would not be understood.
-func (s *stream) verbatim(text, place string) {
-	if s.repertoire != nil {
-		s.mustEncode(text, place)
-	}
-	s.put(text)
-}
-
-func (s *stream) mustEncode(text, place string) {
-	for _, r := range text {
-		if !s.encodes(r) {
-			budget.Fail("the output encoding %s lacks the character %q, which is in %s", s.charset.Name(), r, place)
-		}
-	}
 }
