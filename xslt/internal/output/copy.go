@@ -6,33 +6,37 @@ import "github.com/wompmq/womp/xslt/internal/dom"
 func (w *Writer) StartCopy(n dom.Node) {
 	w.Start(n.Name())
 	w.bindings = n.InScope(w.bindings[:0])
-	for _, b := range w.bindings {
-		w.Namespace(b)
-	}
+	w.Namespaces(w.bindings)
 }
 
 // Copy adds a copy of n and all that is in it. It reports false where Attribute would.
-func (w *Writer) Copy(n dom.Node) bool {
+func (w *Writer) Copy(n dom.Node) bool { return w.copyNode(n, true) }
+
+// CopyWithoutNamespaces is Copy, except that the elements keep only the namespaces that their names need.
+func (w *Writer) CopyWithoutNamespaces(n dom.Node) bool { return w.copyNode(n, false) }
+
+func (w *Writer) copyNode(n dom.Node, namespaces bool) bool {
 	switch n.Kind() {
 	case dom.Attribute:
 		return w.Attribute(n.Name(), n.Value())
 	case dom.Namespace:
 		return w.Namespace(dom.Binding{Prefix: n.Name().Local, URI: n.Value()})
 	case dom.Root:
+		w.afterAtomic = false
 		for child := n.FirstChild(); child.Exists(); child = child.NextSibling() {
-			w.copyTree(child)
+			w.copyTree(child, namespaces)
 		}
 	default:
-		w.copyTree(n)
+		w.copyTree(n, namespaces)
 	}
 	return true
 }
 
-func (w *Writer) copyTree(top dom.Node) {
+func (w *Writer) copyTree(top dom.Node, namespaces bool) {
 	for n := top; ; n = n.NextSibling() {
 		w.budget.Tick()
 		for n.Kind() == dom.Element {
-			w.startWithAttributes(n, n == top)
+			w.startWithAttributes(n, n == top, namespaces)
 			child := n.FirstChild()
 			if !child.Exists() {
 				break
@@ -59,10 +63,13 @@ func (w *Writer) copyTree(top dom.Node) {
 	}
 }
 
-func (w *Writer) startWithAttributes(n dom.Node, top bool) {
-	if top {
+func (w *Writer) startWithAttributes(n dom.Node, top, namespaces bool) {
+	switch {
+	case !namespaces:
+		w.Start(n.Name())
+	case top:
 		w.StartCopy(n)
-	} else {
+	default:
 		w.Start(n.Name())
 		w.bindings = n.Declared(w.bindings[:0])
 		for _, b := range w.bindings {

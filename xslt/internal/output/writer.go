@@ -3,9 +3,6 @@
 package output
 
 import (
-	"slices"
-	"strconv"
-
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
 )
@@ -25,17 +22,26 @@ type Writer struct {
 	sink   Sink
 	budget *budget.Budget
 
-	open      []element
-	scope     []dom.Binding
+	open        []element
+	scope       []dom.Binding
+	outside     int  // how many open elements are outside the innermost document node
+	afterAtomic bool // the last item was an atomic value
+
 	pending   bool // the innermost element's start has not been passed on
 	attrs     []dom.Attr
 	attrBytes int
-	bindings  []dom.Binding // scratch
+	// The pending element's own namespace nodes, including those that it would
+	// inherit anyway: the list given to Namespaces, and those added one by one.
+	listed, added []dom.Binding
+
+	bindings []dom.Binding // scratch
 }
 
 type element struct {
 	name  *dom.Name
 	scope int // where its own bindings start
+	// withholds says that the element's children do not inherit its namespaces.
+	withholds bool
 }
 
 // Reset starts a new result.
@@ -53,49 +59,81 @@ func (w *Writer) Release() {
 	clear(w.attrs[:cap(w.attrs)])
 	clear(w.bindings[:cap(w.bindings)])
 	clear(w.open[:cap(w.open)])
+	w.listed, w.added = nil, nil
 }
 
 // Start opens an element.
 func (w *Writer) Start(name *dom.Name) {
 	w.flush()
-	w.open = append(w.open, element{name, len(w.scope)})
-	w.pending = true
+	w.open = append(w.open, element{name: name, scope: len(w.scope)})
+	w.pending, w.afterAtomic = true, false
 }
+
+// WithholdNamespaces keeps the children of the innermost element from inheriting its namespaces.
+func (w *Writer) WithholdNamespaces() { w.open[len(w.open)-1].withholds = true }
+
+// StartDocument starts the content of a document node, which takes no
+// attributes. It returns what EndDocument needs.
+func (w *Writer) StartDocument() (outside int) {
+	outside = w.outside
+	w.outside, w.afterAtomic = len(w.open), false
+	return outside
+}
+
+// EndDocument ends the content of a document node.
+func (w *Writer) EndDocument(outside int) { w.outside, w.afterAtomic = outside, false }
+
+// InElement reports whether the node being filled is an element, rather than a document.
+func (w *Writer) InElement() bool { return len(w.open) > w.outside }
 
 // End closes the innermost element.
 func (w *Writer) End() {
 	w.flush()
 	e := w.open[len(w.open)-1]
 	w.open, w.scope = w.open[:len(w.open)-1], w.scope[:e.scope]
+	w.afterAtomic = false
 	w.sink.End(e.name)
 }
 
 // Text adds text.
 func (w *Writer) Text(s string, unescaped bool) {
+	w.afterAtomic = false
 	if s != "" {
 		w.flush()
 		w.sink.Text(s, unescaped)
 	}
 }
 
+// Atomic adds the text of an atomic value, with a space before it if it follows another.
+func (w *Writer) Atomic(s string) {
+	if w.afterAtomic {
+		w.Text(" ", false)
+	}
+	w.Text(s, false)
+	w.afterAtomic = true
+}
+
 // Comment adds a comment.
 func (w *Writer) Comment(s string) {
 	w.flush()
+	w.afterAtomic = false
 	w.sink.Comment(s)
 }
 
 // Instruction adds a processing instruction.
 func (w *Writer) Instruction(target, data string) {
 	w.flush()
+	w.afterAtomic = false
 	w.sink.Instruction(target, data)
 }
 
 // Attribute adds or replaces an attribute. It reports false if there is no
 // element to take it, or that has children already.
 func (w *Writer) Attribute(name *dom.Name, value string) bool {
-	if !w.pending {
+	if !w.pending || !w.InElement() {
 		return false
 	}
+	w.afterAtomic = false
 	const attrBytes = 24
 	w.budget.Tick()
 	w.budget.Keep(len(value) + attrBytes)
@@ -108,43 +146,6 @@ func (w *Writer) Attribute(name *dom.Name, value string) bool {
 	}
 	w.attrs = append(w.attrs, dom.Attr{Name: name, Value: value})
 	return true
-}
-
-// Namespace adds a namespace node, unless the element needs its prefix for
-// another. It reports false where Attribute would.
-func (w *Writer) Namespace(b dom.Binding) bool {
-	if !w.pending {
-		return false
-	}
-	w.budget.Tick()
-	e := w.open[len(w.open)-1]
-	if b.Prefix == e.name.Prefix && b.URI != e.name.Space {
-		return true
-	}
-	if uri, at := w.lookup(b.Prefix); uri != b.URI && at < e.scope {
-		w.declare(b)
-	}
-	return true
-}
-
-// lookup returns the namespace of a prefix, and the index of its binding or -1.
-func (w *Writer) lookup(prefix string) (uri string, at int) {
-	for at = len(w.scope) - 1; at >= 0; at-- {
-		if w.scope[at].Prefix == prefix {
-			return w.scope[at].URI, at
-		}
-	}
-	if prefix == "xml" {
-		return dom.XMLSpace, -1
-	}
-	return "", -1
-}
-
-func (w *Writer) declare(b dom.Binding) {
-	if len(w.scope) >= dom.MaxBindings {
-		budget.Exceed("more than %d namespace declarations are in force in the output", dom.MaxBindings)
-	}
-	w.scope = append(w.scope, b)
 }
 
 func (w *Writer) flush() {
@@ -166,38 +167,11 @@ func (w *Writer) startTag() {
 			w.attrs[i].Name = w.bindAttribute(name, e, w.attrs[:i])
 		}
 	}
+	if len(w.open) > 1 && w.open[len(w.open)-2].withholds {
+		w.undeclareInherited(e)
+	}
+	w.listed, w.added = nil, w.added[:0]
 	w.budget.Keep(-w.attrBytes)
 	w.sink.Start(e.name, w.scope[e.scope:], w.attrs)
 	w.attrs, w.attrBytes = w.attrs[:0], 0
-}
-
-// bindAttribute returns name with a prefix that stands for its namespace: its
-// own if that is free, else one in scope, else a new one.
-func (w *Writer) bindAttribute(name *dom.Name, e *element, earlier []dom.Attr) *dom.Name {
-	w.budget.Tick()
-	if name.Prefix != "" {
-		uri, at := w.lookup(name.Prefix)
-		if uri == name.Space {
-			return name
-		}
-		if at < e.scope && name.Prefix != e.name.Prefix &&
-			!slices.ContainsFunc(earlier, func(a dom.Attr) bool { return a.Name.Prefix == name.Prefix }) {
-			w.declare(dom.Binding{Prefix: name.Prefix, URI: name.Space})
-			return name
-		}
-	}
-	for i, b := range slices.Backward(w.scope) {
-		if b.URI == name.Space && b.Prefix != "" {
-			if _, at := w.lookup(b.Prefix); at == i {
-				return name.WithPrefix(b.Prefix)
-			}
-		}
-	}
-	for n := 0; ; n++ {
-		prefix := "ns" + strconv.Itoa(n)
-		if _, at := w.lookup(prefix); at < 0 {
-			w.declare(dom.Binding{Prefix: prefix, URI: name.Space})
-			return name.WithPrefix(prefix)
-		}
-	}
 }
