@@ -10,6 +10,7 @@ package selector
 
 import (
 	"strings"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
 )
@@ -64,12 +65,27 @@ func (s *Selector) Source() string {
 	return s.source
 }
 
-// Match reports whether the selector is true of m: not false, and not unknown.
-// It allocates only for XPATH.
+// Evaluate reports whether the selector is true of m: not false, and not unknown.
+// It fails with too-large if the answer depends on an XPATH condition that
+// reached a limit. It allocates only for XPATH.
+func (s *Selector) Evaluate(m *protocol.Message) (bool, *protocol.Error) {
+	return s.evaluate(m, xpathTime)
+}
+
+func (s *Selector) evaluate(m *protocol.Message, timeLimit time.Duration) (bool, *protocol.Error) {
+	b := body{timeLimit: timeLimit}
+	result := s.root.test(m, &b)
+	if result == unknown && b.limitErr != nil {
+		return false, protocol.Errorf(protocol.TooLarge, "the selector's XPATH condition cannot be evaluated: %v", b.limitErr)
+	}
+	return result == yes, nil
+}
+
+// Match is Evaluate for a selector that is Cheap, and so cannot reach a limit.
+// For any other selector, it reports false at a limit.
 func (s *Selector) Match(m *protocol.Message) bool {
-	b := body{limit: xpathTime}
-	defer b.release()
-	return s.root.test(m, &b) == yes
+	matched, _ := s.Evaluate(m)
+	return matched
 }
 
 // Cheap reports whether Match needs no body and is quick on any message, so

@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"github.com/wompmq/womp/xslt/xpath"
 )
 
-// The bounds on all of a selector's XPATH conditions, for one message.
+// The bounds on all of a selector's XPATH conditions, for one message. The time is processor time.
 const (
 	xpathTime  = 5 * time.Second
 	xpathBytes = 64 << 20
@@ -27,36 +28,33 @@ func (p *parser) xpath(source token) *node {
 
 // body is a message's body, parsed when the first XPATH condition needs it.
 type body struct {
-	limit time.Duration
+	timeLimit time.Duration
 
-	ctx    context.Context
-	cancel context.CancelFunc
-	root   tree.Node
-	err    error
+	ctx      context.Context
+	root     tree.Node
+	parseErr error
+	limitErr error // the first limit that was reached
 }
 
 // test is false on a body that is not XML. It is unknown at a limit, so that
-// neither a condition nor its negation selects a message that was not judged.
+// neither a condition nor its negation selects a message that was not evaluated.
 func (b *body) test(path *xpath.Expr, m *protocol.Message) truth {
 	if b.ctx == nil {
-		b.ctx, b.cancel = context.WithTimeout(context.Background(), b.limit)
-		b.root, b.err = tree.Parse(b.ctx, m.Body)
+		b.ctx = xpath.WithTimeLimit(context.Background(), b.timeLimit)
+		b.root, b.parseErr = tree.Parse(b.ctx, m.Body)
+	}
+	holds, err := false, b.parseErr
+	if err == nil {
+		holds, err = path.Boolean(b.ctx, b.root)
 	}
 	switch {
-	case b.ctx.Err() != nil, errors.Is(b.err, xpath.ErrLimit):
+	case errors.Is(err, xpath.ErrLimit):
+		b.limitErr = cmp.Or(b.limitErr, err)
 		return unknown
-	case b.err != nil:
+	case b.parseErr != nil:
 		return no
-	}
-	holds, err := path.Boolean(b.ctx, b.root)
-	if err != nil {
+	case err != nil:
 		return unknown
 	}
 	return truthOf(holds)
-}
-
-func (b *body) release() {
-	if b.cancel != nil {
-		b.cancel()
-	}
 }

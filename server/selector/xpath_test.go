@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -32,8 +33,7 @@ func TestXPathIsAConditionOnXMLAndFalseOnAnythingElse(t *testing.T) {
 }
 
 func TestTheBodyIsParsedOncePerMatch(t *testing.T) {
-	m, b := &protocol.Message{Body: "<a/>"}, body{limit: time.Hour}
-	defer b.release()
+	m, b := &protocol.Message{Body: "<a/>"}, body{timeLimit: time.Hour}
 	root := compile(t, "XPATH '/a'").root
 	first := root.test(m, &b)
 	m.Body = "<b/>"
@@ -42,11 +42,29 @@ func TestTheBodyIsParsedOncePerMatch(t *testing.T) {
 	}
 }
 
-func TestARunawayXPathIsUnknown(t *testing.T) {
-	m, b := &protocol.Message{Body: "<a>" + strings.Repeat("<a/>", 1000) + "</a>"}, body{limit: 20 * time.Millisecond}
-	defer b.release()
-	source := "XPATH '" + strings.Repeat("//*[count(. | ", 6) + "." + strings.Repeat(") > 0]", 6) + "'"
-	if got := compile(t, source).root.test(m, &b); got != unknown {
-		t.Errorf("got %v", got)
+func TestAnXPathLimitIsAnErrorWhereItDecidesTheAnswer(t *testing.T) {
+	m := &protocol.Message{Body: "<a>" + strings.Repeat("<a/>", 1000) + "</a>"}
+	runaway := "XPATH '" + strings.Repeat("//*[count(. | ", 6) + "." + strings.Repeat(") > 0]", 6) + "'"
+	for source, want := range map[string]struct{ matches, fails bool }{
+		runaway:                          {fails: true},
+		"NOT " + runaway:                 {fails: true},
+		runaway + " OR JMSPriority = 0":  {fails: true},
+		runaway + " OR JMSPriority = 4":  {matches: true},
+		runaway + " AND JMSPriority = 0": {},
+	} {
+		matches, err := compile(t, source).evaluate(m, 20*time.Millisecond)
+		if matches != want.matches || (err != nil) != want.fails || want.fails && !strings.Contains(err.Text, "limit of 20ms") {
+			t.Errorf("%s: got %v, %v", source, matches, err)
+		}
+	}
+}
+
+func TestALimitOfTheParserIsAnError(t *testing.T) {
+	doctype := `<!DOCTYPE a [<!ENTITY e0 "x">`
+	for i := range 9 {
+		doctype += fmt.Sprintf(`<!ENTITY e%d "%s">`, i+1, strings.Repeat(fmt.Sprintf("&e%d;", i), 10))
+	}
+	if matches, err := compile(t, "XPATH '/a'").Evaluate(&protocol.Message{Body: doctype + "]><a>&e9;</a>"}); err == nil {
+		t.Errorf("got %v", matches)
 	}
 }

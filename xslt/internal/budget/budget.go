@@ -81,8 +81,7 @@ type Budget struct {
 	kept, limit int64
 	ctx         context.Context
 	alarm       *alarm
-	maxTime     time.Duration
-	started     time.Duration // since epoch
+	clock       workClock
 }
 
 // An alarm tells the work to look at its context and the clock. Most work ends
@@ -95,7 +94,6 @@ type alarm struct {
 const alarmPeriod = 10 * time.Millisecond
 
 var (
-	epoch  = time.Now()
 	silent alarm
 	alarms = sync.Pool{New: func() any {
 		a := new(alarm)
@@ -104,16 +102,18 @@ var (
 	}}
 )
 
-// Start readies b for one piece of work, which Stop must end. With no maxTime,
-// only ctx bounds its time.
+// Start readies b for one piece of work, which Stop must end on the same
+// goroutine. maxTime bounds the processor time that the work uses, so waiting
+// for a processor costs nothing. With no maxTime, only ctx bounds the work.
 func (b *Budget) Start(ctx context.Context, maxBytes int64, maxTime time.Duration) {
 	if maxBytes <= 0 {
 		maxBytes = DefaultBytes
 	}
-	*b = Budget{limit: maxBytes, ctx: ctx, alarm: &silent, maxTime: maxTime, Reclaim: b.Reclaim}
-	if ctx.Done() != nil || maxTime > 0 {
-		b.alarm, b.started = alarms.Get().(*alarm), time.Since(epoch)
-		b.alarm.rung.Store(ctx.Err() != nil)
+	*b = Budget{limit: maxBytes, ctx: ctx, alarm: &silent, Reclaim: b.Reclaim}
+	b.clock.start(ctx, maxTime)
+	if ctx.Done() != nil || b.clock.running() {
+		b.alarm = alarms.Get().(*alarm)
+		b.alarm.rung.Store(ctx.Err() != nil || b.clock.shared != nil)
 		b.alarm.timer.Reset(alarmPeriod)
 	}
 }
@@ -124,6 +124,7 @@ func (b *Budget) Stop() {
 		b.alarm.timer.Stop() // if it rings late, its next user just looks once more
 		alarms.Put(b.alarm)
 	}
+	b.clock.stop()
 	b.ctx, b.alarm = nil, &silent
 }
 
@@ -140,9 +141,7 @@ func (b *Budget) look() {
 	if b.ctx.Err() != nil {
 		Abort(context.Cause(b.ctx))
 	}
-	if b.maxTime > 0 && time.Since(epoch)-b.started > b.maxTime {
-		Reach(ErrTime, "the transformation takes longer than the limit of %v", b.maxTime)
-	}
+	b.clock.check()
 	b.alarm.rung.Store(false)
 	b.alarm.timer.Reset(alarmPeriod)
 }
