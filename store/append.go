@@ -114,7 +114,7 @@ func (j *Journal) enqueue(b *Batch) *group {
 	}
 	g.buf = append(g.buf, b.buf...)
 	j.end += int64(b.Len())
-	j.room.Add(-int64(b.Len()))
+	j.charge(b.Price())
 	for r := &j.record; at < len(g.buf); at += r.size() {
 		if !r.parse(g.buf[at:]) {
 			panic("store: a Batch was changed during Append")
@@ -149,6 +149,7 @@ func (j *Journal) groupFor(bytes int) *group {
 	*g = group{draft: g.draft, place: j.end}
 	g.reset()
 	j.end += frameHeaderBytes
+	j.charge(frameHeaderBytes)
 	j.groups = append(j.groups, g)
 	return g
 }

@@ -12,7 +12,8 @@ const maxIdleBatchBytes = 16 << 20
 // Batch is a list of changes that survive a crash together or not at all.
 // The zero value is empty. Its methods only encode, and copy their arguments.
 type Batch struct {
-	buf []byte
+	buf   []byte
+	price int
 }
 
 // Put stores one body, and adds the entries id, id+1, …, one for each queue.
@@ -27,7 +28,13 @@ func (b *Batch) Put(id uint64, meta []byte, body string, queues []uint32) {
 	for _, queue := range queues {
 		p = binary.AppendUvarint(p, uint64(queue))
 	}
-	b.buf = append(p, body...)
+	b.extend(append(p, body...), entryReserveBytes*len(queues))
+}
+
+// extend takes the batch's buffer with one more record, which needs that many bytes in reserve.
+func (b *Batch) extend(buf []byte, reserveBytes int) {
+	b.price += len(buf) - len(b.buf) + reserveBytes
+	b.buf = buf
 }
 
 // copy restates entries, whose targets are already encoded, with their body.
@@ -45,12 +52,12 @@ func appendBodyHead(p []byte, kind byte, id uint64, bodyBytes int, meta []byte) 
 // rather than confirm an entry that has no body.
 func (b *Batch) Link(id, from uint64, queue uint32, state []byte) {
 	p := le.AppendUint64(le.AppendUint64(append(b.buf, kindLink), id), from)
-	b.buf = appendText(binary.AppendUvarint(p, uint64(queue)), state)
+	b.extend(appendText(binary.AppendUvarint(p, uint64(queue)), state), entryReserveBytes+len(state))
 }
 
 // Mark replaces an entry's state. It does nothing to an absent entry.
 func (b *Batch) Mark(id uint64, state []byte) {
-	b.buf = appendText(le.AppendUint64(append(b.buf, kindMark), id), state)
+	b.extend(appendText(le.AppendUint64(append(b.buf, kindMark), id), state), len(state))
 }
 
 // Remove removes an entry, if it is there. A body goes with its last entry.
@@ -60,7 +67,8 @@ func (b *Batch) Remove(id uint64) {
 
 // Set stores a value under a key. The empty key is kept for [Journal.Apply].
 func (b *Batch) Set(key, value string) {
-	b.buf = appendText(appendText(append(b.buf, kindSet, 0, 0, 0, 0), key), value)
+	p := appendText(appendText(append(b.buf, kindSet, 0, 0, 0, 0), key), value)
+	b.extend(p, valueReserveBytes(len(p)-len(b.buf)))
 }
 
 // Unset removes a key, if it is there.
@@ -71,9 +79,12 @@ func (b *Batch) Unset(key string) {
 // Len returns the size of the batch in bytes, which is 0 only when it is empty.
 func (b *Batch) Len() int { return len(b.buf) }
 
+// Price returns what appending the batch takes from [Journal.Room].
+func (b *Batch) Price() int64 { return int64(b.price) }
+
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.buf = b.buf[:0]
+	b.buf, b.price = b.buf[:0], 0
 	if cap(b.buf) > maxIdleBatchBytes {
 		b.buf = nil
 	}
@@ -90,13 +101,15 @@ func (b *Batch) AddBytes(p []byte) error {
 		return errBatchSize(len(b.buf) + len(p))
 	}
 	var r record
+	price := 0
 	for at := 0; at < len(p); at += r.size() {
 		ok := r.parse(p[at:]) && r.size() <= len(p)-at && r.kind != kindCopy
 		if !ok || r.hasBody() && !r.eachTarget(func(uint64, uint32, []byte) {}) {
 			return fmt.Errorf("not an encoded batch: the record at byte %d of %d is malformed", at, len(p))
 		}
+		price += r.price()
 	}
-	b.buf = append(b.buf, p...)
+	b.buf, b.price = append(b.buf, p...), b.price+price
 	return nil
 }
 

@@ -15,7 +15,8 @@ type catalog struct {
 	values index // a value's id is its place
 	keys   table[keyHash, int64]
 
-	liveBytes int64 // of the records that are still needed, each counted once
+	liveBytes  int64 // of the records that are still needed, each counted once
+	valueBytes int64 // the part of liveBytes that is values
 }
 
 // keyHash stands for a key, so that millions of keys need no strings. It has
@@ -52,6 +53,7 @@ func (c *catalog) apply(r *record, place int64) bool {
 		c.keys.set(key, place)
 		c.values.put(uint64(place), slot{place: place, bits: uint32(r.size())})
 		c.liveBytes += int64(r.size())
+		c.valueBytes += int64(r.size())
 	case kindUnset:
 		c.unset(hashKey(r.key))
 	}
@@ -115,7 +117,9 @@ func (c *catalog) release(id uint64, s slot) {
 func (c *catalog) unset(key keyHash) {
 	if place, ok := c.keys.m[key]; ok {
 		c.keys.delete(key)
-		c.liveBytes -= int64(c.values.remove(uint64(place)).size())
+		size := int64(c.values.remove(uint64(place)).size())
+		c.liveBytes -= size
+		c.valueBytes -= size
 	}
 }
 
@@ -136,6 +140,33 @@ func (c *catalog) appendTargets(dst []byte, refs []ref) []byte {
 		}
 	}
 	return dst
+}
+
+// removalBytes is enough to remove every entry and value, each in a frame of its own.
+func (c *catalog) removalBytes() int64 {
+	return removalBytes*int64(c.entries.count+c.values.count) + c.valueBytes
+}
+
+// growthBytes is how much larger than the records that they replace all copies can be.
+func (c *catalog) growthBytes() int64 { return copyTargetBytes*int64(c.entries.count) + c.states.bytes }
+
+// copyBytes is about the size of a copy of the record that refs share, or 0 if none of them lives there.
+func (c *catalog) copyBytes(refs []ref) (bytes int64) {
+	if c.values.find(uint64(refs[0].place)) != nil {
+		return int64(refs[0].size())
+	}
+	for _, x := range refs {
+		if s := c.entries.find(x.id); s != nil && s.place == x.place {
+			bytes += copyTargetBytes
+			if s.bits&hasState != 0 {
+				bytes += int64(c.states.length(x.id))
+			}
+		}
+	}
+	if bytes > 0 {
+		bytes += int64(refs[0].size())
+	}
+	return bytes
 }
 
 func (c *catalog) anyBefore(place int64) bool {

@@ -105,7 +105,7 @@ func (j *Journal) store(s *segment, frame []byte, offset int64) error {
 		}
 		j.room.Store(0)
 		signal(j.upkeepWake)
-		if j.reserve.spend(int64(len(frame))) {
+		if j.freeSpace(int64(len(frame))) {
 			continue
 		}
 		j.mu.Lock()

@@ -5,9 +5,11 @@ import "slices"
 // compaction is the copying forward of what still lives in the oldest segment.
 type compaction struct {
 	survivors []ref // of the segment, still to copy; by place
+	remaining int64 // the most that their copies take
 	reader    *Reader
 	staged    []byte // records read for this step
 	copies    Batch
+	blocked   bool // there was no space for the copies, so the next try waits for a tick
 	targets   []byte
 }
 
@@ -21,6 +23,11 @@ func (j *Journal) compact() (bool, error) {
 	if len(u.survivors) == 0 || u.survivors[0].place < s.startPlace() {
 		u.survivors = j.collect(nil, &j.catalog.entries, 0, s.endPlace())
 		u.survivors = j.collect(u.survivors, &j.catalog.values, 0, s.endPlace())
+		u.remaining = j.copyBytes(u.survivors)
+	}
+	if !j.mayCopy(s, u.remaining) {
+		u.survivors, u.blocked = nil, true
+		return false, nil
 	}
 	step, err := j.stage()
 	if len(u.survivors) == 0 {
@@ -62,7 +69,7 @@ func (j *Journal) compactable() (*segment, bool) {
 		}
 		return nil, false
 	}
-	if s.number < u.emptyBefore || !j.wasteful() {
+	if s.number < u.emptyBefore || u.blocked || !j.wasteful() {
 		return nil, false
 	}
 	// Copies get up to two thirds of each frame: enough to outrun any load, and no stall for a light one.
@@ -95,6 +102,18 @@ func (j *Journal) copyOverhead(live int64) int64 {
 
 func (j *Journal) copyStepBytes() int64 { return max(j.stepBytes()/4, minSegmentBytes/4) }
 
+// copyBytes is about the size of the copies of some survivors.
+func (j *Journal) copyBytes(survivors []ref) (bytes int64) {
+	for len(survivors) > 0 {
+		n := sharing(survivors)
+		j.mu.Lock()
+		bytes += j.catalog.copyBytes(survivors[:n])
+		j.mu.Unlock()
+		survivors = survivors[n:]
+	}
+	return bytes
+}
+
 // sharing returns how many refs, from the first on, have the same place.
 func sharing(refs []ref) int {
 	n := 1
@@ -111,9 +130,10 @@ func (j *Journal) stage() (step []ref, err error) {
 	u.staged = u.staged[:0]
 	var r record
 	taken := 0
-	for taken < len(u.survivors) && int64(len(u.staged)) < j.copyStepBytes() {
+	for stepBytes := int64(0); taken < len(u.survivors) && stepBytes < j.copyStepBytes(); {
 		next := u.survivors[taken:]
 		j.mu.Lock()
+		copyBytes := j.catalog.copyBytes(next[:sharing(next)])
 		p, err := u.reader.unlockAndLoad(next[0].slot, &r)
 		if err != nil && taken > 0 {
 			break
@@ -122,9 +142,8 @@ func (j *Journal) stage() (step []ref, err error) {
 			u.survivors = next[sharing(next):]
 			return nil, err
 		}
-		if u.tight && !j.fits(int64(len(u.staged)+len(p))) {
-			break
-		}
+		stepBytes += max(copyBytes, int64(len(p)))
+		u.remaining -= copyBytes
 		u.staged = append(u.staged, p...)
 		taken += sharing(next)
 	}

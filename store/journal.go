@@ -83,6 +83,7 @@ type Journal struct {
 	committed atomic.Uint64
 	unsynced  atomic.Int64
 	room      atomic.Int64
+	headroom  atomic.Int64
 
 	mu       sync.Mutex
 	changed  sync.Cond // on mu: durable rose, a segment became ready, or the journal is stopping
@@ -128,6 +129,7 @@ func open(path string, o Options) (*Journal, error) {
 	j.upkeep.reader = j.Reader()
 	j.end, j.durable, j.nextFrame = segmentHeaderBytes, segmentHeaderBytes, 1
 	j.room.Store(math.MaxInt64)
+	j.headroom.Store(math.MaxInt64)
 	start := j.recover
 	if o.Scratch {
 		start = j.startScratch
@@ -181,11 +183,6 @@ func (j *Journal) Committed() uint64 { return j.committed.Load() }
 
 // Unsynced returns the size of the batches that are appended and not yet committed.
 func (j *Journal) Unsynced() int64 { return j.unsynced.Load() }
-
-// Room returns how many more bytes of entries the caller may append. Beyond that the
-// journal has kept room for marks, removals and compaction. A batch that the disk
-// cannot hold stalls all later ones until space is freed.
-func (j *Journal) Room() int64 { return max(0, j.room.Load()) }
 
 func (j *Journal) active() *segment {
 	if len(j.segments) == 0 {

@@ -32,7 +32,8 @@ func (j *Journal) Reader() *Reader { return &Reader{j: j} }
 
 // Read returns an entry's body, as of every batch appended before the call.
 // It returns [ErrNotFound] if there is no such entry, and a [DamageError]
-// rather than a body that fails its checksum.
+// rather than a body that fails its checksum. A journal that has stopped returns
+// its failure in place of ErrNotFound.
 func (r *Reader) Read(id uint64) (body string, err error) {
 	j := r.j
 	j.mu.Lock()
@@ -41,6 +42,10 @@ func (r *Reader) Read(id uint64) (body string, err error) {
 	case j.closed:
 		j.mu.Unlock()
 		return "", ErrClosed
+	case found == nil && j.err != nil:
+		// The entry may be in a batch that the journal dropped when it stopped.
+		defer j.mu.Unlock()
+		return "", j.err
 	case found == nil:
 		j.mu.Unlock()
 		return "", ErrNotFound

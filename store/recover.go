@@ -78,6 +78,11 @@ func (j *Journal) resume(p *replay) error {
 	if err := j.settle(p.lastFrame); err != nil {
 		return err
 	}
+	for _, s := range p.segments[max(used-1, 0):] {
+		if err := s.trim(); err != nil {
+			return err
+		}
+	}
 	for len(j.segments)+len(j.ready) == 0 {
 		if _, err := j.prepare(); err != nil {
 			return err
@@ -130,5 +135,14 @@ func (j *Journal) settle(last frame) error {
 
 func writeAt(file vfs.File, p []byte, offset int64) error {
 	_, err := file.WriteAt(p, offset)
+	return err
+}
+
+// trim gives back the space that a large torn write took beyond the segment's limit.
+func (s *segment) trim() error {
+	size, err := s.file.Size()
+	if wanted := max(s.end, s.limit); err == nil && size > wanted {
+		return s.file.Resize(wanted)
+	}
 	return err
 }

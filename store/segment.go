@@ -32,7 +32,7 @@ type segment struct {
 	pins int      // readers and snapshots; the file stays as it is while there are any
 
 	summaryBytes int64 // 0 if it has none
-	unreadable   bool  // making a summary met damage
+	summaryless  bool  // it is to have none: making one met damage, or found no room
 }
 
 func (s *segment) name() string { return numberedName(s.number, segmentSuffix) }

@@ -1,113 +1,61 @@
 package store
 
-import (
-	"errors"
-	"math"
-	"sync"
+import "math"
 
-	"github.com/wompmq/womp/store/vfs"
-)
+// The journal divides the space that is left on the disk like this:
+//
+//	| room | margin | allowance | compaction | removals |
+//	                |<-------- the reserve file ------->|
+//	|<------- headroom -------->|
+//
+// New messages may take the room. The records that consumers cause may take the
+// whole headroom. Nothing but copies and removals may take the rest, so a full
+// journal can always be emptied. The margin is for the next segment and for
+// summaries, and takes what was accepted just before the disk filled.
 
-// removalBytes is what is set aside for the mark and the removal of each entry.
-const removalBytes = 32
+const marginSegments = 2
 
-// reserve is a file that only takes up space. Whoever fills the disk, the
-// journal can shrink it to write the removals and copies that will free more.
-type reserve struct {
-	mu    sync.Mutex
-	file  vfs.File
-	bytes int64
+// Room returns the price of the new messages that the caller may still append.
+// A batch that the disk cannot hold stalls all later ones until space is freed.
+func (j *Journal) Room() int64 { return max(0, j.room.Load()) }
+
+// Headroom returns the price of the records that the caller may still append
+// without taking the space that is kept for removals and compaction.
+func (j *Journal) Headroom() int64 { return max(0, j.headroom.Load()) }
+
+// Remeasure tells the journal that something else has written to its disk.
+func (j *Journal) Remeasure() { signal(j.upkeepWake) }
+
+// charge counts the room down between two measurements.
+func (j *Journal) charge(price int64) {
+	j.room.Add(-price)
+	j.headroom.Add(-price)
 }
 
-// open finds the reserve of an earlier run, if there is one.
-func (r *reserve) open(d directory) {
-	if file, err := d.Open(reserveName); err == nil {
-		r.file = file
-		r.bytes, _ = file.Size() // if it is unknown, resize sets it
-	}
-}
-
-func (r *reserve) size() int64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.bytes
-}
-
-// spend frees some space, little more than is asked so that others cannot take
-// it all, and reports whether there was any to free.
-func (r *reserve) spend(bytes int64) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	rest := max(0, r.bytes-max(bytes, r.bytes/16, blockBytes))
-	if r.bytes == 0 || r.file.Resize(rest) != nil {
-		return false
-	}
-	r.bytes = rest
-	return true
-}
-
-func (r *reserve) resize(d directory, bytes int64) (err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.file == nil {
-		if r.file, err = d.Create(reserveName); err != nil {
-			return err
-		}
-	}
-	if err = r.file.Resize(bytes); err == nil {
-		r.bytes = bytes
-	}
-	return err
-}
-
-func (r *reserve) close() {
-	if r.file != nil {
-		r.file.Close()
-	}
-}
-
-// withReserve repeats a write for as long as the disk is full and the reserve can help.
-func (j *Journal) withReserve(write func() error) error {
-	for {
-		err := write()
-		if !vfs.IsFull(err) || errors.As(err, new(syncError)) || !j.reserve.spend(0) {
-			return err
-		}
-	}
-}
-
-// reserveBytes is enough to remove everything, and to copy all that lives in any one segment.
-func (j *Journal) reserveBytes() int64 {
+// drainBytes is enough to remove everything, and to copy all that lives in any
+// one segment. The caller holds the lock.
+func (j *Journal) drainBytes() int64 {
 	if j.options.Scratch {
 		return 0
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
 	largest := j.segmentBytes
 	for _, s := range j.segments {
 		largest = max(largest, s.end)
 	}
 	c := &j.catalog
-	return min(c.liveBytes, largest) + removalBytes*int64(c.entries.count+c.values.count) + min(j.segmentBytes, 64<<10)
+	return c.removalBytes() + min(c.liveBytes, largest) + c.growthBytes() + j.slackBytes()
 }
 
-// keepReserve grows the reserve to its due, as far as the disk allows.
-func (j *Journal) keepReserve(mayShrink bool) {
-	want, have := j.reserveBytes(), j.reserve.size()
-	if have >= want && (have <= want*3/2 || !mayShrink) {
-		return
+// slackBytes covers the frame headers of copies, the manifest, and the header of a new segment.
+func (j *Journal) slackBytes() int64 { return min(j.segmentBytes/8, 32<<10) }
+
+// reserveBytes adds an allowance to drainBytes, so that there is some headroom
+// even when another program has taken the margin. The caller holds the lock.
+func (j *Journal) reserveBytes() int64 {
+	if j.options.Scratch {
+		return 0
 	}
-	size := want + want/4
-	if size > have {
-		free, _, err := j.dir.Space()
-		if err != nil {
-			return
-		}
-		if size = min(size, have+free-j.stepBytes()); size <= have {
-			return
-		}
-	}
-	j.upkeep.overQuota = !j.report(j.reserve.resize(j.dir, size)) && j.Room() == 0
+	return j.drainBytes() + min(j.catalog.liveBytes, j.segmentBytes)/2 + j.slackBytes()
 }
 
 // measureRoom asks the disk. Between measurements, appends count the room down.
@@ -117,19 +65,27 @@ func (j *Journal) measureRoom() {
 		return
 	}
 	j.keepReserve(false)
-	room := int64(math.MaxInt64)
-	if free, total, err := j.dir.Space(); err == nil && total > 0 {
-		// The margin takes what was accepted just before the journal said it was full.
-		room = free - max(0, j.reserveBytes()-j.reserve.size()) - 2*j.segmentBytes
+	j.mu.Lock()
+	durable := j.durable // what is committed from here on may or may not show in the answer
+	j.mu.Unlock()
+	free, total, err := j.dir.Space()
+	reserved := j.reserve.size()
+	if err != nil || total == 0 {
+		free = math.MaxInt64 / 2
 	}
 	if u.starved.Load() || u.overQuota {
-		room = 0
+		free = 0
 	}
+
 	j.mu.Lock()
-	room -= j.end - j.durable
+	free -= j.end - durable
+	room := free - max(0, j.reserveBytes()-reserved) - marginSegments*j.segmentBytes
+	u.available = free + reserved
 	j.room.Store(room)
+	j.headroom.Store(u.available - j.drainBytes())
 	j.mu.Unlock()
-	u.tight = room < 2*j.segmentBytes
+
+	u.tight = room < marginSegments*j.segmentBytes
 	switch {
 	case room <= 0 && !u.wasFull:
 		u.wasFull = true
@@ -140,12 +96,18 @@ func (j *Journal) measureRoom() {
 	}
 }
 
-// fits reports whether a copy would leave space for the removals that may follow it.
-// One that did not fit would stall them.
-func (j *Journal) fits(bytes int64) bool {
-	free, _, err := j.dir.Space()
-	free += j.reserve.size()
+// mayCopy reports whether there is space to copy that many bytes out of s, which empties it.
+// Copying a part of a segment would spend space and free none.
+func (j *Journal) mayCopy(s *segment, bytes int64) bool {
+	u := &j.upkeep
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return err != nil || bytes+j.end-j.durable+j.stepBytes() < free
+	bytes += j.copyOverhead(bytes)
+	removals := j.catalog.removalBytes()
+	if u.available >= removals {
+		return bytes <= u.available-removals
+	}
+	// The space for removals is short already, and only segments that leave can
+	// restore it. A retired segment that a backup is reading has not left.
+	return bytes <= u.available && bytes <= s.end && len(u.retired) == 0
 }

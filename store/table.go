@@ -29,6 +29,7 @@ func (t *table[K, V]) delete(key K) {
 type states struct {
 	short table[uint64, shortState]
 	long  table[uint64, string]
+	bytes int64 // of all the states
 }
 
 type shortState struct {
@@ -38,6 +39,7 @@ type shortState struct {
 
 // add stores the state of an entry that has none.
 func (s *states) add(id uint64, state []byte) {
+	s.bytes += int64(len(state))
 	var short shortState
 	if len(state) > len(short.bytes) {
 		s.long.set(id, string(state))
@@ -48,8 +50,16 @@ func (s *states) add(id uint64, state []byte) {
 }
 
 func (s *states) delete(id uint64) {
+	s.bytes -= int64(s.length(id))
 	s.short.delete(id)
 	s.long.delete(id)
+}
+
+func (s *states) length(id uint64) int {
+	if short, ok := s.short.m[id]; ok {
+		return int(short.length)
+	}
+	return len(s.long.m[id])
 }
 
 func (s *states) appendTo(dst []byte, id uint64) []byte {

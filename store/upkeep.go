@@ -30,6 +30,7 @@ type upkeep struct {
 	summary summary
 	scan    scanner
 
+	available int64 // the free space and the reserve, as last measured
 	tight     bool  // the disk is too full for spares, summaries and pre-writing
 	overQuota bool  // the reserve cannot grow, whatever the disk says is free
 	wasFull   bool  // as last logged
@@ -91,6 +92,7 @@ func (j *Journal) tick() {
 	u := &j.upkeep
 	j.mu.Lock()
 	u.idle, u.tickPlace = j.durable == u.tickPlace, j.durable
+	u.blocked = false
 	stopped := j.err != nil
 	if u.idle {
 		j.idle = nil
@@ -171,7 +173,7 @@ func (j *Journal) summarise() (bool, error) {
 		finished = finished[:max(0, len(finished)-1)]
 	}
 	for _, candidate := range finished {
-		if candidate.summaryBytes == 0 && !candidate.unreadable && candidate.number >= u.emptyBefore {
+		if candidate.summaryBytes == 0 && !candidate.summaryless && candidate.number >= u.emptyBefore {
 			s = candidate
 			break
 		}
@@ -187,14 +189,23 @@ func (j *Journal) summarise() (bool, error) {
 	defer done()
 	u.scan.open(file, s.salt, s.end)
 	if err := u.summary.build(j.dir, s, s.end, &u.scan); err != nil {
-		if s.unreadable = errors.As(err, new(*DamageError)); s.unreadable {
+		if errors.As(err, new(*DamageError)) {
+			s.summaryless = true
 			err = j.dir.advise(err)
 		}
 		return false, err
 	}
+	size := int64(len(u.summary.buf))
+	if size > j.Room() {
+		s.summaryless = true
+		return true, nil
+	}
+	j.charge(size)
 	if err := u.summary.save(j.dir, s); err != nil {
 		return false, err
 	}
-	s.summaryBytes = int64(len(u.summary.buf))
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s.summaryBytes = size
 	return true, nil
 }
