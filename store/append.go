@@ -120,6 +120,7 @@ func (j *Journal) enqueue(b *Batch) *group {
 			panic("store: a Batch was changed during Append")
 		}
 		g.note(r, at)
+		j.noteFormat(r)
 		if r.isPosition() {
 			j.position = string(r.value)
 		}

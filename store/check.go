@@ -1,7 +1,10 @@
 package store
 
+import "fmt"
+
 // Report says what a journal holds, and what is wrong with it.
 type Report struct {
+	Format Format
 	Values map[string]string
 	Queues map[uint32]int // the number of readable entries in each
 
@@ -27,7 +30,7 @@ func Check(dir string, o Options) (*Report, error) {
 	if err := v.verify(); err != nil {
 		return nil, err
 	}
-	return &v.report, v.gather(nil)
+	return &v.report, v.completeReport(nil)
 }
 
 // Salvage replaces a damaged journal with one of all that can still be read, and
@@ -54,9 +57,9 @@ func Salvage(dir string, o Options, mend func(*Report, *Batch) error) (*Report, 
 		return nil, err
 	}
 	if len(v.report.Damage) == 0 {
-		return &v.report, v.gather(nil)
+		return &v.report, v.completeReport(nil)
 	}
-	w, err := beginRewrite(v.dir, 1)
+	w, err := beginRewrite(v.dir, v.manifest.format, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +69,22 @@ func Salvage(dir string, o Options, mend func(*Report, *Batch) error) (*Report, 
 		return nil, err
 	}
 	return &v.report, w.finish(v.damaged...)
+}
+
+// completeReport is gather, and then finds the format. The manifest and the log each hold that, and either may be damaged.
+func (v *survey) completeReport(keep keeper) error {
+	if err := v.gather(keep); err != nil {
+		return err
+	}
+	v.report.Format = max(v.manifest.format, FirstFormat)
+	if value, raised := v.report.Values[FormatKey]; raised {
+		logged, err := ParseFormat(value)
+		if err != nil {
+			return fmt.Errorf("%s: %w", v.dir.path, err)
+		}
+		v.report.Format = max(v.report.Format, logged)
+	}
+	return nil
 }
 
 // copier writes live records as a new log.
@@ -87,8 +106,12 @@ func (c *copier) copyAll(v *survey, mend func(*Report, *Batch) error) error {
 			c.segment.close()
 		}
 	}()
-	if err := v.gather(c.copy); err != nil {
+	if err := v.completeReport(c.copy); err != nil {
 		return err
+	}
+	c.manifest.format = v.report.Format
+	if v.report.Format > FirstFormat {
+		c.batch.RaiseFormat(v.report.Format) // the damage may have taken the value
 	}
 	if err := mend(&v.report, &c.batch); err != nil {
 		return err

@@ -43,7 +43,10 @@ func (j *Journal) commit() bool {
 	if j.options.OnSync != nil {
 		began = time.Now()
 	}
-	err := j.store(s, g.buf, offset)
+	err := j.raiseFormat()
+	if err == nil {
+		err = j.store(s, g.buf, offset)
+	}
 	raised := g.sequence > j.committed.Load()
 	sequence := g.sequence
 

@@ -210,7 +210,7 @@ func TestTheManifestOutlivesOneFlipAndSalvageOutlivesItsLoss(t *testing.T) {
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	sound, _, _ := stopped(t, 15)
 	newer := bytes.Clone(sound[manifestName])
-	newer[8], newer[blockBytes+8] = 2, 2
+	newer[8], newer[blockBytes+8] = 99, 99
 	start := sound.with(manifestName, newer)
 	disk := start.disk(t)
 	stream, _ := snapshotOf(t, 1, 5)
@@ -218,9 +218,9 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	_, checked := Check(testDir, options(disk))
 	_, salvaged := Salvage(testDir, options(disk), noMending)
 	restored := Restore(testDir, bytes.NewReader(stream), options(disk))
-	stream[8] = 2
+	stream[8] = 99
 	for _, err := range []error{opened, checked, salvaged, restored, Restore("other", bytes.NewReader(stream), options(disk))} {
-		if !strings.Contains(fmt.Sprint(err), "format 2, and this version of womp reads only format 1") {
+		if !strings.Contains(fmt.Sprint(err), "format 99, and this version of womp reads only formats up to ") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync"
+	"sync/atomic"
 
 	"github.com/wompmq/womp/store/vfs"
 )
@@ -19,13 +21,13 @@ import (
 // no free space, and either a torn write or a flipped bit leaves a good copy.
 // Every future format keeps the first two fields.
 const (
-	formatVersion = 1
 	manifestMagic = "WOMP-MAN"
 	manifestBytes = 72
 	blockBytes    = 4096
 )
 
 type manifest struct {
+	format         Format
 	generation     uint64
 	journal        uint64 // random; tells this journal's segments from those of another
 	first, last    uint64 // segments; first is 0 while a restore is unfinished
@@ -39,22 +41,23 @@ func (m *manifest) fields() []*uint64 {
 }
 
 func (m manifest) encode() []byte {
-	p := le.AppendUint32([]byte(manifestMagic), formatVersion)
+	p := le.AppendUint32([]byte(manifestMagic), uint32(max(m.format, FirstFormat)))
 	for _, field := range m.fields() {
 		p = le.AppendUint64(p, *field)
 	}
 	return le.AppendUint32(p, checksum(0, p))
 }
 
-// decodeManifest returns the format that p claims, and whether it is a good copy in ours.
-func decodeManifest(p []byte) (m manifest, format uint32, ok bool) {
+// decodeManifest returns the format that p claims, and whether p is a good copy in a format that this version reads.
+func decodeManifest(p []byte) (m manifest, format Format, ok bool) {
 	if !bytes.HasPrefix(p, []byte(manifestMagic)) {
 		return m, 0, false
 	}
 	for i, field := range m.fields() {
 		*field = le.Uint64(p[12+8*i:])
 	}
-	return m, le.Uint32(p[8:]), bytes.Equal(p[:manifestBytes], m.encode())
+	m.format = Format(le.Uint32(p[8:]))
+	return m, m.format, m.format <= NewestFormat && bytes.Equal(p[:manifestBytes], m.encode())
 }
 
 func randomNumber() uint64 {
@@ -65,10 +68,14 @@ func randomNumber() uint64 {
 
 // manifestFile is the open manifest, and what it last said.
 type manifestFile struct {
+	saving sync.Mutex // upkeep saves the manifest, and a commit raises its format
 	manifest
 	file   vfs.File
 	newest int // the copy that was believed
 	good   int // how many copies passed their checksum
+
+	storedFormat atomic.Uint32 // the manifest's, for readers that must not wait for a save
+	neededFormat atomic.Uint32 // by the batches that are appended
 }
 
 // errNoJournal means that a directory has neither manifest nor segments.
@@ -102,7 +109,7 @@ func (f *manifestFile) read(d directory) error {
 	if _, err := f.file.ReadAt(p, 0); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	var formats [2]uint32
+	var formats [2]Format
 	for i := range formats {
 		m, format, ok := decodeManifest(p[i*blockBytes:])
 		formats[i] = format
@@ -113,28 +120,42 @@ func (f *manifestFile) read(d directory) error {
 			f.good++
 		}
 	}
-	switch {
+	// A good copy beside one in a newer format means that a crash interrupted the raise, before any record needed it.
+	switch claimed := max(formats[0], formats[1]); {
 	case f.good > 0:
+		f.storedFormat.Store(uint32(f.format))
 		return nil
-	case formats[0] > formatVersion:
-		return errNewerFormat(d.path, formats[0])
+	case claimed > NewestFormat:
+		return errNewerFormat(d.path, claimed)
 	}
 	return d.damage(manifestName, 0, "both copies fail their checksum")
 }
 
-func errNewerFormat(what string, format uint32) error {
-	return fmt.Errorf("%s is in journal format %d, and this version of womp reads only format %d: use a newer womp",
-		what, format, formatVersion)
+// save stores m, in the format that the file has. If it fails, either m or the manifest before it is stored.
+func (f *manifestFile) save(m manifest) error {
+	f.saving.Lock()
+	defer f.saving.Unlock()
+	m.format = f.format
+	return f.store(m)
 }
 
-// save stores m. If it fails, either m or the manifest before it is stored.
-func (f *manifestFile) save(m manifest) error {
+// raise changes the format, and nothing else.
+func (f *manifestFile) raise(format Format) error {
+	f.saving.Lock()
+	defer f.saving.Unlock()
+	m := f.manifest
+	m.format = format
+	return f.store(m)
+}
+
+func (f *manifestFile) store(m manifest) error {
 	f.generation++
 	m.generation = f.generation
 	if err := f.writeBoth(m); err != nil {
 		return err
 	}
 	f.manifest = m
+	f.storedFormat.Store(uint32(m.format))
 	return nil
 }
 

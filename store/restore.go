@@ -25,7 +25,7 @@ func Restore(dir string, snapshot io.Reader, o Options) error {
 		return err
 	}
 	defer locked.Close()
-	w, err := beginRewrite(directory{locked, dir}, h.firstFrame)
+	w, err := beginRewrite(directory{locked, dir}, h.format, h.firstFrame)
 	if err != nil {
 		return err
 	}
@@ -48,12 +48,12 @@ func readSnapshotHeader(snapshot io.Reader) (snapshotHeader, error) {
 	if err := readSnapshot(snapshot, p); err != nil {
 		return snapshotHeader{}, err
 	}
-	h := snapshotHeader{le.Uint64(p[12:]), le.Uint64(p[20:]), le.Uint64(p[28:])}
-	switch format := le.Uint32(p[8:]); {
+	h := snapshotHeader{Format(le.Uint32(p[8:])), le.Uint64(p[12:]), le.Uint64(p[20:]), le.Uint64(p[28:])}
+	switch {
 	case !bytes.HasPrefix(p, []byte(snapshotMagic)):
 		return h, errors.New("this is not a snapshot of a journal")
-	case format > formatVersion:
-		return h, errNewerFormat("the snapshot", format)
+	case h.format > NewestFormat:
+		return h, errNewerFormat("the snapshot", h.format)
 	case !bytes.Equal(p, h.encode()) || h.segments == 0:
 		return h, errors.New("the snapshot is damaged: its header fails its checksum")
 	}

@@ -17,7 +17,7 @@ type rewrite struct {
 	scan      scanner
 }
 
-func beginRewrite(d directory, firstFrame uint64) (*rewrite, error) {
+func beginRewrite(d directory, format Format, firstFrame uint64) (*rewrite, error) {
 	numbers, err := d.segmentNumbers()
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func beginRewrite(d directory, firstFrame uint64) (*rewrite, error) {
 		return nil, err
 	}
 	last := slices.Max(append(numbers, 0))
-	m := manifest{journal: randomNumber(), first: last + 1, last: last, firstFrame: firstFrame}
+	m := manifest{format: format, journal: randomNumber(), first: last + 1, last: last, firstFrame: firstFrame}
 	return &rewrite{dir: d, manifest: m, nextFrame: firstFrame}, nil
 }
 

@@ -11,9 +11,12 @@ import (
 
 // A segment begins with
 //
-//	| "WOMP-SEG" | format 4 | journal 8 | number 8 | salt 8 | checksum 4 |
+//	| "WOMP-SEG" | layout 4 | journal 8 | number 8 | salt 8 | checksum 4 |
+//
+// The layout is that of the header and the frames. It stays when the journal's [Format] is raised.
 const (
 	segmentMagic       = "WOMP-SEG"
+	segmentLayout      = 1
 	segmentHeaderBytes = 40
 )
 
@@ -51,7 +54,7 @@ func (s *segment) follow(previous *segment) {
 }
 
 func (s *segment) header(journal uint64) []byte {
-	p := le.AppendUint32([]byte(segmentMagic), formatVersion)
+	p := le.AppendUint32([]byte(segmentMagic), segmentLayout)
 	p = le.AppendUint64(le.AppendUint64(le.AppendUint64(p, journal), s.number), s.salt)
 	return le.AppendUint32(p, checksum(0, p))
 }

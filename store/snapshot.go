@@ -21,10 +21,13 @@ const (
 	partHeaderBytes     = 16
 )
 
-type snapshotHeader struct{ segments, firstFrame, nextFrame uint64 }
+type snapshotHeader struct {
+	format                          Format
+	segments, firstFrame, nextFrame uint64
+}
 
 func (h snapshotHeader) encode() []byte {
-	p := le.AppendUint32([]byte(snapshotMagic), formatVersion)
+	p := le.AppendUint32([]byte(snapshotMagic), uint32(h.format))
 	p = le.AppendUint64(le.AppendUint64(le.AppendUint64(p, h.segments), h.firstFrame), h.nextFrame)
 	return le.AppendUint32(p, checksum(0, p))
 }
@@ -58,7 +61,7 @@ func (j *Journal) Snapshot() (*Snapshot, error) {
 	if err := j.awaitDurable(); err != nil {
 		return nil, err
 	}
-	h := snapshotHeader{uint64(len(j.segments)), j.segments[0].firstFrame, j.nextFrame}
+	h := snapshotHeader{j.Format(), uint64(len(j.segments)), j.segments[0].firstFrame, j.nextFrame}
 	snap := &Snapshot{j: j, position: j.durablePosition, size: snapshotHeaderBytes, header: h.encode()}
 	for _, s := range j.segments {
 		s.pins++
