@@ -22,6 +22,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/store"
 )
 
 // Time is a moment on two clocks, in milliseconds. What outlives a restart
@@ -72,6 +73,7 @@ type Broker struct {
 	wall, steady timers
 	journal      journal
 	ids          ids
+	format       store.Format // that the log has been raised to
 	cache        cache
 
 	queues        map[protocol.Destination]*queue

@@ -2,17 +2,22 @@ package broker
 
 import (
 	"encoding/binary"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/linkwire"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
 // A message's content is what its producer sent, headers and body, in one
 // immutable string. It is made once, stored as it is, and shared by every queue
 // and outbox that holds the message.
+//
+// A skippable field has the same tag here and in a link's frame. The skippable fields
+// that this version does not know are the message's Extensions, and stay with it.
 const (
 	contentBody          = 1 // the body's kind; the body is all that follows
 	contentMode          = 2
@@ -59,23 +64,24 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 
 func encodeContent(m *protocol.Message) string {
 	var room [256]byte
-	head := appendNumberField(room[:0], contentMode, uint64(m.DeliveryMode))
+	head := record.AppendNumberField(room[:0], contentMode, uint64(m.DeliveryMode))
 	if m.Priority.Set {
-		head = appendNumberField(head, contentPriority, uint64(m.Priority.Value)+1)
+		head = record.AppendNumberField(head, contentPriority, uint64(m.Priority.Value)+1)
 	}
-	head = appendNumberField(head, contentTimeToLive, uint64(m.TimeToLive.Milliseconds()))
-	head = appendNumberField(head, contentDelay, uint64(m.Delay.Value.Milliseconds()))
-	head = appendTextField(head, contentCorrelationID, m.CorrelationID)
-	head = appendTextField(head, contentType, m.ContentType)
-	head = appendTextField(head, contentReplyTo, m.ReplyTo)
-	head = appendTextField(head, contentKey, m.Key)
-	head = appendTextField(head, contentGroup, m.Group)
-	head = appendTextField(head, contentDuplicateID, m.DuplicateID)
-	head = appendTextField(head, contentMessageID, m.MessageID)
-	head = appendTextField(head, contentVia, m.Via)
+	head = record.AppendNumberField(head, contentTimeToLive, uint64(m.TimeToLive.Milliseconds()))
+	head = record.AppendNumberField(head, contentDelay, uint64(m.Delay.Value.Milliseconds()))
+	head = record.AppendTextField(head, contentCorrelationID, m.CorrelationID)
+	head = record.AppendTextField(head, contentType, m.ContentType)
+	head = record.AppendTextField(head, contentReplyTo, m.ReplyTo)
+	head = record.AppendTextField(head, contentKey, m.Key)
+	head = record.AppendTextField(head, contentGroup, m.Group)
+	head = record.AppendTextField(head, contentDuplicateID, m.DuplicateID)
+	head = record.AppendTextField(head, contentMessageID, m.MessageID)
+	head = record.AppendTextField(head, contentVia, m.Via)
 	for _, x := range m.XHeaders {
-		head = appendText(appendText(appendText(append(head, contentXHeader), x.Name), x.Type), x.Value)
+		head = record.AppendText(record.AppendText(record.AppendText(append(head, contentXHeader), x.Name), x.Type), x.Value)
 	}
+	head = append(head, m.Extensions...)
 	head = binary.AppendUvarint(append(head, contentBody), uint64(m.BodyKind))
 
 	var content strings.Builder
@@ -88,47 +94,55 @@ func encodeContent(m *protocol.Message) string {
 // decodeContent overwrites m with substrings of content. It reuses m.XHeaders.
 func decodeContent(content string, m *protocol.Message) error {
 	*m = protocol.Message{XHeaders: m.XHeaders[:0]}
-	f := fields[string]{rest: content}
-	for f.more() {
-		switch tag := f.tag(); tag {
+	f := record.NewReader(content)
+	for f.More() {
+		switch tag := f.Tag(); tag {
 		case contentBody:
-			m.BodyKind = protocol.BodyKind(f.number())
-			m.Body = f.rest
-			return f.err
+			m.BodyKind = protocol.BodyKind(f.NumberUpTo(uint64(protocol.BodyBytes)))
+			m.Body, m.Extensions = f.Rest(), f.Skipped()
+			return f.Err()
 		case contentMode:
-			m.DeliveryMode = protocol.DeliveryMode(f.number())
+			m.DeliveryMode = protocol.DeliveryMode(f.NumberUpTo(uint64(protocol.NonPersistent)))
 		case contentPriority:
-			m.Priority = protocol.Some(int(f.number()) - 1)
+			m.Priority = protocol.Some(int(f.NumberUpTo(priorities)) - 1)
 		case contentTimeToLive:
-			m.TimeToLive = time.Duration(f.number()) * time.Millisecond
+			m.TimeToLive = time.Duration(f.Number()) * time.Millisecond
 		case contentDelay:
-			m.Delay = protocol.Some(time.Duration(f.number()) * time.Millisecond)
+			m.Delay = protocol.Some(time.Duration(f.Number()) * time.Millisecond)
 		case contentCorrelationID:
-			m.CorrelationID = f.text()
+			m.CorrelationID = f.Text()
 		case contentType:
-			m.ContentType = f.text()
+			m.ContentType = f.Text()
 		case contentReplyTo:
-			m.ReplyTo = f.text()
+			m.ReplyTo = f.Text()
 		case contentKey:
-			m.Key = f.text()
+			m.Key = f.Text()
 		case contentGroup:
-			m.Group = f.text()
+			m.Group = f.Text()
 		case contentDuplicateID:
-			m.DuplicateID = f.text()
+			m.DuplicateID = f.Text()
 		case contentMessageID:
-			m.MessageID = f.text()
+			m.MessageID = f.Text()
 		case contentVia:
-			m.Via = f.text()
+			m.Via = f.Text()
 		case contentXHeader:
-			m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: f.text(), Type: f.text(), Value: f.text()})
+			m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: f.Text(), Type: f.Text(), Value: f.Text()})
 		default:
-			f.unknown(tag)
+			f.Skip(tag)
 		}
 	}
-	if f.err == nil {
-		return errFieldCut
+	f.Fail(errors.New("it has no body"))
+	return f.Err()
+}
+
+// editContent returns a changed copy of a content that is known to decode.
+func editContent(content string, edit func(*protocol.Message)) string {
+	var m protocol.Message
+	if err := decodeContent(content, &m); err != nil {
+		panic(err)
 	}
-	return f.err
+	edit(&m)
+	return encodeContent(&m)
 }
 
 // A likeness is all that is needed to show a message, away from the lock.
@@ -136,6 +150,7 @@ type likeness struct {
 	content     string // empty while it is on disk
 	destination string
 	death       *death
+	unreadable  *protocol.Error // why fetch could not decode the content
 	id          uint64
 	message     uint64
 	timestamp   int64
@@ -161,9 +176,12 @@ func (b *Broker) likeness(q *queue, e *entry) likeness {
 }
 
 // show fills m in, but for the id of a message that this broker named. Its
-// content must be at hand, and so is known to decode.
+// content must be at hand, and so is known to decode. An unreadable message
+// shows no body and none of its producer's headers, and the cause as its dead-reason.
 func (l *likeness) show(m *protocol.Message) {
-	if err := decodeContent(l.content, m); err != nil {
+	if l.unreadable != nil {
+		*m = protocol.Message{DeliveryMode: protocol.Persistent, DeadReason: l.unreadable.Text}
+	} else if err := decodeContent(l.content, m); err != nil {
 		panic(err)
 	}
 	m.Destination, m.Timestamp, m.DeliveryCount = l.destination, l.timestamp, int(l.deliveries)
@@ -182,15 +200,22 @@ func (l *likeness) showWithID(m *protocol.Message, prefix string) {
 	}
 }
 
-// fetch reads the content if it is on disk. It reports false for a message that has gone meanwhile.
+// fetch reads the content if it is on disk. It reports false for a message that has gone meanwhile,
+// and for an unreadable one. That has passed its checksum, so it is no reason to distrust the store.
 func (l *likeness) fetch(env Env) (found bool, err error) {
 	if l.content != "" {
 		return true, nil
 	}
-	if l.content, found, err = env.Read(l.id, l.flags&spilled != 0); found {
-		err = decodeContent(l.content, &protocol.Message{})
+	content, found, err := env.Read(l.id, l.flags&spilled != 0)
+	if !found || err != nil {
+		return false, err
 	}
-	return found && err == nil, err
+	if err := decodeContent(content, &protocol.Message{}); err != nil {
+		l.unreadable = protocol.Errorf(protocol.StoreFailed, "its stored content cannot be read: %v; a newer womp may be able to deliver it", err)
+		return false, nil
+	}
+	l.content = content
+	return true, nil
 }
 
 // saturate adds one to a count that stops at its highest value.

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -16,7 +15,7 @@ import (
 //	home                               target
 //	link_lend.go       on demand       link_demand.go, link_borrow.go
 //	link_transfer.go   exactly once    link_arrival.go
-//	link_relay.go      topics, replies link_arrival.go
+//	link_relay.go      topics, replies link_arrival.go, link_identity.go
 
 // bounceDelay keeps a message that cannot cross, and does not die of that, from being tried without a pause.
 var bounceDelay = protocol.Some(time.Second)
@@ -26,6 +25,7 @@ type peer struct {
 	conn          *Conn
 	status        *linkStatus // nil on the target's side
 	name          string
+	version       int // of the frames, as both ends agreed
 	greeted       bool
 	maxFrameBytes int
 	scope         []protocol.Destination
@@ -41,19 +41,21 @@ type peer struct {
 }
 
 type links struct {
-	statuses  []*linkStatus
-	peers     []*peer // that a reply can be sent to
-	borrowers []*peer // that want to hear of this broker's consumers
-	stirred   fifo[*peer]
-	secret    string
-	pledges   map[string]*pledges // by label
-	channels  map[string]*channel // by name
+	statuses   []*linkStatus
+	peers      []*peer // that a reply can be sent to
+	borrowers  []*peer // that want to hear of this broker's consumers
+	stirred    fifo[*peer]
+	secret     string
+	pledges    map[string]*pledges // by label
+	channels   map[string]*channel // by name
+	nameOwners map[string]*channel // by the name of a broker
 }
 
 // isHome reports whether this broker's own configuration made the connection, which so needs no login.
 func (c *Conn) isHome() bool { return c.peer != nil && c.peer.status != nil }
 
-// OpenLink admits the connection of a configured link. It gets no output before it has submitted a Hello.
+// OpenLink admits the connection of a configured link. It gets no output before it has
+// submitted the target's Hello, in a request whose Version is the one that the target agreed to.
 func (b *Broker) OpenLink(key config.LinkKey, remote string) (*Conn, *protocol.Error) {
 	status := b.linkStatus(key)
 	if status == nil || status.peer != nil {
@@ -74,13 +76,11 @@ func (b *Broker) acceptLink(c *Conn, r *protocol.Request) *protocol.Error {
 	switch {
 	case c.transport != "womp" || r.Tag != 0:
 		return protocol.Errorf(protocol.UnknownCommand, "LINK opens an exchange between brokers, on WOMP's own port")
-	case r.Version != linkwire.Version:
-		return protocol.Errorf(protocol.BadHeader, "version is %d; this server's links speak version %d", r.Version, linkwire.Version)
 	case c.consumers.len > 0 || len(c.transactions) > 0:
 		return protocol.Errorf(protocol.InUse, "LINK needs a connection with no subscription, GET or transaction")
 	}
-	c.transport, c.peer = "link", &peer{conn: c}
-	b.reply(c, &protocol.Reply{Version: linkwire.Version}, 0)
+	c.transport, c.peer = "link", &peer{conn: c, version: min(r.Version, linkwire.NewestVersion)}
+	b.reply(c, &protocol.Reply{Version: c.peer.version}, 0)
 	b.greet(c.peer, &linkwire.Control{}, c.heartbeat)
 	return nil
 }
@@ -113,6 +113,9 @@ var messageFaults = []protocol.Code{protocol.BadHeader, protocol.BadDestination,
 // receive takes a frame of a link.
 func (b *Broker) receive(p *peer, verb linkwire.Verb, r *protocol.Request, content string) {
 	p.conn.ask.quiet = true
+	if p.conn.isHome() && !p.greeted {
+		p.version = max(r.Version, linkwire.Version)
+	}
 	var err *protocol.Error
 	switch {
 	case b.stopping:
@@ -138,6 +141,9 @@ func unexpected(verb linkwire.Verb) *protocol.Error {
 }
 
 func (b *Broker) receiveMessage(p *peer, verb linkwire.Verb, r *protocol.Request, content string) *protocol.Error {
+	if r.Err == nil {
+		content = b.bindReplyTo(p, r.ReplyTo, content)
+	}
 	switch {
 	case verb == linkwire.Lend && p.wants != nil:
 		return b.borrow(p, r, content)
@@ -154,6 +160,8 @@ func (b *Broker) receiveControl(p *peer, f *linkwire.Control) *protocol.Error {
 	case f.Verb == linkwire.Beat:
 	case f.Verb == linkwire.Hello && !p.greeted:
 		return b.meet(p, f)
+	case home && p.status.config.IsBridge() && f.Verb == linkwire.Refused:
+		b.setLinkState(p.status, linkUp, f.Reason)
 	case home && p.status.config.IsBridge():
 		p.consumer.prefetch = f.Prefetch // a Credit is all that its bridge says
 		b.wake(p.consumer)
@@ -236,6 +244,9 @@ func (b *Broker) prepareFrame(d *delivery, e *entry, o *Output) bool {
 	if p.conn.isHome() && p.status.config.IsBridge() {
 		return true
 	}
+	if p.version < linkwire.SkippableFieldsVersion {
+		o.content = b.withoutExtensions(o.content)
+	}
 	if c.tag != uint64(linkwire.Lend) {
 		o.subscription = b.queuesFedHere(p, d.queue, e)
 	}
@@ -255,6 +266,14 @@ func (b *Broker) prepareFrame(d *delivery, e *entry, o *Output) bool {
 	return true
 }
 
+// withoutExtensions is for a broker that would take a skippable field for an error.
+func (b *Broker) withoutExtensions(content string) string {
+	if decodeContent(content, &b.view) != nil || b.view.Extensions == "" {
+		return content
+	}
+	return editContent(content, func(m *protocol.Message) { m.Extensions = "" })
+}
+
 // unlink undoes all that a link's connection has set up, but for its consumers.
 func (b *Broker) unlink(p *peer) {
 	b.steady.stop(&p.beat)
@@ -270,13 +289,4 @@ func (b *Broker) unlink(p *peer) {
 			s.state, s.since = linkDown, b.now.Wall
 		}
 	}
-}
-
-// peerOwning returns the link to the broker that made a temporary destination, or nil.
-func (b *Broker) peerOwning(d protocol.Destination) *peer {
-	name, _, _ := strings.Cut(d.Name, "-")
-	if i := slices.IndexFunc(b.links.peers, func(p *peer) bool { return p.name == name }); i >= 0 {
-		return b.links.peers[i]
-	}
-	return nil
 }

@@ -6,14 +6,17 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
+	"github.com/wompmq/womp/store"
 )
 
 // A channel is one home broker's transfers to this one. It is never forgotten,
 // because an outage may last any time.
 type channel struct {
-	key  string // in the log
-	mark string // the ticket of the last transfer stored
-	peer *peer
+	key    string // in the log
+	mark   string // the ticket of the last transfer stored
+	login  string // of the link that last opened it
+	broker string // the broker name that it owns, if any; see link_identity.go
+	peer   *peer
 }
 
 // intake is the part of a peer that takes messages in for good.
@@ -40,10 +43,15 @@ func (b *Broker) reckon(p *peer, name string) *protocol.Error {
 	case ch == nil:
 		ch = &channel{key: keyChannel + name}
 		b.links.channels[name] = ch
-	case ch.peer != nil && ch.peer != p:
+	}
+	if err := b.mayOpenChannel(p.conn, ch); err != nil {
+		return err
+	}
+	if ch.peer != nil && ch.peer != p {
 		b.Close(ch.peer.conn)
 	}
 	if p.channel == nil {
+		b.claimChannel(p, ch)
 		b.openOutflow(p)
 	}
 	ch.peer, p.channel, p.refusing = p, ch, false
@@ -55,7 +63,7 @@ func (b *Broker) reckon(p *peer, name string) *protocol.Error {
 func (b *Broker) sayMark(p *peer, verb linkwire.Verb) {
 	ch := p.channel
 	ch.mark = strings.Clone(ch.mark)
-	b.journal.batch.Set(ch.key, string(appendText(nil, ch.mark)))
+	b.journal.batch.Set(ch.key, ch.encode())
 	b.say(p, &linkwire.Control{Verb: verb, Tickets: []string{ch.mark}}, b.journal.promise())
 }
 
@@ -93,6 +101,9 @@ func (b *Broker) arrive(p *peer, verb linkwire.Verb, r *protocol.Request, conten
 		return
 	}
 	to, err := b.arrivalTarget(p, r)
+	if err == nil && r.Extensions != "" && r.DeliveryMode != protocol.NonPersistent {
+		err = b.requireFormat(store.SkippableFieldsFormat, "a message with fields from a newer version of womp")
+	}
 	if err != nil {
 		b.refuseArrival(p, err, false)
 		return

@@ -71,8 +71,8 @@ func (b *Broker) openOutflow(p *peer) {
 
 // planReply plans a message to a temporary destination that is not here.
 func (b *Broker) planReply(c *Conn, d protocol.Destination, lenient bool) *protocol.Error {
-	if p := b.peerOwning(d); p != nil && c.peer == nil {
-		return b.planTarget(p.outflow, b.topic(d).handle)
+	if p, remote := b.replyRoute(d); p != nil && c.peer == nil {
+		return b.planTarget(p.outflow, b.topic(remote).handle)
 	}
 	if lenient {
 		return nil

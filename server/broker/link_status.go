@@ -74,6 +74,10 @@ func (b *Broker) setLinkState(s *linkStatus, state, problem string) {
 		return r
 	}, abridge(problem, maxReasonBytes))
 	switch {
+	case state == linkUp && s.state == linkUp:
+		if problem != "" && s.problem == "" {
+			b.logger.Warn("a bridge cannot move some messages", "target", s.config.URL(), "mode", s.config.Mode, "cause", problem)
+		}
 	case state == linkUp:
 		s.target = s.peer.name
 		b.logger.Info("a link is up", "target", s.config.URL(), "mode", s.config.Mode)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 )
 
@@ -22,13 +23,14 @@ const brokerNameLength = 10
 func Load(state State, o Options, now Time) (*Broker, error) {
 	b := &Broker{
 		config: o.Config, users: o.Users, logger: o.Logger, random: rand.NewChaCha8(o.Seed), nodes: o.Cluster, now: now,
+		format:        store.FirstFormat,
 		journal:       journal{log: o.Log, scratch: o.Scratch},
 		queues:        map[protocol.Destination]*queue{},
 		topics:        topics{byName: map[protocol.Destination]*topic{}, wiring: 1},
 		subscriptions: map[identity]*queue{},
 		marks:         marks{byKey: map[string]*mark{}},
 		producers:     producers{byID: map[string]*producer{}},
-		links:         links{pledges: map[string]*pledges{}, channels: map[string]*channel{}},
+		links:         links{pledges: map[string]*pledges{}, channels: map[string]*channel{}, nameOwners: map[string]*channel{}},
 		conns:         map[string]*Conn{},
 		clientIDs:     map[string]*Conn{},
 	}
@@ -72,9 +74,10 @@ type loader struct {
 
 func (l *loader) value(key, value string) (err error) {
 	key, value = strings.Clone(key), strings.Clone(value)
-	kind, name, _ := strings.Cut(key, "/")
 	var n uint64
-	switch kind {
+	switch key {
+	case store.FormatKey:
+		l.format, err = store.ParseFormat(value)
 	case keyBroker:
 		l.ids.prefix = value
 	case keyLinkSecret:
@@ -85,6 +88,7 @@ func (l *loader) value(key, value string) (err error) {
 		n, err = strconv.ParseUint(value, 10, 32)
 		l.queueNumber = max(l.queueNumber, uint32(n))
 	default:
+		kind, name, _ := strings.Cut(key, "/")
 		err = l.namedValue(kind+"/", key, name, value)
 	}
 	if err != nil {
@@ -98,19 +102,24 @@ func (l *loader) namedValue(kind, key, name, value string) (err error) {
 	switch kind {
 	case keyMark:
 		m := &mark{key: name}
-		m.message, m.timestamp, _, err = decodePair(value)
+		f := record.NewReader(value)
+		m.message, m.timestamp = f.Number(), int64(f.Number())
+		f.SkipRest()
 		l.marks.byKey[name] = m
 		l.marks.order.push(m)
-		return err
+		return f.Err()
 	case keyProducer:
 		p := &producer{key: key}
 		p.sequence, p.usedAt, p.owner, err = decodePair(value)
 		l.producers = append(l.producers, p)
 		return err
 	case keyChannel:
-		f := fields[string]{rest: value}
-		l.links.channels[name] = &channel{key: key, mark: f.text()}
-		return f.err
+		ch, err := decodeChannel(key, value)
+		l.links.channels[name] = ch
+		if ch.broker != "" {
+			l.links.nameOwners[ch.broker] = ch
+		}
+		return err
 	case keyQueue:
 		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: value})
 	case keySubscription:
@@ -120,7 +129,7 @@ func (l *loader) namedValue(kind, key, name, value string) (err error) {
 		}
 		q = l.wire(s)
 	default:
-		return errors.New("it is unknown to this version of womp")
+		return errors.New("its kind is unknown to this version of womp: use a newer womp")
 	}
 	number, err := strconv.ParseUint(name, 10, 32)
 	q.number = uint32(number)

@@ -2,11 +2,18 @@ package broker
 
 import (
 	"encoding/binary"
+	"errors"
 	"strconv"
+
+	"github.com/wompmq/womp/server/internal/record"
 )
 
 // What the broker keeps in the log, beside each message's content. All of it is
-// the stored format: later versions must read it.
+// the stored format: later versions must read it. Package record says how fields
+// are encoded, and format.go what a new field or value needs.
+//
+// A skippable field of a message's meta stays with the message. One in an entry's
+// state or in a value is dropped when a version that does not know it writes that record again.
 
 // The keys of its values. Those with a slash are followed by a name.
 const (
@@ -15,10 +22,10 @@ const (
 	keyQueueNumber  = "queues"        // the last number given to a queue, in decimal
 	keyQueue        = "queue/"        // NUMBER: the queue's name
 	keySubscription = "subscription/" // NUMBER: a durable subscription's fields
-	keyMark         = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: a pair of message number and time
+	keyMark         = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: a pair of message number and time, and then fields
 	keyProducer     = "producer/"     // PRODUCER-ID: a pair of sequence and time, then its user
 	keyLinkSecret   = "link-secret"   // from which it names its channels on other brokers
-	keyChannel      = "channel/"      // NAME: the ticket of the last transfer stored from another broker, as a text
+	keyChannel      = "channel/"      // NAME: the ticket of the last transfer stored from another broker, as a text, and then fields
 )
 
 // A message's meta is what a restart needs of it without reading its content.
@@ -59,6 +66,33 @@ const (
 	subscriptionOwner    = 7
 )
 
+// A channel's fields. They need no newer format, because readers of the first ignore whatever follows the ticket.
+const (
+	channelLogin = record.SkippableText + iota
+	channelBroker
+)
+
+func (ch *channel) encode() string {
+	dst := record.AppendTextField(record.AppendText(nil, ch.mark), channelLogin, ch.login)
+	return string(record.AppendTextField(dst, channelBroker, ch.broker))
+}
+
+func decodeChannel(key, value string) (*channel, error) {
+	f := record.NewReader(value)
+	ch := &channel{key: key, mark: f.Text()}
+	for f.More() {
+		switch tag := f.Tag(); tag {
+		case channelLogin:
+			ch.login = f.Text()
+		case channelBroker:
+			ch.broker = f.Text()
+		default:
+			f.Skip(tag)
+		}
+	}
+	return ch, f.Err()
+}
+
 func (q *queue) key() string {
 	if q.subscription != nil {
 		return keySubscription + strconv.FormatUint(uint64(q.number), 10)
@@ -72,26 +106,19 @@ func encodePair(n uint64, at int64) string {
 }
 
 func decodePair(value string) (n uint64, at int64, rest string, err error) {
-	f := fields[string]{rest: value}
-	n, at = f.number(), int64(f.number())
-	return n, at, f.rest, f.err
-}
-
-func appendFlagField(dst []byte, tag byte, on bool) []byte {
-	if on {
-		return appendNumberField(dst, tag, 1)
-	}
-	return dst
+	f := record.NewReader(value)
+	n, at = f.Number(), int64(f.Number())
+	return n, at, f.Rest(), f.Err()
 }
 
 func appendMeta(dst []byte, e *entry, key, group string, due int64) []byte {
-	dst = appendNumberField(dst, metaMessage, e.message)
-	dst = appendNumberField(dst, metaTimestamp, uint64(e.timestamp))
-	dst = appendNumberField(dst, metaPriority, uint64(e.priority))
-	dst = appendNumberField(dst, metaExpires, uint64(e.expires))
-	dst = appendNumberField(dst, metaDue, uint64(due))
-	dst = appendTextField(dst, metaKey, key)
-	return appendTextField(dst, metaGroup, group)
+	dst = record.AppendNumberField(dst, metaMessage, e.message)
+	dst = record.AppendNumberField(dst, metaTimestamp, uint64(e.timestamp))
+	dst = record.AppendNumberField(dst, metaPriority, uint64(e.priority))
+	dst = record.AppendNumberField(dst, metaExpires, uint64(e.expires))
+	dst = record.AppendNumberField(dst, metaDue, uint64(due))
+	dst = record.AppendTextField(dst, metaKey, key)
+	return record.AppendTextField(dst, metaGroup, group)
 }
 
 // save records an entry's state.
@@ -102,21 +129,21 @@ func (b *Broker) savePledged(q *queue, e *entry, pledge string, ticket uint64) {
 		return
 	}
 	x := q.extra(e)
-	dst := appendNumberField(b.record[:0], stateVersion, 1)
-	dst = appendNumberField(dst, stateDeliveries, uint64(e.deliveries))
-	dst = appendNumberField(dst, stateFailures, uint64(e.failures))
-	dst = appendNumberField(dst, stateExpires, uint64(e.expires))
-	dst = appendNumberField(dst, stateDue, uint64(x.dueTime()))
-	dst = appendFlagField(dst, stateHeld, e.state == held)
+	dst := record.AppendNumberField(b.record[:0], stateVersion, 1)
+	dst = record.AppendNumberField(dst, stateDeliveries, uint64(e.deliveries))
+	dst = record.AppendNumberField(dst, stateFailures, uint64(e.failures))
+	dst = record.AppendNumberField(dst, stateExpires, uint64(e.expires))
+	dst = record.AppendNumberField(dst, stateDue, uint64(x.dueTime()))
+	dst = record.AppendFlagField(dst, stateHeld, e.state == held)
 	if e.topic != 0 {
-		dst = appendTextField(dst, stateTopic, b.topics.handles.items[e.topic].name)
+		dst = record.AppendTextField(dst, stateTopic, b.topics.handles.items[e.topic].name)
 	}
 	if x.death != nil {
-		dst = appendTextField(dst, stateOrigin, x.death.origin)
-		dst = appendTextField(dst, stateReason, x.death.reason)
-		dst = appendNumberField(dst, stateStandIn, x.death.standIn)
+		dst = record.AppendTextField(dst, stateOrigin, x.death.origin)
+		dst = record.AppendTextField(dst, stateReason, x.death.reason)
+		dst = record.AppendNumberField(dst, stateStandIn, x.death.standIn)
 	}
-	dst = appendNumberField(appendTextField(dst, statePledge, pledge), stateTicket, ticket)
+	dst = record.AppendNumberField(record.AppendTextField(dst, statePledge, pledge), stateTicket, ticket)
 	b.record = dst
 	b.journal.batch.Mark(e.id, dst)
 }
@@ -133,68 +160,68 @@ type restored struct {
 }
 
 func (r *restored) readMeta(meta []byte) error {
-	f := fields[[]byte]{rest: meta}
-	for f.more() {
-		switch tag := f.tag(); tag {
+	f := record.NewReader(meta)
+	for f.More() {
+		switch tag := f.Tag(); tag {
 		case metaMessage:
-			r.message = f.number()
+			r.message = f.Number()
 		case metaTimestamp:
-			r.timestamp = int64(f.number())
+			r.timestamp = int64(f.Number())
 		case metaPriority:
-			r.priority = uint8(min(f.number(), priorities-1))
+			r.priority = uint8(min(f.Number(), priorities-1))
 		case metaExpires:
-			r.expires = int64(f.number())
+			r.expires = int64(f.Number())
 		case metaDue:
-			r.dueAt = int64(f.number())
+			r.dueAt = int64(f.Number())
 		case metaKey:
-			r.key = f.text()
+			r.key = f.Text()
 		case metaGroup:
-			r.group = f.text()
+			r.group = f.Text()
 		default:
-			f.unknown(tag)
+			f.Skip(tag)
 		}
 	}
-	return f.err
+	return f.Err()
 }
 
 func (r *restored) readState(state []byte) error {
 	var d death
-	f := fields[[]byte]{rest: state}
-	for f.more() {
-		switch tag := f.tag(); tag {
+	f := record.NewReader(state)
+	for f.More() {
+		switch tag := f.Tag(); tag {
 		case stateVersion:
-			f.number()
+			f.NumberUpTo(1)
 			r.expires, r.dueAt = 0, 0
 		case stateDeliveries:
-			r.deliveries = uint16(f.number())
+			r.deliveries = uint16(f.Number())
 		case stateFailures:
-			r.failures = uint16(f.number())
+			r.failures = uint16(f.Number())
 		case stateExpires:
-			r.expires = int64(f.number())
+			r.expires = int64(f.Number())
 		case stateDue:
-			r.dueAt = int64(f.number())
+			r.dueAt = int64(f.Number())
 		case stateHeld:
-			r.held = f.number() != 0
+			r.held = f.Number() != 0
 		case stateTopic:
-			r.topic = f.text()
+			r.topic = f.Text()
 		case stateOrigin:
-			d.origin = f.text()
+			d.origin = f.Text()
 		case stateReason:
-			d.reason = f.text()
+			d.reason = f.Text()
 		case statePledge:
-			r.pledge = f.text()
+			r.pledge = f.Text()
 		case stateTicket:
-			r.ticket = f.number()
+			r.ticket = f.Number()
 		case stateStandIn:
-			d.standIn = f.number()
+			d.standIn = f.Number()
 		default:
-			f.unknown(tag)
+			f.Skip(tag)
 		}
 	}
 	if d.origin != "" {
 		r.death = new(d)
 	}
-	return f.err
+	return f.Err()
 }
 
 func (b *Broker) saveSubscription(q *queue) {
@@ -202,43 +229,46 @@ func (b *Broker) saveSubscription(q *queue) {
 	if !s.durable {
 		return
 	}
-	dst := appendTextField(nil, subscriptionClientID, s.clientID)
-	dst = appendTextField(dst, subscriptionName, s.name)
+	dst := record.AppendTextField(nil, subscriptionClientID, s.clientID)
+	dst = record.AppendTextField(dst, subscriptionName, s.name)
 	for _, d := range s.topics {
-		dst = appendTextField(dst, subscriptionTopic, d.String())
+		dst = record.AppendTextField(dst, subscriptionTopic, d.String())
 	}
-	dst = appendTextField(dst, subscriptionSelector, s.source)
-	dst = appendFlagField(dst, subscriptionNoLocal, s.noLocal)
-	dst = appendFlagField(dst, subscriptionShared, s.shared)
-	dst = appendTextField(dst, subscriptionOwner, s.owner)
+	dst = record.AppendTextField(dst, subscriptionSelector, s.source)
+	dst = record.AppendFlagField(dst, subscriptionNoLocal, s.noLocal)
+	dst = record.AppendFlagField(dst, subscriptionShared, s.shared)
+	dst = record.AppendTextField(dst, subscriptionOwner, s.owner)
 	b.journal.batch.Set(q.key(), string(dst))
 }
 
 func decodeSubscription(value string) (s *subscription, err error) {
 	s = &subscription{durable: true}
-	f := fields[string]{rest: value}
-	for f.more() {
-		switch tag := f.tag(); tag {
+	f := record.NewReader(value)
+	for f.More() {
+		switch tag := f.Tag(); tag {
 		case subscriptionClientID:
-			s.clientID = f.text()
+			s.clientID = f.Text()
 		case subscriptionName:
-			s.name = f.text()
+			s.name = f.Text()
 		case subscriptionTopic:
-			s.topics = append(s.topics, parseStored(f.text()))
+			s.topics = append(s.topics, parseStored(f.Text()))
 		case subscriptionSelector:
-			s.source = f.text()
+			s.source = f.Text()
 		case subscriptionNoLocal:
-			s.noLocal = f.number() != 0
+			s.noLocal = f.Number() != 0
 		case subscriptionShared:
-			s.shared = f.number() != 0
+			s.shared = f.Number() != 0
 		case subscriptionOwner:
-			s.owner = f.text()
+			s.owner = f.Text()
 		default:
-			f.unknown(tag)
+			f.Skip(tag)
 		}
 	}
-	if f.err != nil {
-		return nil, f.err
+	if f.Err() != nil {
+		return nil, f.Err()
+	}
+	if len(s.topics) == 0 {
+		return nil, errors.New("the subscription has no topic")
 	}
 	s.selector, err = compileAccepted(s.source)
 	return s, err

@@ -85,6 +85,8 @@ func runLoads(env Env, loads []load, rule *rule) ([]load, error) {
 func (b *Broker) loaded(d *delivery, l *load) {
 	e := d.queue.find(d.entry)
 	switch {
+	case l.unreadable != nil:
+		b.setAsideUnreadable(d, l.unreadable)
 	case !l.found:
 		panic(fmt.Sprintf("broker: entry %d of %s is in memory but not in the store", e.id, d.queue.name))
 	case e.expired(b.now.Wall):

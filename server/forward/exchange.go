@@ -2,6 +2,7 @@ package forward
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
@@ -23,28 +24,54 @@ type wompLink struct {
 // exchange logs in, opens the link, and passes its frames to the broker until it is lost.
 func exchange(c *connection) error {
 	w := &wompLink{c, protocol.NewFramer(max(c.srv.Config().Limits.MaxFrameBytes, minFrameBytes)), make([]byte, readBytes)}
-	opening := protocol.AppendRequest(nil, &protocol.Request{Command: protocol.Connect, Login: c.Login, Passcode: c.passcode, Heartbeat: c.Heartbeat})
-	if err := c.write(protocol.AppendRequest(opening, &protocol.Request{Command: protocol.Link, Version: linkwire.Version})); err != nil {
+	version, err := w.handshake()
+	if err != nil {
 		return err
-	}
-	for replies := 0; replies < 2; {
-		frame, ok := w.framer.Next()
-		var err error
-		if ok {
-			replies++
-			err = checkReply(&frame)
-		} else {
-			err = w.fill()
-		}
-		if err != nil {
-			return err
-		}
 	}
 	if err := c.open(w); err != nil {
 		return err
 	}
 	c.patience = missedBeats * c.Heartbeat
-	return w.pump()
+	return w.pump(version)
+}
+
+// handshake logs in, and returns the highest version of the frames that both brokers know.
+func (w *wompLink) handshake() (version int, err error) {
+	connect := &protocol.Request{Command: protocol.Connect, Login: w.Login, Passcode: w.passcode, Heartbeat: w.Heartbeat}
+	link := &protocol.Request{Command: protocol.Link, Version: linkwire.NewestVersion}
+	if err := w.write(protocol.AppendRequest(protocol.AppendRequest(nil, connect), link)); err != nil {
+		return 0, err
+	}
+	if _, err := w.nextReply(); err != nil {
+		return 0, err
+	}
+	reply, err := w.nextReply()
+	if errors.Is(err, protocol.BadHeader) {
+		// A broker that knows only the first version refuses any other, and stays connected.
+		link.Version = linkwire.Version
+		if err := w.write(protocol.AppendRequest(nil, link)); err != nil {
+			return 0, err
+		}
+		reply, err = w.nextReply()
+	}
+	if err != nil {
+		return 0, err
+	}
+	if reply.Version > link.Version {
+		return 0, fmt.Errorf("the other broker chose version %d of the link's frames, and was offered none above %d", reply.Version, link.Version)
+	}
+	return reply.Version, nil
+}
+
+func (w *wompLink) nextReply() (*protocol.Reply, error) {
+	for {
+		if frame, ok := w.framer.Next(); ok {
+			return parseReply(&frame)
+		}
+		if err := w.fill(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (w *wompLink) fill() error {
@@ -53,22 +80,22 @@ func (w *wompLink) fill() error {
 	return err
 }
 
-// checkReply returns the error in what is not a link's frame.
-func checkReply(frame *protocol.Frame) error {
+// parseReply reads what is not a link's frame. A refusal is an error.
+func parseReply(frame *protocol.Frame) (*protocol.Reply, error) {
 	var reply protocol.Reply
 	if frame.Err != nil && frame.Err.Code == protocol.TooLarge {
-		return frame.Err
+		return nil, frame.Err
 	}
 	if frame.Err != nil || protocol.ParseReply(frame.XML, &reply) != nil {
-		return errors.New("what answers there does not speak WOMP; check the port and the scheme")
+		return nil, errors.New("what answers there does not speak WOMP; check the port and the scheme")
 	}
 	if reply.Err != nil {
-		return reply.Err
+		return nil, reply.Err
 	}
-	return nil
+	return &reply, nil
 }
 
-func (w *wompLink) pump() (err error) {
+func (w *wompLink) pump(version int) (err error) {
 	batch := make([]protocol.Request, 256)
 	for err == nil {
 		n, limits := 0, &w.srv.Config().Limits.Limits
@@ -78,10 +105,11 @@ func (w *wompLink) pump() (err error) {
 				break
 			}
 			if !linkwire.IsFrame(frame.XML) {
-				err = checkReply(&frame)
+				_, err = parseReply(&frame)
 				continue
 			}
 			linkwire.Parse(frame.XML, limits, &batch[n])
+			batch[n].Version = version
 			n++
 		}
 		w.submit(batch[:n]...)

@@ -1,12 +1,15 @@
 package linkwire
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
 // Flags is a set of a Control's flags.
@@ -77,26 +80,26 @@ func (c *Control) Ticket() string {
 
 // Encode returns the frame, without its length.
 func (c *Control) Encode() string {
-	dst := appendNumberField([]byte{byte(c.Verb)}, controlFlags, int64(c.Flags))
-	dst = appendTextField(dst, controlName, c.Name)
+	dst := record.AppendNumberField([]byte{byte(c.Verb)}, controlFlags, int64(c.Flags))
+	dst = record.AppendTextField(dst, controlName, c.Name)
 	for _, d := range c.Destinations {
-		dst = appendTextField(dst, controlDestination, d.String())
+		dst = record.AppendTextField(dst, controlDestination, d.String())
 	}
 	for _, ticket := range c.Tickets {
-		dst = appendTextField(dst, controlTicket, ticket)
+		dst = record.AppendTextField(dst, controlTicket, ticket)
 	}
-	dst = appendNumberField(dst, controlMaxFrame, int64(c.MaxFrameBytes))
-	dst = appendNumberField(dst, controlParty, int64(c.Party))
-	dst = appendTextField(dst, controlSelector, c.Selector)
-	dst = appendTextField(dst, controlKey, c.Key)
-	dst = appendTextField(dst, controlMessageID, c.MessageID)
-	dst = appendNumberField(dst, controlGroupPrefetch, int64(c.GroupPrefetch))
-	dst = appendNumberField(dst, controlPrefetch, int64(c.Prefetch))
-	dst = appendNumberField(dst, controlPolls, int64(c.Polls))
+	dst = record.AppendNumberField(dst, controlMaxFrame, c.MaxFrameBytes)
+	dst = record.AppendNumberField(dst, controlParty, c.Party)
+	dst = record.AppendTextField(dst, controlSelector, c.Selector)
+	dst = record.AppendTextField(dst, controlKey, c.Key)
+	dst = record.AppendTextField(dst, controlMessageID, c.MessageID)
+	dst = record.AppendNumberField(dst, controlGroupPrefetch, c.GroupPrefetch)
+	dst = record.AppendNumberField(dst, controlPrefetch, c.Prefetch)
+	dst = record.AppendNumberField(dst, controlPolls, c.Polls)
 	if c.Delay.Set {
-		dst = appendNumberField(dst, controlDelay, c.Delay.Value.Milliseconds()+1)
+		dst = record.AppendNumberField(dst, controlDelay, c.Delay.Value.Milliseconds()+1)
 	}
-	return string(appendTextField(dst, controlReason, c.Reason))
+	return string(record.AppendTextField(dst, controlReason, c.Reason))
 }
 
 // Request is the frame as a session takes it.
@@ -107,55 +110,56 @@ func (c *Control) Request() protocol.Request {
 // Decode reads what Encode wrote. Its strings share no memory with the frame's neighbours.
 func Decode(payload string) (*Control, *protocol.Error) {
 	c := &Control{Verb: Verb(payload[0])}
-	r := reader{rest: strings.Clone(payload[1:])}
-	for tag := r.tag(); tag != 0; tag = r.tag() {
-		if c.read(&r, tag); max(len(c.Tickets), len(c.Destinations)) > maxListed {
-			r.fail("lists more than %d tickets or destinations", maxListed)
+	r := record.NewReader(strings.Clone(payload[1:]))
+	for r.More() {
+		c.read(&r, r.Tag())
+		if max(len(c.Tickets), len(c.Destinations)) > maxListed {
+			r.Fail(fmt.Errorf("it lists more than %d tickets or destinations", maxListed))
 		}
 	}
 	if c.Name != "" && !isID(c.Name) || !xmlscan.IsText(c.Reason) {
-		r.fail("has a malformed name or reason")
+		r.Fail(errors.New("its name or reason is malformed"))
 	}
-	return c, r.err
+	return c, badFrame(r.Err())
 }
 
 // namesLimits admits any name that a broker can be configured to take.
 var namesLimits = protocol.Limits{MaxNameBytes: 32 << 10, MaxComposite: 1}
 
-func (c *Control) read(r *reader, tag byte) {
+func (c *Control) read(r *record.Reader[string], tag byte) {
 	switch tag {
 	case controlFlags:
-		c.Flags = Flags(r.number(allFlags))
+		c.Flags = Flags(r.NumberUpTo(allFlags))
 	case controlName:
-		c.Name = r.text()
+		c.Name = r.Text()
 	case controlDestination:
 		var err *protocol.Error
-		if c.Destinations, err = protocol.ParseDestinations(c.Destinations, r.text(), &namesLimits); err != nil {
-			r.fail("has a bad destination: %s", err.Text)
+		if c.Destinations, err = protocol.ParseDestinations(c.Destinations, r.Text(), &namesLimits); err != nil {
+			r.Fail(fmt.Errorf("it has a bad destination: %s", err.Text))
 		}
 	case controlTicket:
-		c.Tickets = append(c.Tickets, r.text())
+		c.Tickets = append(c.Tickets, r.Text())
 	case controlMaxFrame:
-		c.MaxFrameBytes = int(r.number(maxCount))
+		c.MaxFrameBytes = int(r.NumberUpTo(maxCount))
 	case controlParty:
-		c.Party = uint64(r.number(math.MaxInt64))
+		c.Party = r.NumberUpTo(math.MaxInt64)
 	case controlSelector:
-		c.Selector = r.text()
+		c.Selector = r.Text()
 	case controlKey:
-		c.Key = r.text()
+		c.Key = r.Text()
 	case controlMessageID:
-		c.MessageID = r.text()
+		c.MessageID = r.Text()
 	case controlGroupPrefetch:
-		c.GroupPrefetch = int(r.number(maxCount))
+		c.GroupPrefetch = int(r.NumberUpTo(maxCount))
 	case controlPrefetch:
-		c.Prefetch = int(r.number(maxCount))
+		c.Prefetch = int(r.NumberUpTo(maxCount))
 	case controlPolls:
-		c.Polls = int(r.number(maxCount))
+		c.Polls = int(r.NumberUpTo(maxCount))
 	case controlDelay:
-		c.Delay = protocol.Some(time.Duration(max(r.number(maxMilliseconds), 1)-1) * time.Millisecond)
+		c.Delay = protocol.Some(time.Duration(max(r.NumberUpTo(maxMilliseconds), 1)-1) * time.Millisecond)
 	case controlReason:
-		c.Reason = r.text()
+		c.Reason = r.Text()
 	default:
-		r.unknown(tag)
+		r.Skip(tag)
 	}
 }

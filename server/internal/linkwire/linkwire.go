@@ -13,8 +13,16 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Version is what LINK asks for.
-const Version = 1
+// The versions of the frames. A link uses the highest that both of its ends know.
+const (
+	// Version is the first, which every broker knows.
+	Version = 1 + iota
+	// SkippableFieldsVersion allows fields that a receiver skips if it does not know them.
+	SkippableFieldsVersion
+
+	// NewestVersion is what LINK asks for.
+	NewestVersion = iota
+)
 
 // Verb is a frame's first byte.
 type Verb byte
@@ -86,4 +94,18 @@ func Append(dst []byte, r *protocol.Reply) []byte {
 
 func appendLength(dst []byte, n int) []byte {
 	return append(strconv.AppendInt(dst, int64(n), 10), '\n')
+}
+
+// The highest numbers: of a count, and of a time or a duration in milliseconds.
+const (
+	maxCount        = 1<<31 - 1
+	maxMilliseconds = 1 << 43
+)
+
+// badFrame returns nil for no cause.
+func badFrame(cause error) *protocol.Error {
+	if cause == nil {
+		return nil
+	}
+	return protocol.Errorf(protocol.BadFrame, "a link's frame cannot be read: %v", cause)
 }

@@ -2,11 +2,13 @@ package linkwire
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
 // The fields of a frame with a message.
@@ -40,49 +42,56 @@ const Overhead = 256
 const maxIDBytes = 128
 
 func appendHead(dst []byte, r *protocol.Reply) []byte {
-	dst = appendTextField(dst, messageTicket, r.AckID)
-	dst = appendTextField(dst, messageSubject, r.Subscription)
-	dst = appendTextField(dst, messageDestination, r.Destination)
-	dst = appendTextField(dst, messageID, r.MessageID)
-	dst = appendNumberField(dst, messageTimestamp, r.Timestamp)
-	dst = appendNumberField(dst, messageMode, int64(r.DeliveryMode))
+	dst = record.AppendTextField(dst, messageTicket, r.AckID)
+	dst = record.AppendTextField(dst, messageSubject, r.Subscription)
+	dst = record.AppendTextField(dst, messageDestination, r.Destination)
+	dst = record.AppendTextField(dst, messageID, r.MessageID)
+	dst = record.AppendNumberField(dst, messageTimestamp, r.Timestamp)
+	dst = record.AppendNumberField(dst, messageMode, int64(r.DeliveryMode))
 	if r.Priority.Set {
-		dst = appendNumberField(dst, messagePriority, int64(r.Priority.Value)+1)
+		dst = record.AppendNumberField(dst, messagePriority, int64(r.Priority.Value)+1)
 	}
-	dst = appendNumberField(dst, messageTimeToLive, r.TimeToLive.Milliseconds())
-	dst = appendNumberField(dst, messageDelay, r.Delay.Value.Milliseconds())
-	dst = appendTextField(dst, messageCorrelationID, r.CorrelationID)
-	dst = appendTextField(dst, messageContentType, r.ContentType)
-	dst = appendTextField(dst, messageReplyTo, r.ReplyTo)
-	dst = appendTextField(dst, messageKey, r.Key)
-	dst = appendTextField(dst, messageGroup, r.Group)
-	dst = appendTextField(dst, messageDuplicateID, r.DuplicateID)
+	dst = record.AppendNumberField(dst, messageTimeToLive, r.TimeToLive.Milliseconds())
+	dst = record.AppendNumberField(dst, messageDelay, r.Delay.Value.Milliseconds())
+	dst = record.AppendTextField(dst, messageCorrelationID, r.CorrelationID)
+	dst = record.AppendTextField(dst, messageContentType, r.ContentType)
+	dst = record.AppendTextField(dst, messageReplyTo, r.ReplyTo)
+	dst = record.AppendTextField(dst, messageKey, r.Key)
+	dst = record.AppendTextField(dst, messageGroup, r.Group)
+	dst = record.AppendTextField(dst, messageDuplicateID, r.DuplicateID)
 	for _, x := range r.XHeaders {
-		dst = appendText(appendText(appendText(append(dst, messageXHeader), x.Name), x.Type), x.Value)
+		dst = record.AppendText(record.AppendText(record.AppendText(append(dst, messageXHeader), x.Name), x.Type), x.Value)
 	}
-	dst = appendNumberField(dst, messageDeliveryCount, int64(r.DeliveryCount))
-	dst = appendTextField(dst, messageOrigin, r.OriginalDestination)
-	dst = appendTextField(dst, messageDeadReason, r.DeadReason)
-	dst = appendTextField(dst, messageVia, r.Via)
+	dst = record.AppendNumberField(dst, messageDeliveryCount, int64(r.DeliveryCount))
+	dst = record.AppendTextField(dst, messageOrigin, r.OriginalDestination)
+	dst = record.AppendTextField(dst, messageDeadReason, r.DeadReason)
+	dst = record.AppendTextField(dst, messageVia, r.Via)
+	dst = append(dst, r.Extensions...)
 	return binary.AppendUvarint(append(dst, messageBody), uint64(r.BodyKind))
 }
 
 func parseMessage(fields string, limits *protocol.Limits, m *protocol.Request) *protocol.Error {
-	r := reader{rest: fields}
-	for tag := r.tag(); tag != messageBody && r.err == nil; tag = r.tag() {
-		readHeader(&r, tag, m)
+	r := record.NewReader(fields)
+	for r.More() && r.Rest()[0] != messageBody {
+		readHeader(&r, r.Tag(), m)
 		if len(m.XHeaders) > limits.MaxXHeaders {
 			return protocol.Errorf(protocol.TooLarge, "the message has too many x-headers; max-x-headers is %d", limits.MaxXHeaders)
 		}
 	}
-	m.BodyKind = protocol.BodyKind(r.number(int64(protocol.BodyBytes)))
-	if m.Body = r.rest; r.err != nil {
-		return r.err
+	if !r.More() {
+		r.Fail(errors.New("it has no body"))
+		return badFrame(r.Err())
+	}
+	r.Tag()
+	m.BodyKind = protocol.BodyKind(r.NumberUpTo(uint64(protocol.BodyBytes)))
+	m.Body, m.Extensions = r.Rest(), r.Skipped()
+	if r.Err() != nil {
+		return badFrame(r.Err())
 	}
 	if !isID(m.MessageID) || len(m.AckID) > maxIDBytes || !xmlscan.IsText(m.OriginalDestination) || !xmlscan.IsText(m.DeadReason) {
 		return protocol.Errorf(protocol.BadHeader, "the message's id, ticket, original-destination or dead-reason is malformed")
 	}
-	if len(m.OriginalDestination)+len(m.DeadReason)+len(m.Via) > max(limits.MaxHeaderBytes, 8<<10) {
+	if len(m.OriginalDestination)+len(m.DeadReason)+len(m.Via)+len(m.Extensions) > max(limits.MaxHeaderBytes, 8<<10) {
 		return protocol.Errorf(protocol.TooLarge, "the message's history is longer than max-header-bytes, %d", limits.MaxHeaderBytes)
 	}
 	// What a broker added does not count against the limits.
@@ -93,52 +102,50 @@ func parseMessage(fields string, limits *protocol.Limits, m *protocol.Request) *
 	return err
 }
 
-func readHeader(r *reader, tag byte, m *protocol.Request) {
+func readHeader(r *record.Reader[string], tag byte, m *protocol.Request) {
 	switch tag {
-	case 0:
-		r.fail("has no body")
 	case messageTicket:
-		m.AckID = r.text()
+		m.AckID = r.Text()
 	case messageSubject:
-		m.Subscription = r.text()
+		m.Subscription = r.Text()
 	case messageDestination:
-		m.Destination = r.text()
+		m.Destination = r.Text()
 	case messageID:
-		m.MessageID = r.text()
+		m.MessageID = r.Text()
 	case messageTimestamp:
-		m.Timestamp = r.number(maxMilliseconds)
+		m.Timestamp = int64(r.NumberUpTo(maxMilliseconds))
 	case messageMode:
-		m.DeliveryMode = protocol.DeliveryMode(r.number(int64(protocol.NonPersistent)))
+		m.DeliveryMode = protocol.DeliveryMode(r.NumberUpTo(uint64(protocol.NonPersistent)))
 	case messagePriority:
-		m.Priority = protocol.Some(int(r.number(10)) - 1)
+		m.Priority = protocol.Some(int(r.NumberUpTo(10)) - 1)
 	case messageTimeToLive:
-		m.TimeToLive = time.Duration(r.number(maxMilliseconds)) * time.Millisecond
+		m.TimeToLive = time.Duration(r.NumberUpTo(maxMilliseconds)) * time.Millisecond
 	case messageDelay:
-		m.Delay = protocol.Some(time.Duration(r.number(maxMilliseconds)) * time.Millisecond)
+		m.Delay = protocol.Some(time.Duration(r.NumberUpTo(maxMilliseconds)) * time.Millisecond)
 	case messageCorrelationID:
-		m.CorrelationID = r.text()
+		m.CorrelationID = r.Text()
 	case messageContentType:
-		m.ContentType = r.text()
+		m.ContentType = r.Text()
 	case messageReplyTo:
-		m.ReplyTo = r.text()
+		m.ReplyTo = r.Text()
 	case messageKey:
-		m.Key = r.text()
+		m.Key = r.Text()
 	case messageGroup:
-		m.Group = r.text()
+		m.Group = r.Text()
 	case messageDuplicateID:
-		m.DuplicateID = r.text()
+		m.DuplicateID = r.Text()
 	case messageXHeader:
-		m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: r.text(), Type: r.text(), Value: r.text()})
+		m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: r.Text(), Type: r.Text(), Value: r.Text()})
 	case messageDeliveryCount:
-		m.DeliveryCount = int(r.number(math.MaxUint16))
+		m.DeliveryCount = int(r.NumberUpTo(math.MaxUint16))
 	case messageOrigin:
-		m.OriginalDestination = r.text()
+		m.OriginalDestination = r.Text()
 	case messageDeadReason:
-		m.DeadReason = r.text()
+		m.DeadReason = r.Text()
 	case messageVia:
-		m.Via = r.text()
+		m.Via = r.Text()
 	default:
-		r.unknown(tag)
+		r.Skip(tag)
 	}
 }
 
