@@ -47,6 +47,22 @@ func (l Limits) Transform(ctx context.Context, sheet *xslt.Stylesheet, w io.Writ
 // Apply replaces the message's body and content type with the rule's output.
 // After a failure the message is as it was.
 func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) *protocol.Error {
+	body, result, err := r.run(ctx, m, params, limits)
+	if err != nil {
+		return protocol.Errorf(protocol.RuleFailed, "%v", err)
+	}
+	m.Body, m.BodyKind, m.ContentType = body, protocol.BodyText, result.MediaType
+	switch {
+	case result.WellFormed:
+		m.BodyKind = protocol.BodyXML
+	case result.Method == "xml":
+		readAsPayload(m)
+	}
+	return nil
+}
+
+// run returns the rule's output for a message.
+func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) (string, xslt.Result, error) {
 	options := xslt.Options{Name: "the body", Load: r.load, Embedded: true}
 	if len(params) > 0 {
 		options.Params = make(map[string]string, len(params))
@@ -56,17 +72,7 @@ func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol
 	}
 	var out strings.Builder
 	result, err := limits.Transform(ctx, r.sheet, &out, m.Body, options)
-	if err != nil {
-		return protocol.Errorf(protocol.RuleFailed, "%v", err)
-	}
-	m.Body, m.BodyKind, m.ContentType = out.String(), protocol.BodyText, result.MediaType
-	switch {
-	case result.WellFormed:
-		m.BodyKind = protocol.BodyXML
-	case result.Method == "xml":
-		readAsPayload(m)
-	}
-	return nil
+	return out.String(), result, err
 }
 
 var noLimits = protocol.Limits{
