@@ -14,10 +14,12 @@ import (
 type DecimalFormat struct {
 	Decimal, Grouping, Minus, Percent, PerMille, Zero, Digit, PatternSeparator rune
 	Infinity, NaN                                                              string
+	// Exponent is the exponent separator of XPath 3.1. XSLT 1.0 always has E.
+	Exponent rune
 }
 
 // DefaultDecimalFormat has the default of each attribute.
-var DefaultDecimalFormat = DecimalFormat{'.', ',', '-', '%', '‰', '0', '#', ';', "Infinity", "NaN"}
+var DefaultDecimalFormat = DecimalFormat{'.', ',', '-', '%', '‰', '0', '#', ';', "Infinity", "NaN", 'e'}
 
 // HasDigits reports whether XML can carry the ten characters from Zero on.
 func (f *DecimalFormat) HasDigits() bool {
@@ -29,7 +31,7 @@ func (f *DecimalFormat) HasDigits() bool {
 	return true
 }
 
-// Picture is a pattern of format-number(), in the syntax of Java's DecimalFormat.
+// Picture is a pattern of XSLT 1.0's format-number(), in the syntax of Java's DecimalFormat.
 type Picture struct {
 	symbols                        *DecimalFormat
 	prefix, suffix                 string

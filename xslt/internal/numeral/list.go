@@ -1,4 +1,5 @@
-// Package numeral writes numbers as xsl:number and format-number() do.
+// Package numeral writes numbers, dates and times as xsl:number and the
+// formatting functions of XPath do.
 package numeral
 
 import (
@@ -6,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
 // Format is the format attribute of xsl:number.
@@ -20,6 +23,7 @@ type Style struct {
 	Separator string
 	GroupSize int
 	Letters   string // "alphabetic", "traditional" or ""
+	Ordinal   bool   // only WriteIntegers heeds it
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
@@ -29,20 +33,35 @@ func isPunctuation(r rune) bool  { return !isAlphanumeric(r) }
 func ParseFormat(text string) Format {
 	rest := strings.TrimLeftFunc(text, isPunctuation)
 	if rest == "" {
-		return Format{prefix: text, tokens: "1"}
+		return Format{prefix: text}
 	}
 	tokens := strings.TrimRightFunc(rest, isPunctuation)
 	return Format{text[:len(text)-len(rest)], rest[len(tokens):], tokens}
 }
 
-// Write passes the parts of a formatted list to write.
+// Write passes the parts of a list to write, formatted as in XSLT 1.0.
 func (f Format) Write(numbers []int64, style Style, write func(string)) {
-	if len(numbers) == 0 {
-		return
+	if len(numbers) > 0 {
+		f.write(len(numbers), func(i int, token string) string { return style.format(numbers[i], token) }, write)
 	}
+}
+
+// WriteIntegers passes the parts of a list to write, formatted as in XSLT 3.0.
+func (f Format) WriteIntegers(integers []xsd.Atomic, style Style, write func(string)) {
+	if f.tokens == "" {
+		f.suffix = f.prefix
+	}
+	f.write(len(integers), func(i int, token string) string {
+		picture := IntegerPicture{token: token, style: style}
+		picture.digits, _ = parseDigitPattern(token) // an invalid token stands for "1"
+		return picture.Format(integers[i])
+	}, write)
+}
+
+func (f Format) write(count int, format func(i int, token string) string, write func(string)) {
 	write(f.prefix)
-	token, separator, rest := "", ".", f.tokens
-	for i, number := range numbers {
+	token, separator, rest := "1", ".", f.tokens
+	for i := range count {
 		if rest != "" {
 			if i > 0 {
 				separator, rest = cutWhile(rest, isPunctuation)
@@ -52,7 +71,7 @@ func (f Format) Write(numbers []int64, style Style, write func(string)) {
 		if i > 0 {
 			write(separator)
 		}
-		write(style.format(number, token))
+		write(format(i, token))
 	}
 	write(f.suffix)
 }
@@ -103,7 +122,9 @@ func traditional(number int64, letters []rune) (text string) {
 // Hebrew writes 15 and 16 as 9+6 and 9+7.
 var hebrewExceptions = strings.NewReplacer("יה", "טו", "יו", "טז")
 
-func (s Style) format(number int64, token string) string {
+// inLetters writes a number in the alphabet or the numerals that a token names.
+// It returns "" if the token names none, or if they do not reach the number.
+func (s Style) inLetters(number int64, token string) string {
 	const largestRoman = 4999
 	switch {
 	case number < 1:
@@ -120,6 +141,13 @@ func (s Style) format(number int64, token string) string {
 	case alphabets[token] != nil:
 		return alphabetic(number, alphabets[token])
 	}
+	return ""
+}
+
+func (s Style) format(number int64, token string) string {
+	if letters := s.inLetters(number, token); letters != "" {
+		return letters
+	}
 	zero, width := '0', 1
 	if one, size := utf8.DecodeLastRuneInString(token); isOne(one) && strings.Trim(token[:len(token)-size], string(one-1)) == "" {
 		zero, width = one-1, utf8.RuneCountInString(token)
@@ -131,15 +159,20 @@ func (s Style) format(number int64, token string) string {
 	return string(appendDigits(nil, padded(digits, width), zero, s.Separator, s.GroupSize))
 }
 
-// isOne reports whether r is the digit one of some script. Unicode keeps each
-// script's ten digits together, from zero up.
-func isOne(r rune) bool {
-	first := r
-	for unicode.IsDigit(first) {
+func isOne(r rune) bool { return unicode.IsDigit(r) && r == zeroOf(r)+1 }
+
+// zeroOf returns the zero in the script of a digit. Unicode keeps each script's
+// ten digits together, from zero up.
+func zeroOf(digit rune) rune {
+	first := digit
+	for unicode.IsDigit(first - 1) {
 		first--
 	}
-	return (r-first)%10 == 2
+	return digit - (digit-first)%10
 }
+
+// IsZero reports whether r is the digit zero of some script.
+func IsZero(r rune) bool { return unicode.IsDigit(r) && r == zeroOf(r) }
 
 func padded(digits string, width int) string {
 	return strings.Repeat("0", max(0, width-len(digits))) + digits
