@@ -131,7 +131,7 @@ func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
 func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
 	b := newBench(t)
 	newer := setting(1, "newer", 0)[0]
-	newer[0]++
+	newer[0] = byte(store.NewestFormat + 1)
 	results := b.commit(1, setting(1, "known", 0)[0], newer, setting(1, "later", 0)[0])
 	if b.holds(3, "known"); !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
 		t.Errorf("the answers are %v", results)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/store"
 )
 
 const (
@@ -33,6 +34,7 @@ func (n *Node) peerNames() []string {
 
 func (n *Node) report() report {
 	r := report{ID: n.id, Peers: n.peerNames(), Role: "follower", Joined: n.joined.Load(), Full: n.diskFull()}
+	r.Format, r.NewestFormat = n.machine.journal.Load().Format(), store.NewestFormat
 	if r.Seeded = n.seeded && !r.Joined; r.Joined {
 		r.Applied = n.machine.index()
 	}
@@ -88,6 +90,8 @@ func (n *Node) Nodes() (nodes []protocol.NodeStats) {
 		}
 		if members != nil && !includes(members, seen.ID) && (seen.Joined || seen.Seeded) {
 			node.Problem = "it has data that is not this cluster's"
+		} else if err := n.checkReadsJournal(&seen.report); err != nil {
+			node.Problem = err.Error()
 		} else if seen.Full {
 			node.Problem = "its disk is nearly full"
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/store"
 )
 
 // A report is what a node tells the others of itself.
@@ -23,6 +25,9 @@ type report struct {
 	Applied   uint64            `json:"applied"`
 	Full      bool              `json:"full"`
 	Endpoints map[string]string `json:"endpoints"` // its addresses for clients, by "womp", "https" and so on
+
+	Format       store.Format `json:"format"`        // of its journal
+	NewestFormat store.Format `json:"newest_format"` // that its version reads
 }
 
 // A sighting is the outcome of asking for a report.
@@ -98,6 +103,9 @@ func (s *survey) keepAsking(ctx context.Context, w *watch, name, address string)
 		}
 		if seen.err = withoutAddresses(seen.err); seen.err == nil && nameOf(seen.ID) != name {
 			seen.err = fmt.Errorf("%s is the node %s", address, nameOf(seen.ID))
+		}
+		if seen.err == nil {
+			n.stopIfOutdated(&seen.report)
 		}
 		seen.lag = applied - min(applied, seen.Applied)
 		s.mu.Lock()

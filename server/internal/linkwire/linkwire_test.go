@@ -126,3 +126,21 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAnUnknownFieldIsSkippedUnlessItIsRequired(t *testing.T) {
+	m := message
+	m.Extensions = "\xbf\x05later\xff\x07"
+	if r := parse(payloadOf(m)); r.Err != nil || !reflect.DeepEqual(r.Message, m) {
+		t.Errorf("got %+v", r)
+	}
+	if got, err := Decode(control.Encode() + m.Extensions); err != nil || !reflect.DeepEqual(*got, control) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	m.Extensions = "\x7f\x01x"
+	_, err := Decode(control.Encode() + m.Extensions)
+	for _, err := range []*protocol.Error{err, parse(payloadOf(m)).Err} {
+		if err == nil || err.Code != protocol.BadFrame || !strings.Contains(err.Text, "field 127") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package broker_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/linkwire"
+)
+
+// A fakeHome is the dialling end of a link, played by the test.
+type fakeHome struct {
+	*plug
+	version  int
+	refusal  *protocol.Error
+	controls []*linkwire.Control
+	messages []protocol.Message
+}
+
+type homeIdentity struct {
+	login, name, channel string
+	version              int
+	onDemand             bool
+}
+
+// dialIn opens a link to the rig, up to its Reckon.
+func (r *rig) dialIn(id homeIdentity) *fakeHome {
+	h := &fakeHome{plug: &plug{client: &client{rig: r}, broker: r.broker}}
+	r.step(func() {
+		h.conn, _ = r.broker.Open("womp", "127.0.0.1:1")
+		h.conn.Owner = h.client
+	})
+	if id.login != "" {
+		h.ok("CONNECT", "login="+id.login, "passcode=secret")
+	}
+	h.observe = h.hear
+	h.send("LINK", fmt.Sprint("version=", max(id.version, 1)))
+	hello := linkwire.Control{Verb: linkwire.Hello, Name: id.name, MaxFrameBytes: 1 << 20}
+	if id.onDemand {
+		hello.Flags, hello.Destinations = linkwire.OnDemand, []protocol.Destination{{Kind: protocol.Queue, Name: "q"}}
+	}
+	h.say(hello.Encode(), (&linkwire.Control{Verb: linkwire.Reckon, Name: id.channel}).Encode())
+	return h
+}
+
+func (h *fakeHome) hear(r *protocol.Reply) {
+	switch {
+	case r.Err != nil:
+		h.refusal = r.Err
+	case r.Command == protocol.Deliver:
+		h.messages = append(h.messages, r.Message)
+	case r.Tag == 0:
+		h.version = r.Version
+	default:
+		f, err := linkwire.Decode(r.Body)
+		is(h.rig.t, "the error", err, nil)
+		h.controls = append(h.controls, f)
+	}
+}
+
+func (h *fakeHome) say(frames ...string) {
+	h.coming = frames
+	h.pass(allFrames)
+	h.rig.settle()
+}
+
+func (h *fakeHome) last() *linkwire.Control { return h.controls[len(h.controls)-1] }
+
+// carry sends a message to the queue q.
+func (h *fakeHome) carry(verb linkwire.Verb, subject string, m protocol.Message) {
+	m.Destination, m.MessageID, m.AckID = "queue://q", "home-1", "ticket"
+	frame := linkwire.Append(nil, &protocol.Reply{Command: protocol.Deliver, Tag: uint64(verb), Subscription: subject, Message: m})
+	_, payload, _ := strings.Cut(string(frame), "\n")
+	h.say(payload)
+}
+
+func (h *fakeHome) wasSent(want ...string) {
+	h.rig.t.Helper()
+	var got []string
+	for _, m := range h.messages {
+		got = append(got, m.Destination+" "+m.Body)
+	}
+	h.messages = nil
+	equal(h.rig.t, "sent over the link", got, want)
+}
+
+const homesReplies = "temp-queue://home-secret"
+
+var (
+	linkUsers = users{"orders": `send="q"`, "renamed": `send="q, more"`, "mallory": `send="other"`}.String()
+	realHome  = homeIdentity{login: "orders", name: "home", channel: "real"}
+	impostor  = homeIdentity{login: "mallory", name: "home", channel: "forged"}
+)
+
+func TestRepliesGoOnlyToTheLoginThatHasTheBrokersName(t *testing.T) {
+	for _, settingsBefore := range []string{linkUsers, ""} {
+		r, first := newRig(t, settingsBefore), realHome
+		if settingsBefore == "" {
+			first.login = ""
+		}
+		r.dialIn(first).carry(linkwire.Transfer, "", protocol.Message{ReplyTo: homesReplies})
+		r.reload(linkUsers)
+		r.crash()
+
+		thief, service := r.dialIn(impostor), r.login("root")
+		is(t, "reply-to", service.ok("GET", "destination=q").ReplyTo, homesReplies)
+		service.refused(protocol.NotFound, "PUT", "destination="+homesReplies, "body=early")
+		home := r.dialIn(realHome)
+		service.put(homesReplies, "answer")
+		service.put("temp-topic://home-news", "news")
+		home.wasSent(homesReplies+" answer", "temp-topic://home-news news")
+		thief.wasSent()
+	}
+}
+
+func TestAnImpostorWhoComesFirstNeitherGetsRepliesNorStopsThem(t *testing.T) {
+	r, onDemand := newRig(t, linkUsers), realHome
+	r.dialIn(impostor)
+	r.dialIn(realHome).carry(linkwire.Transfer, "", protocol.Message{Body: "stored", ReplyTo: "queue://q, " + homesReplies})
+	r.crash()
+
+	onDemand.onDemand = true
+	thief, home, service := r.dialIn(impostor), r.dialIn(onDemand), r.login("root")
+	service.subscribe("q")
+	home.carry(linkwire.Lend, home.last().Name, protocol.Message{Body: "lent", ReplyTo: homesReplies})
+	requests := service.gets("stored", "lent")
+	for _, request := range requests {
+		r.login("root").put(request.ReplyTo, "answer")
+	}
+	home.wasSent(homesReplies+" answer", homesReplies+" answer")
+	home.pull()
+	service.refused(protocol.NotFound, "PUT", "destination="+requests[1].ReplyTo, "body=late")
+	thief.wasSent()
+}
+
+func TestALinkWithAnotherLoginsNameCannotAskForItsReplies(t *testing.T) {
+	r := newRig(t, linkUsers)
+	home := r.dialIn(realHome)
+	thief := r.dialIn(homeIdentity{login: "renamed", name: "home", channel: "forged"})
+	thief.carry(linkwire.Transfer, "", protocol.Message{ReplyTo: homesReplies})
+	r.login("root").put(homesReplies, "answer")
+	home.wasSent(homesReplies + " answer")
+	thief.wasSent()
+}
+
+func TestNobodyTakesTheNameOfAConfiguredTarget(t *testing.T) {
+	n := newNetwork(t, `<forward to="b"/>`+linkUsers, "")
+	a, b := n.rigs[0], n.rigs[1]
+	thief := a.dialIn(homeIdentity{login: "mallory", name: b.broker.Name(), channel: "forged"})
+	n.plugAll()
+	caller, service := b.connect(), a.login("root")
+	replies := caller.ok("PUT", "destination=q", "reply-to=auto").ReplyTo
+	service.put(replies, "answer")
+	n.settle()
+	caller.gets("answer")
+	n.cut()
+	service.refused(protocol.NotFound, "PUT", "destination="+replies, "body=late")
+	thief.wasSent()
+}
+
+func TestAChannelBelongsToItsLogin(t *testing.T) {
+	r := newRig(t, linkUsers)
+	as := func(login string) *fakeHome {
+		return r.dialIn(homeIdentity{login: login, name: "home", channel: "real"})
+	}
+	wantRefusal := func(h *fakeHome) {
+		t.Helper()
+		if h.refusal == nil || h.refusal.Code != forbidden || !h.closed || h.last().Verb == linkwire.Mark {
+			t.Fatalf("it was told %v and %+v", h.refusal, h.last())
+		}
+	}
+	home := as("orders")
+	home.carry(linkwire.Transfer, "", protocol.Message{})
+	wantRefusal(as("mallory"))
+	wantRefusal(as("renamed"))
+	is(t, "the real link is closed", home.closed, false)
+
+	r.crash()
+	wantRefusal(as("mallory"))
+	home = as("renamed")
+	is(t, "the mark, for a login with the same rights", home.last().Ticket(), "ticket")
+	r.login("root").put(homesReplies, "answer")
+	home.wasSent(homesReplies + " answer")
+
+	r.reload(users{"orders": `send="q"`}.String())
+	is(t, "the mark, once its owner is removed", as("orders").last().Ticket(), "ticket")
+}
