@@ -17,6 +17,11 @@ import (
 const (
 	clusterPollInterval = 100 * time.Millisecond
 	transferTime        = 30 * time.Second
+	// A leader closes its connections as soon as it has agreed to hand over. One that answers this many polls
+	// afterwards has given the handover up and serves again.
+	resumedPolls = 10
+	// A new node that is unreachable for this many polls in a row is not catching up.
+	unreachablePolls = 100
 )
 
 func clusterCommand() *cli.Command {
@@ -66,7 +71,7 @@ Examples:
 			Name:      "transfer",
 			Usage:     "hand the lead to another node",
 			UsageText: "womp cluster transfer [NAME] [FLAGS]",
-			Description: `Without NAME the leader picks one.
+			Description: `Without NAME the leader picks one. If the lead does not pass, the command fails and says who leads.
 
 Examples:
   womp cluster transfer b`,
@@ -115,11 +120,33 @@ func runClusterAdd(c *cli.Context) error {
 			return err
 		}
 		fmt.Fprintf(c.App.ErrWriter, "Added %s. Waiting until it has caught up, which goes on if you interrupt.\n", name)
-		_, err := awaitNode(c.Context, conn, func(n protocol.NodeStats) bool {
-			return n.Name == name && (n.Role == "follower" || n.Role == "leader")
-		})
-		return err
+		return awaitVote(c.Context, conn, name)
 	})
+}
+
+// awaitVote waits until a node that was added has its vote. It fails if the node is removed or stops answering.
+func awaitVote(ctx context.Context, conn *client.Client, name string) error {
+	for missed := 0; ; time.Sleep(clusterPollInterval) {
+		nodes, err := conn.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(nodes, func(n protocol.NodeStats) bool { return n.Name == name })
+		if i < 0 {
+			return fmt.Errorf("%s is no longer a member of the cluster", name)
+		}
+		switch nodes[i].Role {
+		case "follower", "leader":
+			return nil
+		case "unreachable":
+			missed++
+		default:
+			missed = 0
+		}
+		if missed == unreachablePolls {
+			return fmt.Errorf("%s was added but does not answer (%s); it gets its vote when it returns and catches up, unless you remove it", name, printable(nodes[i].Problem))
+		}
+	}
 }
 
 func runClusterRemove(c *cli.Context) error {
@@ -137,34 +164,47 @@ func runClusterTransfer(c *cli.Context) error {
 	ctx, cancel := context.WithTimeout(c.Context, transferTime)
 	defer cancel()
 	return withClient(ctx, c, func(conn *client.Client) error {
-		before, err := awaitNode(ctx, conn, func(n protocol.NodeStats) bool { return n.Role == "leader" })
+		before, err := currentLeader(ctx, conn)
 		if err == nil {
 			err = conn.TransferLeadership(ctx, name)
 		}
 		if err != nil {
 			return err
 		}
-		after, err := awaitNode(ctx, conn, func(n protocol.NodeStats) bool {
-			return n.Role == "leader" && (n.Name == name || name == "" && n.Name != before.Name)
-		})
-		if errors.Is(err, context.DeadlineExceeded) {
-			return fmt.Errorf("the lead did not pass within %s; see the log of %s, and womp cluster status", transferTime, before.Name)
-		} else if err == nil {
-			fmt.Fprintf(c.App.ErrWriter, "%s is the leader.\n", printable(after.Name))
+		after := before
+		for poll := 0; poll < resumedPolls && after == before && name != before && err == nil; poll++ {
+			time.Sleep(clusterPollInterval)
+			after, err = currentLeader(ctx, conn)
 		}
-		return err
+		switch {
+		case errors.Is(err, context.DeadlineExceeded):
+			return fmt.Errorf("%s agreed to hand over, but no leader answered within %s; see womp cluster status", printable(before), transferTime)
+		case err != nil:
+			return fmt.Errorf("%s agreed to hand over, but the outcome is unknown: %w", printable(before), err)
+		case after == before && name != before:
+			return fmt.Errorf("the lead did not pass, and %s is still the leader; the log of %[1]s says why", printable(before))
+		case after != name && name != "":
+			return fmt.Errorf("the lead passed to %s, not to %s", printable(after), name)
+		}
+		fmt.Fprintf(c.App.ErrWriter, "%s is the leader.\n", printable(after))
+		return nil
 	})
 }
 
-// awaitNode asks until there is such a node.
-func awaitNode(ctx context.Context, conn *client.Client, such func(protocol.NodeStats) bool) (protocol.NodeStats, error) {
+// currentLeader asks until a node leads, and returns that node's name. A former leader may be listed in its old
+// role for a while, so only the latest term counts.
+func currentLeader(ctx context.Context, conn *client.Client) (string, error) {
 	for {
 		nodes, err := conn.Nodes(ctx)
 		if err != nil {
-			return protocol.NodeStats{}, err
+			return "", err
 		}
-		if i := slices.IndexFunc(nodes, such); i >= 0 {
-			return nodes[i], nil
+		var latest int64
+		for _, n := range nodes {
+			latest = max(latest, n.Term)
+		}
+		if i := slices.IndexFunc(nodes, func(n protocol.NodeStats) bool { return n.Role == "leader" && n.Term == latest }); i >= 0 {
+			return nodes[i].Name, nil
 		}
 		time.Sleep(clusterPollInterval)
 	}

@@ -23,6 +23,9 @@ func (s sighting) caughtUp(id raft.ServerID) bool {
 func (n *Node) admit(r *raft.Raft) error {
 	n.changing.Lock()
 	defer n.changing.Unlock()
+	if n.handingOver.Load() {
+		return nil // a new entry in the log would cost the successor its election
+	}
 	members := n.members()
 	for _, m := range members {
 		name, seen := nameOf(m.ID), n.sightingOf(m)
@@ -33,6 +36,8 @@ func (n *Node) admit(r *raft.Raft) error {
 			return n.await(r.AddNonvoter(seen.ID, raftAddress(seen.ID, address), 0, callTimeout))
 		case m.Suffrage == raft.Voter || !seen.caughtUp(m.ID):
 			continue
+		case !n.enoughAnswer(r, []raft.Server{m}, 1):
+			continue // a vote for a node that has just frozen could cost the majority
 		}
 		for _, former := range named(members, name) {
 			if former.ID != m.ID {
@@ -56,24 +61,29 @@ func (n *Node) await(future raft.Future) error {
 		return err
 	case <-time.After(callTimeout):
 		return errors.New("a majority did not answer in time")
+	case <-n.ctx.Done():
+		return errors.New("this node is stopping")
 	}
 }
 
 // Change implements server.Cluster.
 func (n *Node) Change(action protocol.Action, name, address string) *protocol.Error {
-	n.changing.Lock()
-	defer n.changing.Unlock()
-	r, members := n.raft.Load(), n.members()
-	if action != protocol.ActionAdd && name != "" && len(named(members, name)) == 0 {
+	if action != protocol.ActionAdd && name != "" && len(named(n.members(), name)) == 0 {
 		return protocol.Errorf(protocol.NotFound, "the cluster has no node %.80q", name)
 	}
-	switch action {
-	case protocol.ActionAdd:
-		return n.add(r, members, name, address)
-	case protocol.ActionRemove:
-		return n.remove(r, members, name)
+	r := n.raft.Load()
+	if action == protocol.ActionTransfer {
+		return n.transfer(r, name)
+	}
+	n.changing.Lock()
+	defer n.changing.Unlock()
+	switch {
+	case n.handingOver.Load():
+		return errHandingOver
+	case action == protocol.ActionAdd:
+		return n.add(r, n.members(), name, address)
 	default:
-		return n.transfer(name)
+		return n.remove(r, n.members(), name)
 	}
 }
 
@@ -114,6 +124,9 @@ func (n *Node) remove(r *raft.Raft, members []raft.Server, name string) *protoco
 	if present := n.present(rest); present < majority(len(rest)) {
 		return protocol.Errorf(protocol.InUse, "without %s only %d of %d nodes would answer, which is no majority", name, present, len(rest))
 	}
+	if !n.enoughAnswer(r, rest, majority(len(rest))) {
+		return protocol.Errorf(protocol.InUse, "without %s there would be no majority: fewer than %d of the other %d nodes answer and have caught up", name, majority(len(rest)), len(rest))
+	}
 	n.logger.Info("removing a node", "node", name)
 	for _, m := range named(members, name) {
 		if err := n.await(r.RemoveServer(m.ID, 0, callTimeout)); err != nil {
@@ -131,38 +144,6 @@ func (n *Node) present(members []raft.Server) (count int) {
 		}
 	}
 	return count
-}
-
-// transfer only asks: handing over ends the connection that waits for this answer.
-func (n *Node) transfer(name string) *protocol.Error {
-	if name == n.settings.Node {
-		return nil
-	}
-	successor, found := n.successor(name)
-	switch {
-	case !found && name == "":
-		return protocol.Errorf(protocol.NotFound, "no other node answers and has caught up")
-	case !found:
-		return protocol.Errorf(protocol.NotFound, "%s cannot lead: it does not answer, or has not caught up", name)
-	}
-	select {
-	case n.handover <- successor:
-		return nil
-	default:
-		return protocol.Errorf(protocol.InUse, "the lead is being handed over already")
-	}
-}
-
-// successor returns the voter with this name, or with "" the one that is furthest, if it is fit to lead.
-func (n *Node) successor(name string) (best raft.Server, found bool) {
-	var least uint64
-	for _, m := range voters(n.members()) {
-		seen := n.sightingOf(m)
-		if m.ID != n.id && (name == "" || name == nameOf(m.ID)) && seen.caughtUp(m.ID) && (!found || seen.lag < least) {
-			best, found, least = m, true, seen.lag
-		}
-	}
-	return best, found
 }
 
 func outcome(err error) *protocol.Error {

@@ -211,7 +211,7 @@ func (s raftStream) Dial(member raft.ServerAddress, _ time.Duration) (net.Conn, 
 	if r.ID != id {
 		err = fmt.Errorf("%s is now %s, not %s", address, r.ID, id)
 	} else if _, err = c.Write([]byte{askRaft}); err == nil {
-		return c, nil
+		return closeWhenSilent(c, callTimeout, func() bool { return s.survey.of(address).is(id) }), nil
 	}
 	c.Close()
 	return nil, err

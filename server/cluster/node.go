@@ -40,6 +40,9 @@ type Node struct {
 	changing sync.Mutex // held for a change of members
 	handover chan raft.Server
 
+	transport   *transport  // set before raft is
+	handingOver atomic.Bool // from the request for a transfer until the handover has ended
+
 	ctx     context.Context // ends when the node is to stop
 	stop    context.CancelFunc
 	running sync.WaitGroup

@@ -3,9 +3,11 @@
 package cluster_test
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"sync"
+	"testing"
 )
 
 // A network puts a proxy between each node and each other, and loses what it is told to.
@@ -15,31 +17,72 @@ type network struct {
 	stalled map[route]bool // no bytes flow this way, on anybody's connections
 	barred  map[route]bool // calls that go this way are cut off
 	calls   map[net.Conn]route
+	trap    *trap
+}
+
+// A trap is an action that waits for one kind of Raft's calls.
+type trap struct {
+	call   byte
+	action func(route)
+}
+
+// Each of Raft's calls begins with a byte that gives its kind.
+const (
+	callRequestVote     = 1
+	callInstallSnapshot = 2
+	callTimeoutNow      = 3
+)
+
+// before runs the action once, when the next call of this kind has been sent and has yet to arrive.
+func (w *network) before(call byte, action func(route)) {
+	w.change(func() { w.trap = &trap{call, action} })
+}
+
+func (w *network) runTrap(sent []byte, r route) {
+	sent = bytes.TrimPrefix(sent, []byte("R")) // the byte that hands a new connection to Raft
+	var due *trap
+	w.change(func() {
+		if w.trap != nil && bytes.Contains(sent, []byte("ProtocolVersion")) && sent[0] == w.trap.call {
+			due, w.trap = w.trap, nil
+		}
+	})
+	if due != nil {
+		due.action(r)
+	}
 }
 
 type route struct{ from, to *node }
 
 func (r route) back() route { return route{r.to, r.from} }
 
-// separate rewrites the nodes' --peers, so that they meet only through the network.
-func separate(c cluster) *network {
-	t := c[0].t
+func newNetwork(t testing.TB) *network {
 	w := &network{stalled: map[route]bool{}, barred: map[route]bool{}, calls: map[net.Conn]route{}}
 	w.changed.L = &w.mu
 	t.Cleanup(w.heal)
+	return w
+}
+
+// separate rewrites the nodes' --peers, so that they meet only through the network.
+func separate(c cluster) *network {
+	w := newNetwork(c[0].t)
 	for _, from := range c {
 		from.peers = c.peers(func(to *node) string {
 			if to == from {
 				return to.replication
 			}
-			l, err := net.Listen("tcp", "127.0.0.1:0")
-			check(t, err)
-			t.Cleanup(func() { l.Close() })
-			go w.accept(l, route{from, to})
-			return l.Addr().String()
+			return w.proxy(route{from, to})
 		})
 	}
 	return w
+}
+
+// proxy returns an address that leads along the route.
+func (w *network) proxy(r route) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	check(r.from.t, err)
+	r.from.t.Cleanup(func() { l.Close() })
+	go w.accept(l, r)
+	return l.Addr().String()
 }
 
 func (w *network) accept(l net.Listener, r route) {
@@ -77,6 +120,7 @@ func (w *network) carry(to io.Writer, from io.Reader, r route, done chan<- struc
 	for err := error(nil); err == nil; {
 		var n int
 		n, err = from.Read(buffer)
+		w.runTrap(buffer[:n], r)
 		w.mu.Lock()
 		for w.stalled[r] {
 			w.changed.Wait()

@@ -3,9 +3,12 @@ package cluster
 import (
 	"errors"
 	"io"
+	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -17,19 +20,42 @@ const (
 	stallTimeouts = 25
 )
 
-var errStalled = errors.New("this node's disk does not answer, so it lets the others elect a leader")
+var (
+	errStalled       = errors.New("this node's disk does not answer, so it lets the others elect a leader")
+	errPromised      = errors.New("this node has answered a leader within the election timeout, so it asks for no votes yet")
+	errLeaderRemains = errors.New("the leader has not stepped down, so this node asks for no other votes")
+)
 
-// transport is Raft's own, with the lease and with retries.
+// transport is Raft's own, with the lease, with retries, and with its own handling of heartbeats.
 type transport struct {
 	*raft.NetworkTransport
-	node *Node
+	node   *Node
+	leader *leaderTracker
+
+	calls       chan raft.RPC      // to Raft's main loop
+	answered    chan raft.RPC      // a heartbeat that the transport has answered, and the main loop has yet to see
+	leaderVotes singleflight.Group // by term
 }
 
+// newTransport makes the node's transport, and sets n.transport.
 func (n *Node) newTransport() *transport {
-	return &transport{node: n, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: raftStream{n}, Logger: libraryLogger(n.logger), Timeout: callTimeout, MaxPool: pooledConns,
-		MaxRPCsInFlight: 1, // as there is one proposal at a time
-	})}
+	n.transport = &transport{
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream: raftStream{n}, Logger: libraryLogger(n.logger), Timeout: callTimeout, MaxPool: pooledConns,
+			MaxRPCsInFlight: 1, // as there is one proposal at a time
+		}),
+		node:     n,
+		leader:   &leaderTracker{timeout: n.settings.ElectionTimeout, now: n.lease.now},
+		calls:    make(chan raft.RPC),
+		answered: make(chan raft.RPC, 1),
+	}
+	go n.transport.relayCalls()
+	return n.transport
+}
+
+// header names this node in a call or an answer that does not come from Raft itself.
+func (t *transport) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.node.id), Addr: []byte(t.LocalAddr())}
 }
 
 // AppendEntries waits for a node that is away. Raft would back off for up to
@@ -80,7 +106,7 @@ func (t *transport) awaitReturn(id raft.ServerID, target raft.ServerAddress, ter
 	_, address := n.locate(target)
 	for {
 		time.Sleep(min(n.tick/4, 25*time.Millisecond))
-		if r := n.raft.Load(); r == nil || r.State() != raft.Leader || r.CurrentTerm() != term || !includes(n.members(), id) {
+		if r := n.raft.Load(); r == nil || !leadsIn(r, term) || !includes(n.members(), id) {
 			return false
 		}
 		if n.survey.of(address).is(id) {
@@ -94,9 +120,44 @@ func (t *transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, 
 	return redial(func() error { return t.NetworkTransport.RequestPreVote(id, target, call, answer) })
 }
 
-// RequestVote implements raft.Transport.
+// RequestVote implements raft.Transport. A candidate votes for itself, so it keeps its promise to the leader by
+// asking for no votes.
+//
+// In a handover the voters waive their promises. A successor that was frozen may start that election long after
+// the leader has given up and resumed deliveries, so it asks the others only once the leader has stepped down.
 func (t *transport) RequestVote(id raft.ServerID, target raft.ServerAddress, call *raft.RequestVoteRequest, answer *raft.RequestVoteResponse) error {
+	if call.LeadershipTransfer {
+		leader := t.leader.current()
+		vote, err := t.askLeaderToStepDown(leader, call)
+		if id == leader.id {
+			*answer = vote
+			return err
+		}
+		// A leader whose port is closed has exited. An older version may exit before its answer is sent.
+		if err != nil && !errors.Is(err, syscall.ECONNREFUSED) {
+			return err
+		}
+	} else if t.leader.promised() {
+		return errPromised
+	}
 	return redial(func() error { return t.NetworkTransport.RequestVote(id, target, call, answer) })
+}
+
+// askLeaderToStepDown asks for the vote of the leader of the term before the call's. Whether or not that leader
+// grants the vote, it has stepped down if it answers in the call's term.
+func (t *transport) askLeaderToStepDown(leader knownLeader, call *raft.RequestVoteRequest) (raft.RequestVoteResponse, error) {
+	if leader.term+1 != call.Term {
+		return raft.RequestVoteResponse{}, errLeaderRemains
+	}
+	vote, err, _ := t.leaderVotes.Do(strconv.FormatUint(call.Term, 10), func() (any, error) {
+		var answer raft.RequestVoteResponse
+		err := redial(func() error { return t.NetworkTransport.RequestVote(leader.id, leader.address, call, &answer) })
+		if err == nil && answer.Term < call.Term {
+			err = errLeaderRemains
+		}
+		return answer, err
+	})
+	return vote.(raft.RequestVoteResponse), err
 }
 
 // redial gets past pooled connections that have died, each of which would cost an election.
