@@ -112,6 +112,9 @@ func (n *Node) add(r *raft.Raft, members []raft.Server, name, address string) *p
 	case seen.Joined || seen.Seeded:
 		return protocol.Errorf(protocol.InUse, "%s has data already: start it with an empty data directory, and this cluster's nodes in its --peers", name)
 	}
+	if err := n.checkReadsJournal(&seen); err != nil {
+		return protocol.Errorf(protocol.InUse, "%s cannot join: %v", name, err)
+	}
 	n.logger.Info("adding a node; it has no vote until it has caught up", "node", name, "address", peer.Address)
 	return outcome(n.await(r.AddNonvoter(seen.ID, raftAddress(seen.ID, peer.Address), 0, callTimeout)))
 }
