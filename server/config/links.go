@@ -56,6 +56,7 @@ type LinkAccess struct {
 	CAFile              string // empty for the system's roots
 	VirtualHost         string
 	Heartbeat           time.Duration
+	MaxInFlight         int // the most messages that a bridge sends ahead of their receipts; 0 stands for 1
 }
 
 // An Outlet keeps what is published to some topics until one of the targets of
@@ -82,7 +83,7 @@ func (e *linkElement) onlyBridges() bool {
 func (r *reader) linkAttributes(e *linkElement) map[string]setter {
 	e.Heartbeat = 5 * time.Second
 	return map[string]setter{
-		"destinations":  into(&e.destinations, r.destinations(anyKind, patterns)),
+		"destinations":  into(&e.destinations, r.linkDestinations),
 		"login":         into(&e.Login, parseText),
 		"passcode-file": into(&e.PasscodeFile, r.parsePath),
 		"ca":            into(&e.CAFile, r.parsePath),
@@ -91,10 +92,22 @@ func (r *reader) linkAttributes(e *linkElement) map[string]setter {
 	}
 }
 
+// linkDestinations also reads /amq/queue/NAME, which is how RabbitMQ spells a queue that exists.
+func (r *reader) linkDestinations(list string) ([]protocol.Destination, error) {
+	members := strings.Split(list, ",")
+	for i, member := range members {
+		if name, ok := strings.CutPrefix(strings.TrimSpace(member), "/amq/queue/"); ok {
+			members[i] = "queue://" + name
+		}
+	}
+	return r.destinations(anyKind, patterns)(strings.Join(members, ","))
+}
+
 func (r *reader) forwardForm() form {
 	e := &linkElement{destinations: []protocol.Destination{{Kind: protocol.Queue, Name: ">"}, {Kind: protocol.Topic, Name: ">"}}}
 	attributes := r.linkAttributes(e)
 	attributes["to"] = into(&e.peers, parseTargets)
+	attributes["max-in-flight"] = into(&e.MaxInFlight, parseMaxInFlight)
 	attributes["mode"] = func(text string) error {
 		store, err := either(string(Demand), string(Store))(text)
 		if e.mode = Demand; store {
@@ -104,6 +117,8 @@ func (r *reader) forwardForm() form {
 	}
 	return form{required: []string{"to"}, attributes: attributes, finish: func(int) error {
 		switch bridges := slices.ContainsFunc(e.peers, LinkKey.IsBridge); {
+		case e.MaxInFlight > 0 && !e.onlyBridges():
+			return errors.New("max-in-flight is for bridges, so each target must be stomp:// or stomps://")
 		case e.mode == "" && e.onlyBridges():
 			e.mode = Store
 		case bridges && e.mode != Store:
@@ -134,6 +149,9 @@ func (r *reader) addLinks(e *linkElement) error {
 	case e.CAFile != "" && slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsSecure() }):
 		return errors.New("ca is for TLS, which takes womps:// or stomps://")
 	}
+	if e.mode == Store && e.MaxInFlight == 1 {
+		e.MaxInFlight = 0 // so that the default agrees with an element that spells it out
+	}
 	topics := pattern.Of(protocol.Topic, e.destinations)
 	for i := range topics {
 		if both := pattern.Common(topics[:i], topics[i:i+1]); both != nil && e.mode == Import {
@@ -152,7 +170,7 @@ func (r *reader) addLinks(e *linkElement) error {
 			l = r.config.Link(key)
 		}
 		if l.LinkAccess != e.LinkAccess {
-			return fmt.Errorf("an earlier element links to %s in the same mode; both need the same login, passcode-file, ca, virtual-host and heartbeat", key.URL())
+			return fmt.Errorf("an earlier element links to %s in the same mode; both need the same login, passcode-file, ca, virtual-host, heartbeat and max-in-flight", key.URL())
 		}
 		for _, d := range e.destinations {
 			if !slices.Contains(l.Destinations, d) {
@@ -226,6 +244,14 @@ func parseTargets(list string) (peers []LinkKey, err error) {
 		peers = append(peers, key)
 	}
 	return peers, nil
+}
+
+func parseMaxInFlight(s string) (int, error) {
+	n, err := strconv.Atoi(s)
+	if err != nil || n < 1 || n > 1000 {
+		return 0, errors.New("it must be a whole number from 1 to 1000")
+	}
+	return n, nil
 }
 
 func parseHeartbeat(s string) (time.Duration, error) {

@@ -39,6 +39,8 @@ func TestAMistakenLinkIsRefusedWithItsCause(t *testing.T) {
 		`<forward to="stomp://b, c"/>`:                                           `mode="store"`,
 		`<forward to="b"/><forward to="b" mode="store"/>`:                        "arrive twice",
 		`<forward to="b"/><forward to="b" destinations="q" heartbeat="1s"/>`:     "the same login",
+		`<forward to="stomp://b" max-in-flight="0"/>`:                            "1 to 1000",
+		`<forward to="b" max-in-flight="5"/>`:                                    "for bridges",
 		`<import from="b" destinations="q"/>`:                                    "stomp://",
 		`<import from="stomp://b"/>`:                                             "destinations",
 		`<import from="stomp://b" destinations="topic://a.>, topic://*.Order"/>`: "arrive twice",
@@ -47,6 +49,13 @@ func TestAMistakenLinkIsRefusedWithItsCause(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want %q in it", elements, err, cause)
 		}
+	}
+}
+
+func TestRabbitMQsSpellingOfAnExistingQueueNamesThatQueue(t *testing.T) {
+	got := parse(t, `<import from="stomp://b" destinations="/amq/queue/a, /amq/queue/b, /topic/c"/>`).Links[0].Destinations
+	if fmt.Sprint(got) != "[queue://a queue://b topic://c]" {
+		t.Errorf("got %v", got)
 	}
 }
 

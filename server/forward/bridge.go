@@ -3,6 +3,7 @@ package forward
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,20 +12,44 @@ import (
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
+// A bridge reads frames within these bounds even where this broker's limits are
+// lower, so that it can name a message that is over those limits and read on.
+const (
+	minBridgeFrameBytes = 1 << 20
+	minBridgeHeaders    = 1 << 14
+)
+
 // foreignHeaders is the room for another broker's own headers beside the x-headers.
 const foreignHeaders = 64
+
+// A product is the kind of broker at the other end of a bridge, as its CONNECTED frame names it.
+type product int
+
+const (
+	otherProduct product = iota
+	activeMQ
+	rabbitMQ
+)
+
+var products = map[string]product{"ActiveMQ": activeMQ, "RabbitMQ": rabbitMQ}
 
 // bridge is a connection to another broker as its STOMP client.
 type bridge struct {
 	*connection
-	decoder stompwire.Decoder
-	frame   stompwire.Frame
+	decoder  stompwire.Decoder
+	version  stompwire.Version
+	product  product
+	declared declaredQueues
+	greeted  bool
+	reported string // the problem that the link's state shows
 }
 
 // login speaks 1.1 or 1.2: 1.0 can neither escape a header nor acknowledge one message alone.
 func (b *bridge) login(clientID string) error {
 	limits := &b.srv.Config().Limits
-	b.decoder = stompwire.Decoder{MaxFrameBytes: limits.MaxFrameBytes, MaxHeaders: limits.MaxXHeaders + foreignHeaders}
+	b.decoder = stompwire.Decoder{
+		MaxFrameBytes: max(limits.MaxFrameBytes, minBridgeFrameBytes), MaxHeaders: max(limits.MaxXHeaders+foreignHeaders, minBridgeHeaders),
+	}
 	beat := strconv.FormatInt(b.Heartbeat.Milliseconds(), 10)
 	var e stompwire.Encoder
 	e.Begin("CONNECT")
@@ -39,23 +64,27 @@ func (b *bridge) login(clientID string) error {
 		return err
 	}
 	for {
-		if ok, err := b.next(); err != nil {
+		if f, err := b.next(); err != nil {
 			return err
-		} else if ok {
-			return b.agree()
+		} else if f != nil {
+			return b.agree(&f.Frame)
 		}
-		if err := b.fill(); err != nil {
+		if _, err := b.decoder.Fill(b); err != nil {
 			return err
 		}
 	}
 }
 
 // agree reads CONNECTED.
-func (b *bridge) agree() error {
-	f := &b.frame
-	if b.decoder.Version, _ = stompwire.Negotiate(f.Get("version")); f.Command != "CONNECTED" || b.decoder.Version == stompwire.V10 {
+func (b *bridge) agree(f *stompwire.Frame) error {
+	b.version, _ = stompwire.Negotiate(f.Get("version"))
+	if f.Command != "CONNECTED" || b.version == stompwire.V10 {
 		return fmt.Errorf("the answer to CONNECT is %s with the version %.20q; a bridge needs STOMP 1.1 or 1.2", f.Command, f.Get("version"))
 	}
+	name, _, _ := strings.Cut(f.Get("server"), "/")
+	b.product, b.declared.existing = products[name], slices.Clone(b.existingQueues)
+	// ActiveMQ sends a text without its length even if the text holds a NUL.
+	b.decoder.Version, b.decoder.NewlineAfterFrame = b.version, b.product == activeMQ
 	sends, wants, _ := strings.Cut(f.Get("heart-beat"), ",")
 	b.patience = missedBeats * b.agreedBeat(sends)
 	if interval := b.agreedBeat(wants); interval > 0 {
@@ -88,23 +117,16 @@ func (b *bridge) beat(interval time.Duration) {
 	}
 }
 
-// greet tells the broker that the bridge is up.
-func (b *bridge) greet() { b.submit((&linkwire.Control{Verb: linkwire.Hello}).Request()) }
-
-func (b *bridge) fill() error {
-	_, err := b.decoder.Fill(b)
-	return err
+// greet tells this broker that the bridge is up.
+func (b *bridge) greet() {
+	b.submit((&linkwire.Control{Verb: linkwire.Hello}).Request())
+	b.greeted = true
 }
 
-// next reads a frame that has come into b.frame. An ERROR is an error.
-func (b *bridge) next() (ok bool, err error) {
-	ok, refusal := b.decoder.Next(&b.frame)
-	if refusal != nil {
-		return false, fmt.Errorf("the other broker's STOMP cannot be read: %w", refusal)
+// report shows in the link's state why some messages do not move. An empty problem clears the state.
+func (b *bridge) report(problem string) {
+	if b.greeted && problem != b.reported {
+		b.submit((&linkwire.Control{Verb: linkwire.Refused, Reason: problem}).Request())
+		b.reported = problem
 	}
-	if f := &b.frame; ok && f.Command == "ERROR" {
-		detail, _, _ := strings.Cut(f.Body, "\n")
-		return false, fmt.Errorf("the other broker says: %.500s", cmp.Or(f.Get("message"), detail))
-	}
-	return ok, nil
 }

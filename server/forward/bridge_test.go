@@ -2,132 +2,37 @@ package forward_test
 
 import (
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-const activeMQHome = "/usr/share/activemq"
-
-// ActiveMQ may serve a new wildcard subscriber only when it next looks for expired messages, by default after 30 s.
-const activeMQConfig = `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-  xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans-2.0.xsd
-  http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
-  <broker xmlns="http://activemq.apache.org/schema/core" persistent="false" useJmx="false" advisorySupport="false">
-    <destinationPolicy><policyMap><defaultEntry><policyEntry expireMessagesPeriod="500"/></defaultEntry></policyMap></destinationPolicy>
-    <transportConnectors><transportConnector uri="stomp://%s"/></transportConnectors>
-  </broker>
-</beans>`
-
-// startActiveMQ returns its address for STOMP, once that answers.
-func startActiveMQ(t *testing.T) string {
-	jar := filepath.Join(activeMQHome, "bin", "activemq.jar")
-	_, err := os.Stat(jar)
-	if err == nil {
-		_, err = exec.LookPath("java")
-	}
-	if err != nil && os.Getenv("WOMP_TEST_ALL") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("the Debian package activemq, or java, is not installed")
-	}
-	address, dir := freeAddress(t), t.TempDir()
-	java := exec.Command("java", "-Xmx256M", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dactivemq.home="+activeMQHome,
-		"-Dactivemq.base="+dir, "-Dactivemq.conf="+dir, "-Dactivemq.data="+dir,
-		"-jar", jar, "start", "xbean:file:"+writeFile(t, fmt.Sprintf(activeMQConfig, address)))
-	java.Dir, java.Stdout, java.Stderr = dir, t.Output(), t.Output()
-	check(t, java.Start())
-	t.Cleanup(func() {
-		_ = java.Process.Kill()
-		_ = java.Wait() // it reports the kill
-	})
-	eventually(t, "ActiveMQ listens", func() (bool, any) {
-		socket, err := net.Dial("tcp", address)
-		return err == nil && socket.Close() == nil, err
-	})
-	return address
-}
-
-// A stompClient is a program that uses the other broker. Its headers are written "name:value".
-type stompClient struct {
-	t       *testing.T
-	socket  net.Conn
-	decoder stompwire.Decoder
-}
-
-func dialSTOMP(t *testing.T, address string) *stompClient {
-	socket, err := net.Dial("tcp", address)
-	check(t, err)
-	t.Cleanup(func() { _ = socket.Close() })
-	check(t, socket.SetDeadline(time.Now().Add(patience)))
-	c := &stompClient{t, socket, stompwire.Decoder{MaxFrameBytes: 1 << 20, MaxHeaders: 100}}
-	c.write("CONNECT", "", "accept-version:1.2")
-	c.read("CONNECTED")
-	c.decoder.Version = stompwire.V12
-	return c
-}
-
-func (c *stompClient) write(command, body string, headers ...string) {
-	e := stompwire.Encoder{Version: c.decoder.Version}
-	e.Begin(command)
-	for _, h := range headers {
-		name, value, _ := strings.Cut(h, ":")
-		e.Header(name, value)
-	}
-	e.End(body)
-	_, err := c.socket.Write(e.Bytes)
-	check(c.t, err)
-}
-
-func (c *stompClient) read(command string) (f stompwire.Frame) {
-	c.t.Helper()
-	for {
-		if whole, refusal := c.decoder.Next(&f); refusal != nil || whole && f.Command != command {
-			c.t.Fatalf("got %v, %v; want %s", f, refusal, command)
-		} else if whole {
-			return f
-		}
-		_, err := c.decoder.Fill(c.socket)
-		check(c.t, err)
-	}
-}
-
-func (c *stompClient) send(destination, body string, headers ...string) {
-	c.write("SEND", body, append(headers, "destination:"+destination, "persistent:true", "receipt:1")...)
-	c.read("RECEIPT")
-}
-
-func (c *stompClient) subscribe(destination string, headers ...string) *stompClient {
-	c.write("SUBSCRIBE", "", append(headers, "id:0", "destination:"+destination, "receipt:1")...)
-	c.read("RECEIPT")
-	return c
-}
-
-func TestBridges(t *testing.T) {
+func TestBridgesToWOMP(t *testing.T) {
 	t.Parallel()
-	for name, other := range map[string]func(*testing.T) string{
-		"ActiveMQ": startActiveMQ,
-		"WOMP":     func(t *testing.T) string { return serve(t, "").daemon.Addr("stomp") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			address := other(t)
-			t.Run("headers go out", func(t *testing.T) { testHeadersGoOut(t, address) })
-			t.Run("headers come in", func(t *testing.T) { testHeadersComeIn(t, address) })
-			t.Run("cuts lose nothing", func(t *testing.T) { testCutsLoseNothing(t, address) })
-			t.Run("a full queue keeps the order", func(t *testing.T) { testAFullQueueKeepsTheOrder(t, address) })
-			t.Run("both ways make no loop", func(t *testing.T) { testBothWaysMakeNoLoop(t, address) })
-		})
-	}
+	address := serve(t, `<queues><queue name="refusing" max-messages="50"/></queues>`).daemon.Addr("stomp")
+	testAnyBroker(t, address)
+	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, address) })
+	t.Run("a queue that refuses gets each message once", func(t *testing.T) {
+		testAFullTargetGetsEachMessageOnce(t, address, "/queue/refusing", 300, "down", "max-messages")
+	})
+}
+
+// testAnyBroker runs the tests that every kind of broker passes.
+func testAnyBroker(t *testing.T, address string) {
+	t.Run("headers go out", func(t *testing.T) { testHeadersGoOut(t, address) })
+	t.Run("headers come in", func(t *testing.T) { testHeadersComeIn(t, address) })
+	t.Run("empty bodies cross", func(t *testing.T) { testEmptyBodiesCross(t, address) })
+	t.Run("expiry and priority cross", func(t *testing.T) { testExpiryAndPriorityCross(t, address) })
+	t.Run("cuts lose nothing", func(t *testing.T) { testCutsLoseNothing(t, address) })
+	t.Run("a full queue keeps the order", func(t *testing.T) { testAFullQueueKeepsTheOrder(t, address) })
+	t.Run("both ways make no loop", func(t *testing.T) { testBothWaysMakeNoLoop(t, address) })
 }
 
 func testHeadersGoOut(t *testing.T, address string) {
@@ -138,7 +43,7 @@ func testHeadersGoOut(t *testing.T, address string) {
 		Headers: []client.Header{{Name: "note", Value: "two\nlines"}},
 	})
 	check(t, err)
-	_, err = a.Put(t.Context(), "out", client.Message{Body: "\x00\xff", BodyKind: protocol.BodyBytes, Group: "g"})
+	_, err = a.Put(t.Context(), "out", client.Message{Body: "\x00\xff", BodyKind: protocol.BodyBytes, Group: "g", DeliveryMode: protocol.NonPersistent})
 	check(t, err)
 	text := there.read("MESSAGE")
 	for name, want := range map[string]string{
@@ -148,7 +53,7 @@ func testHeadersGoOut(t *testing.T, address string) {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
-	if bytes := there.read("MESSAGE"); text.Body != "péars" || len(text.Get("expires")) != 13 || bytes.Body != "\x00\xff" {
+	if bytes := there.read("MESSAGE"); text.Body != "péars" || len(text.Get("expires")) != 13 || bytes.Body != "\x00\xff" || bytes.IsTrue("persistent") {
 		t.Errorf("got %v and %v", text, bytes)
 	}
 	a.holds("out")
@@ -156,23 +61,23 @@ func testHeadersGoOut(t *testing.T, address string) {
 
 func testHeadersComeIn(t *testing.T, address string) {
 	there := dialSTOMP(t, address)
-	there.send("/queue/in.a", "péars", "priority:7", "correlation-id:c:1", "reply-to:/queue/answers", "note:two\nlines",
+	there.send("/queue/in", "péars", "priority:7", "correlation-id:c:1", "reply-to:/queue/answers", "note:two\nlines",
 		fmt.Sprint("expires:", time.Now().Add(time.Hour).UnixMilli()))
-	there.send("/queue/in.b", "", "reply-to:/temp-queue/mine")
-	a := start(t, `<import from="stomp://%s" destinations="in.>"/>`, address)
-	m := a.take("in.a")
+	there.send("/queue/in", "", "reply-to:/temp-queue/mine")
+	a := start(t, `<import from="stomp://%s" destinations="in"/>`, address)
+	m := a.take("in")
 	got := fmt.Sprintln(m.Body, *m.Priority, m.DeliveryMode, m.CorrelationID, m.ReplyTo, m.Headers, m.TimeToLive.Round(time.Hour))
 	if want := "péars 7 PERSISTENT c:1 queue://answers [{note  two\nlines}] 1h0m0s\n"; got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
-	if m := a.take("in.b"); m.ReplyTo != "" || m.Header("original-reply-to") == "" {
+	if m := a.take("in"); m.ReplyTo != "" || m.Header("original-reply-to") == "" {
 		t.Errorf("a temporary reply-to became %+v", m.Message)
 	}
 }
 
 func testCutsLoseNothing(t *testing.T, address string) {
 	p := newProxy(t, address, time.Millisecond)
-	a := start(t, `<forward to="stomp://%s" destinations="across"/>`, p.address)
+	a := start(t, `<forward to="stomp://%s" destinations="across" max-in-flight="1000"/>`, p.address)
 	b := start(t, `<import from="stomp://%s" destinations="across"/>`, p.address)
 	sub, err := b.Subscribe(t.Context(), "across", nil)
 	check(t, err)
@@ -201,17 +106,18 @@ func testAFullQueueKeepsTheOrder(t *testing.T, address string) {
 	for _, body := range numbers(0, 6) {
 		there.send("/queue/tight", body)
 	}
-	a := start(t, `<import from="stomp://%s" destinations="tight"/><queues><queue name="tight" max-messages="3"/></queues>`, address)
+	a := start(t, `<import from="stomp://%s" destinations="tight, roomy"/><queues><queue name="tight" max-messages="3"/></queues>`, address)
 	a.holds("tight", numbers(0, 3)...)
-	a.link("down", "")
-	var firsts []string
-	for len(firsts) < 6 {
-		if body := a.take("tight").Body; !slices.Contains(firsts, body) {
-			firsts = append(firsts, body)
+	waiting := a.link("up", "queue-full")
+	there.send("/queue/roomy", "flows")
+	a.holds("roomy", "flows")
+	for _, want := range numbers(0, 6) {
+		if got := a.take("tight").Body; got != want {
+			t.Fatalf("got %s, want %s", got, want)
 		}
 	}
-	if !slices.Equal(firsts, numbers(0, 6)) {
-		t.Errorf("the first arrivals are %v", firsts)
+	if link := a.linkIsClear(); link.Connection != waiting.Connection {
+		t.Error("the bridge has connected again, which the other broker counts as a redelivery")
 	}
 }
 
@@ -247,4 +153,127 @@ func testBothWaysMakeNoLoop(t *testing.T, address string) {
 		return len(links) == 2 && links[0].Moved == 3+2 && links[1].Moved == 3+1 && links[1].InFlight == 0, links
 	})
 	a.holds("both", "theirs", "ours")
+}
+
+func testAWildcardIsImported(t *testing.T, address string) {
+	there := dialSTOMP(t, address)
+	there.send("/queue/wild.a", "pears")
+	there.send("/queue/wild.b", "plums")
+	a := start(t, `<import from="stomp://%s" destinations="wild.>"/>`, address)
+	a.holds("wild.a", "pears")
+	a.holds("wild.b", "plums")
+}
+
+func testEmptyBodiesCross(t *testing.T, address string) {
+	a := start(t, `<forward to="stomp://%s" destinations="empty"/>`, address)
+	b := start(t, `<import from="stomp://%s" destinations="empty"/>`, address)
+	for _, m := range []client.Message{{}, {BodyKind: protocol.BodyBytes}, {Body: "last"}} {
+		_, err := a.Put(t.Context(), "empty", m)
+		check(t, err)
+	}
+	b.holds("empty", "", "", "last")
+}
+
+func testExpiryAndPriorityCross(t *testing.T, address string) {
+	a := start(t, `<forward to="stomp://%s" destinations="mortal"/>`, address)
+	for _, m := range []client.Message{
+		{Body: "brief", TimeToLive: 200 * time.Millisecond},
+		{Body: "hour", TimeToLive: time.Hour, Priority: new(7)},
+		{Body: "decades", TimeToLive: 30 * 365 * 24 * time.Hour},
+		{Body: "ever"},
+	} {
+		_, err := a.Put(t.Context(), "mortal", m)
+		check(t, err)
+	}
+	expired := time.After(250 * time.Millisecond) // by the other broker's clock, which no test can set
+	a.holds("mortal")
+	<-expired
+	b := start(t, `<import from="stomp://%s" destinations="mortal"/>`, address)
+	var got []string
+	for range 3 {
+		m := b.take("mortal")
+		got = append(got, fmt.Sprint(m.Body, " ", m.TimeToLive.Round(time.Hour).Hours(), " ", m.DeliveryMode, " ", *m.Priority, m.Headers))
+	}
+	slices.Sort(got)
+	if want := []string{"decades 262800 PERSISTENT 4 []", "ever 0 PERSISTENT 4 []", "hour 1 PERSISTENT 7 []"}; !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func testWhatCannotBeKeptStaysThere(t *testing.T, address string) {
+	there := dialSTOMP(t, address)
+	var many []string
+	for n := range 200 {
+		many = append(many, fmt.Sprintf("h%d:x", n))
+	}
+	there.send("/queue/unfit", "first")
+	there.send("/queue/unfit", strings.Repeat("x", 2<<20))
+	there.send("/queue/unfit", strings.Repeat("y", 2<<20), "content-length:"+strconv.Itoa(2<<20))
+	there.send("/queue/unfit", strings.Repeat("z", 100<<10))
+	there.send("/queue/unfit", "between")
+	there.send("/queue/unfit", "control character", "note:\x01")
+	there.send("/queue/unfit", "many headers", many...)
+	there.send("/queue/unfit", "last")
+	a := start(t, `<limits max-frame="64KiB" max-x-headers="10"/><import from="stomp://%s" destinations="unfit"/>`, address)
+	a.holds("unfit", "first", "between", "last")
+	if link := a.link("up", "5 messages are left"); !strings.Contains(link.Error, "max-frame") {
+		t.Errorf("the link's error is %q", link.Error)
+	}
+	a.stop()
+
+	there.subscribe("/queue/unfit")
+	var got []string
+	for len(got) < 5 {
+		// An ACK that was on its way when the bridge stopped may have been lost.
+		if body := there.read("MESSAGE").Body; body != "first" && body != "between" && body != "last" {
+			got = append(got, fmt.Sprintf("%.4s %d", body, len(body)))
+		}
+	}
+	slices.Sort(got)
+	if want := []string{"cont 17", "many 12", "xxxx 2097152", "yyyy 2097152", "zzzz 102400"}; !slices.Equal(got, want) {
+		t.Errorf("the other broker has %q, want %q", got, want)
+	}
+}
+
+// testAFullTargetGetsEachMessageOnce empties a small queue on the other broker while the bridge keeps it full.
+func testAFullTargetGetsEachMessageOnce(t *testing.T, address, destination string, count int, state, cause string) {
+	queue := destination[strings.LastIndexByte(destination, '/')+1:]
+	a := start(t, `<forward to="stomp://%s" destinations=%q heartbeat="2s"/>`, address, queue)
+	want := append(numbers(0, count), "last")
+	a.put(queue, want...)
+	a.link(state, cause)
+	there := dialSTOMP(t, address).subscribe(destination, "ack:client-individual", "prefetch-count:1", "activemq.prefetchSize:1")
+	for i, body := range want {
+		f := there.read("MESSAGE")
+		if f.Body != body {
+			t.Fatalf("message %d is %q", i, f.Body)
+		}
+		if i%100 == 99 && i+200 < count {
+			a.link(state, cause) // the queue fills again
+		}
+		there.write("ACK", "", "id:"+f.Get("ack"))
+	}
+	a.holds(queue)
+	a.holds("DLQ." + queue)
+	a.linkIsClear()
+}
+
+func TestAMessageThatARuleRefusesIsLeftUntilTheNextConnection(t *testing.T) {
+	t.Parallel()
+	other := start(t, "")
+	other.put("routed", "<a/>", "no XML", "<b/>")
+	rules := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(rules, "name.xsl"), []byte(`<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+		<xsl:output method="text"/><xsl:template match="/"><xsl:value-of select="name(*)"/></xsl:template></xsl:stylesheet>`), 0o600))
+	a := start(t, `<rules>%s</rules><route from="routed" rule="name" to="names"/><import from="stomp://%s" destinations="routed"/>`,
+		rules, other.daemon.Addr("stomp"))
+	a.holds("names", "a", "b")
+	first := a.link("up", "rule-failed")
+	other.holds("routed", "no XML")
+
+	check(t, a.Kick(t.Context(), first.Connection))
+	eventually(t, "the message is tried again", func() (bool, any) {
+		link := a.link("up", "rule-failed")
+		return link.Connection != first.Connection, link
+	})
 }

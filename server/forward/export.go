@@ -1,21 +1,34 @@
 package forward
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// exportWindow is the most SENDs that await their RECEIPT.
-const exportWindow = 1000
-
 // exporter sends each message with a receipt, and settles it here when that comes.
+//
+// By default it waits for each receipt before it sends the next message. A broker that refuses
+// one SEND may still take the SENDs behind it, which have then overtaken the refused message,
+// and are sent again if their receipts are lost with the connection.
 type exporter struct {
 	bridge
-	version stompwire.Version
+
+	mu          sync.Mutex
+	unconfirmed []sentMessage // the oldest first
+}
+
+// A sentMessage awaits its receipt.
+type sentMessage struct {
+	ackID, messageID, destination string
+	sent                          time.Time
 }
 
 func exportMessages(c *connection) error {
@@ -23,48 +36,90 @@ func exportMessages(c *connection) error {
 	if err := x.login(""); err != nil {
 		return err
 	}
-	x.version = x.decoder.Version
 	if err := x.open(x); err != nil {
 		return err
 	}
 	x.greet()
+	err := x.run()
+	if name, ok := x.failedDeclaration(err, false); ok {
+		x.existingQueues = append(x.existingQueues, name)
+		return errQueueExists
+	}
+	return x.explain(err)
+}
+
+func (x *exporter) run() error {
+	batches, ticker := x.receive(), time.NewTicker(x.Heartbeat)
+	defer ticker.Stop()
 	// The window opens from one, so that a message which the other broker refuses
 	// does not have those behind it sent again at each try.
-	var requests []protocol.Request
 	for window, announced := 1, 0; ; {
 		if window > announced {
 			x.submit((&linkwire.Control{Verb: linkwire.Credit, Prefetch: window}).Request())
 			announced = window
 		}
-		var err error
-		requests, err = x.receipts(requests[:0])
-		x.submit(requests...)
-		if err != nil {
-			return err
+		select {
+		case next := <-batches:
+			settled := x.settle(next.frames)
+			x.worked = x.worked || settled > 0
+			if next.err != nil {
+				return next.err
+			}
+			window = min(window+settled, max(x.MaxInFlight, 1))
+		case <-ticker.C:
 		}
-		c.worked = c.worked || len(requests) > 0
-		window = min(window+len(requests), exportWindow)
+		x.report(x.overdue())
 	}
 }
 
-// receipts waits for frames, and returns an ACK for each RECEIPT among them.
-// Each is a request of its own, because one that was purged meanwhile would fail the others.
-func (x *exporter) receipts(acks []protocol.Request) ([]protocol.Request, error) {
-	if err := x.fill(); err != nil {
-		return acks, err
-	}
-	for {
-		ok, err := x.next()
-		ackID, messageID, _ := strings.Cut(x.frame.Get("receipt-id"), "@")
-		switch {
-		case err != nil && messageID != "":
-			return acks, fmt.Errorf("sending the message %s: %w", messageID, err)
-		case !ok:
-			return acks, err
-		case x.frame.Command == "RECEIPT":
+// settle acknowledges the message of each RECEIPT, and returns how many there were.
+// Each ACK is a request of its own, because a message that was purged meanwhile would fail the others.
+func (x *exporter) settle(frames []*frame) int {
+	var acks []protocol.Request
+	x.mu.Lock()
+	for _, f := range frames {
+		if f.Command == "RECEIPT" {
+			ackID := f.Get("receipt-id")
 			acks = append(acks, protocol.Request{Command: protocol.Ack, Flags: protocol.FlagQuiet, AckIDs: []string{ackID}})
+			if i := slices.IndexFunc(x.unconfirmed, func(m sentMessage) bool { return m.ackID == ackID }); i >= 0 {
+				x.unconfirmed = slices.Delete(x.unconfirmed, i, i+1)
+			}
 		}
 	}
+	x.mu.Unlock()
+	x.submit(acks...)
+	return len(acks)
+}
+
+func (x *exporter) oldestUnconfirmed() (m sentMessage, ok bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.unconfirmed) == 0 {
+		return m, false
+	}
+	return x.unconfirmed[0], true
+}
+
+// overdue describes a message whose receipt is late, or returns "".
+func (x *exporter) overdue() string {
+	m, ok := x.oldestUnconfirmed()
+	if !ok || time.Since(m.sent) < x.Heartbeat {
+		return ""
+	}
+	return fmt.Sprintf("the other broker has not confirmed the message %s for %s; that destination or that broker may be full", m.messageID, m.destination)
+}
+
+// explain adds the message that was on its way to the error that ended the connection.
+func (x *exporter) explain(err error) error {
+	m, ok := x.oldestUnconfirmed()
+	if !ok {
+		return err
+	}
+	var remote *remoteError
+	if x.product == rabbitMQ && !errors.As(err, &remote) {
+		err = fmt.Errorf("%w; RabbitMQ closes a connection when a full queue rejects a message", err)
+	}
+	return fmt.Errorf("sending the message %s to %s: %w", m.messageID, m.destination, err)
 }
 
 // Send implements server.Peer.
@@ -72,15 +127,25 @@ func (x *exporter) Send(r *protocol.Reply) {
 	if r.Command != protocol.Deliver {
 		return
 	}
+	now := time.Now()
+	x.mu.Lock()
+	x.unconfirmed = append(x.unconfirmed, sentMessage{r.AckID, r.MessageID, r.Destination, now})
+	x.mu.Unlock()
+
 	e := stompwire.Encoder{Version: x.version, Bytes: x.pending}
+	x.declare(&e, r.Destination)
 	e.Begin("SEND")
-	e.Header("destination", stompwire.SpellDestination(r.Destination))
-	e.Header("receipt", r.AckID+"@"+r.MessageID)
+	e.Header("destination", x.spell(r.Destination))
+	e.Header("receipt", r.AckID)
 	e.Header(stompwire.ViaHeader, extendVia(r.Via, x.session.Broker()))
 	if !strings.HasPrefix(r.ReplyTo, "temp-") { // no reply could come back to a temporary destination
 		e.Optional("reply-to", stompwire.SpellDestination(r.ReplyTo))
 	}
-	e.Message(&r.Message)
+	m := r.Message
+	if x.product == rabbitMQ {
+		m = forRabbitMQ(m, x.Login, now)
+	}
+	e.Message(&m)
 	// ActiveMQ makes a TextMessage of a body without a length, and a BytesMessage of one with.
 	if r.BodyKind == protocol.BodyBytes || strings.IndexByte(r.Body, 0) >= 0 {
 		e.EndBytes(r.Body)

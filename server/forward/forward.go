@@ -74,6 +74,8 @@ type link struct {
 	srv       *server.Server
 	addresses []string // the configured one and the leaders that were named, the next to try first
 	worked    bool     // the last connection was of use, so the next need not wait long
+	// existingQueues are the queues on RabbitMQ that a bridge must use without declaring them.
+	existingQueues []string
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -93,6 +95,10 @@ func (l *link) run(ctx context.Context) {
 		}
 		l.worked = false
 		err := l.connect(ctx)
+		if errors.Is(err, errQueueExists) {
+			continue
+		}
+		l.existingQueues = nil // a queue may be gone by the next connection
 		if redirected = l.follow(err) && !redirected; redirected || ctx.Err() != nil {
 			continue
 		}
@@ -136,7 +142,7 @@ func (l *link) connect(ctx context.Context) error {
 	case !l.IsBridge():
 		err = exchange(c)
 	case l.Mode == config.Import:
-		err = importMessages(c)
+		err = importMessages(ctx, c)
 	default:
 		err = exportMessages(c)
 	}

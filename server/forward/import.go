@@ -1,79 +1,93 @@
 package forward
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"net"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/protocol/xmlscan"
-	"github.com/wompmq/womp/server/config"
-	"github.com/wompmq/womp/server/internal/pattern"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-const (
-	importPrefetch = "1000"
-	// tagAwaited marks the request whose reply the importer waits for.
-	tagAwaited = 1
-)
+// importPrefetch is the most unacknowledged messages of one subscription.
+const importPrefetch = 1000
 
-// importer acknowledges each message there once it is synced here.
+// importer acknowledges each message on the other broker once it is whole and synced here.
+//
+// It never ends a connection or sends a NACK because of one message. The other broker would
+// count a redelivery each time, and in the end dead-letter or drop the message. A message that
+// cannot be imported is left unacknowledged, and one that may fit later is tried again from memory.
 type importer struct {
 	bridge
-	outcome chan *protocol.Error
+	outcome       chan *protocol.Error
+	subscriptions map[string]*subscription // by id
+	backlogs      []*backlog
+
+	leftCount int    // of the messages that are left on the other broker
+	firstLeft string // names the first of them, and says why
+	stopped   string // a topic whose subscription can deliver no more
 }
 
-// An arrival is a message that has yet to be stored, and the frame that then acknowledges it.
-type arrival struct {
-	put protocol.Request
-	id  string
-	ack []byte
+type subscription struct {
+	destination protocol.Destination
+	leftCount   int
 }
 
-func importMessages(c *connection) error {
-	m := &importer{bridge: bridge{connection: c}, outcome: make(chan *protocol.Error, 1)}
+func importMessages(ctx context.Context, c *connection) error {
+	m := &importer{bridge: bridge{connection: c}, outcome: make(chan *protocol.Error, 1), subscriptions: map[string]*subscription{}}
 	if err := c.open(m); err != nil {
 		return err
 	}
 	if err := m.login("womp-" + c.session.Broker()); err != nil {
 		return err
 	}
-	if err := m.subscribe(); err != nil {
+	if err := m.subscribeToAll(); err != nil {
 		return err
 	}
+	err := m.run(ctx)
+	if name, ok := m.failedDeclaration(err, true); ok {
+		m.existingQueues = append(m.existingQueues, name)
+		return errQueueExists
+	}
+	return err
+}
+
+func (m *importer) run(ctx context.Context) error {
+	batches := m.receive()
 	for {
-		arrivals, err := m.gather()
-		if err := cmp.Or(m.store(arrivals), err); err != nil {
+		incoming := batches
+		if m.backlogBytes() > maxBacklogBytes {
+			incoming = nil
+		}
+		var err error
+		select {
+		case next := <-incoming:
+			err = m.take(next)
+		case <-m.nextRetry():
+			err = m.retry()
+		case <-m.closed:
+			err = net.ErrClosed
+		case <-ctx.Done():
+			err = net.ErrClosed
+		}
+		if err != nil {
 			return err
 		}
-		if err := m.fill(); err != nil {
-			return err
-		}
+		m.report(m.problem())
 	}
 }
 
-// subscribe gives each header in ActiveMQ's spelling and in RabbitMQ's.
-func (m *importer) subscribe() error {
-	e := stompwire.Encoder{Version: m.decoder.Version}
+// subscribeToAll declares every queue first, so that no message is on its way if a declaration fails.
+func (m *importer) subscribeToAll() error {
+	e := stompwire.Encoder{Version: m.version}
+	for _, d := range m.Destinations {
+		m.declare(&e, d.String())
+	}
 	for i, d := range m.Destinations {
-		destination := stompwire.SpellDestination(d.String())
-		id := m.session.Broker() + destination
-		e.Begin("SUBSCRIBE")
-		e.Header("destination", destination)
-		e.Header("id", id)
-		e.Header("ack", "client-individual")
-		e.Header("activemq.prefetchSize", importPrefetch)
-		e.Header("prefetch-count", importPrefetch)
-		e.Header(stompwire.ViaHeader, "true")
-		if d.Kind == protocol.Topic {
-			e.Header("activemq.subscriptionName", id)
-			e.Header("durable", "true")
-			e.Header("auto-delete", "false")
-		}
+		m.beginSubscribe(&e, m.session.Broker()+stompwire.SpellDestination(d.String()), d)
 		if i == len(m.Destinations)-1 {
 			e.Header("receipt", "subscribed")
 		}
@@ -82,152 +96,84 @@ func (m *importer) subscribe() error {
 	return m.write(e.Bytes)
 }
 
-// gather reads the frames that have come, up to the first that it cannot take.
-func (m *importer) gather() (arrivals []arrival, err error) {
-	for {
-		ok, err := m.next()
-		if !ok {
-			return arrivals, err
-		}
-		switch f := &m.frame; f.Command {
+// beginSubscribe gives each header in ActiveMQ's spelling and in RabbitMQ's.
+func (m *importer) beginSubscribe(e *stompwire.Encoder, id string, d protocol.Destination) {
+	m.subscriptions[id] = &subscription{destination: d}
+	e.Begin("SUBSCRIBE")
+	e.Header("destination", m.spell(d.String()))
+	e.Header("id", id)
+	e.Header("ack", "client-individual")
+	e.Number("activemq.prefetchSize", importPrefetch)
+	e.Number("prefetch-count", importPrefetch)
+	e.Header(stompwire.ViaHeader, "true")
+	if d.Kind == protocol.Topic {
+		e.Header("activemq.subscriptionName", id)
+		e.Header("durable", "true")
+		e.Header("auto-delete", "false")
+	}
+}
+
+// take stores the messages of a batch, and then returns the batch's error.
+func (m *importer) take(next batch) error {
+	var arrivals []*arrival
+	for _, f := range next.frames {
+		switch f.Command {
 		case "RECEIPT":
 			m.greet()
 		case "MESSAGE":
-			a := arrival{id: f.Get("message-id"), ack: m.acknowledgement(f)}
-			if err := m.read(f, &a.put); err != nil {
-				return arrivals, fmt.Errorf("importing the message %.200s: %w", a.id, err)
+			a, fault := m.read(f, time.Now())
+			if fault == nil {
+				arrivals = append(arrivals, a)
+			} else if err := m.leave(a, fault); err != nil {
+				return err
 			}
-			arrivals = append(arrivals, a)
 		}
 	}
+	if err := m.store(arrivals); err != nil {
+		return err
+	}
+	return next.err
 }
 
-func (m *importer) acknowledgement(f *stompwire.Frame) []byte {
-	e := stompwire.Encoder{Version: m.decoder.Version}
-	if e.Begin("ACK"); e.Version == stompwire.V12 {
-		e.Header("id", f.Get("ack"))
-	} else {
-		e.Header("message-id", f.Get("message-id"))
-		e.Header("subscription", f.Get("subscription"))
+// leave gives up a message, which stays unacknowledged on the other broker. Once such messages
+// fill the prefetch of a queue's subscription, a new subscription takes the messages behind them.
+func (m *importer) leave(a *arrival, fault *protocol.Error) error {
+	m.leftCount++
+	if m.leftCount == 1 {
+		m.firstLeft = fmt.Sprintf("%.100s in %.200s: %v", a.id, a.source, fault)
 	}
+	s := a.subscription
+	if s == nil {
+		return nil
+	}
+	s.leftCount++
+	switch {
+	case s.leftCount != importPrefetch:
+		return nil
+	case s.destination.Kind == protocol.Topic:
+		m.stopped = s.destination.String() // a durable subscription has only one consumer
+		return nil
+	}
+	e := stompwire.Encoder{Version: m.version}
+	m.beginSubscribe(&e, m.session.Broker()+"/"+strconv.Itoa(len(m.subscriptions)), s.destination)
 	e.End("")
-	return e.Bytes
+	return m.write(e.Bytes)
 }
 
-// read makes a PUT of a MESSAGE, or a PING of one that is only to be acknowledged.
-func (m *importer) read(f *stompwire.Frame, r *protocol.Request) *protocol.Error {
-	cfg := m.srv.Config()
-	// The other broker has served any schedule, and must not serve it again if the message returns.
-	f.Headers = slices.DeleteFunc(f.Headers, func(h stompwire.Header) bool {
-		return strings.HasPrefix(h.Name, "AMQ_SCHEDULED_") || h.Name == "scheduledJobId" || h.Name == ""
-	})
-	for i, h := range f.Headers {
-		f.Headers[i] = stompwire.Header{Name: asText(h.Name), Value: asText(h.Value)}
+// problem says why some messages are not imported, or returns "".
+func (m *importer) problem() string {
+	var parts []string
+	if len(m.backlogs) > 0 {
+		parts = append(parts, fmt.Sprintf("messages for %s wait on the other broker: %v", m.backlogs[0].destination, m.backlogs[0].refusal))
 	}
-	if err := stompwire.ReadMessage(f, &r.Message, time.Now); err != nil {
-		return err
+	if m.stopped != "" {
+		parts = append(parts, fmt.Sprintf("%s has stopped behind %d messages that cannot be imported", m.stopped, importPrefetch))
 	}
-	d, err := m.destinationOf(f, &cfg.Limits.Limits)
-	if err != nil {
-		return err
+	switch {
+	case m.leftCount == 1:
+		parts = append(parts, "1 message is left on the other broker, "+m.firstLeft)
+	case m.leftCount > 1:
+		parts = append(parts, fmt.Sprintf("%d messages are left on the other broker; the first is %s", m.leftCount, m.firstLeft))
 	}
-	if d.Kind == protocol.Topic && slices.Contains(strings.Split(r.Via, ","), m.session.Broker()) && m.exports(cfg, d) {
-		*r = protocol.Request{Command: protocol.Ping} // this broker's subscribers have had it
-		return nil
-	}
-	r.Command, r.Destination, r.Via = protocol.Put, d.String(), extendVia(r.Via, m.Address)
-	r.DeliveryMode = cmp.Or(r.DeliveryMode, protocol.Persistent)
-	if to, err := protocol.ParseDestinations(nil, r.ReplyTo, &cfg.Limits.Limits); err != nil || !strings.HasPrefix(r.ReplyTo, "/") ||
-		slices.ContainsFunc(to, func(d protocol.Destination) bool { return d.Kind > protocol.Topic || d.IsPattern() }) {
-		if r.ReplyTo != "" {
-			r.XHeaders = append(r.XHeaders, protocol.XHeader{Name: "original-reply-to", Value: r.ReplyTo})
-		}
-		r.ReplyTo = ""
-	}
-	return r.Validate(&cfg.Limits.Limits)
-}
-
-// destinationOf goes by the subscription, and by the message only to fill in a wildcard.
-func (m *importer) destinationOf(f *stompwire.Frame, limits *protocol.Limits) (protocol.Destination, *protocol.Error) {
-	for _, text := range []string{strings.TrimPrefix(f.Get("subscription"), m.session.Broker()), f.Get("destination")} {
-		ds, _ := protocol.ParseDestinations(nil, text, limits)
-		if len(ds) == 1 && !ds[0].IsPattern() && pattern.Common(ds, m.Destinations) != nil {
-			return ds[0], nil
-		}
-	}
-	return protocol.Destination{}, protocol.Errorf(protocol.BadDestination, "it comes from %.300q, which is no name that is imported here", f.Get("destination"))
-}
-
-func (m *importer) exports(cfg *config.Config, d protocol.Destination) bool {
-	return slices.ContainsFunc(cfg.Links, func(l config.Link) bool {
-		return l.Mode == config.Store && l.IsBridge() && pattern.Common(l.Destinations, []protocol.Destination{d}) != nil
-	})
-}
-
-// asText replaces what XML cannot carry, so that no header holds a bridge up.
-func asText(s string) string {
-	if xmlscan.IsText(s) {
-		return s
-	}
-	return strings.Map(func(r rune) rune {
-		if !xmlscan.IsText(string(r)) {
-			return '\uFFFD'
-		}
-		return r
-	}, s)
-}
-
-// store uses one transaction, so that no message overtakes one that is refused.
-// If that fails, it stores them one at a time for as long as they are taken.
-func (m *importer) store(arrivals []arrival) error {
-	if len(arrivals) > 1 {
-		requests, acks := []protocol.Request{{Command: protocol.Begin, Transaction: "import"}}, []byte(nil)
-		for _, a := range arrivals {
-			a.put.Transaction = "import"
-			requests, acks = append(requests, a.put), append(acks, a.ack...)
-		}
-		if err := m.call(append(requests, protocol.Request{Command: protocol.Commit, Transaction: "import"})...); err == nil {
-			return m.acknowledge(acks)
-		}
-	}
-	for _, a := range arrivals {
-		if err := m.call(a.put); err != nil {
-			return fmt.Errorf("importing the message %.200s: %w", a.id, err)
-		}
-		if err := m.acknowledge(a.ack); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *importer) acknowledge(frames []byte) error {
-	m.worked = true
-	return m.write(frames)
-}
-
-// call returns the outcome of the last request.
-func (m *importer) call(requests ...protocol.Request) error {
-	last := len(requests) - 1
-	for i := range last {
-		requests[i].Flags = protocol.FlagQuiet
-	}
-	requests[last].Tag = tagAwaited
-	m.submit(requests...)
-	select {
-	case err := <-m.outcome:
-		if err != nil {
-			return err
-		}
-		return nil
-	case <-m.closed:
-		return net.ErrClosed
-	}
-}
-
-// Send implements server.Peer.
-func (m *importer) Send(r *protocol.Reply) {
-	if r.Tag == tagAwaited {
-		m.outcome <- r.Err
-	}
+	return strings.Join(parts, "; ")
 }

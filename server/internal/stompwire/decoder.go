@@ -27,15 +27,19 @@ type Decoder struct {
 	Version       Version
 	MaxFrameBytes int
 	MaxHeaders    int
+	// NewlineAfterFrame says that the sender puts a newline after the NUL that ends
+	// each frame. Any other NUL is then part of a header or of the body.
+	NewlineAfterFrame bool
 
 	// received only grows until it is replaced, so frames can be its substrings.
 	received strings.Builder
 	start    int // where in it the next frame starts
 
 	// How far the frame at start has been read, as offsets from start.
-	searched  int
-	headBytes int // 0 until the blank line is found
-	bodyBytes int // -1 without a content-length
+	searched     int
+	headBytes    int   // 0 until the blank line is found
+	bodyBytes    int64 // -1 without a content-length
+	bodyTooLarge bool
 
 	small []byte
 	busy  bool
@@ -77,15 +81,15 @@ func (d *Decoder) Buffered() int { return len(d.rest()) }
 func (d *Decoder) rest() string { return d.received.String()[d.start:] }
 
 // Next reads the next whole frame into f, reusing f.Headers. After an error,
-// which is bad-frame or too-large, the stream has lost its place; f then has
-// the headers that could be read.
+// which is bad-frame or too-large, f has the headers that could be read, and
+// the stream has lost its place unless CanSkipBody is true.
 func (d *Decoder) Next(f *Frame) (bool, *protocol.Error) {
 	clear(f.Headers)
 	*f = Frame{Headers: f.Headers[:0]}
 	s := d.rest()
 	if d.headBytes == 0 {
 		// Line ends between frames are heart-beats. Some clients also send a second NUL.
-		for s != "" && (s[0] == '\n' || s[0] == '\r' || s[0] == 0) {
+		for s != "" && (s[0] == '\n' || s[0] == '\r' || s[0] == 0 && !d.NewlineAfterFrame) {
 			s = s[1:]
 			d.start++
 		}
@@ -109,12 +113,44 @@ func (d *Decoder) Next(f *Frame) (bool, *protocol.Error) {
 		_ = d.readHead(s[:d.headBytes], f)
 	}
 	if err != nil {
+		d.bodyTooLarge = err.Code == protocol.TooLarge
 		return false, err
 	}
 	f.Body = s[d.headBytes:end]
 	d.start += end + 1
 	d.searched, d.headBytes = 0, 0
 	return true, nil
+}
+
+// CanSkipBody reports whether Next has refused a frame only for the size of its body.
+func (d *Decoder) CanSkipBody() bool { return d.bodyTooLarge }
+
+// SkipBody reads r to the end of the frame that Next has refused, and keeps none
+// of that frame. Call it only if CanSkipBody is true.
+func (d *Decoder) SkipBody(r io.Reader) error {
+	remaining := int64(d.headBytes) + max(d.bodyBytes, 0)
+	for {
+		skipped := min(remaining, int64(d.Buffered()))
+		d.start += int(skipped)
+		remaining -= skipped
+		if end := strings.Index(d.rest(), d.terminator()); end >= 0 {
+			d.start += end + 1
+			d.searched, d.headBytes, d.bodyTooLarge = 0, 0, false
+			return nil
+		}
+		d.start += max(d.Buffered()-1, 0) // the last byte may begin the terminator
+		if _, err := d.Fill(r); err != nil {
+			return err
+		}
+	}
+}
+
+// terminator returns what ends a frame that has no content-length.
+func (d *Decoder) terminator() string {
+	if d.NewlineAfterFrame {
+		return "\x00\n"
+	}
+	return "\x00"
 }
 
 // checkCommand refuses another protocol by its first bytes, before more is read.
@@ -155,7 +191,7 @@ func (d *Decoder) findBlankLine(s string) int {
 	if d.searched = len(s); end > 0 {
 		d.searched = end
 	}
-	if nul := strings.IndexByte(s[from:d.searched], 0); nul >= 0 {
+	if nul := strings.IndexByte(s[from:d.searched], 0); nul >= 0 && !d.NewlineAfterFrame {
 		return from + nul + 1
 	}
 	return end
@@ -208,21 +244,21 @@ func (d *Decoder) readLength(f *Frame) *protocol.Error {
 	if err != nil && n == 0 {
 		return protocol.Errorf(protocol.BadFrame, "content-length is %.40q; it must be a number of bytes", text)
 	}
-	d.bodyBytes = int(min(n, uint64(d.MaxFrameBytes)))
+	d.bodyBytes = int64(n)
 	return nil
 }
 
 // findEnd returns the offset of the frame's NUL, or -1 while it has not come.
 func (d *Decoder) findEnd(s string) (int, *protocol.Error) {
 	if d.bodyBytes < 0 {
-		n := strings.IndexByte(s[d.searched:], 0)
+		n := strings.Index(s[d.searched:], d.terminator())
 		if n < 0 {
-			d.searched = len(s)
-			return -1, d.checkSize(len(s))
+			d.searched = max(d.searched, len(s)-1) // the last byte may begin the terminator
+			return -1, d.checkSize(len(strings.TrimSuffix(s, "\x00")))
 		}
 		return d.searched + n, d.checkSize(d.searched + n)
 	}
-	end := d.headBytes + d.bodyBytes
+	end := d.headBytes + int(min(d.bodyBytes, int64(d.MaxFrameBytes)))
 	if err := d.checkSize(end); err != nil || end >= len(s) {
 		return -1, err
 	}

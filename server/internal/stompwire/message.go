@@ -52,15 +52,19 @@ func ReadMessage(f *Frame, m *protocol.Message, now func() time.Time) *protocol.
 		}
 	}
 	if expires > 0 {
-		left := min(expires-now().UnixMilli(), maxMilliseconds)
-		if left <= 0 {
-			// It is past already. Held back until it has expired, it is counted or
-			// dead-lettered like any other, and no consumer sees it.
-			left, m.Delay = 1, protocol.Some(2*time.Millisecond)
-		}
-		m.TimeToLive = time.Duration(left) * time.Millisecond
+		ExpireIn(m, expires-now().UnixMilli())
 	}
 	return nil
+}
+
+// ExpireIn gives m the milliseconds that it has left to live, which may be none.
+func ExpireIn(m *protocol.Message, milliseconds int64) {
+	if milliseconds <= 0 {
+		// The message is held back until it has expired here too. It is then counted
+		// or dead-lettered like any other, and no consumer sees it.
+		milliseconds, m.Delay = 1, protocol.Some(2*time.Millisecond)
+	}
+	m.TimeToLive = time.Duration(min(milliseconds, maxMilliseconds)) * time.Millisecond
 }
 
 func readHeader(name, value string, m *protocol.Message, expires *int64) (err *protocol.Error) {
