@@ -61,14 +61,17 @@ func TestAFormatNeedsEveryNodeToAnswerAndToReadIt(t *testing.T) {
 	awaitText(t, "the node b does not answer", check)
 }
 
-func TestTheStatusNamesANodeThatCannotReadTheJournal(t *testing.T) {
+func TestANodeThatCannotReadTheJournalIsNamedAndNotAdded(t *testing.T) {
 	var says atomic.Pointer[report]
 	says.Store(&report{ID: "b#1"})
-	a, _ := besideAnother(t, &says)
+	a, b := besideAnother(t, &says)
 	problem := func() any { return "(" + a.Nodes()[1].Problem + ")" }
 	awaitText(t, "()", problem)
 	a.machine.journal.Load().Append(raising(store.SkippableFieldsFormat), true)
 	awaitText(t, "cannot read the cluster's journal format 2", problem)
+	if err := a.add(nil, nil, "b", b.listener.Addr().String()); !strings.Contains(fmt.Sprint(err), "b cannot join: it runs an older womp") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestANodeStopsBesideAClusterInANewerFormat(t *testing.T) {

@@ -44,6 +44,9 @@ func (n *Node) report() report {
 	if consensus := n.raft.Load(); consensus != nil && consensus.State() != raft.Shutdown {
 		r.Role, r.Term = strings.ToLower(consensus.State().String()), consensus.CurrentTerm()
 	}
+	if r.Role == "leader" && n.superseded(r.Term) {
+		r.Role = "follower" // Raft learns of the successor only when this node's disk answers again
+	}
 	return r
 }
 
