@@ -114,15 +114,20 @@ func (s *Server) openJournals(o Options, committed chan<- struct{}) (err error) 
 	if err != nil {
 		return err
 	}
-	if s.scratch, err = s.openScratch(o.FS); err != nil {
+	if s.scratch, err = s.openScratch(o.FS, s.journal); err != nil {
 		return errors.Join(err, s.journal.Close())
 	}
 	return nil
 }
 
-func (s *Server) openScratch(fs vfs.FS) (*store.Journal, error) {
+// openScratch opens the scratch log, which shares its disk with the journal.
+func (s *Server) openScratch(fs vfs.FS, journal *store.Journal) (*store.Journal, error) {
 	return store.Open(filepath.Join(s.Config().Data, "scratch"), store.Options{
-		FS: fs, Logger: s.logger, Scratch: true, OnFailure: s.Fail, OnCommit: func(uint64) { s.Advance() },
+		FS: fs, Logger: s.logger, Scratch: true, OnFailure: s.Fail,
+		OnCommit: func(uint64) {
+			journal.Remeasure()
+			s.Advance()
+		},
 	})
 }
 

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
@@ -62,6 +63,9 @@ func (b *Broker) nack(c *Conn, r *protocol.Request) *protocol.Error {
 		named = nil
 	case protocol.FlagDead:
 		o.dead = true
+		if err := b.journal.checkPrice(fromHeadroom, b.rejectionPrice(named, cmp.Or(o.reason, rejected))); err != nil {
+			return err
+		}
 	case protocol.FlagUnseen:
 		o.failed, o.unseen = false, true
 	case 0:
@@ -76,6 +80,19 @@ func (b *Broker) nack(c *Conn, r *protocol.Request) *protocol.Error {
 	}
 	b.ok(c)
 	return nil
+}
+
+// rejectionPrice is the price of dead-lettering deliveries. A consumer that asks for
+// that is told OK only once it is recorded, so those records cannot be deferred.
+func (b *Broker) rejectionPrice(named []*delivery, reason string) (price int64) {
+	for _, d := range named {
+		q := d.queue
+		if e := q.find(d.entry); e != nil && q.loans == nil && !q.isDeadLetterQueue() {
+			to, death := b.planDeath(q, e, reason)
+			price += b.deadLetterPrice(q, e, to, death)
+		}
+	}
+	return price
 }
 
 func (b *Broker) touch(c *Conn, r *protocol.Request) *protocol.Error {

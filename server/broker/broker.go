@@ -94,6 +94,7 @@ type Broker struct {
 	marks           marks
 	producers       producers
 	links           links
+	deferred        deferredRecords
 
 	conns            map[string]*Conn
 	connOrder        list[Conn]
@@ -201,8 +202,8 @@ func (b *Broker) Configure(cfg *config.Config, users *auth.Users) error {
 	}
 	b.rewireTopics()
 	for _, entry := range cfg.Queues {
-		if d := entry.Pattern; d.Kind == protocol.Queue && !d.IsPattern() && b.queues[d] == nil {
-			b.register(b.newQueue(d))
+		if d := entry.Pattern; d.Kind == protocol.Queue && !d.IsPattern() {
+			b.ensureQueue(nil, d)
 		}
 	}
 	b.configureLinks()

@@ -96,7 +96,9 @@ func (b *Broker) fill(p *page) *protocol.Error {
 		b.await(c, p.rule != nil || p.selector != nil && !p.selector.Cheap(), func(env Env) error {
 			err := j.run(env)
 			for i := 0; i < len(refs) && err == nil && !p.more && p.failure == nil; i++ {
-				if j.matched[i] || p.selector == nil && j.subjects[i].unreadable != nil {
+				if failure := j.failures[i]; failure != nil {
+					p.failure = &protocol.Reply{Err: failure}
+				} else if j.matched[i] || p.selector == nil && j.subjects[i].unreadable != nil {
 					p.add(env, &j.subjects[i], refs[i], states[i], j.prefix)
 				}
 			}

@@ -33,6 +33,8 @@ type consumer struct {
 	credit  int      // its waiting GETs, which prefetch does not bound
 	pledges *pledges // its deliveries are transfers
 
+	awaitsHeadroom bool // the disk has no space for its next pledge
+
 	taps     list[tap]
 	parked   list[tap]
 	polls    list[poll]
@@ -81,6 +83,9 @@ func (b *Broker) newConsumer(conn *Conn, r *protocol.Request, rule *rule) (*cons
 			}
 			fresh++
 		}
+	}
+	if err := b.journal.checkPrice(fromHeadroom, b.fedQueuesPrice(c.sources)); err != nil {
+		return nil, err
 	}
 	c.selector, err = b.compile(r.Selector)
 	return c, err

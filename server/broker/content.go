@@ -206,7 +206,7 @@ func (l *likeness) fetch(env Env) (found bool, err error) {
 	if l.content != "" {
 		return true, nil
 	}
-	content, found, err := env.Read(l.id, l.flags&spilled != 0)
+	content, found, err := l.read(env)
 	if !found || err != nil {
 		return false, err
 	}
@@ -216,6 +216,17 @@ func (l *likeness) fetch(env Env) (found bool, err error) {
 	}
 	l.content = content
 	return true, nil
+}
+
+func (l *likeness) read(env Env) (content string, found bool, err error) {
+	if l.flags&letterDeferred != 0 {
+		content, found, err = env.Read(l.death.loggedID, false)
+		if found || err != nil {
+			return content, found, err
+		}
+		// The dead letter's own record may have been written meanwhile.
+	}
+	return env.Read(l.id, l.flags&spilled != 0)
 }
 
 // saturate adds one to a count that stops at its highest value.

@@ -8,15 +8,26 @@ const maxReasonBytes = 2048
 // temporaryDeadLetters takes what dies on temporary destinations, whose names are secrets.
 const temporaryDeadLetters = deadLetterPrefix + "temporary"
 
-// A death says where and why a dead letter died. It does not change.
+// A death says where and why a dead letter died. Only loggedIn changes, which no job reads.
 type death struct {
 	origin  string
 	reason  string
 	standIn uint64 // the held entry that it left there, if any
+
+	// If the dead letter's record was deferred, the log had it under this id, in this queue.
+	loggedID uint64
+	loggedIn *queue
 }
 
-// bury moves an entry to its dead-letter queue.
-func (b *Broker) bury(q *queue, e *entry, reason string) {
+func deadLetterQueueOf(source protocol.Destination) protocol.Destination {
+	if isTemporary(source) {
+		return protocol.Destination{Kind: protocol.Queue, Name: temporaryDeadLetters}
+	}
+	return protocol.Destination{Kind: protocol.Queue, Name: deadLetterPrefix + source.Name}
+}
+
+// planDeath returns the dead-letter queue of an entry, and the death that it would have there.
+func (b *Broker) planDeath(q *queue, e *entry, reason string) (protocol.Destination, *death) {
 	d := &death{origin: q.name, reason: abridge(reason, maxReasonBytes)}
 	source := q.destination
 	if e.topic != 0 && q.subscription != nil {
@@ -26,20 +37,28 @@ func (b *Broker) bury(q *queue, e *entry, reason string) {
 			d.origin = t.name
 		}
 	}
-	name := deadLetterPrefix + source.Name
-	if isTemporary(source) {
-		name = temporaryDeadLetters
-	}
-	hold := e.group != 0 && q.policy.HoldGroupOnDead && q.number != 0 && !q.retired
-	if hold {
+	if e.group != 0 && q.policy.HoldGroupOnDead && q.number != 0 && !q.retired {
 		d.standIn = e.id
 	}
+	return deadLetterQueueOf(source), d
+}
+
+// bury moves an entry to its dead-letter queue. If the fund cannot pay for the record of that, the record is deferred.
+func (b *Broker) bury(q *queue, e *entry, reason string, f fund) {
+	destination, d := b.planDeath(q, e, reason)
+	paid := b.journal.affords(f, b.deadLetterPrice(q, e, destination, d))
 	q.totals.dead++
 	b.totals.dead++
-	letter := *e
-	letter.expires = 0
-	b.copyTo(b.ensureQueue(nil, protocol.Destination{Kind: protocol.Queue, Name: name}), q, &letter, d, 0)
-	if !hold {
+	unexpiring := *e
+	unexpiring.expires = 0
+	to := b.ensureQueue(nil, destination)
+	letter := b.copyTo(to, q, &unexpiring, d, 0)
+	if paid {
+		b.recordCopy(to, letter, e.id)
+	} else {
+		b.deferLetter(to, letter, q, e)
+	}
+	if d.standIn == 0 {
 		b.remove(q, e)
 		return
 	}
@@ -52,7 +71,13 @@ func (b *Broker) bury(q *queue, e *entry, reason string) {
 	b.setState(q, e, held)
 	b.groupOf(e).wait(e.ref())
 	b.promote(b.groupOf(e))
-	b.save(q, e)
+	b.writeState(q, e)
+}
+
+// burySelectorFailure dead-letters a message that a consumer's selector could not be evaluated on.
+func (b *Broker) burySelectorFailure(q *queue, e *entry, failure *protocol.Error, f fund) {
+	b.logger.Warn("dead-lettering a message on which a selector reached a limit", "destination", q.name, "cause", failure.Text)
+	b.bury(q, e, failure.Error(), f)
 }
 
 // abridge cuts a text at a character's edge.
@@ -65,36 +90,39 @@ func abridge(s string, maxBytes int) string {
 	return s
 }
 
-// copyTo gives a queue a new entry for the message of e, with a clean record.
-// The caller removes e in the same step, which makes the move atomic.
-func (b *Broker) copyTo(to, from *queue, e *entry, d *death, due int64) {
-	x, group := extra{key: from.extra(e).key, death: d}, ""
-	if e.group != 0 {
-		group = b.groupOf(e).name
-	}
+// copyTo gives a queue a new entry for the message of e, with a clean record. In the same
+// step the caller records the copy and removes e, which makes the move atomic.
+func (b *Broker) copyTo(to, from *queue, e *entry, d *death, due int64) *entry {
 	moved := entry{
 		id: b.ids.take(), message: e.message, timestamp: e.timestamp, expires: e.expires,
-		size: e.size, body: e.body, priority: e.priority, flags: e.flags&^hasExtra | fenced,
+		size: e.size, body: e.body, priority: e.priority, flags: e.flags&(persistent|stored|spilled) | fenced,
 	}
 	if to.subscription != nil {
 		moved.topic = b.topicOfReturn(to, from, e).handle
 	}
 	b.cache.share(e.body)
-	switch {
-	case e.flags&stored != 0:
-		b.journal.batch.Link(moved.id, e.id, to.number, nil)
-	case e.flags&spilled != 0:
+	if e.flags&spilled != 0 {
 		b.journal.spill.Link(moved.id, e.id, 0, nil)
-	case e.flags&persistent != 0:
+	}
+	return b.admit(to, &moved, extra{key: from.extra(e).key, death: d}, b.groupName(e), due)
+}
+
+// recordCopy tells the log of an entry that copyTo made from the entry sourceID.
+func (b *Broker) recordCopy(q *queue, e *entry, sourceID uint64) {
+	if e.flags&persistent == 0 {
+		return
+	}
+	b.define(q)
+	if e.flags&stored != 0 {
+		b.journal.batch.Link(e.id, sourceID, q.number, nil)
+	} else {
 		// It comes from a queue that was not stored, and from here on it is.
-		moved.flags |= stored
-		b.record = appendMeta(b.record[:0], &moved, x.key, group, 0)
-		b.journal.batch.Put(moved.id, b.record, b.cache.content(e), []uint32{to.number})
+		e.flags |= stored
+		b.record = appendMeta(b.record[:0], e, q.extra(e).key, b.groupName(e), 0)
+		b.journal.batch.Put(e.id, b.record, b.cache.content(e), []uint32{q.number})
 	}
-	if moved.flags&stored != 0 {
-		b.journal.promise()
-	}
-	b.save(to, b.admit(to, &moved, x, group, due))
+	b.journal.promise()
+	b.writeState(q, e)
 }
 
 // topicOfReturn names the topic that a message moved into a subscription is delivered from.

@@ -18,6 +18,11 @@ func (b *Broker) del(c *Conn, r *protocol.Request) *protocol.Error {
 			return err
 		}
 	}
+	if remove {
+		if err := b.checkRemovable(ds); err != nil {
+			return err
+		}
+	}
 	w, err := b.newWalk(c, r, ds)
 	if err != nil {
 		return err
@@ -25,10 +30,10 @@ func (b *Broker) del(c *Conn, r *protocol.Request) *protocol.Error {
 	if remove && !w.takesAll() {
 		return protocol.Errorf(protocol.BadHeader, "remove deletes the whole queue, so it takes no key, message-id or selector")
 	}
-	count, inFlightDeleted := 0, false
+	inFlightDeleted := false
 	w.visit = func(q *queue, e *entry) bool {
 		if e.state.visible() {
-			count++
+			w.count++
 		}
 		if e.state != held || w.takesAll() {
 			inFlightDeleted = inFlightDeleted || e.state == inFlight
@@ -44,12 +49,15 @@ func (b *Broker) del(c *Conn, r *protocol.Request) *protocol.Error {
 	}
 	w.done = func() *protocol.Error {
 		if remove {
+			if err := b.checkRemovable(ds); err != nil {
+				return err
+			}
 			for _, d := range ds {
 				b.removeDestination(c, d)
 			}
 			c.ask.need = b.journal.barrier()
 		}
-		b.reply(c, &protocol.Reply{Count: protocol.Some(count)}, 0)
+		b.reply(c, &protocol.Reply{Count: protocol.Some(w.count)}, 0)
 		return nil
 	}
 	return b.step(w)
@@ -64,6 +72,18 @@ func (b *Broker) mayDelete(c *Conn, d protocol.Destination, remove bool) *protoc
 	}
 	if q := b.lookUp(d); q != nil && q.subscription != nil && (q.taps.len > 0 || q.subscription.clientID == outletClientID && !q.subscription.muted) {
 		return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", d)
+	}
+	return nil
+}
+
+// checkRemovable comes both before a purge and after it, because messages may die meanwhile.
+func (b *Broker) checkRemovable(ds []protocol.Destination) *protocol.Error {
+	for _, d := range ds {
+		if q := b.lookUp(d); q != nil && q.number != 0 {
+			if err := q.checkNoDeferredLetters(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -42,6 +42,12 @@ type deliveryRef struct {
 
 func (d *delivery) ref() deliveryRef { return deliveryRef{d, d.serial} }
 
+// isStored reports whether the log has the delivery's message.
+func (d *delivery) isStored() bool {
+	e := d.queue.find(d.entry)
+	return e != nil && e.flags&stored != 0
+}
+
 func (r deliveryRef) get() *delivery {
 	if r.delivery == nil || r.delivery.serial != r.serial {
 		return nil

@@ -109,34 +109,58 @@ func (b *Broker) newQueue(d protocol.Destination) *queue {
 	return &queue{destination: d, name: d.String(), policy: b.config.Policy(d)}
 }
 
-// ensureQueue creates a queue if need be. The current request of c, if any, waits for the record of that.
+// ensureQueue creates a queue if need be. The current request of c, if any, waits for the record of that,
+// unless the disk has no space and the record is deferred.
 func (b *Broker) ensureQueue(c *Conn, d protocol.Destination) *queue {
 	q := b.queues[d]
-	if q == nil {
+	created := q == nil
+	if created {
 		q = b.newQueue(d)
-		if b.register(q); c != nil {
+		b.register(q)
+	}
+	switch {
+	case !q.undefined:
+	case b.journal.affords(fromHeadroom, b.definitionPrice(d)):
+		b.define(q)
+		if c != nil {
 			b.confirmRecords(c)
 		}
+	case created:
+		b.deferDefinition(q)
 	}
 	return q
 }
 
-// register brings a new queue into being.
+// register brings a new queue into being, in memory.
 func (b *Broker) register(q *queue) {
 	q.born = b.ids.next
 	if q.owner == nil {
-		b.number(q)
-		b.journal.batch.Set(q.key(), q.destination.Name)
+		b.queueNumber++
+		q.number, q.undefined = b.queueNumber, true
 	}
 	b.enlist(q)
 }
 
-// number names a queue in the log. No number is used twice, so the entries of a
-// removed queue can be cleared away at leisure.
+// define records that a queue exists, unless the log knows that already.
+func (b *Broker) define(q *queue) {
+	if q.undefined {
+		q.undefined = false
+		b.saveQueueNumber()
+		b.journal.batch.Set(q.key(), q.destination.Name)
+	}
+}
+
+// number names a durable subscription in the log.
 func (b *Broker) number(q *queue) {
 	b.queueNumber++
 	q.number = b.queueNumber
-	b.journal.batch.Set(keyQueueNumber, strconv.FormatUint(uint64(q.number), 10))
+	b.saveQueueNumber()
+}
+
+// saveQueueNumber sees to it that no recorded number is used twice, so that the
+// entries of a removed queue can be cleared away at leisure.
+func (b *Broker) saveQueueNumber() {
+	b.journal.batch.Set(keyQueueNumber, strconv.FormatUint(uint64(b.queueNumber), 10))
 }
 
 func (b *Broker) enlist(q *queue) {
@@ -170,7 +194,7 @@ func (b *Broker) retire(q *queue) {
 	for t := q.taps.front(); t != nil; t = q.taps.front() {
 		b.detach(t)
 	}
-	if q.number != 0 {
+	if q.number != 0 && !q.undefined {
 		b.journal.batch.Unset(q.key())
 	}
 	if !b.clear(q) {
@@ -211,8 +235,9 @@ func (b *Broker) create(c *Conn, r *protocol.Request) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	fresh := 0
+	fresh, price := 0, int64(0)
 	for _, d := range ds {
+		price += b.definitionPrice(d)
 		switch {
 		case d.Kind == protocol.Subscription:
 			return protocol.Errorf(protocol.BadDestination, "CREATE does not make %s; SUBSCRIBE with durable does", d)
@@ -226,6 +251,9 @@ func (b *Broker) create(c *Conn, r *protocol.Request) *protocol.Error {
 			}
 			fresh++
 		}
+	}
+	if err := b.journal.checkPrice(fromHeadroom, price); err != nil {
+		return err
 	}
 	for i, d := range ds {
 		switch {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
@@ -22,6 +23,14 @@ type disk struct {
 	stored, committed uint64
 	urgent            uint64 // the last batch that the broker is waiting for
 	full              bool
+
+	heldPrices []int64
+	// quota stands for a disk with so much room and headroom, beside the file system's own size.
+	quota *quota
+}
+
+type quota struct {
+	room, headroom int64
 }
 
 func openDisk(t testing.TB, fs *vfs.Memory) *disk {
@@ -47,6 +56,13 @@ func openDisk(t testing.TB, fs *vfs.Memory) *disk {
 func (d *disk) sequence() uint64 { return d.stored + uint64(len(d.held)) }
 
 func (d *disk) Append(batch *store.Batch, urgent bool) uint64 {
+	if q := d.quota; q != nil {
+		if batch.Price() > q.headroom {
+			d.t.Fatalf("a step wrote records at a price of %d, with a headroom of %d", batch.Price(), q.headroom)
+		}
+		q.room, q.headroom = max(q.room-batch.Price(), 0), q.headroom-batch.Price()
+	}
+	d.heldPrices = append(d.heldPrices, batch.Price())
 	if d.held = append(d.held, slices.Clone(batch.Bytes())); urgent {
 		d.Hurry()
 	}
@@ -60,7 +76,26 @@ func (d *disk) Room() int64 {
 	if d.full {
 		return 0
 	}
-	return 1 << 60
+	room := d.lessHeld(d.journal.Room())
+	if d.quota != nil {
+		room = min(room, d.quota.room)
+	}
+	return room
+}
+
+func (d *disk) Headroom() int64 {
+	headroom := d.lessHeld(d.journal.Headroom())
+	if d.quota != nil {
+		headroom = min(headroom, d.quota.headroom)
+	}
+	return headroom
+}
+
+func (d *disk) lessHeld(space int64) int64 {
+	for _, price := range d.heldPrices {
+		space -= price
+	}
+	return max(space, 0)
 }
 
 func (d *disk) Unsynced() (bytes int64) {
@@ -79,9 +114,13 @@ func (d *disk) store(n int) {
 		}
 		d.stored = d.journal.Append(&batch, i == n-1)
 	}
-	d.held = d.held[n:]
+	d.held, d.heldPrices = d.held[n:], d.heldPrices[n:]
 	for d.journal.Committed() < d.stored {
-		<-d.synced
+		select {
+		case <-d.synced:
+		case <-time.After(time.Minute):
+			d.t.Fatalf("the journal cannot write batch %d, with %d bytes of the disk in use", d.stored, d.fs.Used())
+		}
 	}
 }
 

@@ -104,7 +104,7 @@ func (b *Broker) serve(t *tap) {
 func (b *Broker) hasCredit(c *consumer) bool {
 	conn, p := c.conn, c.polls.front()
 	switch {
-	case c.stopped || c.stagedBytes >= maxOutboxBytes:
+	case c.stopped || c.awaitsHeadroom || c.stagedBytes >= maxOutboxBytes:
 		return false
 	case p != nil && p.blocking:
 		return true

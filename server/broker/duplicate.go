@@ -13,7 +13,10 @@ type mark struct {
 	key       string
 	message   uint64
 	timestamp int64
+	transient bool // it is not in the log
 }
+
+func newMark(m *message) *mark { return &mark{m.mark, m.number, m.timestamp, !m.persistent} }
 
 type marks struct {
 	byKey    map[string]*mark
@@ -47,13 +50,16 @@ func (b *Broker) findMark(key string) (*mark, bool) {
 // addMark stores the mark of a persistent message. Another's must go with it in
 // a crash, or it would turn away the very resend that repairs the loss.
 func (b *Broker) addMark(c *Conn, m *message) {
-	ms, added := &b.marks, &mark{m.mark, m.number, m.timestamp}
+	ms, added := &b.marks, newMark(m)
 	for ms.order.len() >= max(b.config.Limits.MaxDuplicateIDs, 1) {
 		if b.now.Wall-ms.warnedAt > time.Minute.Milliseconds() {
 			ms.warnedAt = b.now.Wall
 			b.logger.Warn("forgetting duplicate-ids before their window is over", "max-duplicate-ids", b.config.Limits.MaxDuplicateIDs)
 		}
 		b.dropOldestMark()
+	}
+	if expired := ms.byKey[added.key]; expired != nil && !expired.transient && added.transient {
+		b.journal.batch.Unset(keyMark + added.key)
 	}
 	ms.byKey[added.key] = added
 	ms.order.push(added)
@@ -69,7 +75,9 @@ func (b *Broker) addMark(c *Conn, m *message) {
 func (b *Broker) dropOldestMark() {
 	if m, _ := b.marks.order.pop(); b.marks.byKey[m.key] == m {
 		delete(b.marks.byKey, m.key)
-		b.journal.batch.Unset(keyMark + m.key)
+		if !m.transient {
+			b.journal.batch.Unset(keyMark + m.key)
+		}
 	}
 }
 

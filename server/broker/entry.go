@@ -51,6 +51,9 @@ const (
 	spilled                           // it is in the scratch log
 	fenced                            // see journal.need
 	hasExtra
+	pledged        // its recorded state names a transfer
+	stateDeferred  // its state has changed since it was recorded; see deferred.go
+	letterDeferred // it is a dead letter, and the log does not say so yet
 )
 
 // extra is what few entries have.

@@ -40,7 +40,7 @@ func (b *Broker) expire(q *queue, e *entry) {
 	q.totals.expired++
 	b.totals.expired++
 	if q.policy.DeadLetterExpired && !q.isDeadLetterQueue() && !q.retired {
-		b.bury(q, e, "expired")
+		b.bury(q, e, "expired", fromRoom)
 	} else {
 		b.remove(q, e)
 	}

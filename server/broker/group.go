@@ -40,6 +40,14 @@ type groups struct {
 
 func (b *Broker) groupOf(e *entry) *group { return b.groups.handles.items[e.group] }
 
+// groupName returns "" for an entry that is in no group.
+func (b *Broker) groupName(e *entry) string {
+	if e.group == 0 {
+		return ""
+	}
+	return b.groupOf(e).name
+}
+
 // join counts a new entry into its group, and returns the group's handle.
 func (b *Broker) join(q *queue, name string) uint32 {
 	g := q.groups[name]

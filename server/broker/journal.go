@@ -9,8 +9,14 @@ type Log interface {
 	Hurry()
 	Committed() uint64
 	Unsynced() int64
-	// Room is how many more bytes of messages the disk takes. Beyond it there is still room to remove them.
+	// Room is the price of the messages that the disk still takes. Beyond it there is still space to remove them.
 	Room() int64
+}
+
+// HeadroomLog is a Log that has space for consumers' records beyond its Room.
+type HeadroomLog interface {
+	// Headroom is the price of the records that the disk still takes, beside all removals and compaction.
+	Headroom() int64
 }
 
 // State is what a Log has kept.
@@ -31,7 +37,7 @@ type journal struct {
 	committed uint64
 	firstID   uint64 // the first id that this step gives out
 	urgent    bool   // somebody waits for this step's batch
-	owed      bool   // this step's batch gets more records as the step ends
+	owedPrice int64  // of the records that this step's batch gets as the step ends
 	hurry     bool   // somebody waits for an earlier one
 	fences    fifo[fence]
 }
@@ -66,7 +72,7 @@ func (j *journal) promise() uint64 {
 // barrier returns the sequence that covers every record so far, for a reply
 // that tells of state which others may have changed.
 func (j *journal) barrier() uint64 {
-	if j.urgent || j.owed || j.batch.Len() > 0 {
+	if j.urgent || j.owedPrice > 0 || j.batch.Len() > 0 {
 		return j.promise()
 	}
 	j.hurry = j.sequence > j.committed
@@ -92,17 +98,8 @@ func (j *journal) syncing() bool { return j.fences.len() > 0 }
 // behind reports whether producers must wait for the disk. Nobody waits for a
 // scratch log without room, since what would add to it is refused.
 func (j *journal) behind() bool {
-	return j.log.Unsynced() > maxUnsyncedBytes || j.scratch.Unsynced() > maxUnsyncedBytes && j.scratch.Room() > 0
-}
-
-// room is how much the disk takes beyond this step's records. A batch that did
-// not fit would hold up all later ones, the removals that free space among them.
-func (j *journal) room(durable bool) int64 {
-	room := j.log.Room()
-	if !durable {
-		room = min(room, j.scratch.Room())
-	}
-	return room - int64(j.batch.Len()+j.spill.Len())
+	return j.log.Unsynced()+int64(j.batch.Len()) > maxUnsyncedBytes ||
+		j.scratch.Unsynced()+int64(j.spill.Len()) > maxUnsyncedBytes && j.scratch.Room() > 0
 }
 
 // Room is how many more bytes of messages the log takes.
@@ -120,5 +117,5 @@ func (j *journal) seal() {
 		j.scratch.Append(&j.spill, true)
 		j.spill.Reset()
 	}
-	j.urgent, j.owed, j.hurry = false, false, false
+	j.urgent, j.owedPrice, j.hurry = false, 0, false
 }

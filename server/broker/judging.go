@@ -11,10 +11,12 @@ type judging struct {
 	prefix   string
 	subjects []likeness
 	matched  []bool
+	failures map[int]*protocol.Error // of the subjects on which the selector reached a limit
 }
 
 func (b *Broker) newJudging(q *queue, refs []ref, s *selector.Selector) *judging {
 	j := &judging{selector: s, prefix: b.ids.prefix, subjects: make([]likeness, len(refs)), matched: make([]bool, len(refs))}
+	j.failures = map[int]*protocol.Error{}
 	for i, r := range refs {
 		j.subjects[i] = b.likeness(q, q.find(r))
 	}
@@ -26,7 +28,11 @@ func (j *judging) run(env Env) (err error) {
 	for i := 0; i < len(j.subjects) && err == nil && !env.Abandoned(); i++ {
 		if j.matched[i], err = j.subjects[i].fetch(env); j.matched[i] && j.selector != nil {
 			j.subjects[i].showWithID(&m, j.prefix)
-			j.matched[i] = j.selector.Match(&m)
+			matched, failure := j.selector.Evaluate(&m)
+			j.matched[i] = matched
+			if failure != nil {
+				j.failures[i] = protocol.Errorf(failure.Code, "message %s: %s", m.MessageID, failure.Text)
+			}
 		}
 	}
 	return err

@@ -261,7 +261,7 @@ func (b *Broker) prepareFrame(d *delivery, e *entry, o *Output) bool {
 		return false
 	}
 	if c.pledges != nil {
-		b.pledge(d, e, o)
+		return b.pledge(d, e, o)
 	}
 	return true
 }

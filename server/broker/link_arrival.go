@@ -35,6 +35,13 @@ type intake struct {
 // reckon tells home the mark, once no earlier connection can move it any more.
 func (b *Broker) reckon(p *peer, name string) *protocol.Error {
 	ch := b.links.channels[name]
+	mark := ""
+	if ch != nil {
+		mark = ch.mark
+	}
+	if err := b.journal.checkPrice(fromHeadroom, channelPrice(p, keyChannel+name, mark)); err != nil {
+		return err
+	}
 	switch limit := b.config.Limits.MaxProducers; {
 	case name == "" || p.channel != nil && p.channel != ch:
 		return unexpected(linkwire.Reckon)
@@ -142,6 +149,9 @@ func (b *Broker) arrivalTarget(p *peer, r *protocol.Request) ([]protocol.Destina
 // arrived follows the storing of the message at hand.
 func (b *Broker) arrived(p *peer) {
 	if p.transfer {
+		if !p.unconfirmed {
+			b.journal.owedPrice += channelPrice(p, p.channel.key, p.ticket)
+		}
 		p.channel.mark, p.unconfirmed = p.ticket, true
 		b.stirLink(p)
 	}

@@ -58,7 +58,7 @@ func (b *Broker) borrow(p *peer, r *protocol.Request, content string) *protocol.
 		id: b.ids.take(), message: b.ids.messageNumber(r.MessageID), timestamp: r.Timestamp, expires: expiryOf(&r.Message),
 		size: uint32(len(content)), deliveries: uint16(max(r.DeliveryCount, 1) - 1),
 	}
-	if b.cache.admits(len(content), b.config.MemoryBytes, true) || b.journal.room(false) < int64(len(content)) {
+	if b.cache.admits(len(content), b.config.MemoryBytes, true) || b.journal.scratchRoom() < contentPrice(len(content), "", "") {
 		e.body = b.cache.add(content, 1)
 	} else {
 		e.flags = spilled

@@ -30,7 +30,7 @@ func (b *Broker) hearOfDemand(p *peer, f *linkwire.Control) *protocol.Error {
 	case linkwire.Unwant:
 		b.removeWant(p, f.Name)
 	case linkwire.Keep:
-		b.keepFor(p, pattern.Of(protocol.Topic, pattern.Common(f.Destinations, p.scope)))
+		return b.keepFor(p, pattern.Of(protocol.Topic, pattern.Common(f.Destinations, p.scope)))
 	case linkwire.Taken, linkwire.Settle, linkwire.Return:
 		b.hearOfLoans(p, f)
 	case linkwire.Sync:

@@ -72,7 +72,7 @@ func (b *Broker) openOutflow(p *peer) {
 // planReply plans a message to a temporary destination that is not here.
 func (b *Broker) planReply(c *Conn, d protocol.Destination, lenient bool) *protocol.Error {
 	if p, remote := b.replyRoute(d); p != nil && c.peer == nil {
-		return b.planTarget(p.outflow, b.topic(remote).handle)
+		return b.planTarget(c, p.outflow, b.topic(remote))
 	}
 	if lenient {
 		return nil
@@ -103,11 +103,18 @@ func (b *Broker) outletsOf(l *config.Link) (queues []*queue) {
 }
 
 // keepFor follows the durable subscriptions of a target.
-func (b *Broker) keepFor(p *peer, topics []protocol.Destination) {
-	q := b.setRelay(identity{keptClientID, p.name}, topics)
+func (b *Broker) keepFor(p *peer, topics []protocol.Destination) *protocol.Error {
+	id := identity{keptClientID, p.name}
+	if old := b.subscriptions[id]; len(topics) > 0 && (old == nil || !sameMembers(topics, old.subscription.topics)) {
+		if err := b.journal.checkPrice(fromHeadroom, subscriptionPrice(&subscription{identity: id, topics: topics, durable: true})); err != nil {
+			return err
+		}
+	}
+	q := b.setRelay(id, topics)
 	if q != nil && !q.retired && p.stalls[q] == nil && p.consumer.tapOn(q) == nil {
 		b.attach(p.consumer, q)
 	}
+	return nil
 }
 
 // configureRelays makes the outlets, and holds what is kept to what is still forwarded.
@@ -158,7 +165,7 @@ func (b *Broker) setRelay(id identity, topics []protocol.Destination) *queue {
 }
 
 func (b *Broker) retireIfSpent(q *queue) {
-	if s := q.subscription; s != nil && s.muted && q.length == 0 && !q.retired {
+	if s := q.subscription; s != nil && s.muted && q.length == 0 && q.deferredLetters == 0 && !q.retired {
 		b.retire(q)
 	}
 }

@@ -57,6 +57,8 @@ type carrier struct {
 	pledges  *pledges
 	stalls   map[*queue]*stall
 	refusal  string // the last one
+
+	headroomRetry timer
 }
 
 // A stall rests a queue whose messages the target refuses, while others flow.
@@ -114,12 +116,39 @@ func (b *Broker) askForMark(p *peer) {
 }
 
 // pledge takes a delivery out of its connection's hands, for it to outlive that.
-func (b *Broker) pledge(d *delivery, e *entry, o *Output) {
-	ps := d.consumer.pledges
+// It reports false if the disk has no space for the pledge.
+func (b *Broker) pledge(d *delivery, e *entry, o *Output) bool {
+	c, ps := d.consumer, d.consumer.pledges
+	if e.flags&persistent != 0 {
+		// The second state is the one that gives the pledge up.
+		price := b.deferredLetterPrice(d.queue, e) + 2*statePrice(b.stateTextBytes(d.queue, e)+len(ps.label))
+		if !b.journal.affords(fromHeadroom, price) {
+			b.giveBack(d, outcome{unseen: true})
+			b.awaitHeadroom(c.conn.peer, price)
+			return false
+		}
+		b.writeDeferredLetter(d.queue, e)
+	}
 	d.place.unlink()
 	ps.deliveries.push(d.ref())
-	b.savePledged(d.queue, e, ps.label, d.serial)
+	b.writePledgedState(d.queue, e, ps.label, d.serial)
 	o.need = b.journal.promise()
+	return true
+}
+
+// awaitHeadroom stops a link's transfers until the disk has space for a pledge of that price.
+func (b *Broker) awaitHeadroom(p *peer, price int64) {
+	p.consumer.awaitsHeadroom = true
+	b.unstage(p.consumer)
+	p.headroomRetry.fire = func() {
+		if !b.journal.affords(fromHeadroom, price) {
+			b.after(roomRetryDelay, &p.headroomRetry)
+			return
+		}
+		p.consumer.awaitsHeadroom = false
+		b.wake(p.consumer)
+	}
+	b.after(roomRetryDelay, &p.headroomRetry)
 }
 
 // ticketSerial returns 0, which is before every ticket, for none.
@@ -204,6 +233,7 @@ func (b *Broker) stopCarrying(p *peer) {
 	if p.pledges == nil || p.pledges.peer != p {
 		return
 	}
+	b.steady.stop(&p.headroomRetry)
 	for _, s := range p.stalls {
 		b.steady.stop(&s.timer)
 	}
@@ -240,6 +270,7 @@ func (b *Broker) restorePledges(stored []storedPledge) {
 		e, d := s.queue.find(s.entry), b.deliveries.take()
 		d.serial, d.consumer, d.queue, d.entry, d.size, d.emitted, d.written = s.ticket, nobody, s.queue, s.entry, e.size, true, true
 		b.setState(s.queue, e, inFlight)
+		e.flags |= pledged
 		if e.group != 0 {
 			d.group = b.groupOf(e)
 			d.group.stopWaiting(s.entry)

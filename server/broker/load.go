@@ -35,6 +35,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 		clientIDs:     map[string]*Conn{},
 	}
 	b.reaper.fire = b.reap
+	b.deferred.retry.fire = b.writeDeferred
 	b.gathering.fire = b.flushAwaiting
 	b.topics.sweep.fire = b.forgetIdleTopics
 	b.groups.sweep.fire = b.forgetIdleGroups

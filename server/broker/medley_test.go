@@ -32,7 +32,7 @@ var medleyQueues = []string{"q.a", "q.b", "q.held"}
 // group is with one connection at a time. A failing seed replays: -run TestMedley/seed-N$.
 func TestMedley(t *testing.T) {
 	eachSeed(t, 20, 2000, func(t *testing.T, seed uint64) {
-		m := newMedley(t, seed)
+		m := newMedley(t, seed, medleySettings)
 		for range 600 {
 			m.act()
 			for m.oneIn(2) && m.progress() {
@@ -66,9 +66,9 @@ type player struct {
 	temporary string
 }
 
-func newMedley(t *testing.T, seed uint64) *medley {
+func newMedley(t *testing.T, seed uint64, settings string) *medley {
 	m := &medley{
-		rig: newRig(t, medleySettings), random: rand.New(rand.NewPCG(seed, 1)),
+		rig: newRig(t, settings), random: rand.New(rand.NewPCG(seed, 1)),
 		owed: map[string]bool{}, excused: map[string]bool{}, single: map[string]bool{}, settled: map[string]bool{},
 	}
 	m.rules = rules.Open("../../testdata/rules")
@@ -220,7 +220,11 @@ func (m *medley) consume(p *player) {
 	case 4, 5:
 		words = append(words, m.some(3, "prefetch=0|prefetch=1|prefetch=2", "group-prefetch=3", "exclusive")...)
 		words = append(words, from, subscription)
-		m.request(p, func() { p.wants[subscription] = probe(words) }, "SUBSCRIBE", words...)
+		get := probe(words)
+		if get != nil {
+			words = append(words, "prefetch=100000") // so that it never holds the consumer back
+		}
+		m.request(p, func() { p.wants[subscription] = get }, "SUBSCRIBE", words...)
 	case 6:
 		words = append(words, m.some(2, "prefetch=0|prefetch=1", "durable", "name=d", "shared|no-local", "replace")...)
 		m.request(p, nil, "SUBSCRIBE", append(words, "destination="+m.any("topic://t", "topic://t", "topic://>", "topic://t, q.b"), subscription)...)
@@ -353,7 +357,13 @@ func (m *medley) drain() {
 	m.pass(time.Minute)
 	c, found := m.connect(), map[string]bool{}
 	c.subscribe("queue://>, DLQ.>")
-	c.ok("DEL", "destination=subscription://d", "remove")
+	for _, s := range m.broker.Statistics().Destinations {
+		if s.Name == "subscription://d" {
+			c.ok("DEL", "destination="+s.Name)
+		} else if name, ok := strings.CutPrefix(s.Name, "subscription://"); ok {
+			c.subscribe(fanOutPattern, "durable", "name="+name)
+		}
+	}
 	for m.pass(24 * 365 * time.Hour); len(c.pushes) > 0; m.pass(time.Minute) {
 		pushes := c.pushes
 		c.pushes = nil

@@ -29,7 +29,6 @@ func (b *Broker) move(c *Conn, r *protocol.Request) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	count := 0
 	var obstacle *protocol.Error
 	w.visit = func(q *queue, e *entry) bool {
 		if !e.state.waiting() {
@@ -41,17 +40,17 @@ func (b *Broker) move(c *Conn, r *protocol.Request) *protocol.Error {
 		}
 		err := b.moveOne(c, q, e, to)
 		if err == nil {
-			count++
+			w.count++
 			return true
 		}
 		obstacle = err
-		return err.Code != protocol.QueueFull // going on past it could break the order
+		return err.Code != protocol.QueueFull && err.Code != protocol.StoreFull // going on past it could break the order
 	}
 	w.done = func() *protocol.Error {
-		if count == 0 && obstacle != nil {
+		if w.count == 0 && obstacle != nil {
 			return obstacle
 		}
-		b.reply(c, &protocol.Reply{Count: protocol.Some(count)}, 0)
+		b.reply(c, &protocol.Reply{Count: protocol.Some(w.count)}, 0)
 		return nil
 	}
 	return b.step(w)
@@ -96,6 +95,9 @@ func (b *Broker) moveOne(c *Conn, from *queue, e *entry, to protocol.Destination
 	if err := b.mayMoveTo(c, to); err != nil {
 		return err
 	}
+	if err := b.journal.checkPrice(fromHeadroom, b.movePrice(from, e, to)); err != nil {
+		return err
+	}
 	q := b.lookUp(to)
 	if q == nil {
 		q = b.ensureQueue(c, to)
@@ -106,9 +108,10 @@ func (b *Broker) moveOne(c *Conn, from *queue, e *entry, to protocol.Destination
 	if q.policy.MaxMessages > 0 && q.length >= q.policy.MaxMessages {
 		return queueFull(q)
 	}
+	b.writeDeferredLetter(from, e)
 	if origin, standIn := b.standIn(x.death, e.priority); origin == q {
 		b.release(q, standIn)
-		b.save(q, standIn)
+		b.writeState(q, standIn)
 	} else {
 		var d *death
 		if x.death != nil && q.isDeadLetterQueue() {
@@ -118,8 +121,22 @@ func (b *Broker) moveOne(c *Conn, from *queue, e *entry, to protocol.Destination
 		if e.failures > 0 {
 			due = 0 // a retry delay belongs to the queue that it leaves
 		}
-		b.copyTo(q, from, e, d, due)
+		b.recordCopy(q, b.copyTo(q, from, e, d, due), e.id)
 	}
 	b.remove(from, e)
 	return nil
+}
+
+// movePrice is the price of moveOne.
+func (b *Broker) movePrice(from *queue, e *entry, to protocol.Destination) int64 {
+	textBytes := from.extra(e).death.textBytes()
+	if to.Kind == protocol.Subscription {
+		q := b.lookUp(to)
+		textBytes += len(b.topicOfReturn(q, from, e).name)
+	}
+	price := b.deferredLetterPrice(from, e) + b.copyPrice(to, from, e, textBytes)
+	if origin, standIn := b.standIn(from.extra(e).death, e.priority); standIn != nil {
+		price += statePrice(b.stateTextBytes(origin, standIn))
+	}
+	return price
 }

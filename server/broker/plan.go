@@ -3,6 +3,7 @@ package broker
 import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/selector"
+	"github.com/wompmq/womp/store"
 )
 
 // A plan lists every entry that a PUT or a COMMIT will make. Making it changes
@@ -18,14 +19,15 @@ type plan struct {
 	overrun   []*queue // plain subscriptions past max-backlog
 	questions []question
 	bytes     int64 // of its entries
-	contents  int   // the bytes of its records, where entries share a content
 	groups    int
-	durable   bool
+	durable   bool // it stores a message that outlives a restart
+	transient bool // it has a non-persistent message
 	numbers   []uint32
-}
 
-// recordBytes is about what a message costs the log beyond its content and names.
-const recordBytes = 64
+	messagePrice int64 // of its contents and entries, if none of them can stay in memory
+	valuePrice   int64 // of its other records
+	cacheBytes   int   // that its contents take in memory
+}
 
 // A planStep is one parcel's run of targets.
 type planStep struct {
@@ -35,8 +37,9 @@ type planStep struct {
 }
 
 type target struct {
-	queue *queue
-	topic uint32
+	queue   *queue
+	topic   uint32
+	failure *protocol.Error // of its subscription's selector, for which the entry is dead-lettered at once
 }
 
 // planned is a queue's share of the plan with that serial.
@@ -53,7 +56,12 @@ type question struct {
 	selector *selector.Selector
 }
 
-type verdicts map[*selector.Selector]bool
+type verdicts map[*selector.Selector]verdict
+
+type verdict struct {
+	matched bool
+	failure *protocol.Error
+}
 
 func (p *plan) reset() {
 	clear(p.steps)
@@ -63,9 +71,9 @@ func (p *plan) reset() {
 // planMessage adds a message to the plan. A lenient one skips temporary destinations that are gone.
 func (b *Broker) planMessage(c *Conn, m *message, lenient bool) *protocol.Error {
 	p := &b.plan
+	p.valuePrice += duplicateIDPrice(m)
 	for i := range m.parcels {
 		p.steps = append(p.steps, planStep{message: m, content: m.parcels[i].content, start: len(p.targets)})
-		p.contents += len(m.parcels[i].content) + len(m.key) + len(m.group) + len(m.mark) + recordBytes
 		for _, d := range m.parcels[i].to {
 			var err *protocol.Error
 			switch {
@@ -80,7 +88,33 @@ func (b *Broker) planMessage(c *Conn, m *message, lenient bool) *protocol.Error 
 				return err
 			}
 		}
-		p.steps[len(p.steps)-1].end = len(p.targets)
+		step := &p.steps[len(p.steps)-1]
+		step.end = len(p.targets)
+		if step.end > step.start {
+			p.messagePrice += contentPrice(len(step.content), m.key, m.group)
+			p.cacheBytes += len(step.content) + bodyOverheadBytes
+			p.transient = p.transient || !m.persistent
+		}
+	}
+	return nil
+}
+
+// checkPlanPrice refuses a plan that the disk cannot take.
+func (b *Broker) checkPlanPrice() *protocol.Error {
+	p, j := &b.plan, &b.journal
+	cached := len(p.targets) == 0 || b.cache.admits(p.cacheBytes, b.config.MemoryBytes, false)
+	if cached && !p.durable {
+		return j.checkPrice(fromHeadroom, p.valuePrice)
+	}
+	price, room := p.messagePrice+p.valuePrice, j.available(fromRoom)
+	if p.transient && !cached {
+		room = j.scratchRoom()
+	}
+	switch {
+	case price > maxRequestPrice:
+		return protocol.Errorf(protocol.TooLarge, "the request needs %d bytes of disk for its messages and every queue's copy; the limit is %d", price, maxRequestPrice)
+	case price > room:
+		return diskFull(price, room)
 	}
 	return nil
 }
@@ -98,9 +132,10 @@ func (b *Broker) planQueue(c *Conn, d protocol.Destination) *protocol.Error {
 			p.freshBy = map[protocol.Destination]*queue{}
 		}
 		q = b.newQueue(d)
+		q.undefined = true
 		p.fresh, p.freshBy[d] = append(p.fresh, q), q
 	}
-	return b.planTarget(q, 0)
+	return b.planTarget(c, q, nil)
 }
 
 func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
@@ -110,7 +145,7 @@ func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
 		if c.peer != nil && c.peer.spares(q) {
 			continue
 		}
-		if err := b.planTarget(q, 0); err != nil {
+		if err := b.planTarget(c, q, nil); err != nil {
 			return err
 		}
 	}
@@ -119,19 +154,21 @@ func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
 		if q.subscription.noLocal && q.isLocal(c) {
 			continue
 		}
+		var v verdict
 		if s := q.subscription.selector; s != nil {
-			matched, judged := m.parcels[parcel].verdicts[s]
+			var judged bool
+			v, judged = m.parcels[parcel].verdicts[s]
 			switch {
 			case s.Cheap():
 				if !shown {
 					m.show(parcel, &b.view, b.ids.prefix)
 					shown = true
 				}
-				matched = s.Match(&b.view)
+				v.matched = s.Match(&b.view)
 			case !judged:
 				p.questions = append(p.questions, question{m, parcel, s})
 			}
-			if !matched {
+			if !v.matched && v.failure == nil {
 				continue
 			}
 		}
@@ -139,12 +176,31 @@ func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
 			if q = b.relay(q, m, t); q == nil {
 				continue
 			}
+			v.failure = nil // the other broker evaluates the selector again
 		}
-		if err := b.planTarget(q, t.handle); err != nil {
+		planned := len(p.targets)
+		if err := b.planTarget(c, q, t); err != nil {
 			return err
+		}
+		if v.failure != nil && len(p.targets) > planned {
+			b.planDeadLetter(&p.targets[planned], t, v.failure)
 		}
 	}
 	return nil
+}
+
+// planDeadLetter deals with a subscription whose selector reached a limit. Its copy is dead-lettered,
+// because refusing the send would let one subscriber keep a message from all the others.
+func (b *Broker) planDeadLetter(target *target, t *topic, failure *protocol.Error) {
+	p := &b.plan
+	step := &p.steps[len(p.steps)-1]
+	target.failure = failure
+	if m := step.message; m.persistent {
+		p.durable = true
+		p.valuePrice += b.definitionPrice(deadLetterQueueOf(t.destination))
+		p.messagePrice += contentPrice(len(step.content), m.key, m.group) + store.LinkPrice +
+			2*statePrice(len(t.name)+len(target.queue.name)+len(failure.Error()))
+	}
 }
 
 // show fills in a parcel as selectors and rules see it.
@@ -153,14 +209,15 @@ func (m *message) show(parcel int, view *protocol.Message, prefix string) {
 	l.showWithID(view, prefix)
 }
 
-func (b *Broker) planTarget(q *queue, topic uint32) *protocol.Error {
+// planTarget adds an entry in q. t is its topic if q is a subscription's, and otherwise nil.
+func (b *Broker) planTarget(c *Conn, q *queue, t *topic) *protocol.Error {
 	p, limits := &b.plan, &b.config.Limits
 	step := &p.steps[len(p.steps)-1]
 	size := int64(len(step.content))
 	if q.planned.serial != p.serial {
 		q.planned = planned{serial: p.serial}
 	}
-	if q.planned.step == len(p.steps) && topic == 0 {
+	if q.planned.step == len(p.steps) && t == nil {
 		return nil // named twice
 	}
 	if q.isPlainSubscription() {
@@ -177,20 +234,46 @@ func (b *Broker) planTarget(q *queue, topic uint32) *protocol.Error {
 			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", b.queuedBytes, limit)
 		}
 	}
-	durable := step.message.persistent && q.keepsMessages()
-	if int64(p.contents) > b.journal.room(durable) && (durable || !b.cache.admits(p.contents, b.config.MemoryBytes, false)) {
-		return protocol.Errorf(protocol.StoreFull, "the server's disk is nearly full; consuming still works, and makes room")
-	}
 	if name := step.message.group; name != "" && q.groups[name] == nil {
 		if p.groups++; b.groups.count-b.groups.idle.len+p.groups > limits.MaxGroups {
 			return protocol.Errorf(protocol.TooLarge, "the server has its max-groups of %d groups with messages", limits.MaxGroups)
 		}
 	}
-	p.durable = p.durable || durable
+	added := target{queue: q}
+	if t != nil {
+		added.topic = t.handle
+	}
+	p.messagePrice += store.EntryPrice
+	if step.message.persistent && q.keepsMessages() {
+		p.durable = true
+		if d := c.arrivingDeath(); needsFirstState(q, d) {
+			textBytes := d.textBytes()
+			if t != nil {
+				textBytes += len(t.name)
+			}
+			p.messagePrice += statePrice(textBytes)
+		}
+	}
+	if q.undefined && q.planned.entries == 0 {
+		p.valuePrice += b.definitionPrice(q.destination)
+	}
 	q.planned.entries++
 	q.planned.step = len(p.steps)
-	p.targets = append(p.targets, target{q, topic})
+	p.targets = append(p.targets, added)
 	return nil
+}
+
+// needsFirstState reports whether a new entry's state says more than its message's meta does.
+func needsFirstState(q *queue, d *death) bool {
+	return d != nil || q.subscription != nil && !q.subscription.hasOneTopic()
+}
+
+// arrivingDeath returns the death of the message at hand, if a link brings it from a dead-letter queue.
+func (c *Conn) arrivingDeath() *death {
+	if c.peer == nil {
+		return nil
+	}
+	return c.peer.death
 }
 
 func queueFull(q *queue) *protocol.Error {
@@ -212,7 +295,8 @@ func (b *Broker) awaitVerdicts(c *Conn, then func() *protocol.Error) {
 				p.verdicts = verdicts{}
 			}
 			q.message.show(q.parcel, &view, prefix)
-			p.verdicts[q.selector] = q.selector.Match(&view)
+			matched, failure := q.selector.Evaluate(&view)
+			p.verdicts[q.selector] = verdict{matched, failure}
 		}
 		return nil
 	}, then)
@@ -223,7 +307,12 @@ func (b *Broker) enact(c *Conn) {
 	p := &b.plan
 	for _, q := range p.fresh {
 		b.register(q)
-		b.confirmRecords(c)
+	}
+	for _, t := range p.targets {
+		if t.queue.undefined {
+			b.define(t.queue)
+			b.confirmRecords(c)
+		}
 	}
 	if p.durable {
 		c.fence = b.journal.promise()
@@ -256,11 +345,8 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 	if c.fence > b.journal.committed {
 		e.flags |= fenced
 	}
-	x := extra{key: m.key}
-	if c.peer != nil {
-		x.death = c.peer.death
-		c.countMoved()
-	}
+	x := extra{key: m.key, death: c.arrivingDeath()}
+	c.countMoved()
 	wanted := false
 	for _, t := range targets {
 		wanted = wanted || t.queue.taps.len > 0 && t.queue.bytes < b.config.MemoryBytes/4
@@ -291,14 +377,26 @@ func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
 			e.flags |= spilled
 			b.journal.spill.Put(b.ids.next, nil, step.content, p.numbers)
 		}
+		firstID := b.ids.next
 		for _, t := range targets {
 			if q := t.queue; logs(q) == durable {
 				e.id, e.topic = b.ids.take(), t.topic
 				added := b.admit(q, &e, x, m.group, m.due)
-				if durable && q.number != 0 && (x.death != nil || t.topic != 0 && !q.subscription.hasOneTopic()) {
-					b.save(q, added)
+				if durable && q.number != 0 && needsFirstState(q, x.death) {
+					b.writeState(q, added)
 				}
 			}
+		}
+		// Dead letters take ids too, so they come after all the entries of the record.
+		id := firstID
+		for _, t := range targets {
+			if logs(t.queue) != durable {
+				continue
+			}
+			if t.failure != nil {
+				b.burySelectorFailure(t.queue, t.queue.find(ref{id, m.priority}), t.failure, prepaid)
+			}
+			id++
 		}
 	}
 }

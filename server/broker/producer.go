@@ -73,7 +73,7 @@ func (b *Broker) takeNumber(c *Conn, n numbering) {
 	if !p.unsaved {
 		p.unsaved = true
 		ps.unsaved = append(ps.unsaved, p)
-		b.journal.owed = true
+		b.journal.owedPrice += sequencePrice(c, n)
 	}
 	b.confirmRecords(c)
 }

@@ -79,10 +79,15 @@ func (b *Broker) routeAndPlace(c *Conn, m *message, n numbering, tx *transaction
 		m.parcels, routingErr = router.route(env, m, prefix)
 		return nil
 	}, func() *protocol.Error {
-		if routingErr != nil {
-			return routingErr
+		switch {
+		case routingErr == nil:
+			return b.placeAfterJob(c, m, n, tx)
+		case c.peer != nil && routingErr.Code == protocol.TooLarge:
+			// A selector reached a limit, and would do so again if home sent the message again.
+			b.refuseArrival(c.peer, routingErr, true)
+			return nil
 		}
-		return b.placeAfterJob(c, m, n, tx)
+		return routingErr
 	})
 	return nil
 }
@@ -153,6 +158,9 @@ func (b *Broker) place(c *Conn, m *message, n numbering, tx *transaction) *proto
 		return b.putIn(c, tx, m)
 	}
 	if first, found := b.findMark(m.mark); found {
+		if err := b.journal.checkPrice(fromHeadroom, sequencePrice(c, n)); err != nil {
+			return err
+		}
 		b.takeNumber(c, n)
 		b.confirmDuplicate(c, m, first)
 		return nil
@@ -164,6 +172,13 @@ func (b *Broker) place(c *Conn, m *message, n numbering, tx *transaction) *proto
 	if len(b.plan.questions) > 0 {
 		b.placeWhenJudged(c, m, n.keep())
 		return nil
+	}
+	b.plan.valuePrice += sequencePrice(c, n)
+	if p := c.peer; p != nil && p.transfer {
+		b.plan.valuePrice += channelPrice(p, p.channel.key, p.ticket)
+	}
+	if err := b.checkPlanPrice(); err != nil {
+		return err
 	}
 	b.enact(c)
 	b.takeNumber(c, n)

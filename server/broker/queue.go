@@ -22,6 +22,9 @@ type queue struct {
 	retired      bool          // it has been removed; what returns to it is dropped
 	order        link[queue]
 
+	undefined       bool // the log does not know of it yet
+	deferredLetters int  // that died here, and that the log still has here
+
 	lanes    [priorities]lane
 	unpassed uint16 // a bit for each lane that may have a ready entry past its cursor
 	returned offers
@@ -168,9 +171,12 @@ func (b *Broker) remove(q *queue, e *entry) {
 
 	switch {
 	case old.flags&stored != 0:
-		b.journal.batch.Remove(old.id)
+		b.journal.batch.Remove(old.loggedID(x.death))
 	case old.flags&spilled != 0:
 		b.journal.spill.Remove(old.id)
+	}
+	if old.flags&letterDeferred != 0 {
+		x.death.endDeferral()
 	}
 	b.cache.release(old.body)
 	if old.topic != 0 {

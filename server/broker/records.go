@@ -121,12 +121,27 @@ func appendMeta(dst []byte, e *entry, key, group string, due int64) []byte {
 	return record.AppendTextField(dst, metaGroup, group)
 }
 
-// save records an entry's state.
-func (b *Broker) save(q *queue, e *entry) { b.savePledged(q, e, "", 0) }
+// save records an entry's state, or defers that if the disk has no space.
+func (b *Broker) save(q *queue, e *entry) {
+	switch {
+	case e.flags&stored == 0 || e.flags&letterDeferred != 0:
+	case b.journal.affords(fromHeadroom, statePrice(b.stateTextBytes(q, e))):
+		b.writeState(q, e)
+	default:
+		b.deferEntry(q, e, stateDeferred)
+	}
+}
 
-func (b *Broker) savePledged(q *queue, e *entry, pledge string, ticket uint64) {
+// writeState records an entry's state, which the caller has paid for.
+func (b *Broker) writeState(q *queue, e *entry) { b.writePledgedState(q, e, "", 0) }
+
+func (b *Broker) writePledgedState(q *queue, e *entry, pledge string, ticket uint64) {
+	e.flags &^= stateDeferred | pledged
 	if e.flags&stored == 0 {
 		return
+	}
+	if pledge != "" {
+		e.flags |= pledged
 	}
 	x := q.extra(e)
 	dst := record.AppendNumberField(b.record[:0], stateVersion, 1)
@@ -225,10 +240,12 @@ func (r *restored) readState(state []byte) error {
 }
 
 func (b *Broker) saveSubscription(q *queue) {
-	s := q.subscription
-	if !s.durable {
-		return
+	if q.subscription.durable {
+		b.journal.batch.Set(q.key(), q.subscription.encode())
 	}
+}
+
+func (s *subscription) encode() string {
 	dst := record.AppendTextField(nil, subscriptionClientID, s.clientID)
 	dst = record.AppendTextField(dst, subscriptionName, s.name)
 	for _, d := range s.topics {
@@ -238,7 +255,7 @@ func (b *Broker) saveSubscription(q *queue) {
 	dst = record.AppendFlagField(dst, subscriptionNoLocal, s.noLocal)
 	dst = record.AppendFlagField(dst, subscriptionShared, s.shared)
 	dst = record.AppendTextField(dst, subscriptionOwner, s.owner)
-	b.journal.batch.Set(q.key(), string(dst))
+	return string(dst)
 }
 
 func decodeSubscription(value string) (s *subscription, err error) {

@@ -13,6 +13,9 @@ import (
 // maxRetryDelay keeps a back-off without a failure limit from overflowing.
 const maxRetryDelay = 365 * 24 * time.Hour
 
+// rejected is the reason for a dead letter whose consumer gave none.
+const rejected = "rejected by its consumer"
+
 // An outcome is how a delivery came back.
 type outcome struct {
 	unseen bool // it does not count as a delivery
@@ -38,6 +41,10 @@ func (b *Broker) requeue(q *queue, e *entry, o outcome) {
 		b.returnLoan(q, e, o)
 		return
 	}
+	if e.flags&pledged != 0 {
+		// This is never deferred. A pledge that outlived a crash could pass for a transfer that had arrived.
+		b.writeState(q, e)
+	}
 	var delay time.Duration
 	if o.failed || o.dead {
 		e.failures = saturate(e.failures)
@@ -46,9 +53,9 @@ func (b *Broker) requeue(q *queue, e *entry, o outcome) {
 	mortal := !q.isDeadLetterQueue()
 	switch {
 	case mortal && o.dead:
-		b.bury(q, e, cmp.Or(o.reason, "rejected by its consumer"))
+		b.bury(q, e, cmp.Or(o.reason, rejected), fromHeadroom)
 	case mortal && o.failed && int(e.failures) >= min(q.policy.MaxFailures, math.MaxUint16):
-		b.bury(q, e, fmt.Sprintf("failed %s: %s", times(e.failures), cmp.Or(o.reason, "returned by its consumer")))
+		b.bury(q, e, fmt.Sprintf("failed %s: %s", times(e.failures), cmp.Or(o.reason, "returned by its consumer")), fromHeadroom)
 	case q.retired:
 		b.remove(q, e)
 	case e.expired(b.now.Wall):

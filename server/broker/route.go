@@ -111,7 +111,12 @@ func (t *routing) match(p int, d protocol.Destination) (*route, *protocol.Error)
 		if t.env == nil && !rt.when.Cheap() {
 			return nil, errNeedsJob
 		}
-		if t.message.show(p, &t.view, t.prefix); rt.when.Match(&t.view) {
+		t.message.show(p, &t.view, t.prefix)
+		matched, err := rt.when.Evaluate(&t.view)
+		if err != nil {
+			return nil, protocol.Errorf(err.Code, "the route from %s: %s", rt.From, err.Text)
+		}
+		if matched {
 			return rt, nil
 		}
 	}

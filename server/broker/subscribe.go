@@ -24,7 +24,7 @@ func (b *Broker) subscribe(c *Conn, r *protocol.Request, rule *rule) *protocol.E
 		return err
 	}
 	if s != nil {
-		if consumer.topicQueue, err = b.queueFor(c, s, r.Flags.Has(protocol.FlagReplace)); err != nil {
+		if consumer.topicQueue, err = b.queueFor(consumer, s, r.Flags.Has(protocol.FlagReplace)); err != nil {
 			return err
 		}
 		if s.durable {
@@ -72,7 +72,7 @@ func (b *Broker) unsubscribe(c *Conn, r *protocol.Request) *protocol.Error {
 		return err
 	}
 	for _, q := range doomed {
-		if err := cmp.Or(q.subscription.checkUnreserved(), mayAttach(c, q, false)); err != nil {
+		if err := cmp.Or(q.subscription.checkUnreserved(), mayAttach(c, q, false), q.checkNoDeferredLetters()); err != nil {
 			return err
 		}
 		for t := range q.taps.all {

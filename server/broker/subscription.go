@@ -94,7 +94,9 @@ func identityOf(c *Conn, r *protocol.Request) identity {
 }
 
 // queueFor finds or makes the queue of a subscription.
-func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *protocol.Error) {
+func (b *Broker) queueFor(consumer *consumer, s *subscription, replace bool) (*queue, *protocol.Error) {
+	c := consumer.conn
+	unaffordable := b.journal.checkPrice(fromHeadroom, subscriptionPrice(s)+b.fedQueuesPrice(consumer.sources))
 	if q := b.subscriptions[s.identity]; q != nil && s.name != "" {
 		old := q.subscription
 		same := old.durable == s.durable && old.source == s.source && sameMembers(old.topics, s.topics) &&
@@ -110,6 +112,9 @@ func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *prot
 			return nil, protocol.Errorf(protocol.InUse, "%s has a consumer; for several, all must say shared", q.name)
 		case same:
 			if old.noLocal != s.noLocal || old.shared != s.shared {
+				if unaffordable != nil {
+					return nil, unaffordable
+				}
 				old.noLocal, old.shared = s.noLocal, s.shared
 				b.saveSubscription(q)
 			}
@@ -119,7 +124,13 @@ func (b *Broker) queueFor(c *Conn, s *subscription, replace bool) (*queue, *prot
 		case !replace:
 			return nil, protocol.Errorf(protocol.InUse, "%s is %s; the flag replace starts it afresh, without its backlog", q.name, old.describe())
 		}
+		if err := cmp.Or(unaffordable, q.checkNoDeferredLetters()); err != nil {
+			return nil, err
+		}
 		b.retire(q)
+	}
+	if unaffordable != nil {
+		return nil, unaffordable
 	}
 	q := b.wire(s)
 	if s.durable {

@@ -231,9 +231,19 @@ func (b *Broker) scan(t *tap, refs []ref) {
 		t.scanning = false
 		c.scans--
 		for i, r := range refs {
-			if e := q.find(r); e != nil && t.attached() {
-				b.recordVerdict(t, e, offer{r, j.matched[i], j.subjects[i].deliveries})
+			e := q.find(r)
+			if e == nil || !t.attached() {
+				continue
 			}
+			// A message that the tap cannot take just now is evaluated again when it can.
+			if failure := j.failures[i]; failure != nil && b.mayTake(t, e) {
+				if !q.isDeadLetterQueue() {
+					b.burySelectorFailure(q, e, failure, fromHeadroom)
+					continue
+				}
+				b.logger.Warn("a consumer passes over a dead letter on which its selector reached a limit", "destination", q.name, "cause", failure.Text)
+			}
+			b.recordVerdict(t, e, offer{r, j.matched[i], j.subjects[i].deliveries})
 		}
 		b.serve(t)
 		b.concludePolls(c)

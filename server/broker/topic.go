@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
 )
 
 const (
@@ -127,4 +128,21 @@ func (b *Broker) feeds(topic, queue protocol.Destination) bool {
 		}
 	}
 	return false
+}
+
+// fedQueuesPrice is the price of the records that a consumer of these sources must wait for. A queue that
+// a virtual topic feeds must outlive a crash even while it is empty, or it would miss later publications.
+func (b *Broker) fedQueuesPrice(sources []protocol.Destination) (price int64) {
+	fed := false
+	for _, d := range sources {
+		if definition := b.definitionPrice(d); definition > 0 && !d.IsPattern() {
+			price += definition
+			fed = fed || strings.Contains(d.Name, "."+virtualTopicPrefix) ||
+				slices.ContainsFunc(b.config.VirtualTopics, func(v config.VirtualTopic) bool { return matchesAny(v.Queues, d) })
+		}
+	}
+	if !fed {
+		return 0
+	}
+	return price
 }

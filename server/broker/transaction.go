@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
@@ -117,7 +118,7 @@ func (b *Broker) putIn(c *Conn, tx *transaction, m *message) *protocol.Error {
 		if tx.marks == nil {
 			tx.marks = map[string]*mark{}
 		}
-		tx.marks[m.mark] = &mark{m.mark, m.number, m.timestamp}
+		tx.marks[m.mark] = newMark(m)
 	}
 	b.confirmPut(c, m)
 	return nil
@@ -172,6 +173,13 @@ func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error
 		} else {
 			err = b.planMessage(c, tx.messages[i], true)
 		}
+	}
+	if err == nil && len(b.plan.questions) == 0 {
+		// The number of a COMMIT that removes messages is part of acknowledging them.
+		if !slices.ContainsFunc(tx.acked, (*delivery).isStored) || len(b.plan.targets) > 0 {
+			b.plan.valuePrice += sequencePrice(c, n)
+		}
+		err = b.checkPlanPrice()
 	}
 	if err != nil {
 		err = protocol.Errorf(err.Code, "transaction %q was rolled back: %s", tx.id, err.Text)

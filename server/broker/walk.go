@@ -17,6 +17,7 @@ type walk struct {
 	selector *selector.Selector
 	horizon  uint64
 
+	count  int // of the messages that it has deleted or moved
 	cursor uint64
 	picked []ref // what is left of the first queue's, with a pick
 
@@ -74,6 +75,11 @@ func (b *Broker) stepWhenJudged(w *walk, q *queue, refs []ref) {
 	b.await(w.conn, !w.selector.Cheap(), j.run, func() *protocol.Error {
 		var matches []ref
 		for i, r := range refs {
+			if failure := j.failures[i]; failure != nil {
+				w.apply(q, matches)
+				w.conn.ask.need = b.journal.barrier()
+				return protocol.Errorf(failure.Code, "%s stopped after %d messages, at %s", w.conn.ask.command, w.count, failure.Text)
+			}
 			if j.matched[i] {
 				matches = append(matches, r)
 			}

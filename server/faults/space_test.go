@@ -39,10 +39,12 @@ func (a *actor) fill(bytes int) {
 	}
 }
 
-func (a *actor) drain() (count int) {
+func (a *actor) drain() int { return a.drainQueue(in) }
+
+func (a *actor) drainQueue(queue string) (count int) {
 	a.t.Helper()
 	for ; ; count++ {
-		if err := a.consume(in); errors.Is(err, errEmpty) {
+		if err := a.consume(queue); errors.Is(err, errEmpty) {
 			return count
 		} else if err != nil {
 			a.t.Fatal(err)

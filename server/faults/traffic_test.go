@@ -65,15 +65,22 @@ func (a *actor) do(adds, removes []place, requests ...protocol.Request) error {
 
 // produce pipelines n messages, each to all the destinations.
 func (a *actor) produce(n, bytes int, to ...string) error {
-	var changes []*change
-	var requests []protocol.Request
-	for range n {
+	return a.pipeline(n, func() (adds []place, r protocol.Request) {
 		body := newBody(bytes)
-		var adds []place
 		for _, d := range to {
 			adds = append(adds, place{strings.Replace(d, news, backlog, 1), body})
 		}
-		changes, requests = append(changes, a.ledger.begin(a.name, adds, nil)), append(requests, put(strings.Join(to, ","), body))
+		return adds, put(strings.Join(to, ","), body)
+	})
+}
+
+// pipeline sends the n requests that next makes, and returns the first error.
+func (a *actor) pipeline(n int, next func() (adds []place, r protocol.Request)) error {
+	var changes []*change
+	var requests []protocol.Request
+	for range n {
+		adds, r := next()
+		changes, requests = append(changes, a.ledger.begin(a.name, adds, nil)), append(requests, r)
 	}
 	first := a.send(requests...)
 	for _, c := range changes {
@@ -98,6 +105,9 @@ var errEmpty = errors.New("no message came")
 func (a *actor) take(queue string) (*protocol.Reply, []place, error) {
 	get := request(protocol.Get, queue)
 	get.AckMode, get.Wait = protocol.AckClient, a.wait
+	if strings.HasPrefix(queue, "subscription://") {
+		get = protocol.Request{Command: protocol.Get, Subscription: queue} // the actor has subscribed under that id
+	}
 	r, err := a.ask(get)
 	if err != nil {
 		return nil, nil, err

@@ -99,7 +99,11 @@ func (w *wire) ok(t testing.TB, requests ...protocol.Request) *protocol.Reply {
 // contents lists every place where the tests keep messages.
 func (w *wire) contents() (map[string][]string, error) {
 	queues := map[string][]string{}
-	for _, name := range []string{in, left, right, dead, backlog, old} {
+	names := []string{in, left, right, dead, backlog, old, expired}
+	for i := range subscribers {
+		names = append(names, subscriber(i))
+	}
+	for _, name := range names {
 		browse := request(protocol.Browse, name)
 		for browse.Limit = 1000; ; {
 			page, err := w.ask(browse)

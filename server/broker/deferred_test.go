@@ -1,0 +1,95 @@
+package broker_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// expiredOnAFullDisk returns a broker whose queue q had three messages, and no space to record that they expired.
+func expiredOnAFullDisk(t *testing.T, words ...string) (*rig, *client) {
+	r := newRig(t, `<queues><queue name="q" expired="dead-letter" group-on-dead="hold"/></queues>`)
+	r.config.MemoryBytes = 0
+	c := r.connect()
+	c.putMany("q", 3, func(int) []string { return append(words, "time-to-live=1s") })
+	r.disk.quota = &quota{}
+	r.pass(time.Second)
+	r.holds("q")
+	r.holds("DLQ.q", numbers(3)...)
+	return r, c
+}
+
+func TestADeferredDeadLetterCanBeConsumed(t *testing.T) {
+	for _, group := range []string{"group=", "group=g"} {
+		r, c := expiredOnAFullDisk(t, group)
+		c.ack(c.ok("GET", "destination=DLQ.q", "ack=client"))
+		r.crash()
+		r.holds("DLQ.q", "1", "2")
+	}
+}
+
+func TestADeferredDeadLetterIsRecordedOnceThereIsRoom(t *testing.T) {
+	r, _ := expiredOnAFullDisk(t, "group=g")
+	r.disk.quota = nil
+	r.pass(time.Second)
+	r.setWall(-time.Hour) // so that the messages would not expire again
+	r.crash()
+	r.holds("q")
+	r.holds("DLQ.q", numbers(3)...)
+
+	c := r.connect()
+	c.put("q", "held up", "group=g")
+	is(t, "a GET behind the dead letters", c.ask("GET", "destination=q").Status, protocol.StatusEmpty)
+}
+
+func TestExpiryLeavesTheHeadroomToConsumers(t *testing.T) {
+	r := newRig(t, `<queues><queue name="q" expired="dead-letter"/><queue name="DLQ.q"/></queues>`)
+	r.connect().putMany("q", 100, func(int) []string { return []string{"time-to-live=1s"} })
+	r.disk.quota = &quota{headroom: 10_000}
+	r.pass(time.Second)
+	r.pass(time.Second)
+	is(t, "the headroom", r.disk.quota.headroom, 10_000)
+}
+
+func TestABodyIsFoundThoughItsDeadLetterIsRecordedDuringTheRead(t *testing.T) {
+	r, c := expiredOnAFullDisk(t)
+	c.send("GET", "destination=DLQ.q")
+	r.disk.quota = nil
+	r.now.Steady += 1000
+	r.setWall(time.Second)
+	r.settle()
+	is(t, "the body", c.reply().Body, "0")
+}
+
+func TestAQueueThatTheLogHasDeadLettersInCannotBeRemoved(t *testing.T) {
+	r, c := expiredOnAFullDisk(t)
+	c.refused(protocol.StoreFull, "DEL", "destination=q", "remove")
+	c.ok("DEL", "destination=DLQ.q")
+	c.ok("DEL", "destination=q", "remove")
+	r.crash()
+	r.holds("DLQ.q")
+}
+
+func TestMovingADeferredDeadLetterBackKeepsItsMessage(t *testing.T) {
+	for _, group := range []string{"group=", "group=g"} {
+		r, c := expiredOnAFullDisk(t, group)
+		r.disk.quota = &quota{headroom: 1 << 20}
+		is(t, "moved", c.ok("MOVE", "destination=DLQ.q").Count.Value, 3)
+		r.crash()
+		r.holds("q", numbers(3)...)
+		r.holds("DLQ.q")
+	}
+}
+
+func TestADeferredStateIsRecordedOnceThereIsRoom(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "later")
+	r.disk.quota = &quota{}
+	c.nack(c.ok("GET", "destination=q", "ack=client"), "delay=1h")
+	r.disk.quota = nil
+	r.pass(time.Second)
+	r.crash()
+	is(t, "delayed", r.stats("queue://q").Delayed, 1)
+}
