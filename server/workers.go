@@ -138,12 +138,21 @@ func (e *env) Rule(name string) (*rules.Rule, *protocol.Error) {
 }
 
 func (e *env) Apply(rule *rules.Rule, m *protocol.Message, params []protocol.Param) *protocol.Error {
+	return e.runRule(func(limits rules.Limits) *protocol.Error { return rule.Apply(e.session.ctx, m, params, limits) })
+}
+
+// Validate implements broker.Validator.
+func (e *env) Validate(rule *rules.Rule, m *protocol.Message) *protocol.Error {
+	return e.runRule(func(limits rules.Limits) *protocol.Error { return rule.Validate(e.session.ctx, m, limits) })
+}
+
+func (e *env) runRule(run func(rules.Limits) *protocol.Error) *protocol.Error {
 	s := e.session.server
 	if observe := s.observer.Load().Rule; observe != nil {
 		defer func(start time.Time) { observe(time.Since(start)) }(time.Now())
 	}
 	limits := &s.Config().Limits
-	return rule.Apply(e.session.ctx, m, params, rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth})
+	return run(rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth})
 }
 
 // Login gives up the job's slot meanwhile: package auth has its own bound, and slows wrong passwords down.

@@ -30,6 +30,8 @@ type rig struct {
 	jobs     []*broker.Job
 	writing  []*client
 	reads    int // of contents from disk
+
+	validations int
 }
 
 // newRig starts a broker with these elements of config.xml.
@@ -164,6 +166,11 @@ func (r *rig) Rule(name string) (*rules.Rule, *protocol.Error) { return r.rules.
 
 func (r *rig) Apply(rule *rules.Rule, m *protocol.Message, params []protocol.Param) *protocol.Error {
 	return rule.Apply(context.Background(), m, params, rules.Limits{Time: time.Hour})
+}
+
+func (r *rig) Validate(rule *rules.Rule, m *protocol.Message) *protocol.Error {
+	r.validations++
+	return rule.Validate(context.Background(), m, rules.Limits{Time: time.Hour})
 }
 
 func (r *rig) Login(users *auth.Users, login, passcode string) (*auth.User, error) {

@@ -7,14 +7,16 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/server/selector"
 )
 
-// A router applies the configured aliases and routes, which hold no cycle. It
+// A router applies the configured validations, aliases and routes, which hold no cycle. It
 // does not change, so a job may use it.
 type router struct {
-	aliases map[protocol.Destination][]protocol.Destination
-	routes  []route
+	aliases     map[protocol.Destination][]protocol.Destination
+	routes      []route
+	validations []config.Validation
 }
 
 type route struct {
@@ -26,7 +28,7 @@ type route struct {
 var errNeedsJob = &protocol.Error{}
 
 func newRouter(cfg *config.Config) (*router, error) {
-	r := &router{aliases: map[protocol.Destination][]protocol.Destination{}}
+	r := &router{aliases: map[protocol.Destination][]protocol.Destination{}, validations: cfg.Validations}
 	for _, alias := range cfg.Composites {
 		r.aliases[alias.Name] = alias.To
 	}
@@ -52,7 +54,9 @@ func compileAccepted(source string) (*selector.Selector, error) {
 	return s, nil
 }
 
-func (r *router) idle() bool { return len(r.aliases) == 0 && len(r.routes) == 0 }
+func (r *router) idle() bool {
+	return len(r.aliases) == 0 && len(r.routes) == 0 && len(r.validations) == 0
+}
 
 // route returns what becomes of a message's one parcel. With no env, it fails only with errNeedsJob.
 func (r *router) route(env Env, m *message, prefix string) ([]parcel, *protocol.Error) {
@@ -66,7 +70,8 @@ func (r *router) route(env Env, m *message, prefix string) ([]parcel, *protocol.
 }
 
 func (r *router) concerns(d protocol.Destination) bool {
-	return r.aliases[d] != nil || slices.ContainsFunc(r.routes, func(rt route) bool { return rt.From.Matches(d) })
+	return r.aliases[d] != nil || slices.ContainsFunc(r.routes, func(rt route) bool { return rt.From.Matches(d) }) ||
+		slices.ContainsFunc(r.validations, func(v config.Validation) bool { return v.From.Matches(d) })
 }
 
 // A routing is one message's way through a router.
@@ -76,10 +81,19 @@ type routing struct {
 	prefix  string
 	message message
 	view    protocol.Message
+	passed  []passedRule // so that a rule runs once, however many of a parcel's destinations name it
+}
+
+type passedRule struct {
+	parcel int
+	rule   string
 }
 
 func (t *routing) send(p int, to []protocol.Destination) *protocol.Error {
 	for _, d := range to {
+		if err := t.validate(p, d); err != nil {
+			return err
+		}
 		rt, err := t.match(p, d)
 		if err == nil && rt != nil {
 			err = t.follow(p, rt)
@@ -95,6 +109,33 @@ func (t *routing) send(p int, to []protocol.Destination) *protocol.Error {
 		case !slices.Contains(t.message.parcels[p].to, d):
 			t.message.parcels[p].to = append(t.message.parcels[p].to, d)
 		}
+	}
+	return nil
+}
+
+// Validator is the part of an Env that runs a rule to accept or refuse a message.
+type Validator interface {
+	Validate(rule *rules.Rule, m *protocol.Message) *protocol.Error
+}
+
+// validate runs every validation of a destination on a parcel.
+func (t *routing) validate(p int, d protocol.Destination) *protocol.Error {
+	for _, v := range t.validations {
+		if !v.From.Matches(d) || slices.Contains(t.passed, passedRule{p, v.Rule}) {
+			continue
+		}
+		if t.env == nil {
+			return errNeedsJob
+		}
+		rule, err := t.env.Rule(v.Rule)
+		if err == nil {
+			t.message.show(p, &t.view, t.prefix)
+			err = t.env.(Validator).Validate(rule, &t.view)
+		}
+		if err != nil {
+			return protocol.Errorf(err.Code, "%s validates messages with the rule %s: %s", d, v.Rule, err.Text)
+		}
+		t.passed = append(t.passed, passedRule{p, v.Rule})
 	}
 	return nil
 }

@@ -30,6 +30,7 @@ type Config struct {
 	Composites    []Composite
 	VirtualTopics []VirtualTopic
 	Routes        []Route
+	Validations   []Validation
 	Links         []Link
 	Outlets       []Outlet
 	TLS           *TLS
@@ -98,6 +99,12 @@ type Route struct {
 	Rule string
 	To   []protocol.Destination
 	Copy bool
+}
+
+// Validation refuses what is sent to From unless Rule accepts it.
+type Validation struct {
+	From protocol.Destination // may be a pattern
+	Rule string
 }
 
 // TLS is the <tls> element. An empty address means no such listener.

@@ -35,6 +35,7 @@ func (r *reader) configForm() form {
 		"composite":     {open: func() form { return r.compositeForm(composites) }, repeats: true},
 		"virtual-topic": {open: r.virtualTopicForm, repeats: true},
 		"route":         {open: r.routeForm, repeats: true},
+		"validate":      {open: r.validateForm, repeats: true},
 		"forward":       {open: r.forwardForm, repeats: true},
 		"import":        {open: r.importForm, repeats: true},
 		"tls":           {open: r.tlsForm},
@@ -142,6 +143,27 @@ func (r *reader) virtualTopicForm() form {
 		},
 		finish: func(int) error {
 			r.config.VirtualTopics = append(r.config.VirtualTopics, v)
+			return nil
+		},
+	}
+}
+
+func (r *reader) validateForm() form {
+	var validation Validation
+	return form{
+		required: []string{"from", "rule"},
+		attributes: map[string]setter{
+			"from": into(&validation.From, one(r.destinations(anyKind, patterns))),
+			"rule": func(name string) error {
+				if name == "" {
+					return errors.New("it must name a rule")
+				}
+				validation.Rule = name
+				return nil
+			},
+		},
+		finish: func(int) error {
+			r.config.Validations = append(r.config.Validations, validation)
 			return nil
 		},
 	}
