@@ -15,6 +15,9 @@ import (
 // A skippable field needs store.SkippableFieldsFormat. Anything else needs a
 // format that no released version reads, which is one more constant in store/format.go.
 
+// unreadableRetryDelay is how long an unreadable dead letter waits between tries.
+const unreadableRetryDelay = time.Minute
+
 // formatChecker is the part of a Cluster that knows which formats its nodes read.
 type formatChecker interface {
 	// CheckFormat names a node that may be unable to read f. It does not block, so a step may call it.
@@ -37,6 +40,19 @@ func (b *Broker) requireFormat(f store.Format, feature string) *protocol.Error {
 	return nil
 }
 
+// admitExtensions returns the content to store for a message from a link. Where the format cannot be raised,
+// a transfer with skippable fields waits at its home. Nobody sends a Publish again, so that loses the fields instead.
+func (b *Broker) admitExtensions(p *peer, r *protocol.Request, content string) (string, *protocol.Error) {
+	if r.Extensions == "" || r.DeliveryMode == protocol.NonPersistent {
+		return content, nil
+	}
+	err := b.requireFormat(store.SkippableFieldsFormat, "a message with fields from a newer version of womp")
+	if err != nil && !p.transfer {
+		return b.withoutExtensions(content), nil
+	}
+	return content, err
+}
+
 // setAsideUnreadable dead-letters a message whose stored content this version cannot decode. The content
 // stays as it is. In a dead-letter queue the message waits between tries, so that it holds up no other.
 func (b *Broker) setAsideUnreadable(d *delivery, why *protocol.Error) {
@@ -45,5 +61,3 @@ func (b *Broker) setAsideUnreadable(d *delivery, why *protocol.Error) {
 	}
 	b.giveBack(d, outcome{dead: true, delay: protocol.Some(unreadableRetryDelay), reason: why.Text})
 }
-
-const unreadableRetryDelay = time.Minute

@@ -144,6 +144,10 @@ func TestAClusterRefusesWhatNeedsAFormatUntilEveryNodeReadsIt(t *testing.T) {
 	if f := transfer(newer); f.Verb != linkwire.Refused || f.Has(linkwire.Dead) || !strings.Contains(f.Reason, "format 2") || !strings.Contains(f.Reason, "node b") {
 		t.Errorf("got %+v", f)
 	}
+	subscriber := r.connect()
+	subscriber.subscribe("topic://t")
+	r.dialIn(newerHome).carry(linkwire.Publish, "", protocol.Message{Destination: "topic://t", Body: "news", Extensions: skippableFields})
+	is(t, "a publication's fields", subscriber.gets("news")[0].Extensions, "")
 	is(t, "the format", r.disk.journal.Format(), store.FirstFormat)
 
 	cluster.upgraded = true

@@ -6,7 +6,6 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
-	"github.com/wompmq/womp/store"
 )
 
 // A channel is one home broker's transfers to this one. It is never forgotten,
@@ -108,8 +107,8 @@ func (b *Broker) arrive(p *peer, verb linkwire.Verb, r *protocol.Request, conten
 		return
 	}
 	to, err := b.arrivalTarget(p, r)
-	if err == nil && r.Extensions != "" && r.DeliveryMode != protocol.NonPersistent {
-		err = b.requireFormat(store.SkippableFieldsFormat, "a message with fields from a newer version of womp")
+	if err == nil {
+		content, err = b.admitExtensions(p, r, content)
 	}
 	if err != nil {
 		b.refuseArrival(p, err, false)

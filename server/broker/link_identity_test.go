@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -67,9 +68,9 @@ func (h *fakeHome) say(frames ...string) {
 
 func (h *fakeHome) last() *linkwire.Control { return h.controls[len(h.controls)-1] }
 
-// carry sends a message to the queue q.
+// carry sends a message, by default to the queue q.
 func (h *fakeHome) carry(verb linkwire.Verb, subject string, m protocol.Message) {
-	m.Destination, m.MessageID, m.AckID = "queue://q", "home-1", "ticket"
+	m.Destination, m.MessageID, m.AckID = cmp.Or(m.Destination, "queue://q"), "home-1", "ticket"
 	frame := linkwire.Append(nil, &protocol.Reply{Command: protocol.Deliver, Tag: uint64(verb), Subscription: subject, Message: m})
 	_, payload, _ := strings.Cut(string(frame), "\n")
 	h.say(payload)
