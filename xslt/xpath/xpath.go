@@ -1,5 +1,8 @@
 // Package xpath evaluates XPath 1.0 on the nodes of package tree.
 //
+// Three name tests of XPath 3.1 are allowed too: *:name is that local name in any
+// namespace, Q{uri}name is a name in the namespace uri, and Q{uri}* is any name there.
+//
 // An evaluation stops when its context ends, and fails with ErrLimit when its
 // node-sets and strings outgrow Options.MaxBytes.
 package xpath
@@ -39,7 +42,8 @@ type Expr struct {
 // has no variables.
 func Compile(source string, options Options) (*Expr, error) {
 	var e *expr.Expr
-	if err := budget.Catch(func() { e = expr.Compile(source, scope(options.Namespaces)) }); err != nil {
+	static := &expr.Static{Scope: expr.Namespaces(options.Namespaces), Dialect: expr.XPath1Wildcards}
+	if err := budget.Catch(func() { e = static.Compile(source) }); err != nil {
 		return nil, err
 	}
 	return &Expr{options.MaxBytes, e.Bool(), e.Number(), e.Text(), e.Value()}, nil
@@ -90,23 +94,4 @@ func evaluate[T any](ctx context.Context, e *Expr, n tree.Node, f func(*expr.Con
 	c.Reset()
 	contexts.Put(c)
 	return result, err
-}
-
-type scope map[string]string
-
-func (s scope) Namespace(prefix string) string {
-	if prefix == "xml" {
-		return dom.XMLSpace
-	}
-	return s[prefix]
-}
-
-func (scope) Variable(name *dom.Name) *expr.Expr {
-	budget.Fail("unknown variable $%s", dom.Excerpt(name.Qualified))
-	return nil
-}
-
-func (scope) Function(name *dom.Name) *expr.Function {
-	budget.Fail("unknown function %q%s", dom.Excerpt(name.Qualified), expr.Suggest(name.Qualified, expr.CoreNames()))
-	return nil
 }

@@ -7,6 +7,10 @@ type Test struct {
 	Name *Name
 	// Space, if set, is the namespace that a node's name must be in.
 	Space string
+	// NoSpace says that a node's name must be in no namespace.
+	NoSpace bool
+	// Local, if set, is the local name that a node must have.
+	Local string
 }
 
 func (t *Test) accepts(d *Document, r *record) bool {
@@ -18,13 +22,13 @@ func (t *Test) AcceptsName(name *Name) bool {
 	if t.Name != nil {
 		return t.Name.Same(name)
 	}
-	return t.Space == "" || t.Space == name.Space
+	return (t.Space == name.Space || t.Space == "" && !t.NoSpace) && (t.Local == "" || t.Local == name.Local)
 }
 
 // Matches reports whether n passes the test.
 func (t *Test) Matches(n Node) bool {
 	if n.link != 0 {
-		return t.Kinds&Namespace != 0 && t.Space == "" &&
+		return t.Kinds&Namespace != 0 && t.Space == "" && (t.Local == "" || t.Local == n.doc.links[n.link].Prefix) &&
 			(t.Name == nil || t.Name.Space == "" && t.Name.Local == n.doc.links[n.link].Prefix)
 	}
 	return t.accepts(n.doc, &n.doc.records[n.index])

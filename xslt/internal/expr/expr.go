@@ -1,4 +1,4 @@
-// Package expr compiles XPath 1.0 expressions and XSLT patterns to closures.
+// Package expr compiles expressions of XPath 1.0 and 3.1, and XSLT patterns, to closures.
 //
 // An expression is compiled for the type that its user wants, so a condition
 // stops at the first node that it finds and arithmetic never boxes a number.
@@ -10,21 +10,24 @@ import (
 	"strconv"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
-// The compiled forms of an expression. Each takes the context node.
+// The compiled forms of an expression. Each takes the context node, or none if
+// the context item is Context.Item.
 type (
 	BoolFunc   func(c *Context, n dom.Node) bool
 	NumberFunc func(c *Context, n dom.Node) float64
 	StringFunc func(c *Context, n dom.Node) string
 	NodesFunc  func(c *Context, n dom.Node) []dom.Node
 	NodeFunc   func(c *Context, n dom.Node) dom.Node
+	ItemFunc   func(c *Context, n dom.Node) Item
 	ValueFunc  func(c *Context, n dom.Node) Value
 	// RefFunc finds a variable. The pointer is valid until the next evaluation.
 	RefFunc func(c *Context) *Value
 )
 
-// Uses is a set of things, beside the context node, that an expression depends on.
+// Uses is a set of things that an expression depends on.
 type Uses uint8
 
 // What an expression can depend on.
@@ -32,6 +35,12 @@ const (
 	UsesPosition Uses = 1 << iota // position() or last()
 	UsesLocals                    // a variable whose value changes during a transformation
 	UsesCurrent                   // current()
+	usesItem                      // the context item
+	usesRoot                      // the root of the tree of the context node
+	usesState                     // anything else that changes during a transformation
+	makesNodes                    // two evaluations can give different nodes or functions
+
+	usesFocus = UsesPosition | usesItem | usesRoot
 )
 
 // Expr is a compiled expression. One of its forms is set, and its methods
@@ -46,17 +55,22 @@ type Expr struct {
 	number  NumberFunc
 	text    StringFunc
 	nodes   NodesFunc
+	item    ItemFunc
 	value   ValueFunc
 	ref     RefFunc
 
 	// What is known beyond that, for shorter ways to the same result.
-	constant   *Value
-	first      NodeFunc // the first node in document order
-	exists     BoolFunc
-	single     bool     // it has one node at most
-	identity   NodeFunc // it is generate-id() of this node
-	isPosition bool
-	window     *window // as a predicate, it keeps just these positions
+	yields      SequenceType
+	ranges      rangeSet // the variables of enclosing expressions that it refers to
+	constant    *Value
+	first       NodeFunc // the first node in document order
+	exists      BoolFunc
+	single      bool     // it has one node at most
+	identity    NodeFunc // it is generate-id() of this node
+	isPosition  bool
+	isLast      bool
+	selectsOnly bool    // it is a call whose nodes all come from its arguments
+	window      *window // as a predicate, it keeps just these positions
 }
 
 // OfBool returns the expression that f computes.
@@ -70,6 +84,9 @@ func OfString(f StringFunc) *Expr { return &Expr{Type: String, text: f} }
 
 // OfNodes returns the expression that f computes, in document order.
 func OfNodes(f NodesFunc) *Expr { return &Expr{Type: NodeSet, nodes: f} }
+
+// OfItem returns the expression of the one item, or none, that f computes.
+func OfItem(f ItemFunc) *Expr { return &Expr{item: f, yields: SequenceType{AtMostOne: true}} }
 
 // OfValue returns the expression that f computes.
 func OfValue(f ValueFunc) *Expr { return &Expr{value: f} }
@@ -86,7 +103,50 @@ func OfVariable(t Type, f RefFunc) *Expr { return &Expr{Type: t, ref: f} }
 
 // OfConstant returns the expression that is always v.
 func OfConstant(v Value) *Expr {
-	return &Expr{Type: v.Type, constant: &v, ref: func(*Context) *Value { return &v }}
+	e := &Expr{Type: v.Type, constant: &v, ref: func(*Context) *Value { return &v }, yields: emptyType}
+	if v.Type >= Single {
+		e.Type = Unknown
+	}
+	for it := range v.All() {
+		if !it.IsAtomic() {
+			e.yields = SequenceType{}
+			break
+		}
+		e.yields = e.yields.either(exactlyOne(it.Type()))
+		if v.isRange() {
+			break
+		}
+	}
+	e.yields.NonEmpty, e.yields.AtMostOne = v.Len() > 0, v.Len() <= 1
+	return e
+}
+
+// Constant returns the value of e, if that is known before any run.
+func (e *Expr) Constant() (v *Value, ok bool) { return e.constant, e.constant != nil }
+
+// Yielding records that every value of e has the type t, and returns e.
+func (e *Expr) Yielding(t SequenceType) *Expr {
+	e.yields = t
+	return e
+}
+
+// Yields returns a type that every value of e has.
+func (e *Expr) Yields() SequenceType {
+	t := e.yields
+	switch e.Type {
+	case Boolean:
+		return exactlyOne(xsd.Boolean)
+	case Number:
+		return exactlyOne(xsd.Double)
+	case String:
+		return exactlyOne(xsd.String)
+	case NodeSet:
+		if t.Kind == AnyItems {
+			t.ItemType = anyNode
+		}
+	}
+	t.AtMostOne = t.AtMostOne || e.single || e.item != nil
+	return t
 }
 
 // Using records that e depends on u, and returns e.
@@ -110,6 +170,9 @@ func (e *Expr) Bool() BoolFunc {
 		return e.boolean
 	case e.exists != nil:
 		return e.exists
+	case e.item != nil:
+		item := e.item
+		return func(c *Context, n dom.Node) bool { return item(c, n).effectiveBoolean() }
 	case e.ref != nil:
 		ref := e.ref
 		return func(c *Context, _ dom.Node) bool { return ref(c).ToBool() }
@@ -132,7 +195,10 @@ func (e *Expr) Number() NumberFunc {
 	switch {
 	case e.number != nil:
 		return e.number
-	case e.constant != nil:
+	case e.item != nil:
+		item := e.item
+		return func(c *Context, n dom.Node) float64 { return c.itemNumber(item(c, n)) }
+	case e.constant != nil && e.constant.isAtomized():
 		f := e.constant.ToNumber(nil)
 		return func(*Context, dom.Node) float64 { return f }
 	case e.ref != nil:
@@ -154,7 +220,10 @@ func (e *Expr) Text() StringFunc {
 	switch {
 	case e.text != nil:
 		return e.text
-	case e.constant != nil:
+	case e.item != nil:
+		item := e.item
+		return func(c *Context, n dom.Node) string { return c.ItemString(item(c, n)) }
+	case e.constant != nil && e.constant.isAtomized():
 		s := e.constant.ToString(nil)
 		return func(*Context, dom.Node) string { return s }
 	case e.ref != nil:
@@ -185,14 +254,14 @@ func (e *Expr) Nodes() NodesFunc {
 	switch {
 	case e.nodes != nil:
 		return e.nodes
-	case e.ref != nil && e.constant == nil:
+	case e.ref != nil && (e.constant == nil || e.Type == NodeSet):
 		ref := e.ref
-		return func(c *Context, _ dom.Node) []dom.Node { return ref(c).ToNodes() }
-	case e.value == nil:
+		return func(c *Context, _ dom.Node) []dom.Node { return ref(c).ToNodesIn(c) }
+	case e.Type != Unknown:
 		failNotNodes(e.Type)
 	}
-	value := e.value
-	return func(c *Context, n dom.Node) []dom.Node { v := value(c, n); return v.ToNodes() }
+	value := e.Value()
+	return func(c *Context, n dom.Node) []dom.Node { v := value(c, n); return v.ToNodesIn(c) }
 }
 
 // Argument returns e for a function that takes a node-set. There a result tree
@@ -207,7 +276,7 @@ func (e *Expr) Argument() *Expr {
 		if v.Type == Fragment {
 			return c.FragmentRoot(&v)
 		}
-		return v.ToNodes()
+		return v.ToNodesIn(c)
 	})
 }
 
@@ -247,6 +316,36 @@ func (e *Expr) First() NodeFunc {
 	}
 }
 
+// Item compiles the first item of e, or none.
+func (e *Expr) Item() ItemFunc {
+	boolean, number, text, ref := e.boolean, e.number, e.text, e.ref
+	switch {
+	case e.item != nil:
+		return e.item
+	case e.constant != nil:
+		it := e.constant.First()
+		return func(*Context, dom.Node) Item { return it }
+	case ref != nil:
+		return func(c *Context, _ dom.Node) Item { return ref(c).First() }
+	case boolean != nil:
+		return func(c *Context, n dom.Node) Item { return Item{xsd.NewBoolean(boolean(c, n))} }
+	case number != nil:
+		return func(c *Context, n dom.Node) Item { return Item{xsd.NewDouble(number(c, n))} }
+	case text != nil:
+		return func(c *Context, n dom.Node) Item { return Item{xsd.NewString(text(c, n))} }
+	case e.nodes != nil:
+		first := e.First()
+		return func(c *Context, n dom.Node) Item { return NodeItem(first(c, n)) }
+	}
+	value := e.value
+	return func(c *Context, n dom.Node) Item {
+		taken := c.taken
+		v := value(c, n)
+		c.taken = taken
+		return v.First()
+	}
+}
+
 // Value compiles e for a user that takes any type.
 func (e *Expr) Value() ValueFunc {
 	boolean, number, text, nodes, ref := e.boolean, e.number, e.text, e.nodes, e.ref
@@ -261,9 +360,14 @@ func (e *Expr) Value() ValueFunc {
 		return func(c *Context, n dom.Node) Value { return Value{Type: String, Str: text(c, n)} }
 	case nodes != nil:
 		return func(c *Context, n dom.Node) Value { return Value{Type: NodeSet, Nodes: nodes(c, n)} }
+	case e.item != nil:
+		item := e.item
+		return func(c *Context, n dom.Node) Value { return ItemValue(item(c, n)) }
 	}
 	return e.value
 }
 
 // ContextNode returns the expression ".".
-func ContextNode() *Expr { return OfNode(func(_ *Context, n dom.Node) dom.Node { return n }) }
+func ContextNode() *Expr {
+	return OfNode(func(_ *Context, n dom.Node) dom.Node { return n }).Yielding(SequenceType{anyNode, true, true}).Using(usesItem)
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/wompmq/womp/xslt/internal/dom"
 )
 
-// core is XPath's function library.
+// core is XPath 1.0's function library.
 var core = map[string]*Function{
 	"last": {0, 0, func([]*Expr) *Expr {
 		return OfNumber(func(c *Context, _ dom.Node) float64 { return float64(c.Size) }).Using(UsesPosition)
@@ -45,13 +45,10 @@ var core = map[string]*Function{
 	"translate": {3, 3, translate},
 
 	"boolean": {1, 1, func(args []*Expr) *Expr { return OfBool(args[0].Bool()) }},
-	"not": {1, 1, func(args []*Expr) *Expr {
-		holds := args[0].Bool()
-		return OfBool(func(c *Context, n dom.Node) bool { return !holds(c, n) })
-	}},
-	"true":  {0, 0, func([]*Expr) *Expr { return OfConstant(Value{Type: Boolean, Truth: true}) }},
-	"false": {0, 0, func([]*Expr) *Expr { return OfConstant(Value{Type: Boolean}) }},
-	"lang":  {1, 1, lang},
+	"not":     {1, 1, not},
+	"true":    {0, 0, func([]*Expr) *Expr { return OfConstant(Value{Type: Boolean, Truth: true}) }},
+	"false":   {0, 0, func([]*Expr) *Expr { return OfConstant(Value{Type: Boolean}) }},
+	"lang":    {1, 1, lang},
 
 	"number":  {0, 1, func(args []*Expr) *Expr { return OfNumber(orContext(args).Number()) }},
 	"sum":     {1, 1, sum},
@@ -65,6 +62,11 @@ func CoreNames() []string { return slices.Collect(maps.Keys(core)) }
 
 // IsCore reports whether name is one of XPath's own functions.
 func IsCore(name string) bool { return core[name] != nil }
+
+func not(args []*Expr) *Expr {
+	holds := args[0].Bool()
+	return OfBool(func(c *Context, n dom.Node) bool { return !holds(c, n) })
+}
 
 func orContext(args []*Expr) *Expr {
 	if len(args) == 0 {

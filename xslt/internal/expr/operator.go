@@ -6,16 +6,12 @@ import (
 	"github.com/wompmq/womp/xslt/internal/dom"
 )
 
-func operate(operator string, left, right *Expr) *Expr {
+func operateXPath1(operator string, left, right *Expr) *Expr {
 	if op, ok := comparisons[operator]; ok {
 		return compare(op, left, right)
 	}
-	if operator == "and" || operator == "or" {
-		a, b := left.Bool(), right.Bool()
-		if operator == "and" {
-			return OfBool(func(c *Context, n dom.Node) bool { return a(c, n) && b(c, n) })
-		}
-		return OfBool(func(c *Context, n dom.Node) bool { return a(c, n) || b(c, n) })
+	if operator == "|" {
+		return union(left, right)
 	}
 	a, b := left.Number(), right.Number()
 	switch operator {
@@ -112,6 +108,9 @@ func compare(op comparison, left, right *Expr) *Expr {
 		c.Tick()
 		mark := c.Mark()
 		x, y := a(c, n), b(c, n)
+		if x.Type >= Single || y.Type >= Single {
+			x, y = c.toXPath1(x), c.toXPath1(y)
+		}
 		holds := op.values(c, &x, &y)
 		c.Release(mark)
 		return holds

@@ -94,6 +94,9 @@ func (s *step) covers(earlier, later dom.Node) bool {
 	return false
 }
 
+// crowdedNodes is how many nodes a buffer gathers before its duplicates are first dropped.
+const crowdedNodes = 4096
+
 // apply takes the step from each of a node-set.
 func (s *step) apply(c *Context, origins []dom.Node, enough int) []dom.Node {
 	out := c.Take()
@@ -102,7 +105,7 @@ func (s *step) apply(c *Context, origins []dom.Node, enough int) []dom.Node {
 		return out.Nodes
 	}
 	// Axes overlap, so duplicates are dropped along the way, to bound the memory.
-	crowded := 4096
+	crowded := crowdedNodes
 	var earlier dom.Node
 	for _, origin := range origins {
 		if earlier.Exists() && s.covers(earlier, origin) {
@@ -122,11 +125,14 @@ func (s *step) single() bool {
 	return s.axis == selfAxis || s.axis == parentAxis || s.axis == attributeAxis && s.test.Name != nil
 }
 
+// passesAll reports whether the step is axis::node().
+func (s *step) passesAll(a *axis) bool {
+	return s.axis == a && s.test.Kinds == dom.AnyKind && len(s.plain)+len(s.counting) == 0
+}
+
 // newPath compiles steps from the nodes of start, or from the context node if that is nil.
 func newPath(start *Expr, steps []*step) *Expr {
-	steps = slices.DeleteFunc(steps, func(s *step) bool {
-		return s.axis == selfAxis && s.test.Kinds == dom.AnyKind && len(s.plain)+len(s.counting) == 0
-	})
+	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.passesAll(selfAxis) })
 	relative := start == nil
 	if relative {
 		if start = ContextNode(); len(steps) == 0 {
@@ -156,6 +162,9 @@ func newPath(start *Expr, steps []*step) *Expr {
 			steps[0].collect(c, n, out, math.MaxInt)
 			return out.Nodes
 		}
+	}
+	if len(steps) > 0 {
+		e.yields.ItemType = ItemType{Kind: NodeItems, Node: steps[len(steps)-1].test}
 	}
 	e.single = start.single && !slices.ContainsFunc(steps, func(s *step) bool { return !s.single() })
 	if search := depthFirst(steps); search != nil && start.single {

@@ -2,16 +2,20 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/expr/syntax"
 )
 
 type predicate struct {
 	holds  BoolFunc
 	counts bool // it may depend on the context position or size
 	window *window
-	uses   Uses
-	height int
+	last   bool // it is [last()]
+	// fixed, if set, computes a value that does not depend on the focus.
+	fixed  ValueFunc
+	source *Expr
 }
 
 // window is the positions after skip, up to and including end.
@@ -37,12 +41,8 @@ func newWindow(operator comparison, f float64) *window {
 	return nil
 }
 
-func (w *window) of(nodes []dom.Node) []dom.Node {
-	return nodes[min(w.skip, len(nodes)):min(w.end, len(nodes))]
-}
-
 func newPredicate(e *Expr) predicate {
-	p := predicate{counts: e.Uses&UsesPosition != 0, window: e.window, uses: e.Uses, height: e.Height}
+	p := predicate{counts: e.Uses&UsesPosition != 0, window: e.window, last: e.isLast, source: e}
 	switch e.Type {
 	case Number:
 		number := e.Number()
@@ -51,20 +51,79 @@ func newPredicate(e *Expr) predicate {
 		if e.constant != nil {
 			p.window = newWindow(equal, e.constant.Num)
 		}
-	case Unknown:
-		value := e.Value()
-		p.counts = true
-		p.holds = func(c *Context, n dom.Node) bool {
-			v := value(c, n)
-			if v.Type == Number {
-				return v.Num == float64(c.Position)
-			}
-			return v.ToBool()
-		}
 	default:
 		p.holds = e.Bool()
+		if t := e.Yields(); t.mayBeNumeric() {
+			value := e.Value()
+			p.counts = true
+			p.holds = func(c *Context, n dom.Node) bool {
+				v := value(c, n)
+				if position, numeric := v.asPosition(); numeric {
+					return position == float64(c.Position)
+				}
+				return v.ToBool()
+			}
+		}
+		if e.constant != nil {
+			if position, numeric := e.constant.asPosition(); numeric {
+				p.window = newWindow(equal, position)
+			}
+		}
 	}
 	return p
+}
+
+// asPosition returns the number that v is, if it is one number.
+func (v *Value) asPosition() (position float64, numeric bool) {
+	if v.item.Type().IsNumeric() {
+		return v.item.Float64(), true
+	}
+	return v.Num, v.Type == Number
+}
+
+func (k *compiler) predicates(trees []syntax.Expr, onNodes bool) []predicate {
+	predicates := make([]predicate, len(trees))
+	for i, tree := range trees {
+		e := k.compileInFocus(tree, onNodes)
+		predicates[i] = newPredicate(e)
+		if e.Uses&usesFocus == 0 && !k.isXPath1() {
+			predicates[i].fixed = e.Value()
+		}
+	}
+	return predicates
+}
+
+// filteredBy records that e evaluates predicates.
+func (e *Expr) filteredBy(predicates []predicate) *Expr {
+	for _, p := range predicates {
+		e.overEach(p.source)
+	}
+	return e
+}
+
+// span returns the indexes that p keeps of so many items, if it can tell without trying each.
+func (p *predicate) span(c *Context, length int) (from, to int, known bool) {
+	switch {
+	case length == 0:
+		return 0, 0, true
+	case p.window != nil:
+		return min(p.window.skip, length), min(p.window.end, length), true
+	case p.last:
+		return length - 1, length, true
+	case p.fixed == nil:
+		return 0, 0, false
+	}
+	mark := c.Mark()
+	v := p.fixed(c, dom.Node{})
+	position, numeric := v.asPosition()
+	switch {
+	case !numeric && v.ToBool():
+		to = length
+	case numeric && position >= 1 && position <= float64(length) && position == math.Trunc(position):
+		from, to = int(position)-1, int(position)
+	}
+	c.Release(mark)
+	return from, to, true
 }
 
 // holdAll tries predicates that do not count.
@@ -79,12 +138,17 @@ func holdAll(c *Context, n dom.Node, predicates []predicate) bool {
 
 // keep adds the nodes that p holds for to out. They may be out's own spare room.
 func (p *predicate) keep(c *Context, nodes []dom.Node, out *Buffer) {
-	if p.window != nil {
-		for _, n := range p.window.of(nodes) {
+	if from, to, known := p.span(c, len(nodes)); known {
+		for _, n := range nodes[from:to] {
 			out.Add(n)
 		}
 		return
 	}
+	p.try(c, nodes, out)
+}
+
+// try is keep for a predicate that must be tried on each node.
+func (p *predicate) try(c *Context, nodes []dom.Node, out *Buffer) {
 	position, size, mark := c.Position, c.Size, c.Mark()
 	c.Size = len(nodes)
 	for i, n := range nodes {
@@ -99,20 +163,62 @@ func (p *predicate) keep(c *Context, nodes []dom.Node, out *Buffer) {
 	c.Position, c.Size = position, size
 }
 
-// filter compiles an expression with predicates after it.
-func filter(e *Expr, predicates []predicate) *Expr {
-	source := e.Nodes()
-	return OfNodes(func(c *Context, n dom.Node) []dom.Node {
-		nodes := source(c, n)
-		for i := range predicates {
-			if p := &predicates[i]; p.window != nil {
-				nodes = p.window.of(nodes)
-			} else {
-				out := c.Take()
-				p.keep(c, nodes, out)
-				nodes = out.Nodes
-			}
+func (p *predicate) filterNodes(c *Context, nodes []dom.Node) []dom.Node {
+	if from, to, known := p.span(c, len(nodes)); known {
+		return nodes[from:to]
+	}
+	out := c.Take()
+	p.try(c, nodes, out)
+	return out.Nodes
+}
+
+func (p *predicate) filterItems(c *Context, v Value) Value {
+	if v.Type == NodeSet {
+		return NodesValue(p.filterNodes(c, v.Nodes))
+	}
+	if from, to, known := p.span(c, v.Len()); known {
+		return v.Slice(from, to)
+	}
+	out := c.NewBuilder()
+	c.eachInFocus(&v, func(n dom.Node) {
+		if p.holds(c, n) {
+			out.Add(v.At(c.Position - 1))
 		}
-		return nodes
 	})
+	return out.Value()
+}
+
+// filter compiles an expression with predicates after it.
+func (k *compiler) filter(t *syntax.Filter) (e *Expr) {
+	base := k.compile(t.Base)
+	onNodes, yields := k.isXPath1() || base.Type == NodeSet, base.Yields()
+	predicates := k.predicates(t.Predicates, onNodes || yields.Kind == NodeItems)
+	if onNodes {
+		source := base.Nodes()
+		e = OfNodes(func(c *Context, n dom.Node) []dom.Node {
+			nodes := source(c, n)
+			for i := range predicates {
+				nodes = predicates[i].filterNodes(c, nodes)
+			}
+			return nodes
+		})
+	} else {
+		source := base.Value()
+		e = OfValue(func(c *Context, n dom.Node) Value {
+			v := source(c, n)
+			for i := range predicates {
+				v = predicates[i].filterItems(c, v)
+			}
+			return v
+		})
+	}
+	if !k.isXPath1() {
+		e.Yielding(SequenceType{ItemType: yields.ItemType, AtMostOne: yields.AtMostOne || keepOne(predicates)})
+	}
+	return e.over(base).filteredBy(predicates)
+}
+
+// keepOne reports whether predicates keep one item at most.
+func keepOne(predicates []predicate) bool {
+	return slices.ContainsFunc(predicates, func(p predicate) bool { return p.last || p.window != nil && p.window.end-p.window.skip == 1 })
 }

@@ -6,12 +6,14 @@ import (
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/errcode"
 )
 
-// Type is the type of a value, or of an expression.
+// Type is the form in which a value is held, or in which an expression gives its values.
+// The forms up to Fragment are also the types of XPath 1.0.
 type Type uint8
 
-// The types. Only an expression has Unknown.
+// The forms. Only an expression has Unknown, and only a value has Single or Sequence.
 const (
 	Unknown Type = iota
 	Boolean
@@ -19,13 +21,15 @@ const (
 	String
 	NodeSet
 	Fragment // XSLT's result tree fragment
+	Single   // any one item
+	Sequence // two or more items
 )
 
 func (t Type) String() string {
-	return [...]string{"value", "boolean", "number", "string", "node-set", "result tree fragment"}[t]
+	return [...]string{"value", "boolean", "number", "string", "node-set", "result tree fragment", "single item", "sequence"}[t]
 }
 
-// Value is the result of an expression whose type is not known beforehand.
+// Value is any sequence of items.
 type Value struct {
 	Type  Type
 	Truth bool
@@ -34,7 +38,11 @@ type Value struct {
 	Str string
 	// Nodes is a node-set in document order, or the root of any other Fragment.
 	Nodes []dom.Node
+	// item is a Single, or stands for the items of a Sequence.
+	item Item
 }
+
+var notANumber = math.NaN()
 
 // ToBool is XPath's boolean().
 func (v *Value) ToBool() bool {
@@ -47,28 +55,38 @@ func (v *Value) ToBool() bool {
 		return v.Str != ""
 	case NodeSet:
 		return len(v.Nodes) > 0
+	case Single:
+		return v.item.effectiveBoolean()
+	case Sequence:
+		if !v.At(0).IsNode() {
+			errcode.Raise("FORG0006", "a sequence of %d items that starts with %s is neither true nor false", v.Len(), v.At(0).Describe())
+		}
 	}
 	return true
 }
 
-// ToNumber is XPath's number().
+// ToNumber is XPath's number() of the first item.
 func (v *Value) ToNumber(c *Context) float64 {
 	switch v.Type {
 	case Boolean:
 		return boolToNumber(v.Truth)
 	case Number:
 		return v.Num
+	case Single, Sequence:
+		return c.itemNumber(v.At(0))
 	}
 	return ParseNumber(v.ToString(c))
 }
 
-// ToString is XPath's string().
+// ToString is XPath's string() of the first item.
 func (v *Value) ToString(c *Context) string {
 	switch {
 	case v.Type == Boolean:
 		return strconv.FormatBool(v.Truth)
 	case v.Type == Number:
 		return FormatNumber(v.Num)
+	case v.Type >= Single:
+		return c.ItemString(v.At(0))
 	case len(v.Nodes) > 0:
 		return c.StringOf(v.Nodes[0])
 	}

@@ -1,0 +1,243 @@
+package expr
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/wompmq/womp/xslt/internal/budget"
+	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/errcode"
+	"github.com/wompmq/womp/xslt/internal/expr/syntax"
+)
+
+// contextNode returns the expression "." for a path to start from.
+func (k *compiler) contextNode() *Expr {
+	if k.focusIsNode {
+		return ContextNode()
+	}
+	return OfNode(func(c *Context, n dom.Node) dom.Node {
+		if !n.Exists() {
+			c.failNoContextNode()
+		}
+		return n
+	}).Using(usesItem)
+}
+
+func (c *Context) failNoContextNode() {
+	errcode.Raise("XPTY0020", "a path must start from a node, but the context item is %s", c.ContextItem(dom.Node{}).Describe())
+}
+
+func (k *compiler) root() *Expr {
+	return OfNode(func(c *Context, n dom.Node) dom.Node {
+		if !n.Exists() {
+			c.failNoContextNode()
+		}
+		root := n.Document().Root()
+		if root.Kind() != dom.Root {
+			errcode.Raise("XPDY0050", `"/" needs a document node, but the root of this tree is %s`, NodeItem(root).Describe())
+		}
+		return root
+	}).Using(usesRoot)
+}
+
+// path compiles steps. Each run of axis steps becomes one expression.
+func (k *compiler) path(trees []syntax.Expr) *Expr {
+	var (
+		start *Expr // nil for the context node
+		steps []*step
+	)
+	for i, tree := range trees {
+		switch t := tree.(type) {
+		case *syntax.AnyDepth:
+			steps = append(steps, &step{axis: descendantOrSelfAxis, test: dom.Test{Kinds: dom.AnyKind}})
+		case *syntax.Step:
+			steps = appendStep(steps, k.step(t))
+		case *syntax.ContextItem:
+			steps = append(steps, &step{axis: selfAxis, test: dom.Test{Kinds: dom.AnyKind}})
+		default:
+			if i == 0 {
+				start = k.compile(t)
+			} else {
+				start, steps = otherStep(k.axisSteps(start, steps), k.compileInFocus(t, true)), nil
+			}
+		}
+	}
+	return k.axisSteps(start, steps)
+}
+
+// appendStep appends s to steps. It makes "//name" one step where that means the same.
+func appendStep(steps []*step, s *step) []*step {
+	if last := len(steps) - 1; last >= 0 && steps[last].passesAll(descendantOrSelfAxis) && s.axis == childAxis && len(s.counting) == 0 {
+		s.axis, steps = descendantAxis, steps[:last]
+	}
+	return append(steps, s)
+}
+
+var pathStart = Role{"XPTY0019", `the left operand of "/"`}
+
+func (k *compiler) axisSteps(start *Expr, steps []*step) *Expr {
+	switch {
+	case len(steps) == 0:
+		return start
+	case start == nil && !k.focusIsNode:
+		start = k.contextNode()
+	case start != nil && !k.isXPath1():
+		start = start.asNodeSet(pathStart)
+	}
+	return newPath(start, steps)
+}
+
+func (k *compiler) step(t *syntax.Step) *step {
+	s := &step{axis: axes[axisName(t)]}
+	if s.axis == nil {
+		budget.Fail("unknown axis %q%s", dom.Excerpt(t.Axis), Suggest(t.Axis, slices.Collect(maps.Keys(axes))))
+	}
+	var predicates []predicate
+	if t.Test.Kind == "name" {
+		s.test = k.nameTest(t.Test.Name, s.axis.principal)
+	} else {
+		kind := k.itemType(&t.Test)
+		s.test = kind.Node
+		if kind.DocumentElement != nil {
+			predicates = append(predicates, newPredicate(OfBool(func(_ *Context, n dom.Node) bool { return kind.matchesNode(n) })))
+		}
+	}
+	predicates = append(predicates, k.predicates(t.Predicates, true)...)
+	plain := slices.IndexFunc(predicates, func(p predicate) bool { return p.counts })
+	if plain < 0 {
+		plain = len(predicates)
+	}
+	s.plain, s.counting = predicates[:plain], predicates[plain:]
+	return s
+}
+
+func axisName(t *syntax.Step) string {
+	switch {
+	case t.Axis != "":
+		return t.Axis
+	case t.Test.Kind == "attribute":
+		return "attribute"
+	case t.Test.Kind == "namespace-node":
+		return "namespace"
+	}
+	return "child"
+}
+
+func mustBeNode(it Item, role *Role) dom.Node {
+	if !it.IsNode() {
+		role.mismatch(&SequenceType{ItemType: anyNode}, it)
+	}
+	return it.Node()
+}
+
+// asNodeSet returns the expression that has the nodes of e in document order. Its role allows only nodes.
+func (e *Expr) asNodeSet(role Role) *Expr {
+	if e.Type == NodeSet {
+		return e
+	}
+	if e.Yields().AtMostOne {
+		item := e.Item()
+		return OfNode(func(c *Context, n dom.Node) dom.Node {
+			if it := item(c, n); it.Exists() {
+				return mustBeNode(it, &role)
+			}
+			return dom.Node{}
+		}).over(e)
+	}
+	value := e.Value()
+	return OfNodes(func(c *Context, n dom.Node) []dom.Node {
+		v := value(c, n)
+		return c.sortedNodes(&v, &role)
+	}).over(e)
+}
+
+func (c *Context) sortedNodes(v *Value, role *Role) []dom.Node {
+	switch v.Type {
+	case NodeSet:
+		return v.Nodes
+	case Fragment:
+		return c.FragmentRoot(v)
+	}
+	out := c.Take()
+	for i := range v.Len() {
+		out.Add(mustBeNode(v.At(i), role))
+	}
+	return out.Sort()
+}
+
+// eachInFocus makes each item of v the focus in turn, and releases the values that visit leaves.
+func (c *Context) eachInFocus(v *Value, visit func(n dom.Node)) {
+	outer, mark := c.focus(), c.Mark()
+	c.Size = v.Len()
+	for i := range c.Size {
+		c.Tick()
+		c.Position = i + 1
+		visit(c.Focus(v.At(i)))
+		c.Release(mark)
+	}
+	c.setFocus(outer)
+}
+
+// simpleMap compiles "left ! right".
+func simpleMap(left, right *Expr) *Expr {
+	source, appendRight := left.Value(), right.appender()
+	return OfValue(func(c *Context, n dom.Node) Value {
+		v, out := source(c, n), c.NewBuilder()
+		c.eachInFocus(&v, func(n dom.Node) { appendRight(c, n, &out) })
+		return out.Value()
+	}).Yielding(loopType(left, right)).over(left).overEach(right)
+}
+
+// otherStep compiles "left/right" where right is not an axis step.
+func otherStep(left, right *Expr) *Expr {
+	left = Coerce(left, SequenceType{ItemType: anyNode}, pathStart)
+	if right.Type == NodeSet && right.Uses&makesNodes == 0 {
+		source, nodes := left.Value(), right.Nodes()
+		return OfNodes(func(c *Context, n dom.Node) []dom.Node {
+			v, out, crowded := source(c, n), c.Take(), crowdedNodes
+			c.eachInFocus(&v, func(n dom.Node) {
+				for _, found := range nodes(c, n) {
+					out.Add(found)
+				}
+				if len(out.Nodes) > crowded {
+					crowded += 2 * len(out.Sort())
+				}
+			})
+			return out.Sort()
+		}).over(left).overEach(right)
+	}
+	mapped := simpleMap(left, right)
+	switch mapped.Yields().Kind {
+	case NodeItems:
+		return mapped.asNodeSet(pathStart)
+	case AnyItems:
+		value := mapped.Value()
+		return OfValue(func(c *Context, n dom.Node) Value { return c.pathResult(value(c, n)) }).Yielding(mapped.Yields()).over(mapped)
+	}
+	return mapped
+}
+
+// pathResult sorts v if it is nodes, and aborts if it mixes nodes with other items.
+func (c *Context) pathResult(v Value) Value {
+	if !slices.ContainsFunc(v.slice(), Item.IsNode) {
+		return v
+	}
+	return NodesValue(c.sortedNodes(&v, &Role{"XPTY0018", "a path that selects a node"}))
+}
+
+func setOperation(operator string, left, right *Expr) *Expr {
+	if operator == "|" {
+		return union(left, right)
+	}
+	leftNodes, rightNodes, shared := left.Nodes(), right.Nodes(), operator == "intersect"
+	return OfNodes(func(c *Context, n dom.Node) []dom.Node {
+		candidates, others, out := leftNodes(c, n), rightNodes(c, n), c.Take()
+		for _, candidate := range candidates {
+			c.Tick()
+			if _, found := slices.BinarySearchFunc(others, candidate, dom.Compare); found == shared {
+				out.Add(candidate)
+			}
+		}
+		return out.Nodes
+	})
+}
