@@ -17,8 +17,7 @@ type attributeSet struct {
 }
 
 func (s *site) declareAttributeSet() func() {
-	s.takes("name!", "use-attribute-sets")
-	n, definition := s.name("name"), s.newTemplate()
+	n, definition := s.declaredName(), s.newTemplate()
 	if s.attributeSets[n] == nil {
 		s.attributeSets[n] = &attributeSet{name: n}
 	}
@@ -29,7 +28,7 @@ func (s *site) declareAttributeSet() func() {
 		for _, inner := range s.elements("attribute") {
 			attributes = append(attributes, child{element: inner.node})
 		}
-		uses, content := s.usedSets(""), s.sequence(attributes)
+		uses, content := s.usedSets(), s.sequence(attributes)
 		set.uses = append(set.uses, uses...)
 		definition.body = func(t *run, n dom.Node) {
 			t.useSets(uses, n)
@@ -38,13 +37,12 @@ func (s *site) declareAttributeSet() func() {
 	}
 }
 
-// usedSets reads the attribute use-attribute-sets of a namespace.
-func (s *site) usedSets(space string) (sets []*attributeSet) {
-	names, _ := s.node.Attribute(space, "use-attribute-sets")
+func (s *site) usedSets() (sets []*attributeSet) {
+	names, _ := s.standard("use-attribute-sets")
 	for qualified := range dom.Words(names) {
 		n := s.resolve("use-attribute-sets", qualified)
 		if s.attributeSets[n] == nil {
-			s.fail("unknown attribute set %q%s", n, suggest(n, s.attributeSets))
+			s.failCode("XTSE0710", "unknown attribute set %q%s", n, suggest(n, s.attributeSets))
 		}
 		sets = append(sets, s.attributeSets[n])
 	}
@@ -56,7 +54,7 @@ func (c *compiler) refuseCircularAttributeSets() {
 		return cmp.Compare(a.definitions[0].at, b.definitions[0].at)
 	})
 	if set, found := findCycle(sets, func(set *attributeSet) []*attributeSet { return set.uses }); found {
-		set.definitions[0].site.fail("the attribute set %q uses itself", set.name)
+		set.definitions[0].site.failCode("XTSE0720", "the attribute set %q uses itself", set.name)
 	}
 }
 

@@ -1,14 +1,12 @@
 package xslt
 
 import (
-	"cmp"
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
-	"github.com/wompmq/womp/xslt/internal/expr"
+	"github.com/wompmq/womp/xslt/internal/errcode"
 	"github.com/wompmq/womp/xslt/internal/numeral"
 	"github.com/wompmq/womp/xslt/internal/output"
 )
@@ -20,25 +18,61 @@ type compiler struct {
 	sheet  *Stylesheet
 	budget budget.Budget
 
-	modes          map[name]*mode
-	templates      map[name]*template
 	variables      map[name]*global
-	functions      map[name]*template
+	functions      map[signature]*function
+	exsltFunctions map[name]*template
 	attributeSets  map[name]*attributeSet
 	decimalFormats map[name]*numeral.DecimalFormat
 	aliases        map[string]dom.Binding // by the namespace in the stylesheet
 	paramIDs       map[name]int
+	rules          []declaredRule
+	definitions    map[string]*definition
+	conflicts      []*definition
+
+	staticParams    map[string]string
+	staticRun       *run
+	lastStatic      *staticVariable
+	declaredStatics map[*site]*global
 }
 
-func newCompiler(load Loader) *compiler {
+func newCompiler(options CompileOptions) *compiler {
 	return &compiler{
-		loader: loader{load: load, parsed: map[string]*dom.Document{}},
-		sheet:  &Stylesheet{output: output.Settings{XSLT1: true}, keys: map[name]*key{}, sources: map[string]string{}},
-		modes:  map[name]*mode{}, templates: map[name]*template{}, variables: map[name]*global{},
-		functions: map[name]*template{}, attributeSets: map[name]*attributeSet{},
-		decimalFormats: map[name]*numeral.DecimalFormat{}, aliases: map[string]dom.Binding{}, paramIDs: map[name]int{},
+		loader: loader{load: options.Load, parsed: map[string]*dom.Document{}, asked: map[string]bool{}},
+		sheet: &Stylesheet{
+			output: output.Settings{XSLT1: true},
+			modes:  map[name]*mode{}, templates: map[name]*template{}, keys: map[name]*key{}, sources: map[string]string{},
+		},
+		variables: map[name]*global{}, functions: map[signature]*function{}, exsltFunctions: map[name]*template{},
+		attributeSets: map[name]*attributeSet{}, decimalFormats: map[name]*numeral.DecimalFormat{},
+		aliases: map[string]dom.Binding{}, paramIDs: map[name]int{}, definitions: map[string]*definition{},
+		staticParams: options.StaticParams, declaredStatics: map[*site]*global{},
 	}
 }
+
+// modern reports whether the stylesheet follows the rules of XSLT 3.0, rather than those of XSLT 1.0.
+func (c *compiler) modern() bool { return c.sheet.modern }
+
+// errorf returns an error that has a code, unless the stylesheet is XSLT 1.0, which has no codes.
+func (s *Stylesheet) errorf(code, format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if !s.modern {
+		return err
+	}
+	return codedError{errcode.New(code, "%s", err), err}
+}
+
+func (s *Stylesheet) raise(code, format string, args ...any) {
+	budget.Abort(s.errorf(code, format, args...))
+}
+
+// codedError is an error with a code that still wraps its cause, such as the failure of a Loader.
+type codedError struct {
+	coded *errcode.Error
+	cause error
+}
+
+func (e codedError) Error() string   { return e.coded.Error() }
+func (e codedError) Unwrap() []error { return []error{e.coded, e.cause} }
 
 // declarations has what to do with each top-level element. Names may be used
 // before they are declared, so each returns the work that needs them all.
@@ -46,27 +80,30 @@ var declarations map[string]func(*site) (later func())
 
 func init() {
 	declarations = map[string]func(*site) (later func()){
-		"template":        (*site).declareTemplate,
-		"variable":        (*site).declareGlobal,
-		"param":           (*site).declareGlobal,
-		"key":             (*site).declareKey,
-		"attribute-set":   (*site).declareAttributeSet,
-		"output":          (*site).declareOutput,
-		"strip-space":     (*site).declareSpace,
-		"preserve-space":  (*site).declareSpace,
-		"namespace-alias": (*site).declareAlias,
-		"decimal-format":  (*site).declareDecimalFormat,
+		"attribute-set":       (*site).declareAttributeSet,
+		"decimal-format":      (*site).declareDecimalFormat,
+		"function":            (*site).declareFunction,
+		"global-context-item": (*site).declareGlobalContextItem,
+		"key":                 (*site).declareKey,
+		"mode":                (*site).declareMode,
+		"namespace-alias":     (*site).declareAlias,
+		"output":              (*site).declareOutput,
+		"param":               (*site).declareGlobal,
+		"preserve-space":      (*site).declareSpace,
+		"strip-space":         (*site).declareSpace,
+		"template":            (*site).declareTemplate,
+		"variable":            (*site).declareGlobal,
 	}
 }
 
 func (c *compiler) compile(file string, source []byte) {
+	defer c.endStaticRun()
 	c.sheet.places = []place{{file: file}}
-	c.sheet.defaultMode = c.mode(name{})
-	c.reading = []string{file + "#"}
 	var work []func()
-	for _, s := range c.importModule(file, documentElement(c.parse(file, source))) {
+	for _, s := range c.readModules(file, source) {
 		work = append(work, s.declare())
 	}
+	c.refuseConflicts()
 	for _, later := range work {
 		if later != nil {
 			later()
@@ -74,36 +111,83 @@ func (c *compiler) compile(file string, source []byte) {
 	}
 	c.refuseCircularGlobals()
 	c.refuseCircularAttributeSets()
-	for _, m := range c.modes {
-		m.index()
+	c.noteSuppliedParams()
+	c.sheet.unnamedMode = c.mode(name{})
+	c.sheet.defaultMode = c.sheet.unnamedMode
+	if c.principal != nil {
+		c.sheet.defaultMode = c.mode(c.principal.defaultMode)
 	}
-	slices.Reverse(c.sheet.spaceRules)
-	slices.SortStableFunc(c.sheet.spaceRules, func(a, b spaceRule) int {
-		return cmp.Or(b.precedence-a.precedence, cmp.Compare(expr.TestPriority(&b.test), expr.TestPriority(&a.test)))
-	})
+	c.indexRules()
+	c.sortSpaceRules()
+}
+
+func (c *compiler) endStaticRun() {
+	if c.staticRun != nil {
+		c.staticRun.finish()
+		c.staticRun = nil
+	}
 }
 
 func (s *site) declare() (later func()) {
+	s.refuseOmitted()
 	switch name := s.node.Name(); {
 	case s.depth == 1:
 		return s.declareSimplified()
 	case name.Space == functionSpace && name.Local == "function":
-		return s.declareFunction()
-	case name.Space == xslSpace && declarations[name.Local] != nil:
+		return s.declareEXSLTFunction()
+	case name.Space == xslSpace && declarations[name.Local] != nil && s.hasElement(name.Local):
+		s.check()
 		return declarations[name.Local](s)
-	case s.lenient:
-	case name.Space == xslSpace:
-		s.fail("%s is not allowed at the top level%s", s.tag(), expr.Suggest(name.Local, slices.Collect(maps.Keys(declarations))))
-	case name.Space == "":
-		s.fail("<%s> is at the top level, where an element must be in a namespace", s.tag())
+	case name.Space == xslSpace && !s.lenient:
+		s.fail("%s is not allowed at the top level%s%s", s.tag(), s.versionHint(), suggestElement(s, declarations))
+	case name.Space == "" && !s.forgives():
+		s.failCode("XTSE0130", "<%s> is at the top level, where an element must be in a namespace", s.tag())
 	}
 	return nil
 }
 
-// refuseRedefinition fails if earlier has the same import precedence as s.
-func (s *site) refuseRedefinition(what string, n name, earlier *site) {
-	if earlier.module.precedence == s.module.precedence {
-		s.fail("the %s %q is already defined at %s", what, n, earlier.where())
+// versionHint explains an element of XSLT 3.0 in an XSLT 1.0 stylesheet.
+func (s *site) versionHint() string {
+	if syntax[s.node.Name().Local].xslt1 == notInXSLT1 && !s.modern() {
+		return ` (it needs version="3.0")`
+	}
+	return ""
+}
+
+// definition is the declaration that has the highest import precedence so far
+// among those that define one thing.
+type definition struct {
+	site     *site
+	value    string
+	conflict error
+}
+
+// define notes that s defines what, such as `the template "a"`. Another definition
+// of the same import precedence is an error, unless one of higher precedence follows.
+func (s *site) define(code, what string) { s.defineAs(code, what, fmt.Sprintf("%p", s)) }
+
+// defineAs is define for a setting, which may be repeated with the same value.
+func (s *site) defineAs(code, what, value string) {
+	d := s.definitions[what]
+	switch {
+	case d == nil:
+		s.definitions[what] = &definition{site: s, value: value}
+	case d.site.module.precedence < s.module.precedence:
+		*d = definition{site: s, value: value}
+	case d.value != value && d.conflict == nil:
+		d.conflict = s.located(s.sheet.errorf(code, "%s is already defined at %s", what, d.site.where()))
+		if !s.modern() {
+			budget.Abort(d.conflict)
+		}
+		s.conflicts = append(s.conflicts, d)
+	}
+}
+
+func (c *compiler) refuseConflicts() {
+	for _, d := range c.conflicts {
+		if d.conflict != nil {
+			budget.Abort(d.conflict)
+		}
 	}
 }
 
@@ -126,47 +210,4 @@ func findCycle[T comparable](nodes []T, next func(T) []T) (member T, found bool)
 	}
 	found = slices.ContainsFunc(nodes, visit)
 	return member, found
-}
-
-type spaceRule struct {
-	test       dom.Test
-	precedence int
-	strip      bool
-}
-
-func (s *site) declareSpace() func() {
-	s.takes("elements!")
-	s.mustBeEmpty()
-	for test := range dom.Words(s.attribute("elements")) {
-		s.try("elements", func() {
-			s.sheet.spaceRules = append(s.sheet.spaceRules, spaceRule{expr.NameTest(test, s), s.module.precedence, s.is("strip-space")})
-		})
-	}
-	return nil
-}
-
-// stripper returns the choice of elements to strip, or nil if there is none.
-func (s *Stylesheet) stripper() func(*dom.Name) bool {
-	if len(s.spaceRules) == 0 {
-		return nil
-	}
-	return func(name *dom.Name) bool {
-		i := slices.IndexFunc(s.spaceRules, func(r spaceRule) bool { return r.test.AcceptsName(name) })
-		return i >= 0 && s.spaceRules[i].strip
-	}
-}
-
-func (s *site) declareAlias() func() {
-	s.takes("stylesheet-prefix!", "result-prefix!")
-	s.mustBeEmpty()
-	binding := func(attribute string) dom.Binding {
-		prefix := strings.TrimPrefix(dom.Trim(s.attribute(attribute)), "#default")
-		uri := s.node.Lookup(prefix)
-		if uri == "" && prefix != "" {
-			s.fail("%s is %q, which is not declared", attribute, prefix)
-		}
-		return dom.Binding{Prefix: prefix, URI: uri}
-	}
-	s.aliases[binding("stylesheet-prefix").URI] = binding("result-prefix")
-	return nil
 }

@@ -2,7 +2,6 @@ package xslt
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
@@ -15,57 +14,71 @@ var instructions map[string]func(*site) instruction
 
 func init() {
 	instructions = map[string]func(*site) instruction{
-		"apply-templates":        (*site).applyTemplates,
+		"analyze-string":         (*site).analyzeString,
 		"apply-imports":          (*site).applyImports,
-		"call-template":          (*site).callTemplate,
-		"for-each":               (*site).forEach,
-		"if":                     (*site).condition,
-		"choose":                 (*site).choose,
-		"message":                (*site).message,
-		"fallback":               func(s *site) instruction { s.takes(); return nothing },
-		"text":                   (*site).text,
-		"value-of":               (*site).valueOf,
-		"number":                 (*site).number,
-		"element":                (*site).computedElement,
+		"apply-templates":        (*site).applyTemplates,
+		"assert":                 (*site).assert,
 		"attribute":              (*site).computedAttribute,
+		"break":                  (*site).breakIteration,
+		"call-template":          (*site).callTemplate,
+		"choose":                 (*site).choose,
 		"comment":                (*site).comment,
-		"processing-instruction": (*site).processingInstruction,
 		"copy":                   (*site).copy,
 		"copy-of":                (*site).copyOf,
+		"document":               (*site).document,
+		"element":                (*site).computedElement,
+		"fallback":               func(*site) instruction { return nothing },
+		"for-each":               (*site).forEach,
+		"for-each-group":         (*site).forEachGroup,
+		"fork":                   (*site).fork,
+		"if":                     (*site).condition,
+		"iterate":                (*site).iterate,
+		"map":                    (*site).mapConstructor,
+		"map-entry":              (*site).mapEntry,
+		"message":                (*site).message,
+		"namespace":              (*site).namespace,
+		"next-iteration":         (*site).nextIteration,
+		"next-match":             (*site).nextMatch,
+		"number":                 (*site).number,
+		"on-empty":               (*site).sequenceInstruction,
+		"on-non-empty":           (*site).sequenceInstruction,
+		"perform-sort":           (*site).performSort,
+		"processing-instruction": (*site).processingInstruction,
+		"sequence":               (*site).sequenceInstruction,
+		"source-document":        (*site).sourceDocument,
+		"text":                   (*site).text,
+		"try":                    (*site).tryCatch,
+		"value-of":               (*site).valueOf,
+		"where-populated":        (*site).wherePopulated,
 	}
-}
-
-// misplaced says where XSLT's other elements belong.
-var misplaced = map[string]string{
-	"param":      "at the top level, or first in xsl:template",
-	"sort":       "in xsl:apply-templates, or first in xsl:for-each",
-	"with-param": "in xsl:apply-templates or xsl:call-template",
-	"when":       "in xsl:choose",
-	"otherwise":  "in xsl:choose",
-	"import":     "at the top level",
-	"include":    "at the top level",
 }
 
 func nothing(*run, dom.Node) {}
 
 func (s *site) content() instruction { return s.sequence(s.children()) }
 
-// sequence compiles content. The values that an instruction makes are released
-// after it, except a variable's, which last to the end of the sequence.
-func (s *site) sequence(children []child) instruction {
-	type step struct {
-		run   instruction
-		at    int
-		binds bool
+// step is one child of a sequence constructor.
+type step struct {
+	run   instruction
+	at    int
+	binds bool
+}
+
+// steps compiles children. It also returns the slots of their variables, and s with those in scope.
+func (s *site) steps(children []child) (steps []step, slots []int, after *site) {
+	last := len(children) - 1
+	for last > 0 && (isXSLT(children[last].element, "fallback") || children[last].isBlank()) {
+		last--
 	}
-	var steps []step
-	var slots []int
-	for _, c := range children {
+	for i, c := range children {
 		if !c.element.Exists() {
-			steps = append(steps, step{run: literalText(c.text, false), at: s.place()})
+			steps = append(steps, step{run: s.literalText(c.text, false), at: s.place()})
 			continue
 		}
 		inner := s.enter(c.element)
+		if inner.tailOf != nil && (i != last || !slices.ContainsFunc(tailInstructions, inner.is)) {
+			inner.tailOf = nil
+		}
 		if !inner.is("variable") {
 			steps = append(steps, step{run: inner.instruction(), at: inner.place()})
 			continue
@@ -73,8 +86,18 @@ func (s *site) sequence(children []child) instruction {
 		run, l := inner.variable()
 		steps, slots, s = append(steps, step{run, inner.place(), true}), append(slots, l.slot), s.with(l)
 	}
+	return steps, slots, s
+}
+
+// sequence compiles content. The values that an instruction makes are released
+// after it, except a variable's, which last to the end of the sequence.
+func (s *site) sequence(children []child) instruction {
+	steps, slots, _ := s.steps(children)
 	if len(steps) == 0 {
 		return nothing
+	}
+	if s.modern() && slices.ContainsFunc(children, dependsOnEmptiness) {
+		return s.conditionalSequence(children, steps, slots)
 	}
 	return func(t *run, n dom.Node) {
 		at, start := t.at, t.Mark()
@@ -88,9 +111,7 @@ func (s *site) sequence(children []child) instruction {
 				t.Release(mark)
 			}
 		}
-		for _, slot := range slots {
-			t.locals[t.base+slot] = expr.Value{}
-		}
+		t.clearSlots(slots)
 		t.Release(start)
 		t.at = at
 	}
@@ -102,23 +123,36 @@ func (s *site) instruction() instruction {
 	case name.Space == functionSpace && name.Local == "result":
 		return s.functionResult()
 	case name.Space != xslSpace && name.Space != "" && slices.Contains(s.extensions, name.Space):
-		return s.fallback(fmt.Errorf("the extension element %s is not available, and has no xsl:fallback", s.tag()))
+		return s.fallback(s.sheet.errorf("XTDE1450", "the extension element %s is not available, and has no xsl:fallback", s.tag()))
 	case name.Space != xslSpace:
 		return s.literalElement()
-	case instructions[name.Local] != nil:
+	case instructions[name.Local] != nil && s.hasElement(name.Local):
+		s.check()
 		return instructions[name.Local](s)
 	}
-	err := fmt.Errorf("%s is not an instruction of XSLT 1.0%s", s.tag(),
-		expr.Suggest(name.Local, append(slices.Collect(maps.Keys(instructions)), "variable")))
-	if where := misplaced[name.Local]; where != "" {
-		err = fmt.Errorf("%s belongs %s", s.tag(), where)
-	} else if declarations[name.Local] != nil {
-		err = fmt.Errorf("%s belongs at the top level", s.tag())
+	hasFallback := slices.ContainsFunc(s.children(), func(c child) bool { return isXSLT(c.element, "fallback") })
+	if s.modern() && s.is("evaluate") && hasFallback {
+		return s.fallback(nil)
 	}
-	if !s.lenient {
+	s.refuseOmitted()
+	err := s.notAnInstruction()
+	if !s.lenient || s.modern() && !hasFallback {
 		s.fail("%w", err)
 	}
 	return s.fallback(err)
+}
+
+func (s *site) notAnInstruction() error {
+	local, version := s.node.Name().Local, "1.0"
+	switch {
+	case s.hasElement(local) && misplaced[local] != "":
+		return fmt.Errorf("%s belongs %s", s.tag(), misplaced[local])
+	case s.hasElement(local) && declarations[local] != nil:
+		return fmt.Errorf("%s belongs at the top level", s.tag())
+	case s.modern():
+		version = "3.0"
+	}
+	return fmt.Errorf("%s is not an instruction of XSLT %s%s%s", s.tag(), version, s.versionHint(), suggestElement(s, instructions, "variable"))
 }
 
 // fallback compiles an unknown instruction, which fails only if it is reached
@@ -126,10 +160,8 @@ func (s *site) instruction() instruction {
 func (s *site) fallback(err error) instruction {
 	var fallbacks []instruction
 	for _, c := range s.children() {
-		if c.element.Exists() {
-			if inner := s.enter(c.element); inner.is("fallback") {
-				fallbacks = append(fallbacks, inner.content())
-			}
+		if isXSLT(c.element, "fallback") {
+			fallbacks = append(fallbacks, s.enter(c.element).content())
 		}
 	}
 	return func(t *run, n dom.Node) {
@@ -142,78 +174,22 @@ func (s *site) fallback(err error) instruction {
 	}
 }
 
-func (s *site) applyTemplates() instruction {
-	s.takes("select", "mode")
-	var sorts, params []*site
-	for _, inner := range s.elements("sort", "with-param") {
-		if inner.is("sort") {
-			sorts = append(sorts, inner)
-		} else {
-			params = append(params, inner)
-		}
-	}
-	selected, m, passer := sorted(s.nodes("select", "node()"), sorts), s.modeAttribute(), s.passer(params)
-	if len(passer) == 0 {
-		return func(t *run, n dom.Node) { t.applyTemplates(selected(&t.Context, n), m, nil) }
-	}
-	return func(t *run, n dom.Node) {
-		nodes := selected(&t.Context, n)
-		arguments := passer.push(t, n)
-		t.applyTemplates(nodes, m, arguments)
-		t.pop(arguments)
-	}
-}
-
-func (s *site) applyImports() instruction {
-	s.takes()
-	s.mustBeEmpty()
-	return func(t *run, n dom.Node) {
-		r := t.rule
-		if r == nil {
-			budget.Fail("%s needs a current template rule, and xsl:for-each and top-level variables have none", s.tag())
-		}
-		t.applyRule(r.mode.find(t, n, r.level), r.mode, n, nil)
-		t.rule = r
-	}
-}
-
-func (s *site) callTemplate() instruction {
-	s.takes("name!")
-	n := s.name("name")
-	template, passer := s.templates[n], s.passer(s.elements("with-param"))
-	if template == nil {
-		s.fail("unknown template %q%s", n, suggest(n, s.templates))
-	}
-	return func(t *run, n dom.Node) {
-		arguments := passer.push(t, n)
-		t.call(template, n, arguments)
-		t.pop(arguments)
-	}
-}
-
 func (s *site) forEach() instruction {
-	s.takes("select!")
-	leading, rest := s.leading("sort")
-	var sorts []*site
-	for _, node := range leading {
-		sorts = append(sorts, s.enter(node))
-	}
-	selected, content := sorted(s.nodes("select", ""), sorts), s.sequence(rest)
+	sorts, rest := s.leadingSites(s.children(), "sort")
+	selected, content := sorted(s.selected(), sorts), s.sequence(rest)
 	return func(t *run, n dom.Node) {
-		nodes := selected(&t.Context, n)
+		items := selected(t, n)
 		outer := t.focus()
-		t.Size, t.rule = len(nodes), nil
-		for i, each := range nodes {
+		t.Size, t.rule = items.len(), nil
+		for i := range items.len() {
 			t.Tick()
-			t.Current, t.Position = each, i+1
-			content(t, each)
+			content(t, t.visit(&items, i))
 		}
 		t.setFocus(outer)
 	}
 }
 
 func (s *site) condition() instruction {
-	s.takes("test!")
 	holds, content := s.expression("test").Bool(), s.content()
 	return func(t *run, n dom.Node) {
 		if holds(&t.Context, n) {
@@ -222,54 +198,45 @@ func (s *site) condition() instruction {
 	}
 }
 
-func (s *site) choose() instruction {
-	type branch struct {
-		holds   expr.BoolFunc
-		content instruction
-		at      int
+// branch is an xsl:when, or an xsl:otherwise, which has no condition.
+type branch[T any] struct {
+	holds   expr.BoolFunc
+	content T
+	at      int
+}
+
+// branches compiles the children of xsl:choose, or an xsl:if as one branch.
+func branches[T any](s *site, compile func(*site) T) (all []branch[T]) {
+	sites := []*site{s}
+	if s.is("choose") {
+		sites = s.elements("when", "otherwise")
 	}
-	s.takes()
-	var branches []branch
-	var otherwise instruction
-	for _, inner := range s.elements("when", "otherwise") {
-		if otherwise != nil {
+	for i, inner := range sites {
+		if i > 0 && sites[i-1].is("otherwise") {
 			inner.fail("%s cannot follow xsl:otherwise", inner.tag())
 		}
-		if inner.is("when") {
-			inner.takes("test!")
-			branches = append(branches, branch{inner.expression("test").Bool(), inner.content(), inner.place()})
-		} else {
-			inner.takes()
-			otherwise = inner.content()
+		b := branch[T]{at: inner.place()}
+		if !inner.is("otherwise") {
+			b.holds = inner.expression("test").Bool()
 		}
+		b.content = compile(inner)
+		all = append(all, b)
 	}
-	if len(branches) == 0 {
+	if len(all) == 0 || all[0].holds == nil {
 		s.fail("%s needs at least one xsl:when", s.tag())
 	}
+	return all
+}
+
+func (s *site) choose() instruction {
+	all := branches(s, (*site).content)
 	return func(t *run, n dom.Node) {
-		for i := range branches {
-			b := &branches[i]
-			if t.at = b.at; b.holds(&t.Context, n) {
+		for i := range all {
+			b := &all[i]
+			if t.at = b.at; b.holds == nil || b.holds(&t.Context, n) {
 				b.content(t, n)
 				return
 			}
-		}
-		if otherwise != nil {
-			otherwise(t, n)
-		}
-	}
-}
-
-func (s *site) message() instruction {
-	s.takes("terminate")
-	terminate, text := s.yes("terminate"), s.captureText()
-	return func(t *run, n dom.Node) {
-		message := text(&t.Context, n)
-		if terminate {
-			budget.Fail("the stylesheet stopped with the message: %s", dom.Trim(message))
-		}
-		if t.options.Message != nil {
-			t.options.Message(message)
 		}
 	}
 }

@@ -1,16 +1,28 @@
 package xslt
 
 import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/wompmq/womp/xslt/internal/budget"
+	"github.com/wompmq/womp/xslt/internal/collation"
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
 // key is all the xsl:key elements of one name.
 type key struct {
 	name        name
+	first       *site
 	definitions []keyDefinition
 	frame
+	collation *collation.Collation
+	composite bool
+	// compatible says that a definition has XSLT 1.0 behaviour, so values compare as strings.
+	compatible bool
 }
 
 type keyDefinition struct {
@@ -22,29 +34,55 @@ type keyDefinition struct {
 // keyIndex is the nodes of one document by their values of one key.
 type keyIndex struct {
 	groups map[string]*[]dom.Node
-	built  bool
+	spellings
+	built bool
 }
 
 func (s *site) declareKey() func() {
-	s.takes("name!", "match!", "use!")
-	s.mustBeEmpty()
-	n := s.name("name")
-	if s.sheet.keys[n] == nil {
-		s.sheet.keys[n] = &key{name: n}
+	if !s.modern() {
+		s.mustBeEmpty()
+	} else if s.has("use") == (len(s.children()) > 0) {
+		s.failCode("XTSE1205", `%s needs either a "use" or content`, s.tag())
 	}
-	k := s.sheet.keys[n]
+	own := &key{name: s.declaredName(), first: s, collation: s.collation, composite: s.modern() && s.yes("composite")}
+	if s.modern() && s.has("collation") {
+		s.try("", func() { own.collation = s.lookUpCollation(s.attribute("collation"), "XTSE1210") })
+	}
+	k := cmp.Or(s.sheet.keys[own.name], own)
+	s.sheet.keys[k.name] = k
+	if s.modern() && s.keyCollationURI() != k.first.keyCollationURI() {
+		s.failCode("XTSE1220", "the key %q has another collation at %s", k.name, k.first.where())
+	}
+	if k.composite != own.composite {
+		s.failCode("XTSE1222", `the key %q has another "composite" at %s`, k.name, k.first.where())
+	}
+	k.compatible = k.compatible || s.compatible
 	s.frame = &k.frame
 	s.reach(0)
 	return func() {
 		inner := s.withoutVariables("a key")
-		k.definitions = append(k.definitions, keyDefinition{inner.patterns("match"), inner.expression("use").Value(), s.place()})
+		definition := keyDefinition{patterns: inner.patterns("match"), at: s.place()}
+		if s.has("use") {
+			definition.use = inner.expression("use").Value()
+		} else {
+			definition.use = inner.sequenceValue(s.children(), &atomicType).Value()
+		}
+		k.definitions = append(k.definitions, definition)
 	}
 }
 
+func (s *site) keyCollationURI() string {
+	if s.has("collation") {
+		return dom.ResolveURI(dom.Trim(s.attribute("collation")), s.baseURI)
+	}
+	return cmp.Or(s.collationURI, collation.Codepoint)
+}
+
 // named compiles a function's argument that names something, which find returns
-// or aborts on. A literal is looked up now; if that fails, the call will.
-func named[T any](s *site, argument *expr.Expr, find func(name) T) func(*expr.Context, dom.Node) T {
-	lookUp := func(qualified string) T { return find(nameOf(expr.Resolve(dom.Trim(qualified), s))) }
+// or aborts on. A literal is looked up now; if that fails, the call will. A string
+// that is no name is the error code.
+func named[T any](s *site, argument *expr.Expr, code string, find func(name) T) func(*expr.Context, dom.Node) T {
+	lookUp := func(qualified string) T { return find(nameOf(s.expand(qualified, "", code))) }
 	if qualified, ok := argument.Literal(); ok {
 		var fixed T
 		if budget.Catch(func() { fixed = lookUp(qualified) }) == nil {
@@ -56,29 +94,93 @@ func named[T any](s *site, argument *expr.Expr, find func(name) T) func(*expr.Co
 }
 
 func (s *site) keyFunction(args []*expr.Expr) *expr.Expr {
-	which := named(s, args[0], func(n name) *key {
+	which := named(s, args[0], "XTDE1260", func(n name) *key {
 		if s.sheet.keys[n] == nil {
-			budget.Fail("unknown key %q%s", dom.Excerpt(n.String()), suggest(n, s.sheet.keys))
+			s.sheet.raise("XTDE1260", "unknown key %q%s", dom.Excerpt(n.String()), suggest(n, s.sheet.keys))
 		}
 		return s.sheet.keys[n]
 	})
 	value := args[1].Value()
+	if len(args) == 2 {
+		return expr.OfNodes(func(c *expr.Context, n dom.Node) []dom.Node { return runOf(c).lookUp(which(c, n), value(c, n), n) })
+	}
+	within := args[2].Item()
 	return expr.OfNodes(func(c *expr.Context, n dom.Node) []dom.Node {
-		index, v := runOf(c).index(which(c, n), n.Document()), value(c, n)
-		if v.Type != expr.NodeSet || len(v.Nodes) == 1 {
-			return index.find(v.ToString(c))
+		top := within(c, n).Node()
+		found := runOf(c).lookUp(which(c, n), value(c, n), top)
+		from, _ := slices.BinarySearchFunc(found, top, dom.Compare)
+		to := from
+		for to < len(found) && isAtOrUnder(found[to], top) {
+			to++
 		}
-		out, seen := c.Take(), map[*dom.Node]bool{}
-		v.EachString(c, func(s string) {
-			if group := index.find(s); len(group) > 0 && !seen[&group[0]] {
-				seen[&group[0]] = true
-				for _, each := range group {
-					out.Add(each)
-				}
-			}
-		})
-		return out.Sort()
+		return found[from:to]
 	})
+}
+
+func isAtOrUnder(n, top dom.Node) bool {
+	return n == top || n.Parent() == top || top.Contains(n.Parent())
+}
+
+// lookUp returns the nodes in the document of n that have a value of a key.
+func (t *run) lookUp(k *key, v expr.Value, n dom.Node) []dom.Node {
+	if !n.Exists() || n.Document().Root().Kind() != dom.Root {
+		t.sheet.raise("XTDE1270", "key() needs a node in a tree whose root is a document node")
+	}
+	index := t.index(k, n.Document())
+	if !t.sheet.modern && (v.Type != expr.NodeSet || len(v.Nodes) == 1) {
+		return index.find(v.ToString(&t.Context))
+	}
+	var first []dom.Node
+	var merged *expr.Buffer
+	seen := map[*dom.Node]bool{}
+	t.eachKeyValue(k, index, v, false, func(value string) {
+		group := index.find(value)
+		switch {
+		case len(group) == 0 || seen[&group[0]]:
+			return
+		case first == nil:
+			first = group
+		default:
+			if merged == nil {
+				merged = t.Take()
+			}
+			for _, each := range group {
+				merged.Add(each)
+			}
+		}
+		seen[&group[0]] = true
+	})
+	if merged == nil {
+		return first
+	}
+	for _, each := range first {
+		merged.Add(each)
+	}
+	return merged.Sort()
+}
+
+// eachKeyValue calls use with the spelling of each value of a key in v. Unless
+// adding is set, it passes over values that the index has never seen.
+func (t *run) eachKeyValue(k *key, x *keyIndex, v expr.Value, adding bool, use func(string)) {
+	if !t.sheet.modern {
+		v.EachString(&t.Context, use)
+		return
+	}
+	atoms := t.Atomize(v)
+	if k.composite {
+		use(x.spellAll(t, &atoms, k.collation, adding))
+		return
+	}
+	for i := range atoms.Len() {
+		t.Tick()
+		atom := atoms.At(i).Atomic
+		if k.compatible {
+			atom = xsd.NewString(atom.String())
+		}
+		if !atom.IsNaN() {
+			use(x.spell(atom, k.collation, adding))
+		}
+	}
 }
 
 func (x *keyIndex) find(value string) []dom.Node {
@@ -93,7 +195,7 @@ func (t *run) index(k *key, d *dom.Document) *keyIndex {
 	indexes, _ := d.Indexes.(map[*key]*keyIndex)
 	if x := indexes[k]; x != nil {
 		if !x.built {
-			budget.Fail("the key %q is defined in terms of itself", k.name)
+			t.sheet.raise("XTDE0640", "the key %q is defined in terms of itself", k.name)
 		}
 		return x
 	}
@@ -103,7 +205,8 @@ func (t *run) index(k *key, d *dom.Document) *keyIndex {
 	}
 	x := &keyIndex{groups: map[string]*[]dom.Node{}}
 	indexes[k] = x
-	bytes := t.fill(x, k, d)
+	var bytes int
+	uncatchable(func() { bytes = t.fill(x, k, d) })
 	if x.built = true; d.Temporary {
 		t.Keep(-bytes)
 		t.Charge(bytes)
@@ -113,8 +216,10 @@ func (t *run) index(k *key, d *dom.Document) *keyIndex {
 
 // fill returns the bytes that it counted as kept.
 func (t *run) fill(x *keyIndex, k *key, d *dom.Document) (bytes int) {
-	const groupBytes = 64
-	outer, mark, at, base := t.focus(), t.Mark(), t.at, t.enterFrame(&k.frame)
+	outer, mark, at := t.checkpoint(), t.Mark(), t.at
+	t.isolate()
+	t.Climb(k.height)
+	t.enterFrame(&k.frame)
 	t.Position, t.Size = 1, 1
 	add := func(value string) {
 		more := dom.NodeBytes
@@ -134,14 +239,47 @@ func (t *run) fill(x *keyIndex, k *key, d *dom.Document) (bytes int) {
 			definition := &k.definitions[i]
 			if t.at = definition.at; matchesAny(&t.Context, definition.patterns, n) {
 				t.Current = n
-				v := definition.use(&t.Context, n)
-				v.EachString(&t.Context, add)
+				t.eachKeyValue(k, x, definition.use(&t.Context, n), true, add)
 				t.Release(mark)
 			}
 		}
 	}
-	t.leaveFrame(&k.frame, base)
-	t.setFocus(outer)
+	t.Height -= k.height
+	t.rollBack(&outer)
 	t.at = at
 	return bytes
+}
+
+// spellings turns atomic values into strings that are the same exactly where
+// the values are equal, so that one kind of map serves keys and grouping.
+type spellings struct{ numbers map[xsd.Key]int }
+
+// spell returns text as it is, and any other value as a NUL, which text cannot hold,
+// and a number. Unless adding is set, all new values share a number that no other has.
+func (p *spellings) spell(atom xsd.Atomic, rules *collation.Collation, adding bool) string {
+	if rules == nil && atom.Type().IsText() {
+		return atom.Text()
+	}
+	k := atom.GroupKey(rules)
+	number, known := p.numbers[k]
+	if !known && adding {
+		if p.numbers == nil {
+			p.numbers = map[xsd.Key]int{}
+		}
+		number = len(p.numbers) + 1
+		p.numbers[k] = number
+	}
+	return "\x00" + strconv.Itoa(number)
+}
+
+// spellAll is spell for a composite key.
+func (p *spellings) spellAll(t *run, atoms *expr.Value, rules *collation.Collation, adding bool) string {
+	var all strings.Builder
+	for atom := range atoms.All() {
+		t.Tick()
+		spelling := p.spell(atom.Atomic, rules, adding)
+		t.Charge(len(spelling))
+		all.WriteString(strconv.Itoa(len(spelling)) + ":" + spelling)
+	}
+	return all.String()
 }

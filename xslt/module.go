@@ -2,11 +2,13 @@ package xslt
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/expr"
 )
 
 // maxModules bounds a tree of imports, which may name one file many times.
@@ -32,9 +34,55 @@ type level struct {
 type loader struct {
 	load    Loader
 	parsed  map[string]*dom.Document
+	asked   map[string]bool // the names that the modules give to function-available()
 	reading []string
 	modules int
 	levels  int
+
+	principal   *site  // the root of the module that Compile was given
+	annotations string // input-type-annotations, on which all modules must agree
+}
+
+// isBeingRead reports whether the level's modules, or those that they import, are still being read.
+func (l *level) isBeingRead() bool { return l.precedence == 0 }
+
+// readModules returns the top-level elements of the whole stylesheet, and
+// settles its version: it is XSLT 3.0 if any module says 2.0 or more.
+func (c *compiler) readModules(file string, source []byte) (declarations []*site) {
+	root := documentElement(c.parse(file, source))
+	read := func() {
+		c.reading, c.modules, c.levels = []string{file + "#"}, 0, 0
+		declarations = c.importModule(file, root)
+	}
+	if !asksForXSLT3(root.Document()) {
+		err := budget.Catch(read)
+		if !slices.ContainsFunc(slices.Collect(maps.Values(c.parsed)), asksForXSLT3) {
+			if err != nil {
+				budget.Abort(err)
+			}
+			return declarations
+		}
+	}
+	c.sheet.modern = true
+	read()
+	return declarations
+}
+
+// asksForXSLT3 reports whether a file holds a stylesheet module that says a version of 2.0 or more.
+func asksForXSLT3(d *dom.Document) bool {
+	for n := d.Root(); n.Exists(); n = n.Next() {
+		space := xslSpace
+		if n.Kind() == dom.Element && (isXSLT(n, "stylesheet") || isXSLT(n, "transform") || isXSLT(n, "package")) {
+			space = ""
+		} else if n.Parent() != d.Root() {
+			continue
+		}
+		version, _ := n.Attribute(space, "version")
+		if _, computed := n.Attribute("", shadowMark+"version"); computed && space == "" || expr.ParseNumber(version) >= 2 {
+			return true
+		}
+	}
+	return false
 }
 
 // importModule returns the top-level elements of a module and of all that it
@@ -48,19 +96,34 @@ func (c *compiler) importModule(file string, root dom.Node) []*site {
 }
 
 func (c *compiler) includeModule(m *module, root dom.Node) (imported, own []*site) {
-	s := (&site{compiler: c, module: m}).enter(root)
-	if !s.is("stylesheet") && !s.is("transform") {
+	outside := &site{compiler: c, module: m, statics: c.lastStatic}
+	if !outside.includes(root) {
+		return nil, nil
+	}
+	s := outside.enter(root)
+	if len(c.reading) == 1 {
+		c.principal = s
+	}
+	if !s.isRoot() {
+		s.refuseOmitted()
 		if _, found := root.Attribute(xslSpace, "version"); !found {
-			s.fail("the root is <%s>; a stylesheet's is xsl:stylesheet in the namespace %s, or has an xsl:version", s.tag(), xslSpace)
+			s.failCode("XTSE0150", "the root is <%s>; a stylesheet's is xsl:stylesheet in the namespace %s, or has an xsl:version", s.tag(), xslSpace)
 		}
 		return nil, []*site{s}
 	}
-	s.takes("version!", "id", "extension-element-prefixes", "exclude-result-prefixes")
+	s.checkRoot()
 	importsEnded := false
-	for _, inner := range s.elements() {
-		switch {
+	for n := root.FirstChild(); n.Exists(); n = n.NextSibling() {
+		if n.Kind() == dom.Text {
+			s.refuseText(n.Value())
+		}
+		s.statics = c.lastStatic
+		if n.Kind() != dom.Element || s.isUserData(n) || !s.includes(n) {
+			continue
+		}
+		switch inner := s.enter(n); {
 		case inner.is("import"):
-			if importsEnded && !inner.lenient {
+			if importsEnded && !inner.lenient && !c.modern() {
 				inner.fail("%s must come before all other elements of %s", inner.tag(), s.tag())
 			}
 			inner.follow(func(file string, root dom.Node) { imported = append(imported, c.importModule(file, root)...) })
@@ -70,6 +133,9 @@ func (c *compiler) includeModule(m *module, root dom.Node) (imported, own []*sit
 				moreImported, moreOwn := c.includeModule(&module{file, m.level}, root)
 				imported, own = append(imported, moreImported...), append(own, moreOwn...)
 			})
+		case c.modern() && (inner.is("variable") || inner.is("param")) && inner.yes("static"):
+			inner.declareStatic()
+			fallthrough
 		default:
 			own = append(own, inner)
 		}
@@ -78,12 +144,33 @@ func (c *compiler) includeModule(m *module, root dom.Node) (imported, own []*sit
 	return imported, own
 }
 
+// isUserData reports whether XSLT 3.0 gives a top-level element, and its attributes, no meaning.
+func (c *compiler) isUserData(n dom.Node) bool {
+	space := n.Name().Space
+	return c.modern() && space != "" && space != xslSpace && space != functionSpace
+}
+
+func (s *site) checkRoot() {
+	s.check()
+	if !s.modern() {
+		return
+	}
+	annotations := s.choice("input-type-annotations", "preserve", "strip", "unspecified")
+	if annotations != "preserve" && annotations != "strip" {
+		return
+	}
+	if s.annotations != "" && s.annotations != annotations {
+		s.failCode("XTSE0265", "input-type-annotations is %q here, and %q in another module", annotations, s.annotations)
+	}
+	s.annotations = annotations
+}
+
 // follow reads the module that an xsl:import or xsl:include names.
 func (s *site) follow(use func(file string, root dom.Node)) {
-	s.takes("href!")
+	s.check()
 	s.mustBeEmpty()
 	href := s.attribute("href")
-	file, err := dom.ResolveFile(href, s.node.Base())
+	file, err := s.resolveFile(href)
 	if err == nil && s.parsed[file] == nil {
 		var data []byte
 		if err = errNoLoader; s.load != nil {
@@ -94,17 +181,17 @@ func (s *site) follow(use func(file string, root dom.Node)) {
 		}
 	}
 	if err != nil {
-		s.fail("%s cannot read %q: %w", s.tag(), href, err)
+		s.failCode("XTSE0165", "%s cannot read %q: %w", s.tag(), href, err)
 	}
 	root := documentElement(s.parsed[file])
 	_, id, _ := strings.Cut(href, "#")
 	if id != "" {
 		if root = s.parsed[file].ElementByID(id); !root.Exists() {
-			s.fail("%s has no element with the id %q", file, id)
+			s.failCode("XTSE0165", "%s has no element with the id %q", file, id)
 		}
 	}
 	if slices.Contains(s.reading, file+"#"+id) {
-		s.fail("%s imports or includes itself", file)
+		s.failCode("XTSE0180", "%s imports or includes itself", file)
 	}
 	if s.modules++; s.modules > maxModules {
 		s.try("", func() { budget.Exceed("the stylesheet imports and includes more than %d times", maxModules) })
@@ -114,6 +201,14 @@ func (s *site) follow(use func(file string, root dom.Node)) {
 	s.reading = s.reading[:len(s.reading)-1]
 }
 
+// resolveFile returns the name of the file that a URI in this element refers to.
+func (s *site) resolveFile(reference string) (string, error) {
+	if s.modern() {
+		return dom.ResolveFile(dom.ResolveURI(dom.Trim(reference), s.baseURI), "")
+	}
+	return dom.ResolveFile(reference, s.node.Base())
+}
+
 func (c *compiler) parse(file string, data []byte) *dom.Document {
 	text, err := dom.Decode(data)
 	if err != nil {
@@ -121,6 +216,9 @@ func (c *compiler) parse(file string, data []byte) *dom.Document {
 	}
 	c.sheet.sources[file] = text
 	c.parsed[file] = dom.Parse(text, dom.Options{Base: file, Load: dom.Loader(c.load), Lines: true}, &c.budget)
+	for _, function := range askedFunctions(c.parsed[file]) {
+		c.asked[function] = true
+	}
 	return c.parsed[file]
 }
 

@@ -1,6 +1,7 @@
 package xslt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,14 +14,11 @@ import (
 	"github.com/wompmq/womp/xslt/internal/output"
 )
 
-const (
-	defaultMaxDepth = 3000
-	// maxHeight bounds the closures that are active at once, and so keeps the
-	// goroutine's stack far from its limit, whatever MaxDepth is.
-	maxHeight = 400_000
-)
+const defaultMaxDepth = 3000
 
-// instruction is compiled content. It takes the current node.
+var initialTemplate = name{xslSpace, "initial-template"}
+
+// instruction is compiled content. It takes the context item if that is a node.
 type instruction func(t *run, n dom.Node)
 
 // place is where an instruction stands.
@@ -51,30 +49,46 @@ type workspace struct {
 type state struct {
 	sheet   *Stylesheet
 	options Options
-	root    dom.Node
-	out     *output.Writer
+	// input is the global context item, if there is one.
+	input expr.Item
+	at    int // the place of the running instruction
+	surroundings
 
-	at            int   // the place of the running instruction
-	rule          *rule // the current template rule, if there is one
-	base          int   // where the running template's locals start
-	depth, height int
-	capturing     int
-	result        *functionResult
-
-	documents map[string]dom.Node
+	capturing int
+	documents map[string]openedDocument
 	counters  map[*counter]*tally
+	memos     map[*function]*memo
+}
+
+// surroundings is what an instruction takes over from those around it, and from
+// its template's caller, apart from the focus.
+type surroundings struct {
+	out *output.Writer
+	// receiver, if set, takes the output in place of out.
+	receiver receiver
+	// temporary says that the output is on its way to a value, and not to the result.
+	temporary bool
+
+	base     int   // where the running template's locals start
+	rule     *rule // the current template rule, if there is one
+	mode     *mode
+	tunnel   []argument
+	group    *group
+	captured *capturedGroups
+	loop     *loop
+	result   *functionResult
 }
 
 var runs = sync.Pool{New: func() any { return new(run) }}
 
 func startRun(ctx context.Context, s *Stylesheet, options Options) *run {
-	if options.MaxDepth <= 0 {
-		options.MaxDepth = defaultMaxDepth
-	}
 	t := runs.Get().(*run)
 	t.Start(ctx, options.MaxBytes, options.MaxTime)
-	t.Host = t
-	t.state = state{sheet: s, options: options, out: &t.writer}
+	t.Host, t.MaxDepth = t, cmp.Or(max(options.MaxDepth, 0), defaultMaxDepth)
+	if s.modern {
+		t.Load, t.Trace = t.load, options.Message
+	}
+	t.state = state{sheet: s, options: options, surroundings: surroundings{out: &t.writer}}
 	t.globals = slices.Grow(t.globals[:0], len(s.globals))[:len(s.globals)]
 	return t
 }
@@ -103,6 +117,16 @@ func (t *run) finish() {
 func runOf(c *expr.Context) *run { return c.Host.(*run) }
 
 func (t *run) transform(w io.Writer, document string) {
+	if document != "" || t.options.InitialTemplate == "" {
+		t.input = t.parseInput(document)
+	}
+	t.serializer.Reset(w, &t.sheet.output, t.options.Embedded, &t.Budget)
+	t.writer.Reset(&t.serializer, &t.Budget)
+	t.begin()
+	t.serializer.Close()
+}
+
+func (t *run) parseInput(document string) expr.Item {
 	text, err := dom.DecodeText(document)
 	if err != nil {
 		budget.Abort(dom.Locate(err, t.options.Name, 0))
@@ -111,11 +135,34 @@ func (t *run) transform(w io.Writer, document string) {
 	if t.options.LoadEntities {
 		options.Load = dom.Loader(t.options.Load)
 	}
-	t.root = t.Adopt(t.parser.Parse(text, options, &t.Budget))
-	t.serializer.Reset(w, &t.sheet.output, t.options.Embedded, &t.Budget)
-	t.writer.Reset(&t.serializer, &t.Budget)
-	t.applyTemplates(t.One(t.root), t.sheet.defaultMode, nil)
-	t.serializer.Close()
+	return expr.NodeItem(t.Adopt(t.parser.Parse(text, options, &t.Budget)))
+}
+
+// begin calls the initial template, or applies the initial mode to the input.
+func (t *run) begin() {
+	t.checkParams()
+	if t.sheet.contextItem != nil {
+		t.sheet.contextItem.check(t, t.input, "XTDE3086")
+	}
+	t.mode = t.sheet.defaultMode
+	if t.options.InitialMode != "" {
+		n := parseName(t.options.InitialMode)
+		if t.mode = t.sheet.modes[n]; t.mode == nil {
+			t.sheet.raise("XTDE0045", "the stylesheet has no mode %q%s", n, suggest(n, t.sheet.modes))
+		}
+	}
+	switch {
+	case t.options.InitialTemplate != "":
+		n := parseName(t.options.InitialTemplate)
+		if t.sheet.templates[n] == nil {
+			t.sheet.raise("XTDE0040", "the stylesheet has no template %q%s", n, suggest(n, t.sheet.templates))
+		}
+		t.call(t.sheet.templates[n], t.focusOn(t.input), nil)
+	case t.input.IsNode():
+		t.applyTemplates(selection{nodes: t.One(t.input.Node())}, t.mode, nil)
+	case t.input.Exists():
+		t.applyTemplates(selection{items: []expr.Item{t.input}}, t.mode, nil)
+	}
 }
 
 func (t *run) locate(err error) *Error {
@@ -129,50 +176,31 @@ func (t *run) warn(format string, args ...any) {
 	}
 }
 
-// climb counts closures that are about to nest. The caller takes them off again.
-func (t *run) climb(height int) {
-	t.Tick()
-	if t.height += height; t.height > maxHeight {
-		budget.Exceed("the transformation is nested too deep, at %d calls", t.depth)
+// checkpoint is all that must be put back after content that may fail, since an
+// error can be caught by xsl:try or by a pattern.
+type checkpoint struct {
+	surroundings
+	focus
+	item                         expr.Item
+	locals, arguments, capturing int
+}
+
+func (t *run) checkpoint() checkpoint {
+	return checkpoint{t.surroundings, t.focus(), t.Item, len(t.locals), len(t.arguments), t.capturing}
+}
+
+// rollBack returns to a checkpoint. It leaves t.at, which locates the error.
+func (t *run) rollBack(to *checkpoint) {
+	t.setFocus(to.focus)
+	t.surroundings, t.Item = to.surroundings, to.item
+	t.dropLocals(to.locals)
+	t.pop(t.arguments[to.arguments:])
+	for ; t.capturing > to.capturing; t.capturing-- {
+		t.captures[t.capturing-1].Finish()
 	}
 }
 
-// focus is what for-each and apply-templates change.
-type focus struct {
-	current        dom.Node
-	position, size int
-	rule           *rule
-}
-
-func (t *run) focus() focus { return focus{t.Current, t.Position, t.Size, t.rule} }
-
-func (t *run) setFocus(f focus) {
-	t.Current, t.Position, t.Size, t.rule = f.current, f.position, f.size, f.rule
-}
-
-// capture takes the output of some content, in place of the result.
-type capture struct {
-	output.Capture
-	writer output.Writer
-}
-
-// capture runs content. The tree that it made is valid until the next capture.
-func (t *run) capture(content instruction, n dom.Node, textOnly bool) *dom.Builder {
-	if t.capturing == len(t.captures) {
-		t.captures = append(t.captures, new(capture))
-	}
-	c, out := t.captures[t.capturing], t.out
-	c.Release()
-	c.Reset(&t.Budget, textOnly)
-	c.writer.Reset(&c.Capture, &t.Budget)
-	t.capturing++
-	t.out = &c.writer
-	content(t, n)
-	t.out = out
-	t.capturing--
-	c.Finish()
-	if t.capturing+1 < len(t.captures) {
-		t.captures[t.capturing+1].Release()
-	}
-	return &c.Tree
+// isolate gives a function, a global variable or a key surroundings of its own.
+func (t *run) isolate() {
+	t.surroundings = surroundings{out: t.out, temporary: true, base: t.base, mode: t.sheet.unnamedMode}
 }

@@ -1,24 +1,23 @@
 package xslt
 
 import (
-	"cmp"
+	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 
-	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
 )
 
 // template is content that has variables of its own: an xsl:template, a
-// func:function or an xsl:attribute-set.
+// function, a global variable or an xsl:attribute-set.
 type template struct {
 	at   int
 	site *site
 	frame
-	params []param // in the first slots
-	body   instruction
+	contextItem *contextItemType
+	params      []param // in the first slots
+	body        instruction
 }
 
 // frame is what running a template takes.
@@ -26,96 +25,6 @@ type frame struct {
 	slots, height int
 	// globals are those that it refers to.
 	globals []*global
-}
-
-// param is an xsl:param with its default, or an xsl:with-param.
-type param struct {
-	id    int
-	at    int
-	value valueFunc
-}
-
-// argument is a value that is passed to the param with the same id.
-type argument struct {
-	id    int
-	value expr.Value
-}
-
-// rule is a template with one alternative of its pattern.
-type rule struct {
-	expr.Pattern
-	*template
-	mode  *mode
-	level *level
-	rank  int // of the rules that match, the one with the least rank is taken
-}
-
-type mode struct {
-	rules []*rule
-	// Each list is in order of rank.
-	byName map[uint64][]*rule
-	byKind [8][]*rule // the rules that want no name
-}
-
-func kindIndex(k dom.Kind) int { return bits.TrailingZeros8(uint8(k)) & 7 }
-
-func (c *compiler) mode(n name) *mode {
-	if c.modes[n] == nil {
-		c.modes[n] = &mode{byName: map[uint64][]*rule{}}
-	}
-	return c.modes[n]
-}
-
-func (s *site) modeAttribute() *mode {
-	if !s.has("mode") || s.lenient && !dom.IsQName(dom.Trim(s.attribute("mode"))) {
-		return s.sheet.defaultMode
-	}
-	return s.mode(s.name("mode"))
-}
-
-func (m *mode) index() {
-	slices.Reverse(m.rules) // of equal rules, the last wins
-	slices.SortStableFunc(m.rules, func(a, b *rule) int {
-		return cmp.Or(b.level.precedence-a.level.precedence, cmp.Compare(b.Priority, a.Priority))
-	})
-	for rank, r := range m.rules {
-		if r.rank = rank; r.Test.Name != nil {
-			m.byName[r.Test.Name.Key] = append(m.byName[r.Test.Name.Key], r)
-			continue
-		}
-		for i := range m.byKind {
-			if r.Test.Kinds&(1<<i) != 0 {
-				m.byKind[i] = append(m.byKind[i], r)
-			}
-		}
-	}
-}
-
-// find returns the rule for n: among all, or those that importer imports.
-func (m *mode) find(t *run, n dom.Node, importer *level) *rule {
-	kind := n.Kind()
-	var named []*rule
-	if kind&(dom.Element|dom.Attribute|dom.Instruction) != 0 {
-		named = m.byName[n.Name().Key]
-	}
-	for general := m.byKind[kindIndex(kind)]; len(named)+len(general) > 0; {
-		var r *rule
-		if len(general) == 0 || len(named) > 0 && named[0].rank < general[0].rank {
-			r, named = named[0], named[1:]
-		} else {
-			r, general = general[0], general[1:]
-		}
-		if importer != nil && (r.level.precedence < importer.lowest || r.level.precedence >= importer.precedence) {
-			continue
-		}
-		at := t.at
-		t.at = r.at
-		matches := r.Matches(&t.Context, n)
-		if t.at = at; matches {
-			return r
-		}
-	}
-	return nil
 }
 
 // newTemplate starts a template at s, which then counts its variables.
@@ -126,76 +35,100 @@ func (s *site) newTemplate() *template {
 	return t
 }
 
-func (t *template) compile() {
-	s := t.site
-	params, rest := s.leading("param")
-	for _, node := range params {
-		inner := s.enter(node)
-		inner.takes("name!", "select")
-		n := inner.name("name")
-		otherwise, _ := inner.value()
-		t.params = append(t.params, param{s.paramID(n), inner.place(), otherwise})
-		s = s.with(inner.bind(n, expr.Unknown))
+// parts returns the xsl:context-item and the xsl:param elements of a template, and its body.
+func (t *template) parts() (contextItems, params []dom.Node, body []child) {
+	body = t.site.children()
+	if t.site.modern() && t.site.is("template") {
+		contextItems, body = leading(body, "context-item")
 	}
-	t.body = s.sequence(rest)
+	params, body = leading(body, "param")
+	return contextItems, params, body
 }
 
-func (c *compiler) paramID(n name) int {
-	id, known := c.paramIDs[n]
-	if !known {
-		id = len(c.paramIDs)
-		c.paramIDs[n] = id
+func (t *template) compile() {
+	contextItems, params, body := t.parts()
+	for _, node := range contextItems {
+		inner := t.site.enter(node)
+		inner.check()
+		if t.contextItem != nil {
+			inner.fail("a template can have only one %s", inner.tag())
+		}
+		t.contextItem = inner.contextItemType()
+		if t.contextItem.use == "absent" && !t.site.has("name") {
+			inner.failCode("XTSE0020", `a template without a name cannot have use="absent"`)
+		}
 	}
-	return id
+	var s *site
+	t.params, s = t.site.params(params)
+	declared := s.declaredType()
+	if declared == nil {
+		t.body = s.sequence(body)
+		return
+	}
+	value := s.typed(s.sequenceValue(body, declared), declared, expr.Role{Code: "XTTE0505", What: "the result of the template"}).Value()
+	t.body = func(r *run, n dom.Node) {
+		r.at = t.at
+		v := value(&r.Context, n)
+		r.emit(&v)
+	}
 }
 
 func (s *site) declareTemplate() func() {
-	s.takes("match", "name", "priority", "mode")
-	if !s.has("match") && !s.has("name") {
-		s.fail(`%s needs the attribute "match" or "name"`, s.tag())
+	switch {
+	case !s.has("match") && !s.has("name"):
+		s.failCode("XTSE0500", `%s needs the attribute "match" or "name"`, s.tag())
+	case !s.has("match") && s.has("mode"):
+		s.failCode("XTSE0500", `%s has a "mode", so it needs a "match"`, s.tag())
+	case !s.has("match") && s.has("priority") && s.modern():
+		s.failCode("XTSE0500", `%s has a "priority", so it needs a "match"`, s.tag())
+	case !s.has("name") && s.has("visibility") && s.modern():
+		s.failCode("XTSE0500", `%s has a "visibility", so it needs a "name"`, s.tag())
 	}
-	if !s.has("match") && s.has("mode") {
-		s.fail(`%s has a "mode", so it needs a "match"`, s.tag())
-	}
-	priority := expr.ParseNumber(s.attribute("priority"))
-	if s.has("priority") && math.IsNaN(priority) && !s.lenient {
-		s.fail("priority is %q; it must be a number", s.attribute("priority"))
-	}
+	priority, explicit := s.priority()
 	t := s.newTemplate()
 	if s.has("name") {
-		n := s.name("name")
-		if earlier := s.templates[n]; earlier != nil {
-			s.refuseRedefinition("template", n, earlier.site)
-		}
-		s.templates[n] = t
+		n := s.declaredName()
+		s.define("XTSE0660", fmt.Sprintf("the template %q", n))
+		s.sheet.templates[n] = t
 	}
 	return func() {
 		if s.has("match") {
-			m := s.modeAttribute()
+			modes := s.templateModes()
 			for _, pattern := range s.withoutVariables("a template's match").patterns("match") {
-				if !math.IsNaN(priority) {
+				if explicit {
 					pattern.Priority = priority
 				}
-				m.rules = append(m.rules, &rule{Pattern: pattern, template: t, mode: m, level: s.module.level})
+				s.rules = append(s.rules, declaredRule{rule{Pattern: pattern, template: t, level: s.module.level, whole: explicit}, modes})
 			}
 		}
 		t.compile()
 	}
 }
 
+func (s *site) priority() (priority float64, explicit bool) {
+	priority, explicit = parseDecimal(s.attribute("priority"))
+	if !s.modern() {
+		priority = expr.ParseNumber(s.attribute("priority"))
+		explicit = !math.IsNaN(priority)
+	}
+	if s.has("priority") && !explicit && !s.forgives() {
+		s.failCode("XTSE0530", "priority is %q; it must be a number", s.attribute("priority"))
+	}
+	return priority, explicit
+}
+
 // declareSimplified takes a literal result element as the template for the root.
 func (s *site) declareSimplified() func() {
 	t := s.newTemplate()
 	return func() {
-		m := s.sheet.defaultMode
-		m.rules = append(m.rules, &rule{Pattern: expr.CompilePattern("/", s)[0], template: t, mode: m, level: s.module.level})
+		root := rule{Pattern: s.xpath().CompilePattern("/")[0], template: t, level: s.module.level}
+		s.rules = append(s.rules, declaredRule{root, []*mode{s.mode(name{})}})
 		t.body = s.sequence([]child{{element: s.node}})
 	}
 }
 
 // enterFrame makes room for local variables, and returns what leaveFrame needs.
 func (t *run) enterFrame(f *frame) (base int) {
-	t.climb(f.height)
 	base, t.base = t.base, len(t.locals)
 	if f.slots > 0 {
 		t.Keep(f.slots * valueBytes)
@@ -204,70 +137,82 @@ func (t *run) enterFrame(f *frame) (base int) {
 	return base
 }
 
-func (t *run) leaveFrame(f *frame, base int) {
-	if f.slots > 0 {
-		t.Keep(-f.slots * valueBytes)
-		clear(t.locals[t.base:])
-		t.locals = t.locals[:t.base]
-	}
+func (t *run) leaveFrame(base int) {
+	t.dropLocals(t.base)
 	t.base = base
-	t.height -= f.height
+}
+
+func (t *run) dropLocals(from int) {
+	if slots := len(t.locals) - from; slots > 0 {
+		t.Keep(-slots * valueBytes)
+		clear(t.locals[from:])
+		t.locals = t.locals[:from]
+	}
 }
 
 // call runs a template. Its caller releases the values of its params.
 func (t *run) call(template *template, n dom.Node, arguments []argument) {
-	if t.depth++; t.depth > t.options.MaxDepth {
-		budget.Reach(budget.ErrDepth, "calls are nested deeper than the limit of %d", t.options.MaxDepth)
-	}
+	t.Enter(template.height)
 	base, at := t.enterFrame(&template.frame), t.at
-params:
-	for slot := range template.params {
-		p := &template.params[slot]
-		for i := range arguments {
-			if arguments[i].id == p.id {
-				t.locals[t.base+slot] = arguments[i].value
-				continue params
-			}
-		}
-		t.at = p.at
-		v := p.value(t, n)
-		t.locals[t.base+slot] = v
+	if template.contextItem != nil {
+		t.at = template.at
+		t.runWithContextItem(template, n, arguments)
+	} else {
+		t.bindParams(template.params, n, arguments)
+		template.body(t, n)
 	}
-	template.body(t, n)
-	t.leaveFrame(&template.frame, base)
+	t.leaveFrame(base)
 	t.at = at
-	t.depth--
+	t.Leave(template.height)
 }
 
-func (t *run) applyTemplates(nodes []dom.Node, m *mode, arguments []argument) {
-	outer, mark := t.focus(), t.Mark()
-	t.Size = len(nodes)
-	for i, n := range nodes {
-		t.Current, t.Position = n, i+1
-		t.applyRule(m.find(t, n, nil), m, n, arguments)
-		t.Release(mark)
+func (t *run) runWithContextItem(template *template, n dom.Node, arguments []argument) {
+	outer := t.focus()
+	template.contextItem.check(t, t.contextItem(n), "XTTE3090")
+	if template.contextItem.use == "absent" {
+		n, t.rule = t.focusOn(expr.Item{}), nil
 	}
+	t.bindParams(template.params, n, arguments)
+	template.body(t, n)
 	t.setFocus(outer)
 }
 
-// applyRule runs r, or the built-in rule if that is nil.
-func (t *run) applyRule(r *rule, m *mode, n dom.Node, arguments []argument) {
-	const builtInHeight = 2
-	if r != nil {
-		t.rule = r
-		t.call(r.template, n, arguments)
-		return
+func (s *site) callTemplate() instruction {
+	n := s.name("name")
+	template, sites := s.sheet.templates[n], s.elements("with-param")
+	passer := s.passer(sites)
+	if template == nil {
+		s.failCode("XTSE0650", "unknown template %q%s", n, suggest(n, s.sheet.templates))
 	}
-	switch t.Tick(); n.Kind() {
-	case dom.Root, dom.Element:
-		children := t.Take()
-		for child := n.FirstChild(); child.Exists(); child = child.NextSibling() {
-			children.Add(child)
+	if s.modern() {
+		s.checkArguments(template, sites)
+	}
+	return func(t *run, n dom.Node) {
+		arguments, tunnel := passer.push(t, n)
+		t.call(template, n, arguments)
+		t.pop(arguments)
+		t.tunnel = tunnel
+	}
+}
+
+// checkArguments compares the xsl:with-param elements of a call with the template's params.
+func (s *site) checkArguments(template *template, withParams []*site) {
+	declared := map[name]bool{}
+	_, params, _ := template.parts()
+	for _, node := range params {
+		p := template.site.enter(node)
+		if p.check(); p.yes("tunnel") {
+			continue
 		}
-		t.climb(builtInHeight)
-		t.applyTemplates(children.Nodes, m, nil)
-		t.height -= builtInHeight
-	case dom.Text, dom.Attribute:
-		t.out.Text(n.Value(), false)
+		n := p.name("name")
+		declared[n] = true
+		if p.yes("required") && !slices.ContainsFunc(withParams, func(w *site) bool { return w.name("name") == n && !w.yes("tunnel") }) {
+			s.failCode("XTSE0690", "the template %q requires the param %q", s.name("name"), n)
+		}
+	}
+	for _, w := range withParams {
+		if n := w.name("name"); !declared[n] && !w.yes("tunnel") && !s.compatible {
+			w.failCode("XTSE0680", "the template %q has no param %q%s", s.name("name"), n, suggest(n, declared))
+		}
 	}
 }

@@ -1,83 +1,164 @@
 package xslt
 
 import (
-	"github.com/wompmq/womp/xslt/internal/budget"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
 )
 
-// functionResult is what the func:result of the running func:function gave.
-type functionResult struct {
-	value expr.Value
-	set   bool
-	bytes int // counted as kept until the function returns
+// signature tells a function from the others.
+type signature struct {
+	name  name
+	arity int
+}
+
+// function is an xsl:function.
+type function struct {
+	*template
+	definition expr.Definition
+	result     expr.ValueFunc
+	// memoizes says that equal arguments must give the very same result, or should do so quickly.
+	memoizes bool
+	// yields says that an extension function of the same name is preferred.
+	yields bool
 }
 
 func (s *site) declareFunction() func() {
-	s.takes("name!")
-	n := s.name("name")
+	n := s.declaredName()
 	if n.space == "" {
-		s.fail("the function %q needs a prefix", n)
+		s.failCode("XTSE0740", "the function %q needs a prefix", n)
 	}
-	if earlier := s.functions[n]; earlier != nil {
-		s.refuseRedefinition("function", n, earlier.site)
+	if s.has("override") && s.has("override-extension-function") && s.yes("override") != s.yes("override-extension-function") {
+		s.failCode("XTSE0020", `"override" and "override-extension-function" disagree`)
 	}
-	s.inFunction = true
-	s.functions[n] = s.newTemplate()
-	return s.functions[n].compile
+	if !strings.ContainsAny(s.attribute("streamability"), ":{") {
+		s.choice("streamability", "unclassified", "absorbing", "inspection", "filter", "shallow-descent", "deep-descent", "ascent")
+	}
+	f := &function{template: s.newTemplate(), yields: s.no("override") || s.no("override-extension-function")}
+	f.memoizes = s.yes("cache") || dom.Trim(s.attribute("new-each-time")) != "maybe" && s.no("new-each-time")
+	declared := s.declaredType()
+	f.definition = expr.Definition{Name: expr.Resolve(dom.Trim(s.attribute("name")), s), Result: orAny(declared), Pure: true, Compile: f.compileCall}
+	params, body := s.leadingSites(s.children(), "param")
+	inside := s
+	for _, p := range params {
+		p.locals = inside.locals
+		inside = inside.with(p.functionParam())
+		f.definition.Params = append(f.definition.Params, orAny(inside.locals.yields))
+	}
+	s.define("XTSE0770", fmt.Sprintf("the function %q with %d arguments", n, len(params)))
+	s.functions[signature{n, len(params)}] = f
+	return func() {
+		role := expr.Role{Code: "XTTE0780", What: "the result of " + f.definition.Name.Qualified + "()"}
+		f.result = inside.typed(inside.sequenceValue(body, declared), declared, role).Value()
+	}
 }
 
-func (s *site) functionResult() instruction {
-	s.takes("select")
-	if !s.inFunction {
-		s.fail("%s belongs in func:function, outside any variable or other result", s.tag())
+func orAny(declared *expr.SequenceType) expr.SequenceType {
+	if declared == nil {
+		return expr.SequenceType{}
 	}
-	value, _ := s.value()
-	return func(t *run, n dom.Node) {
-		mark := t.Mark()
-		v := value(t, n)
-		if t.result.set {
-			budget.Fail("the function reaches a second %s", s.tag())
-		}
-		*t.result = functionResult{set: true, bytes: t.Detach(mark, &v)}
-		t.result.value = v
-		t.Keep(t.result.bytes)
-	}
+	return *declared
 }
 
-func (f *template) asFunction() *expr.Function {
-	params, _ := f.site.leading("param")
-	return &expr.Function{Max: len(params), Compile: func(args []*expr.Expr) *expr.Expr {
-		values := make([]expr.ValueFunc, len(args))
-		for i, arg := range args {
-			values[i] = arg.Value()
-		}
-		return expr.OfValue(func(c *expr.Context, n dom.Node) expr.Value {
-			return runOf(c).callFunction(f, values, n)
-		}).Using(expr.UsesPosition)
-	}}
+func (s *site) functionParam() *local {
+	n := s.declaredName()
+	switch {
+	case s.has("select") || len(s.children()) > 0:
+		s.failCode("XTSE0760", "a function's param cannot have a default")
+	case s.no("required") || s.yes("tunnel") || s.yes("static"):
+		s.failCode("XTSE0020", "a function's param is always required, and can neither tunnel nor be static")
+	case s.locals.find(n) != nil:
+		s.failCode("XTSE0580", "the param %q is already defined", n)
+	}
+	return s.bind(n, expr.Unknown, s.declaredType())
 }
 
-func (t *run) callFunction(f *template, values []expr.ValueFunc, n dom.Node) expr.Value {
-	mark, from := t.Mark(), len(t.arguments)
+func (f *function) compileCall(_ *expr.Static, args []*expr.Expr) *expr.Expr {
+	values := make([]expr.ValueFunc, len(args))
+	for i, arg := range args {
+		values[i] = arg.Value()
+	}
+	return expr.OfValue(func(c *expr.Context, n dom.Node) expr.Value { return runOf(c).callFunction(f, values, n) })
+}
+
+func (t *run) callFunction(f *function, values []expr.ValueFunc, n dom.Node) expr.Value {
+	mark, at, outer := t.Mark(), t.at, t.checkpoint()
+	defer t.rollBack(&outer)
+	base := t.enterFrame(&f.frame)
+	own := t.base
+	t.base = base // the arguments are evaluated in the caller's frame
 	for i, value := range values {
 		v := value(&t.Context, n)
-		t.arguments = append(t.arguments, argument{f.params[i].id, v})
+		t.locals[own+i] = v
 	}
-	arguments := t.arguments[from:]
-	result := functionResult{value: expr.Value{Type: expr.String}}
-	outer, outerResult := t.focus(), t.result
-	t.Current, t.result = n, &result
-	made := t.capture(func(t *run, n dom.Node) { t.call(f, n, arguments) }, n, false)
-	if text, plain := made.PlainText(); !plain || !dom.IsBlank(text) {
-		budget.Fail("the function %q makes output; it can only give a func:result", f.site.attribute("name"))
+	t.Enter(f.height)
+	t.isolate()
+	t.base, t.at = own, f.at
+	t.focusOn(expr.Item{})
+	var v expr.Value
+	if f.memoizes {
+		v = t.memoized(f, len(values))
+	} else {
+		v = f.result(&t.Context, dom.Node{})
 	}
-	t.result = outerResult
-	t.setFocus(outer)
-	t.pop(arguments)
-	t.Release(mark)
-	t.Keep(-result.bytes)
-	// A string may be a variable's of the function, whose bytes were just released.
-	t.Charge(max(result.bytes, len(result.value.Str)))
-	return result.value
+	t.Leave(f.height)
+	t.Retain(mark, &v)
+	t.at = at
+	return v
+}
+
+// memo has the results of one function, by a spelling of the arguments.
+type memo struct {
+	results map[string]expr.Value
+	// identities numbers the items that have been arguments, and keeps each alive.
+	identities map[any]int
+}
+
+// atomicIdentity is equal for two atomic values only if no function can tell them apart.
+type atomicIdentity struct{ typeName, text, space string }
+
+func (m *memo) identify(t *run, item expr.Item) int {
+	var identity any = item
+	if item.IsAtomic() {
+		atom := atomicIdentity{typeName: item.Type().String(), text: item.String()}
+		if atom.typeName == "xs:QName" {
+			atom.space = item.Name().Space
+		}
+		identity = atom
+	}
+	if _, known := m.identities[identity]; !known {
+		t.Keep(groupBytes + item.Bytes())
+		m.identities[identity] = len(m.identities)
+	}
+	return m.identities[identity]
+}
+
+// memoized returns the result of the running function, from an earlier call if there was one.
+func (t *run) memoized(f *function, arity int) expr.Value {
+	if t.memos == nil {
+		t.memos = map[*function]*memo{}
+	}
+	if t.memos[f] == nil {
+		t.memos[f] = &memo{results: map[string]expr.Value{}, identities: map[any]int{}}
+	}
+	m := t.memos[f]
+	var spelling []byte
+	for _, argument := range slices.Clone(t.locals[t.base : t.base+arity]) {
+		for item := range argument.All() {
+			t.Tick()
+			spelling = fmt.Append(spelling, m.identify(t, item), ",")
+		}
+		spelling = append(spelling, ';')
+	}
+	v, known := m.results[string(spelling)]
+	if !known {
+		mark := t.Mark()
+		v = f.result(&t.Context, dom.Node{})
+		t.Keep(t.Detach(mark, &v) + groupBytes + valueBytes + len(spelling))
+		m.results[string(spelling)] = v
+	}
+	return v
 }

@@ -1,34 +1,34 @@
 package xslt
 
 import (
-	"slices"
 	"unsafe"
 
-	"github.com/wompmq/womp/protocol/xmlscan"
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
 )
 
-const valueBytes = int(unsafe.Sizeof(expr.Value{}))
-
-type valueFunc func(t *run, n dom.Node) expr.Value
+const (
+	valueBytes = int(unsafe.Sizeof(expr.Value{}))
+	itemBytes  = int(unsafe.Sizeof(expr.Item{}))
+)
 
 // local is a variable in scope, and leads to those that were in scope before it.
 type local struct {
-	name  name
-	slot  int
-	kind  expr.Type
-	outer *local
+	name   name
+	slot   int
+	kind   expr.Type
+	yields *expr.SequenceType // what is known of its value in XSLT 3.0, or nil
+	outer  *local
 }
 
 // bind adds a local to those in scope at s, and returns it.
-func (s *site) bind(n name, kind expr.Type) *local {
-	l := &local{name: n, kind: kind, outer: s.locals}
+func (s *site) bind(n name, kind expr.Type, yields *expr.SequenceType) *local {
+	l := &local{name: n, kind: kind, yields: yields, outer: s.locals}
 	if s.locals != nil {
 		l.slot = s.locals.slot + 1
 	}
-	if s.locals.find(n) != nil && !s.lenient {
+	if !s.lenient && !s.modern() && s.locals.find(n) != nil {
 		s.fail("the variable %q is already defined in this template", n)
 	}
 	s.frame.slots = max(s.frame.slots, l.slot+1)
@@ -40,6 +40,18 @@ func (l *local) find(n name) *local {
 		l = l.outer
 	}
 	return l
+}
+
+func (l *local) reference() *expr.Expr {
+	slot := l.slot
+	e := expr.OfVariable(l.kind, func(c *expr.Context) *expr.Value {
+		t := runOf(c)
+		return &t.locals[t.base+slot]
+	}).Using(expr.UsesLocals)
+	if l.yields != nil {
+		return e.Yielding(*l.yields)
+	}
+	return e
 }
 
 // with returns s with other locals in scope.
@@ -55,12 +67,11 @@ func (s *site) Variable(qualified *dom.Name) *expr.Expr {
 	if s.noVariable != "" {
 		budget.Fail("%s cannot refer to a variable", s.noVariable)
 	}
+	if s.isStatic {
+		return s.staticVariable(qualified)
+	}
 	if l := s.locals.find(n); l != nil {
-		slot := l.slot
-		return expr.OfVariable(l.kind, func(c *expr.Context) *expr.Value {
-			t := runOf(c)
-			return &t.locals[t.base+slot]
-		}).Using(expr.UsesLocals)
+		return l.reference()
 	}
 	g := s.variables[n]
 	if g == nil {
@@ -71,146 +82,89 @@ func (s *site) Variable(qualified *dom.Name) *expr.Expr {
 		for each := range s.variables {
 			known[each] = true
 		}
-		budget.Fail("unknown variable $%s%s", dom.Excerpt(qualified.Qualified), suggest(n, known))
+		s.sheet.raise("XPST0008", "unknown variable $%s%s", dom.Excerpt(qualified.Qualified), suggest(n, known))
 	}
 	if s.frame != nil {
 		s.frame.globals = append(s.frame.globals, g)
 	}
-	return expr.OfVariable(expr.Unknown, func(c *expr.Context) *expr.Value {
-		t := runOf(c)
-		v := &t.globals[g.index]
-		if v.Type == expr.Unknown {
-			t.evaluateGlobal(g)
-		}
-		return &v.Value
-	})
+	return g.reference()
 }
 
-// value compiles the select or the content of a variable-binding element.
-func (s *site) value() (valueFunc, expr.Type) {
+// value compiles the select or the content of a variable-binding element, whose declared type may be nil.
+func (s *site) value(declared *expr.SequenceType, role expr.Role) *expr.Expr {
 	children := s.children()
-	if s.has("select") {
-		for _, c := range children {
-			if c.element.Exists() || !dom.IsBlank(c.text) {
-				s.fail(`%s has a "select", so it must be empty`, s.tag())
-			}
-		}
-		e := s.expression("select")
-		value := e.Value()
-		return func(t *run, n dom.Node) expr.Value { return value(&t.Context, n) }, e.Type
-	}
-	if len(children) == 0 {
-		return func(*run, dom.Node) expr.Value { return expr.Value{Type: expr.String} }, expr.String
-	}
 	inner := *s
-	inner.inFunction = false
-	content := inner.sequence(children)
-	return func(t *run, n dom.Node) expr.Value {
-		tree := t.capture(content, n, false)
+	inner.inFunction, inner.tailOf = false, nil
+	switch {
+	case s.selects(children, "XTSE0620"):
+		return s.typed(s.expression("select"), declared, role)
+	case declared != nil:
+		return s.typed(temporary(inner.sequenceValue(children, declared)), declared, role)
+	case len(children) == 0:
+		return constant("")
+	case s.modern():
+		content := inner.sequence(children)
+		return temporary(expr.OfNode(func(c *expr.Context, n dom.Node) dom.Node { return runOf(c).newDocument(content, n, s.baseURI) }))
+	}
+	return fragment(inner.sequence(children))
+}
+
+// typed converts the value of e to a declared type, unless that is nil.
+func (s *site) typed(e *expr.Expr, declared *expr.SequenceType, role expr.Role) *expr.Expr {
+	if declared != nil {
+		s.try("", func() { e = expr.Coerce(e, *declared, role) })
+	}
+	return e
+}
+
+// temporary evaluates e in the temporary output state, which allows no xsl:result-document.
+func temporary(e *expr.Expr) *expr.Expr {
+	value := e.Value()
+	return expr.OfValue(func(c *expr.Context, n dom.Node) expr.Value {
+		t := runOf(c)
+		outer := t.temporary
+		t.temporary = true
+		v := value(c, n)
+		t.temporary = outer
+		return v
+	}).Yielding(e.Yields())
+}
+
+// fragment compiles content for a result tree fragment of XSLT 1.0.
+func fragment(content instruction) *expr.Expr {
+	e := expr.OfValue(func(c *expr.Context, n dom.Node) expr.Value {
+		tree := runOf(c).capture(content, n, false)
 		if text, ok := tree.PlainText(); ok {
-			t.Charge(len(text))
+			c.Charge(len(text))
 			return expr.Value{Type: expr.Fragment, Str: text}
 		}
-		return expr.Value{Type: expr.Fragment, Nodes: t.One(t.AdoptBuilt(tree))}
-	}, expr.Fragment
+		return expr.Value{Type: expr.Fragment, Nodes: c.One(c.AdoptBuilt(tree))}
+	})
+	e.Type = expr.Fragment
+	return e
 }
 
 // variable compiles a local xsl:variable.
 func (s *site) variable() (instruction, *local) {
-	s.takes("name!", "select")
-	value, kind := s.value()
-	l := s.bind(s.name("name"), kind)
+	s.check()
+	if s.modern() && (s.has("visibility") || s.yes("static")) {
+		s.failCode("XTSE0090", "only a top-level variable can be static, or have a visibility")
+	}
+	n := s.declaredName()
+	e := s.value(s.declaredType(), expr.Role{Code: "XTTE0570", What: "the variable $" + n.String()})
+	var yields *expr.SequenceType
+	if s.modern() {
+		yields = new(e.Yields())
+	}
+	value, l := e.Value(), s.bind(n, e.Type, yields)
 	return func(t *run, n dom.Node) {
-		v := value(t, n)
+		v := value(&t.Context, n)
 		t.locals[t.base+l.slot] = v
 	}, l
 }
 
-// global is a top-level variable or param. It is evaluated when first used.
-type global struct {
-	*template
-	name     name
-	external string // its name in Options.Params, if it is a param
-	index    int
-	value    valueFunc
-}
-
-type globalValue struct {
-	expr.Value
-	evaluating bool
-}
-
-func (s *site) declareGlobal() func() {
-	s.takes("name!", "select")
-	g := &global{template: s.newTemplate(), name: s.name("name"), index: len(s.sheet.globals)}
-	if s.is("param") {
-		g.external = g.name.String()
+func (t *run) clearSlots(slots []int) {
+	for _, slot := range slots {
+		t.locals[t.base+slot] = expr.Value{}
 	}
-	if earlier := s.variables[g.name]; earlier != nil {
-		s.refuseRedefinition("variable", g.name, earlier.site)
-	}
-	s.variables[g.name] = g
-	s.sheet.globals = append(s.sheet.globals, g)
-	return func() { g.value, _ = s.value() }
-}
-
-func (c *compiler) refuseCircularGlobals() {
-	if g, found := findCycle(c.sheet.globals, func(g *global) []*global { return g.globals }); found {
-		g.site.fail("the variable %q is defined in terms of itself", g.name)
-	}
-}
-
-func (t *run) evaluateGlobal(g *global) {
-	slot, at := &t.globals[g.index], t.at
-	t.at = g.at
-	if given, found := t.options.Params[g.external]; found && g.external != "" {
-		if !xmlscan.IsText(given) {
-			budget.Fail("the value of the param %q is not UTF-8 text that XML can carry", g.name)
-		}
-		slot.Value, t.at = expr.Value{Type: expr.String, Str: given}, at
-		return
-	}
-	if slot.evaluating {
-		budget.Fail("the variable %q is defined in terms of itself", g.name)
-	}
-	slot.evaluating = true
-	outer, mark, base := t.focus(), t.Mark(), t.enterFrame(&g.frame)
-	t.setFocus(focus{current: t.root, position: 1, size: 1})
-	v := g.value(t, t.root)
-	t.Keep(t.Detach(mark, &v))
-	t.leaveFrame(&g.frame, base)
-	t.setFocus(outer)
-	slot.Value, t.at = v, at
-}
-
-// passer compiles xsl:with-param elements.
-type passer []param
-
-func (s *site) passer(sites []*site) (p passer) {
-	for _, inner := range sites {
-		inner.takes("name!", "select")
-		id := s.paramID(inner.name("name"))
-		value, _ := inner.value()
-		p = slices.DeleteFunc(p, func(earlier param) bool { return earlier.id == id }) // the last one counts
-		p = append(p, param{id, inner.place(), value})
-	}
-	return p
-}
-
-// push evaluates the arguments. The caller pops them.
-func (p passer) push(t *run, n dom.Node) []argument {
-	from, at := len(t.arguments), t.at
-	for i := range p {
-		t.at = p[i].at
-		v := p[i].value(t, n)
-		t.arguments = append(t.arguments, argument{p[i].id, v})
-	}
-	t.at = at
-	return t.arguments[from:]
-}
-
-func (t *run) pop(arguments []argument) {
-	from := len(t.arguments) - len(arguments)
-	clear(t.arguments[from:])
-	t.arguments = t.arguments[:from]
 }

@@ -1,5 +1,9 @@
-// Package xslt compiles and runs XSLT 1.0 stylesheets, with the EXSLT modules
+// Package xslt compiles and runs XSLT stylesheets, with the EXSLT modules
 // common, strings, math, sets, functions, dates-and-times and dynamic.
+//
+// A stylesheet in which no module says a version of 2.0 or more runs as XSLT 1.0.
+// Any other runs as basic XSLT 3.0 with XPath 3.1. Schema awareness, packages and
+// xsl:evaluate are left out, and are errors when the stylesheet is compiled.
 //
 // A transformation is bounded: in time, memory and depth by its Options, and by
 // its context. It reads files only through the Loader that it is given, and
@@ -51,24 +55,31 @@ type CompileOptions struct {
 	// Load reads what xsl:import, xsl:include and a DOCTYPE refer to. If it is
 	// nil, nothing is read.
 	Load Loader
+	// StaticParams sets the params that say static="yes", as Options.Params does the others.
+	StaticParams map[string]string
 }
 
 // Stylesheet is a compiled stylesheet. It is safe for concurrent use.
 type Stylesheet struct {
-	output      output.Settings
-	defaultMode *mode
-	globals     []*global
-	keys        map[name]*key
-	spaceRules  []spaceRule
-	places      []place           // by the number that an instruction has
-	sources     map[string]string // the text of each module, for document()
-	documents   documentCache
+	output                   output.Settings
+	modern                   bool // it follows the rules of XSLT 3.0
+	modes                    map[name]*mode
+	defaultMode, unnamedMode *mode
+	templates                map[name]*template
+	contextItem              *contextItemType // xsl:global-context-item
+	globals                  []*global
+	checkedParams            []*global // those that are required or static
+	keys                     map[name]*key
+	spaceRules               []spaceRule
+	places                   []place           // by the number that an instruction has
+	sources                  map[string]string // the text of each module, for document()
+	documents                documentCache
 }
 
 // Compile compiles a stylesheet, in the encoding that its BOM or its
 // declaration names. An error is an *Error.
 func Compile(source []byte, options CompileOptions) (*Stylesheet, error) {
-	c := newCompiler(options.Load)
+	c := newCompiler(options)
 	c.budget.Start(context.Background(), 0, 0)
 	if err := budget.Catch(func() { c.compile(options.Name, source) }); err != nil {
 		return nil, (*Error)(dom.Locate(err, options.Name, 0))
@@ -80,11 +91,18 @@ func Compile(source []byte, options CompileOptions) (*Stylesheet, error) {
 type Options struct {
 	// Params sets top-level xsl:param elements to strings. A name in a namespace
 	// is written {uri}name. One that the stylesheet does not have is ignored.
+	// In XSLT 3.0 the string is untyped, so it is cast to the type that the param declares.
 	Params map[string]string
+
+	// InitialTemplate, if set, names the template to start with, as Params names a
+	// param. The document may then be "", which leaves the context item absent.
+	InitialTemplate string
+	// InitialMode, if set, names the mode to start in.
+	InitialMode string
 
 	// Name is the document's file name, for errors and for relative references.
 	Name string
-	// Load reads what document() refers to. If it is nil, nothing is read.
+	// Load reads what document(), doc() and unparsed-text() refer to. If it is nil, nothing is read.
 	Load Loader
 	// LoadEntities lets the document's own DOCTYPE read files through Load too.
 	// Leave it off for a document that is not trusted.
