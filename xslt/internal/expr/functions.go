@@ -149,18 +149,20 @@ func id(args []*Expr) *Expr {
 
 func lang(args []*Expr) *Expr {
 	text := args[0].Text()
-	return OfBool(func(c *Context, n dom.Node) bool {
-		want := text(c, n)
-		for ; n.Exists(); n = n.Parent() {
-			if have, found := n.Attribute(dom.XMLSpace, "lang"); found {
-				if len(have) > len(want) && have[len(want)] == '-' {
-					have = have[:len(want)]
-				}
-				return strings.EqualFold(have, want)
+	return OfBool(func(c *Context, n dom.Node) bool { return HasLanguage(n, text(c, n)) })
+}
+
+// HasLanguage reports whether xml:lang gives n the language want, or a variant of that language.
+func HasLanguage(n dom.Node, want string) bool {
+	for ; n.Exists(); n = n.Parent() {
+		if have, found := n.Attribute(dom.XMLSpace, "lang"); found {
+			if len(have) > len(want) && have[len(want)] == '-' {
+				have = have[:len(want)]
 			}
+			return strings.EqualFold(have, want)
 		}
-		return false
-	})
+	}
+	return false
 }
 
 // GenerateID is XSLT's generate-id(). It lives here so that a comparison of
