@@ -33,6 +33,7 @@ type Collation struct {
 	// collators holds *collate.Collator. It is nil for ASCIICaseless.
 	collators  *sync.Pool
 	upperFirst bool
+	caseLevel  bool // case counts, though the strength is below tertiary
 	identical  bool // code points break a tie
 	blanked    bool // spaces and punctuation are left out
 }
@@ -129,7 +130,7 @@ func newUCA(query string) *Collation {
 	if i := slices.Index(supported["strength"], settings["strength"]); i >= 0 {
 		strength = i%5 + 1
 	}
-	c.identical = strength == 5
+	c.identical, c.caseLevel = strength == 5, strength < 3 && settings["caseLevel"] == "yes"
 	set("ks", [...]string{1: "level1", "level2", "level3", "level4", "level4"}[strength])
 	switch alternate := settings["alternate"]; {
 	case alternate == "shifted" && strength > 3:
@@ -137,7 +138,7 @@ func newUCA(query string) *Collation {
 	case alternate == "shifted" || alternate == "blanked":
 		c.blanked = true
 	}
-	for name, key := range map[string]string{"backwards": "kb", "caseLevel": "kc", "numeric": "kn"} {
+	for name, key := range map[string]string{"backwards": "kb", "numeric": "kn"} {
 		if settings[name] == "yes" {
 			set(key, "true")
 		}
@@ -169,7 +170,11 @@ func (c *Collation) Key(s string) string {
 	collator := c.collators.Get().(*collate.Collator)
 	defer c.collators.Put(collator)
 	var buffer collate.Buffer
-	key := string(collator.KeyFromString(&buffer, strings.Map(c.tailor, s[:end])))
+	tailored := strings.Map(c.tailor, s[:end])
+	key := string(collator.KeyFromString(&buffer, tailored))
+	if c.caseLevel {
+		key += "\x00\x00" + strings.Map(caseWeight, tailored)
+	}
 	switch {
 	case c.identical && s != "":
 		return key + "\x00\x00" + s
@@ -190,6 +195,16 @@ func (c *Collation) tailor(r rune) rune {
 		return unicode.ToUpper(r)
 	}
 	return r
+}
+
+func caseWeight(r rune) rune {
+	switch {
+	case unicode.IsUpper(r):
+		return 2
+	case unicode.IsLetter(r):
+		return 1
+	}
+	return -1
 }
 
 func lowerASCII(s string) string {

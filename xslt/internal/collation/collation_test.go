@@ -26,6 +26,7 @@ func TestOrder(t *testing.T) {
 		{UCA + "?strength=2", "côte", "CÔTE", 0},
 		{UCA + "?strength=2", "cote", "côte", -1},
 		{UCA + "?strength=1;caseLevel=yes", "côte", "Cote", -1},
+		{UCA + "?strength=1;caseLevel=yes", "CÔTE", "COTE", 0},
 		{UCA + "?alternate=blanked", "e-mail", "e mail", 0},
 		{UCA + "?numeric=yes", "page 9", "page 10", -1},
 		{UCA + "?lang=sv", "ä", "z", 1},

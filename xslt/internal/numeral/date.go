@@ -128,9 +128,9 @@ func (moment Moment) component(m *marker) string {
 	case m.component == 'E':
 		return m.name(era(wall.Year(), moment.Calendar), "")
 	case m.component == 'P' && wall.Hour() < 12:
-		return m.name("A.M.", "Am")
+		return m.name("Am", "")
 	case m.component == 'P':
-		return m.name("P.M.", "Pm")
+		return m.name("Pm", "")
 	case m.component == 'M' && m.asksForName():
 		return m.name(wall.Month().String(), "")
 	case m.component == 'F' && m.asksForName():
@@ -206,8 +206,8 @@ func (m *marker) number(n int) string {
 	}
 	yearDigits := m.maxWidth
 	if digits := picture.digits; digits != nil {
-		if yearDigits == noMaximum && digits.signs() > 1 {
-			yearDigits = max(digits.signs(), m.minWidth)
+		if !m.hasWidth && digits.signs() > 1 {
+			yearDigits = digits.signs()
 		}
 		digits.mandatory = max(digits.mandatory, m.minWidth)
 	}

@@ -261,7 +261,8 @@ func multiplyDecimals(x, y Atomic) Atomic {
 	return newBigDecimal(new(big.Int).Mul(x.coefficient(), y.coefficient()), scale)
 }
 
-// divideDecimals needs a divisor that is not zero.
+// divideDecimals needs a divisor that is not zero. The recommendation leaves the
+// digits of a quotient open; these are the digits that Saxon gives.
 func divideDecimals(x, y Atomic) Atomic {
 	dividend, divisor, _, fits := alignSmall(x, y)
 	for scale := 0; fits && scale <= smallDigits && dividend != math.MinInt64; scale++ {
@@ -270,14 +271,19 @@ func divideDecimals(x, y Atomic) Atomic {
 		}
 		dividend, fits = multiply64(dividend, 10)
 	}
-	x, y = x.trimmed(), y.trimmed()
-	scale := quotientDigits + max(0, x.scale()-y.scale())
+	scale := quotientDigits + max(0, x.significantScale()-y.significantScale())
 	m, n, _ := alignBig(x, y)
-	// A quotient far below 1 keeps its significant digits.
-	if zeros := (n.BitLen() - m.BitLen()) * 3 / 10; zeros > scale/2 {
-		scale = quotientDigits + zeros
-	}
 	return newBigDecimal(roundedQuotient(shifted(m, scale), n, halfTowardZero), scale)
+}
+
+// significantScale returns the place of the last digit that is not zero, which
+// is negative before the point. It is 0 for an integer type.
+func (a Atomic) significantScale() int {
+	if a.Type() != Decimal {
+		return 0
+	}
+	digits := a.coefficient().String()
+	return a.scale() - (len(digits) - len(strings.TrimRight(digits, "0")))
 }
 
 // quotientAndRemainder truncates the quotient. It needs a divisor that is not zero.

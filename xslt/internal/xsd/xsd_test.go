@@ -127,7 +127,7 @@ func TestArithmetic(t *testing.T) {
 		{"long 9223372036854775807", Add, "byte 1", "integer 9223372036854775808"},
 		{"long -9223372036854775808", IntegerDivide, "integer -1", "integer 9223372036854775808"},
 		{"integer 2", Divide, "integer 3", "decimal 0.666666666666666667"},
-		{"integer 1", Divide, "integer 3000000000000000000000", "decimal 0.000000000000000000000333333333333333333"},
+		{"decimal 0.10", Divide, "decimal 300", "decimal 0.000333333333333333333"},
 		{"integer 1", Divide, "integer 0", "FOAR0001"},
 		{"integer -7", Modulo, "decimal 2.5", "decimal -2"},
 		{"untypedAtomic 1", Divide, "integer 0", "double INF"},
