@@ -64,7 +64,7 @@ func NewReplica(o Options, cluster Cluster) (*Server, error) {
 func (s *Server) Lead(term Term) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	scratch, err := s.openScratch(nil, term.Journal())
+	scratch, err := s.openScratch(term.Journal())
 	if err != nil {
 		return err
 	}

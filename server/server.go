@@ -49,6 +49,7 @@ type Server struct {
 	rules    *rules.Directory
 	journal  *store.Journal
 	scratch  *store.Journal
+	fs       vfs.FS  // nil for the real one
 	cluster  Cluster // nil on a single node
 	started  time.Time
 	clock    func() time.Time
@@ -69,7 +70,7 @@ type Server struct {
 }
 
 func newServer(o Options) *Server {
-	s := &Server{logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), clock: o.Clock, failed: make(chan struct{})}
+	s := &Server{fs: o.FS, logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), clock: o.Clock, failed: make(chan struct{})}
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.workers.init()
@@ -114,16 +115,16 @@ func (s *Server) openJournals(o Options, committed chan<- struct{}) (err error) 
 	if err != nil {
 		return err
 	}
-	if s.scratch, err = s.openScratch(o.FS, s.journal); err != nil {
+	if s.scratch, err = s.openScratch(s.journal); err != nil {
 		return errors.Join(err, s.journal.Close())
 	}
 	return nil
 }
 
 // openScratch opens the scratch log, which shares its disk with the journal.
-func (s *Server) openScratch(fs vfs.FS, journal *store.Journal) (*store.Journal, error) {
+func (s *Server) openScratch(journal *store.Journal) (*store.Journal, error) {
 	return store.Open(filepath.Join(s.Config().Data, "scratch"), store.Options{
-		FS: fs, Logger: s.logger, Scratch: true, OnFailure: s.Fail,
+		FS: s.fs, Logger: s.logger, Scratch: true, OnFailure: s.Fail,
 		OnCommit: func(uint64) {
 			journal.Remeasure()
 			s.Advance()

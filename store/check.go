@@ -7,6 +7,8 @@ type Report struct {
 	Format Format
 	Values map[string]string
 	Queues map[uint32]int // the number of readable entries in each
+	// Position is what [Journal.Position] would return.
+	Position string
 
 	// Damage is all that is damaged. What a crash left of an unconfirmed write is not.
 	Damage []*DamageError

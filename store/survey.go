@@ -165,7 +165,11 @@ func (g *gathering) take(s *segment, offset int64, r *record) error {
 	place := g.placeIn(s, offset)
 	if r.kind == kindSet {
 		// A salvaged journal is not what any position stood for.
-		if g.catalog.values.find(uint64(place)) == nil || r.isPosition() {
+		if g.catalog.values.find(uint64(place)) == nil {
+			return nil
+		}
+		if r.isPosition() {
+			g.report.Position = string(r.value)
 			return nil
 		}
 		g.report.Values[string(r.key)] = string(r.value)

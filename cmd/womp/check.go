@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
 )
+
+// refill is the advice for a damaged node of a cluster.
+const refill = "move it away and start the node again, and the others will fill it"
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
@@ -50,7 +54,6 @@ func runCheck(c *cli.Context) error {
 		dir = cfg.Data
 	}
 	salvage := c.Bool("salvage")
-	const refill = "move it away and start the node again, and the others will fill it"
 	if salvage && cluster.Owns(dir) {
 		return fmt.Errorf("%s belongs to a node of a cluster, which must not lose messages alone: %s", dir, refill)
 	}
@@ -61,13 +64,39 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if cluster.Owns(dir) {
+		return checkNode(c.App.Writer, dir, report)
+	}
 	if err := printReport(c.App.Writer, dir, report, salvage); err != nil || salvage || len(report.Damage) == 0 {
 		return err
 	}
-	if cluster.Owns(dir) {
-		return fmt.Errorf("%s is damaged, and belongs to a node of a cluster: %s", dir, refill)
-	}
 	return fmt.Errorf("%s is damaged, and nothing was changed: restore a backup, or go on with --salvage", dir)
+}
+
+// checkNode adds Raft's log to the check of a journal.
+func checkNode(w io.Writer, dir string, journal *store.Report) error {
+	log, err := cluster.CheckLog(vfs.OS{}, dir, journal)
+	if err != nil {
+		return err
+	}
+	logDamage := slices.Concat(log.Harmless, log.Damage)
+	if len(journal.Damage) > 0 || len(logDamage) == 0 {
+		if err := printReport(w, dir, journal, false); err != nil {
+			return err
+		}
+	}
+	for _, damage := range logDamage {
+		fmt.Fprintln(w, printable(damage.Error()))
+	}
+	switch {
+	case len(journal.Damage)+len(log.Damage) > 0:
+		return fmt.Errorf("%s is damaged, and belongs to a node of a cluster: %s", dir, refill)
+	case len(log.Harmless) > 0:
+		return fmt.Errorf("%s has damage in entries of the cluster's log that the journal already holds: nothing is lost, and the node drops them when it starts", dir)
+	case log.Unapplied > 0:
+		_, err = fmt.Fprintf(w, "The count leaves out entries of the cluster's log that the journal has yet to apply: %d.\n", log.Unapplied)
+	}
+	return err
 }
 
 func examine(dir string, salvage bool) (*store.Report, error) {

@@ -51,19 +51,23 @@ func TestADamagedNodeTakesNoPart(t *testing.T) {
 		why []string
 	}{
 		{func() { spoil(t, n.files("*.segment"), "second order", flip) }, []string{".segment is damaged", advice}},
-		{func() { spoil(t, n.files("raft/*.wal"), "second order", func(p []byte) { clear(p) }) }, []string{"but it once held entry", advice}},
-		{func() { remove(t, n.files("raft/*.wal")...) }, []string{"but it once held entry", advice}},
+		{func() { spoil(t, n.files("raft/*.log"), "second order", func(p []byte) { clear(p) }) }, []string{".log is damaged", advice}},
+		{func() { remove(t, n.files("raft/*.log")...) }, []string{".log is damaged: the file is missing", advice}},
+		{func() { remove(t, n.data("raft", "state")) }, []string{"state is damaged", advice}},
 		{func() { remove(t, append(n.files("*.segment"), n.data("manifest"))...) }, []string{"the journal has been replaced", advice}},
 		{func() { remove(t, n.data("raft")) }, []string{"is in a cluster already"}},
-		{func() { remove(t, n.data("raft", "wal-meta.db")) }, []string{"is in a cluster already"}},
 	} {
 		check(t, os.CopyFS(n.data(), os.DirFS(sound)))
 		damage.do()
+		if isNodes := len(n.files("raft/wal-meta.db")) > 0; isNodes && len(n.files("manifest")) > 0 {
+			c.expect("check --data "+n.data(), 1, damage.why...)
+		}
 		n.refuses(damage.why...)
 		remove(t, n.data())
 	}
 
 	check(t, os.Rename(sound, n.data()))
+	c.expect("check --data "+n.data(), 0, "is sound: 3 messages")
 	c.expect("check --salvage --data "+n.data(), 1, advice)
 	n.name, n.peers = "z", strings.Replace(n.peers, "c=", "z=", 1)
 	n.refuses("belongs to the node c, but --node is z")

@@ -4,40 +4,19 @@ package cluster_test
 
 import (
 	"errors"
-	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server"
-	"github.com/wompmq/womp/server/config"
-	"github.com/wompmq/womp/server/daemon"
-	"github.com/wompmq/womp/store/vfs"
 )
-
-// startOn runs a node inside the test, with its journal on a disk whose size can change.
-func (n *node) startOn(disk *vfs.Memory) {
-	cfg := config.Default()
-	for flag, value := range map[string]string{
-		"node": n.name, "peers": n.peers, "listen": n.wire, "http": n.http, "stomp": "off", "data": n.data(), "election-timeout": "2s",
-	} {
-		check(n.t, cfg.SetFlag(flag, value))
-	}
-	d, err := daemon.Start(server.Options{Config: cfg, FS: disk, Logger: slog.New(slog.DiscardHandler)})
-	check(n.t, err)
-	n.t.Cleanup(func() { check(n.t, d.Close()) })
-}
 
 func TestSendsAreRefusedOnceAMajoritysDisksAreNearlyFull(t *testing.T) {
 	t.Parallel()
 	const roomy, tight = 1 << 30, 40 << 20
-	c, disks := newCluster(t, 3), map[*node]*vfs.Memory{}
-	for _, n := range c {
-		disks[n] = vfs.NewMemory()
-		disks[n].SetCapacity(roomy)
-		n.startOn(disks[n])
-	}
+	c := newCluster(t, 3)
+	hosts := c.startOnMemory(roomy, "<config/>", "2s")
 	followers, conn, ctx := c.without(c.leader()), c.dial(nil), patient(t)
 	sendEndsIn := func(want error) func() bool {
 		return func() bool {
@@ -46,19 +25,101 @@ func TestSendsAreRefusedOnceAMajoritysDisksAreNearlyFull(t *testing.T) {
 		}
 	}
 
-	disks[followers[0]].SetCapacity(tight)
+	hosts[followers[0]].disk().SetCapacity(tight)
 	eventually(t, "the full disk to show", func() bool {
 		nodes, _ := conn.Nodes(ctx)
 		return slices.ContainsFunc(nodes, func(n protocol.NodeStats) bool { return n.Problem == "its disk is nearly full" })
 	})
 	put(t, conn, "q", "a majority has room")
 
-	disks[followers[1]].SetCapacity(tight)
+	hosts[followers[1]].disk().SetCapacity(tight)
 	eventually(t, "a refusal", sendEndsIn(protocol.StoreFull))
 	d, err := conn.Get(ctx, "q", nil)
 	check(t, err)
 	check(t, d.Ack(ctx))
 
-	disks[followers[1]].SetCapacity(roomy)
+	hosts[followers[1]].disk().SetCapacity(roomy)
 	eventually(t, "a confirmation", sendEndsIn(nil))
+}
+
+func TestASendThatAMajorityCannotHoldIsRefused(t *testing.T) {
+	t.Parallel()
+	const small = 16 << 20
+	c := newCluster(t, 3)
+	hosts := c.startOnMemory(small, "<config/>", "2s")
+	hosts[c.leader()].disk().SetCapacity(1 << 30)
+	conn, ctx := c.dial(nil), patient(t)
+	put(t, conn, "q", "small")
+	for _, size := range []int{20 << 20, 9 << 20} { // the second would fit once, but not in both the log and the journal
+		if _, err := conn.Put(ctx, "q", client.Message{Body: strings.Repeat("x", size)}); !errors.Is(err, protocol.StoreFull) {
+			t.Fatalf("a send of %d MiB to disks of %d MiB gave %v", size>>20, small>>20, err)
+		}
+	}
+	sent := 0
+	eventually(t, "messages to fill half of a disk", func() bool { // room comes back as the log drops its copies
+		sent += fill(t, conn, "q", 100<<10)
+		return sent*100<<10 > small/2
+	})
+	drain(t, conn, "q", 1+sent)
+}
+
+func TestTheLogGivesItsSpaceBack(t *testing.T) {
+	t.Parallel()
+	const size = 16 << 20
+	c := newCluster(t, 3)
+	hosts := c.startOnMemory(size, "<config/>", "2s")
+	conn, ctx := c.dial(nil), patient(t)
+	for range 6 { // far fewer entries than one call to a follower may hold, and more bytes than the disk has
+		eventually(t, "room for a large message", func() bool {
+			_, err := conn.Put(ctx, "q", client.Message{Body: strings.Repeat("x", size/4)})
+			return err == nil
+		})
+		drain(t, conn, "q", 1)
+	}
+	for n, h := range hosts {
+		eventually(t, n.name+" to free its disk", func() bool { return h.disk().Used() < size/4 })
+	}
+}
+
+func TestAFollowerWhoseDiskIsFullWaitsForSpace(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	hosts := c.startOnMemory(64<<20, "<config/>", "2s")
+	follower, conn := c.without(c.leader())[0], c.dial(nil)
+	disk := hosts[follower].disk()
+	disk.SetCapacity(disk.Used())
+	var sent []string
+	for i := range 10 {
+		sent = append(sent, strings.Repeat(string(rune('a'+i)), 200<<10))
+	}
+	put(t, conn, "q", sent...)
+	eventually(t, "the follower to run out of space", func() bool { return follower.logged("cannot store entries") })
+
+	disk.SetCapacity(64 << 20)
+	eventually(t, "the follower to lead", func() bool { return conn.TransferLeadership(patient(t), follower.name) == nil && follower.ready() })
+	wantBodies(t, conn, "q", sent...)
+}
+
+// fill sends messages of a size until one is refused for lack of room, and returns how many were stored.
+func fill(t *testing.T, conn *client.Client, queue string, size int) (stored int) {
+	t.Helper()
+	for ctx := patient(t); ; stored++ {
+		_, err := conn.Put(ctx, queue, client.Message{Body: strings.Repeat("x", size)})
+		if errors.Is(err, protocol.StoreFull) {
+			return stored
+		}
+		check(t, err)
+	}
+}
+
+// drain consumes a queue that must hold just so many messages.
+func drain(t *testing.T, conn *client.Client, queue string, messages int) {
+	t.Helper()
+	ctx := patient(t)
+	for range messages {
+		d, err := conn.Get(ctx, queue, nil)
+		check(t, err)
+		check(t, d.Ack(ctx))
+	}
+	wantBodies(t, conn, queue)
 }

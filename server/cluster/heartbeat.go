@@ -125,7 +125,7 @@ func (t *transport) relay(rpc raft.RPC) {
 	switch call := rpc.Command.(type) {
 	case *raft.AppendEntriesRequest:
 		t.leader.observe(call)
-		t.deliver(rpc)
+		t.relayEntries(rpc, call)
 	case *raft.RequestVoteRequest:
 		t.relayVote(rpc, call)
 	default:

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/store/vfs"
 )
 
 // followLeadership gives the server a broker for as long as Raft says that this node leads.
@@ -57,6 +59,10 @@ func (n *Node) serve(t *term) (successors []raft.Server, err error) {
 	if err := n.server.Lead(t); err != nil {
 		if !t.lasts() {
 			return nil, nil // the next leader was changing the journal under the load
+		}
+		if vfs.IsOutOfDescriptors(err) {
+			n.logger.Warn("the journal cannot be loaded yet", "cause", err)
+			return nil, nil
 		}
 		return nil, err
 	}

@@ -1,30 +1,40 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
 )
 
-// maxUnsyncedBytes is how far the log may run ahead of the journal's disk.
-const maxUnsyncedBytes = 32 << 20
+const (
+	// maxUnsyncedBytes is how far the log may run ahead of the journal's disk.
+	maxUnsyncedBytes = 32 << 20
+	// shortageRetry is the pause before another try at what lacked disk space or descriptors.
+	shortageRetry = 20 * time.Millisecond
+)
 
 // machine is Raft's state machine: it applies committed entries to the journal.
 type machine struct {
 	dir     string
 	options store.Options
 	fail    func(error)
+	ctx     context.Context // ends when the node is to stop
 
 	journal atomic.Pointer[store.Journal]
 	applied atomic.Pointer[position] // what the journal holds, synced or not
 	lent    sync.RWMutex             // read-locked while a broker uses the journal
+	spent   atomic.Int64             // the price of all that this process has applied
+	synced  syncedIndex
 
 	mu     sync.Mutex
 	seen   position // ahead of applied while a proposal lacks its last part
@@ -47,6 +57,7 @@ func (m *machine) open() error {
 	}
 	m.journal.Store(journal)
 	m.applied.Store(&p)
+	m.synced.reset(journal, p.index)
 	m.seen, m.parts = p, nil
 	return nil
 }
@@ -68,9 +79,10 @@ func (m *machine) start(p position) error {
 }
 
 func (m *machine) store(p position) {
-	m.journal.Load().Apply(&m.batch, p.encode())
-	m.batch.Reset()
+	m.synced.add(m.journal.Load().Apply(&m.batch, p.encode()), p.index)
 	m.applied.Store(&p)
+	m.spent.Add(m.batch.Price())
+	m.batch.Reset()
 }
 
 // ApplyBatch answers each entry with nil, or with why it had no effect.
@@ -150,7 +162,11 @@ func (m *machine) replace(snapshot io.Reader) error {
 	seen, parts := m.seen, m.parts
 	restoreErr := store.Restore(m.dir, snapshot, m.options)
 	before := m.index()
-	if m.broken = m.open(); m.broken != nil {
+	m.broken = m.open()
+	for vfs.IsOutOfDescriptors(m.broken) && pause(m.ctx, shortageRetry) {
+		m.broken = m.open()
+	}
+	if m.broken != nil {
 		m.fail(m.broken)
 		return m.broken
 	}

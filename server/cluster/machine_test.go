@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
 )
 
 func must(t *testing.T, err error) {
@@ -32,12 +34,15 @@ func must(t *testing.T, err error) {
 type bench struct {
 	*Node
 	t    *testing.T
+	fs   vfs.FS
 	dir  string
 	last uint64
 }
 
-func newBench(t *testing.T) *bench {
-	b := &bench{t: t, dir: t.TempDir(), last: foundingIndex}
+func newBench(t *testing.T) *bench { return newBenchOn(t, vfs.OS{}) }
+
+func newBenchOn(t *testing.T, fs vfs.FS) *bench {
+	b := &bench{t: t, fs: fs, dir: t.TempDir(), last: foundingIndex}
 	must(t, b.open())
 	t.Cleanup(b.close)
 	must(t, b.found([]report{{ID: b.id}}))
@@ -47,7 +52,7 @@ func newBench(t *testing.T) *bench {
 func (b *bench) open() (err error) {
 	cfg := config.Default()
 	cfg.Data, cfg.Cluster.Node, cfg.Cluster.Peers = b.dir, "a", []config.Peer{{Name: "a", Address: "127.0.0.1:0"}}
-	b.Node, err = Open(server.Options{Config: cfg, Logger: slog.New(slog.DiscardHandler)})
+	b.Node, err = Open(server.Options{Config: cfg, FS: b.fs, Logger: slog.New(slog.DiscardHandler)})
 	return err
 }
 
@@ -140,7 +145,7 @@ func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
 
 func (b *bench) flip(text string) {
 	b.close()
-	files, _ := filepath.Glob(filepath.Join(b.dir, logDirectory, "*.wal"))
+	files, _ := filepath.Glob(filepath.Join(b.dir, logDirectory, "*.log"))
 	content, err := os.ReadFile(files[0])
 	must(b.t, err)
 	content[bytes.Index(content, []byte(text))] ^= 1
@@ -160,16 +165,29 @@ func TestADamagedEntryIsNeverHandedOut(t *testing.T) {
 		t.Errorf("an entry that the journal holds gave %v", err)
 	}
 	b.flip("waiting")
-	if err := b.open(); !strings.Contains(fmt.Sprint(err), "entry 5 of the cluster's log") {
+	if err := b.open(); !strings.Contains(fmt.Sprint(err), "is damaged: entry 5,") {
 		t.Errorf("an entry that is yet to be applied gave %v", err)
 	}
 }
 
-func TestAFailedWriteOfTheLogIsTheLast(t *testing.T) {
-	b := newBench(t)
-	_ = b.log.write(func() error { return errors.New("input/output error") })
-	if err := b.log.StoreLog(&raft.Log{Index: 3, Term: 1}); err == nil || !b.failed() {
-		t.Errorf("the next write gave %v", err)
+func TestAFailedSyncOfTheLogStopsTheNode(t *testing.T) {
+	for name, change := range map[string]func(*raftLog) error{
+		"an entry": func(l *raftLog) error { return l.StoreLog(&raft.Log{Index: 3, Term: 1}) },
+		"a vote":   func(l *raftLog) error { return l.Set([]byte("LastVoteCand"), []byte("b")) },
+	} {
+		disk := vfs.NewMemory()
+		b := newBenchOn(t, disk)
+		disk.Intercept(func(call vfs.Call) error {
+			if call.Op == vfs.OpSync {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		first := change(b.log)
+		disk.Intercept(nil)
+		if second := b.log.StoreLog(&raft.Log{Index: 3, Term: 1}); first == nil || second == nil || !b.failed() {
+			t.Errorf("storing %s gave %v, and then %v", name, first, second)
+		}
 	}
 }
 
@@ -204,8 +222,8 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 	}
 	wantLast := func(b *bench, want uint64) {
 		t.Helper()
-		if _, last, err := b.log.bounds(); err != nil || last != want {
-			t.Errorf("the log ends at %d, not %d: %v", last, want, err)
+		if _, last := b.log.Bounds(); last != want {
+			t.Errorf("the log ends at %d, not %d", last, want)
 		}
 	}
 

@@ -9,7 +9,8 @@ import (
 func TestANodeThatFrozeAfterItWasSeenCaughtUpGetsNoVote(t *testing.T) {
 	t.Parallel()
 	leader, frozen := newPeer(t, "a"), newPeer(t, "b") // nothing takes the calls to b
-	leader.machine = newBench(t).machine
+	storage := newBench(t)
+	leader.machine, leader.space = storage.machine, storage.space
 	r, _ := leader.startLeading()
 	must(t, r.AddNonvoter(frozen.id, frozen.address, 0, 0).Error())
 	seen := sighting{report: report{ID: frozen.id, Joined: true}}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/server/cluster/internal/descriptors"
 )
 
 // Nodes talk on one port, inside TLS if they have a key. The caller sends the
@@ -35,6 +37,7 @@ type network struct {
 	listener net.Listener
 	tls      *tls.Config // nil without a key
 	report   func() report
+	reserve  *descriptors.Reserve
 
 	ctx     context.Context // ends every connection
 	cancel  context.CancelFunc
@@ -48,6 +51,7 @@ func listen(address string, secure *tls.Config, report func() report) (*network,
 		return nil, fmt.Errorf("%w (--peers sets this address)", err)
 	}
 	w := &network{listener: listener, tls: secure, report: report, forRaft: make(chan net.Conn)}
+	w.reserve = descriptors.NewReserve(reservedDescriptors)
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	w.serving.Go(w.accept)
 	return w, nil
@@ -57,11 +61,12 @@ func (w *network) close() {
 	w.cancel()
 	w.listener.Close()
 	w.serving.Wait()
+	w.reserve.Close()
 }
 
 func (w *network) accept() {
 	for {
-		socket, err := w.listener.Accept()
+		socket, err := w.reserve.Accept(w.listener)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -112,7 +117,9 @@ func (w *network) serve(c net.Conn) bool {
 
 // dial connects to a node, and returns its report.
 func (w *network) dial(address string, timeout time.Duration) (net.Conn, report, error) {
-	socket, err := (&net.Dialer{Timeout: timeout}).DialContext(w.ctx, "tcp", address)
+	socket, err := w.reserve.Connect(func() (net.Conn, error) {
+		return (&net.Dialer{Timeout: timeout}).DialContext(w.ctx, "tcp", address)
+	})
 	if err != nil {
 		return nil, report{}, err
 	}

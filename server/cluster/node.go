@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,9 +13,14 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/cluster/internal/descriptors"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
 )
+
+// reservedDescriptors is how many descriptors clients cannot take from the node's files, and how many from its sockets.
+const reservedDescriptors = 16
 
 // Node is one member of a cluster, and the server that it lets lead.
 type Node struct {
@@ -27,15 +33,17 @@ type Node struct {
 	server  *server.Server
 	machine *machine
 	log     *raftLog
+	space   *space
 	network *network
 	survey  *survey
 	lease   *lease
 
-	raft          atomic.Pointer[raft.Raft] // nil until there is a cluster
-	joined        atomic.Bool
-	waitingFor    atomic.Pointer[string]
-	endpoints     atomic.Pointer[map[string]string]
-	followersFull atomic.Bool
+	files *descriptors.Reserve
+
+	raft       atomic.Pointer[raft.Raft] // nil until there is a cluster
+	joined     atomic.Bool
+	waitingFor atomic.Pointer[string]
+	endpoints  atomic.Pointer[map[string]string]
 
 	changing sync.Mutex // held for a change of members
 	handover chan raft.Server
@@ -60,15 +68,19 @@ func Open(o server.Options) (_ *Node, err error) {
 	}
 	n := &Node{settings: settings, logger: o.Logger, tick: min(settings.ElectionTimeout/4, time.Second), handover: make(chan raft.Server, 1)}
 	n.survey = &survey{node: n, timeout: max(2*settings.ElectionTimeout, time.Second), watches: map[string]*watch{}}
+	n.files = descriptors.NewReserve(reservedDescriptors)
+	o.FS = n.files.FS(cmp.Or[vfs.FS](o.FS, vfs.OS{}))
 	if n.server, err = server.NewReplica(o, n); err != nil {
+		n.files.Close()
 		return nil, err
 	}
+	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.machine = &machine{
-		dir: o.Config.Data, fail: n.server.Fail,
+		dir: o.Config.Data, fail: n.server.Fail, ctx: n.ctx,
 		options: store.Options{FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: n.server.Fail},
 	}
-	n.ctx, n.stop = context.WithCancel(context.Background())
 	if err = n.recover(); err == nil {
+		n.space = newSpace(n.machine, n.log)
 		n.lease = newLease(n.id, settings.ElectionTimeout)
 		n.network, err = listen(settings.Address(settings.Node), tls, n.report)
 	}
@@ -110,7 +122,8 @@ func (n *Node) run() error {
 	}
 	n.raft.Store(r)
 	n.running.Go(func() { n.every(n.watchPeers) })
-	n.running.Go(func() { n.every(n.cutLog) })
+	n.running.Go(func() { n.every(n.maintainLog) })
+	n.running.Go(func() { n.every(n.refillDescriptors) })
 	n.running.Go(func() { n.every(func() { n.tend(r) }) })
 	return n.followLeadership(r)
 }
@@ -143,28 +156,32 @@ func (n *Node) watchPeers() {
 	}
 	n.survey.cover(others)
 
-	all, present, withRoom := voters(n.members()), 0, 0
-	for _, m := range all {
-		if seen := n.sightingOf(m); seen.is(m.ID) {
-			if present++; !seen.Full {
-				withRoom++
-			}
-		}
-	}
-	n.followersFull.Store(withRoom < present && withRoom < majority(len(all)))
+	all := voters(n.members())
+	n.space.observeFollowers(n.followerReports(all), majority(len(all))-1)
 	n.lease.renew(all)
 }
 
-// cutLog spares what the nodes that answer have yet to apply. Otherwise one that
-// is being sent a large journal could never catch up.
-func (n *Node) cutLog() {
-	wanted := uint64(math.MaxUint64)
-	for _, m := range n.members() {
-		if seen := n.sightingOf(m); seen.is(m.ID) && !n.diskFull() {
-			wanted = min(wanted, seen.Applied)
+// followerReports returns the reports of the other members that answer.
+func (n *Node) followerReports(members []raft.Server) (reports []report) {
+	for _, m := range members {
+		if seen := n.sightingOf(m); m.ID != n.id && seen.is(m.ID) {
+			reports = append(reports, seen.report)
 		}
 	}
-	n.log.cut(wanted)
+	return reports
+}
+
+// maintainLog compacts the log, and makes a checkpoint of it if it is idle.
+func (n *Node) maintainLog() {
+	members := n.members()
+	reports := n.followerReports(members)
+	n.log.compact(n.space.oldestWanted(reports, len(reports)+1 >= len(members), time.Now()))
+	n.log.checkpointIfIdle()
+}
+
+func (n *Node) refillDescriptors() {
+	n.files.Refill()
+	n.network.reserve.Refill()
 }
 
 func (n *Node) tend(r *raft.Raft) {
@@ -197,5 +214,6 @@ func (n *Node) Close() error {
 	if n.log != nil {
 		err = errors.Join(err, n.log.Close())
 	}
+	n.files.Close()
 	return err
 }

@@ -148,7 +148,7 @@ func TestALaggingNodeIsSentABacklogFarLargerThanItsMemory(t *testing.T) {
 		put(t, conn, "q", fmt.Sprint(n, filler))
 	}
 	for _, n := range c.without(lagging) {
-		eventually(t, n.name+" to cut its log", func() bool { return len(n.files("raft/*.wal")) <= 5 })
+		eventually(t, n.name+" to cut its log", func() bool { return len(n.files("raft/*.log")) <= 5 })
 	}
 
 	lagging.start()

@@ -3,13 +3,12 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/wompmq/womp/server/cluster/internal/raftlog"
 	"github.com/wompmq/womp/store"
 )
 
@@ -30,8 +29,12 @@ var (
 // Owns reports whether a data directory is a node's. Nothing else may change
 // that, as the other nodes would never learn of it.
 func Owns(data string) bool {
-	_, err := os.Stat(filepath.Join(data, logDirectory, "wal-meta.db"))
-	return err == nil
+	for _, name := range []string{raftlog.StateName, raftlog.MarkerName} {
+		if _, err := os.Stat(filepath.Join(data, logDirectory, name)); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // recover opens the journal and the log, and makes sure that neither has lost
@@ -41,12 +44,8 @@ func (n *Node) recover() (err error) {
 		return err
 	}
 	n.machine.options.Progress = nil
-	dir := filepath.Join(n.machine.dir, logDirectory)
-	if n.log, err = openLog(dir, n.machine, n.logger, n.server.Synced); err != nil {
-		if errors.As(err, new(syscall.Errno)) && !errors.Is(err, fs.ErrNotExist) {
-			return err // a full disk or a missing right is no reason to wipe it
-		}
-		return damaged(n.machine.dir, err)
+	if n.log, err = openLog(n.machine, n.logger, n.server.Synced); err != nil {
+		return err
 	}
 	if err := n.identify(); err != nil {
 		return err
@@ -77,7 +76,8 @@ func (n *Node) resume() error {
 	}
 	n.log.base.Store(&raft.Log{Index: base, Term: term, Type: raft.LogNoop})
 	n.joined.Store(true)
-	if err := n.checkLog(base); err != nil {
+	first, last := n.log.Bounds()
+	if err := checkLog(n.machine.dir, first, last, n.machine.index(), base); err != nil {
 		return damaged(n.machine.dir, err)
 	}
 	return nil
@@ -90,21 +90,12 @@ func (n *Node) identify() error {
 	}
 	if n.id = raft.ServerID(id); n.id == "" {
 		n.id = newID(n.settings.Node)
-		return errors.Join(n.log.Set(keyID, []byte(n.id)), syncDirectory(n.machine.dir))
+		return n.log.Set(keyID, []byte(n.id))
 	}
 	if nameOf(n.id) != n.settings.Node {
 		return fmt.Errorf("%s belongs to the node %s, but --node is %s", n.machine.dir, nameOf(n.id), n.settings.Node)
 	}
 	return nil
-}
-
-// syncDirectory stores the name of the log's directory.
-func syncDirectory(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func holdsAnything(journal *store.Journal) (bool, error) {
@@ -116,23 +107,14 @@ func holdsAnything(journal *store.Journal) (bool, error) {
 	return false, err
 }
 
-// checkLog holds the log against the journal. raft-wal takes damage for a torn
-// write, and ends the log there; but an entry that was applied had been synced.
-func (n *Node) checkLog(base uint64) error {
-	applied := n.machine.index()
-	first, last, err := n.log.bounds()
+// checkLog compares the bounds of the log with the entry that the journal has
+// reached, and with the entry at which the journal last began afresh.
+func checkLog(dir string, first, last, applied, base uint64) error {
 	switch {
-	case err != nil:
-		return err
 	case applied < base || first > applied+1:
 		return fmt.Errorf("the journal has been replaced or salvaged: it is at entry %d of the cluster's log, and was at %d or later", applied, max(base+1, first)-1)
 	case last < applied && (last != 0 || applied != base):
-		return fmt.Errorf("the cluster's log in %s ends at entry %d, but it once held entry %d", n.log.dir, last, applied)
-	}
-	for index := max(first, applied); index <= last; index++ {
-		if err := n.log.read(index, new(raft.Log)); err != nil {
-			return err
-		}
+		return fmt.Errorf("the cluster's log in %s ends at entry %d, but it once held entry %d", filepath.Join(dir, logDirectory), last, applied)
 	}
 	return nil
 }
@@ -140,7 +122,7 @@ func (n *Node) checkLog(base uint64) error {
 // rebase has change bring the journal to an index that the log does not lead up
 // to, and empties the log. A crash leaves both as they were, or a start finishes it.
 func (n *Node) rebase(index uint64, change func() error) error {
-	if err := n.log.note(keyRebasing, index); err != nil {
+	if err := n.log.SetUint64(keyRebasing, index); err != nil {
 		return err
 	}
 	if err := change(); err != nil {
@@ -157,11 +139,11 @@ func (n *Node) finishRebase(index uint64) error {
 		if err := n.log.clear(); err != nil {
 			return err
 		}
-		if err := errors.Join(n.log.note(keyBaseTerm, p.term), n.log.note(keyBase, index)); err != nil {
+		if err := errors.Join(n.log.SetUint64(keyBaseTerm, p.term), n.log.SetUint64(keyBase, index)); err != nil {
 			return err
 		}
 		n.log.base.Store(&raft.Log{Index: index, Term: p.term, Type: raft.LogNoop})
 		n.joined.Store(true)
 	}
-	return n.log.note(keyRebasing, 0)
+	return n.log.SetUint64(keyRebasing, 0)
 }

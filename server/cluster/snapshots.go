@@ -48,6 +48,10 @@ func (s snapshots) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Con
 	if s.isPast(index, term) {
 		return nil, fmt.Errorf("this node is already past the snapshot at entry %d", index)
 	}
+	if journal := s.machine.journal.Load(); journal.Headroom() == 0 && journal.Unsynced() > 0 {
+		// Closing a journal that waits for space would stop the node.
+		return nil, errors.New("this node's disk is full, so it cannot take the leader's journal")
+	}
 	s.logger.Info("receiving the leader's journal", "entry", index)
 	reader, writer := io.Pipe()
 	done := make(chan error, 1)
@@ -70,7 +74,7 @@ func (s snapshots) isPast(index, term uint64) bool {
 		return false
 	}
 	var e raft.Log
-	last, _ := s.log.LastIndex() // it fails only when closed, and then so does the rest
+	_, last := s.log.Bounds()
 	return s.machine.index() > index || last > index && s.log.GetLog(index, &e) == nil && e.Term == term
 }
 

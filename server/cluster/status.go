@@ -17,11 +17,7 @@ import (
 const (
 	roleJoining     = "joining"
 	roleUnreachable = "unreachable"
-	// logRoomBytes is disk space that new messages leave to the log, so that it can still take their removal.
-	logRoomBytes = 3 * logSegmentBytes
 )
-
-func (n *Node) diskFull() bool { return n.machine.journal.Load().Room() < logRoomBytes }
 
 func (n *Node) peerNames() []string {
 	var names []string
@@ -33,11 +29,12 @@ func (n *Node) peerNames() []string {
 }
 
 func (n *Node) report() report {
-	r := report{ID: n.id, Peers: n.peerNames(), Role: "follower", Joined: n.joined.Load(), Full: n.diskFull()}
+	r := report{ID: n.id, Peers: n.peerNames(), Role: "follower", Joined: n.joined.Load(), Full: n.space.nearlyFull()}
 	r.Format, r.NewestFormat = n.machine.journal.Load().Format(), store.NewestFormat
 	if r.Seeded = n.seeded && !r.Joined; r.Joined {
 		r.Applied = n.machine.index()
 	}
+	r.Capacity = new(n.space.local()) // after Applied, so that no entry is missing from both
 	if endpoints := n.endpoints.Load(); endpoints != nil {
 		r.Endpoints = *endpoints
 	}

@@ -24,7 +24,8 @@ type report struct {
 	Term      uint64            `json:"term"`
 	Applied   uint64            `json:"applied"`
 	Full      bool              `json:"full"`
-	Endpoints map[string]string `json:"endpoints"` // its addresses for clients, by "womp", "https" and so on
+	Capacity  *capacity         `json:"capacity,omitempty"` // nil from a version that reports only Full
+	Endpoints map[string]string `json:"endpoints"`          // its addresses for clients, by "womp", "https" and so on
 
 	Format       store.Format `json:"format"`        // of its journal
 	NewestFormat store.Format `json:"newest_format"` // that its version reads

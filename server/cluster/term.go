@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,11 +18,13 @@ const (
 	lazyDelay = 30 * time.Millisecond
 	// maxIdleBufferBytes keeps one large transaction from holding its memory for good.
 	maxIdleBufferBytes = 4 << 20
+	// maxProposalBytes bounds a proposal, unless one batch is larger. Every node holds a whole proposal in memory.
+	maxProposalBytes = 4 << 20
 )
 
 // A term is one spell as the leader: the log of one broker.
 //
-// It has one proposal under way at a time, which is all that gathered during the
+// It has one proposal under way at a time, which is what gathered during the
 // one before. So it stops at the first that fails, and none can follow a gap.
 type term struct {
 	node    *Node
@@ -31,6 +34,7 @@ type term struct {
 
 	committed atomic.Uint64
 	unsynced  atomic.Int64
+	unpaid    atomic.Int64 // the price of the batches that are not yet in the journal
 	over      atomic.Bool
 
 	wake    chan struct{}
@@ -39,9 +43,17 @@ type term struct {
 	stopped chan struct{} // closed once nothing more will be proposed
 
 	mu       sync.Mutex
-	changed  sync.Cond // on mu: committed rose, or the term ended
-	pending  []byte
+	changed  sync.Cond  // on mu: committed rose, or the term ended
+	pending  []proposal // oldest first; only the last takes more batches
+	spare    []byte     // the buffer of a proposal that is done
 	sequence uint64
+}
+
+// A proposal is whole batches, end to end.
+type proposal struct {
+	batches  []byte
+	price    int64
+	sequence uint64 // of the last batch
 }
 
 func (n *Node) beginTerm(r *raft.Raft) *term {
@@ -63,33 +75,39 @@ func (t *term) run() {
 	close(t.opened)
 	lazy := time.NewTicker(lazyDelay)
 	defer lazy.Stop()
-	var spare []byte
 	for t.lasts() {
+		if p, found := t.nextProposal(); found {
+			if !t.propose(p.batches) {
+				return
+			}
+			t.commit(p)
+		}
 		select {
 		case <-t.wake:
 		case <-lazy.C:
 		case <-t.ended:
 			return
 		}
-		t.mu.Lock()
-		proposal, sequence := t.pending, t.sequence
-		t.pending = spare[:0]
-		t.mu.Unlock()
-		if sequence > t.committed.Load() {
-			if !t.propose(proposal) {
-				return
-			}
-			t.commit(sequence, len(proposal))
-		}
-		if spare = proposal; cap(spare) > maxIdleBufferBytes {
-			spare = nil
-		}
 	}
 }
 
-// propose reports whether a majority has synced the proposal, and this node's journal has it.
-func (t *term) propose(proposal []byte) bool {
-	for e := range entriesOf(t.number, proposal) {
+func (t *term) nextProposal() (p proposal, found bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.pending) == 0 {
+		return p, false
+	}
+	p = t.pending[0]
+	t.pending = slices.Delete(t.pending, 0, 1)
+	if len(t.pending) > 0 {
+		t.Hurry()
+	}
+	return p, true
+}
+
+// propose reports whether a majority has synced the batches, and this node's journal has them.
+func (t *term) propose(batches []byte) bool {
+	for e := range entriesOf(t.number, batches) {
 		if t.over.Load() {
 			return false
 		}
@@ -100,10 +118,14 @@ func (t *term) propose(proposal []byte) bool {
 	return true
 }
 
-func (t *term) commit(sequence uint64, bytes int) {
-	t.unsynced.Add(-int64(bytes))
+func (t *term) commit(p proposal) {
+	t.unsynced.Add(-int64(len(p.batches)))
+	t.unpaid.Add(-p.price)
 	t.mu.Lock()
-	t.committed.Store(sequence)
+	t.committed.Store(p.sequence)
+	if cap(p.batches) <= maxIdleBufferBytes {
+		t.spare = p.batches[:0]
+	}
 	t.mu.Unlock()
 	t.changed.Broadcast()
 	t.node.server.Advance()
@@ -125,11 +147,16 @@ func (t *term) end() {
 // Append implements broker.Log.
 func (t *term) Append(batch *store.Batch, urgent bool) uint64 {
 	t.mu.Lock()
-	t.pending = append(t.pending, batch.Bytes()...)
+	if n := len(t.pending); n == 0 || len(t.pending[n-1].batches)+batch.Len() > maxProposalBytes {
+		t.pending, t.spare = append(t.pending, proposal{batches: t.spare}), nil
+	}
 	t.sequence++
 	sequence := t.sequence
+	p := &t.pending[len(t.pending)-1]
+	*p = proposal{append(p.batches, batch.Bytes()...), p.price + batch.Price(), sequence}
 	t.unsynced.Add(int64(batch.Len()))
-	urgent = urgent || len(t.pending) >= maxPartBytes/2
+	t.unpaid.Add(batch.Price())
+	urgent = urgent || len(t.pending) > 1 || len(p.batches) >= maxPartBytes/2
 	t.mu.Unlock()
 	if urgent {
 		t.Hurry()
@@ -149,12 +176,15 @@ func (t *term) Committed() uint64       { return t.committed.Load() }
 func (t *term) Unsynced() int64         { return t.unsynced.Load() }
 func (t *term) Journal() *store.Journal { return t.journal }
 
-// Room implements broker.Log. A message is written twice: to Raft's log, and to the journal.
-func (t *term) Room() int64 {
-	if t.node.followersFull.Load() {
-		return 0
-	}
-	return max(0, (t.journal.Room()-logRoomBytes)/2-t.Unsynced())
+// Room implements broker.Log.
+func (t *term) Room() int64 { return t.capacity().Room }
+
+// Headroom implements broker.HeadroomLog.
+func (t *term) Headroom() int64 { return t.capacity().Headroom }
+
+func (t *term) capacity() capacity {
+	unpaid := t.unpaid.Load() // first, so that a batch on its way into the journal counts twice rather than never
+	return t.node.space.ofCluster().less(unpaid)
 }
 
 // Flush implements server.Term.

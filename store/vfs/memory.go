@@ -44,6 +44,7 @@ type Memory struct {
 	dirs      map[string]*directory
 	capacity  int64
 	halted    bool
+	readable  bool // although it is halted
 	calls     int
 	intercept func(Call) error
 }
@@ -91,6 +92,13 @@ func (m *Memory) Halt() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.halted = true
+}
+
+// HaltWrites is Halt for a program that would panic at a failed read: open files can still be read.
+func (m *Memory) HaltWrites() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.halted, m.readable = true, true
 }
 
 // Lock implements [FS].
@@ -165,7 +173,7 @@ func (d *memoryDir) do(op Op, name string, effect func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.halted:
+	case m.halted && (op != OpRead || !m.readable):
 		err = ErrHalted
 	case !d.writable && op != OpOpen && op != OpRead:
 		err = fs.ErrPermission

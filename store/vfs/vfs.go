@@ -1,4 +1,4 @@
-// Package vfs is all that the journal asks of a file system: one flat,
+// Package vfs is all that the journal and Raft's log ask of a file system: one flat,
 // locked directory of files. [OS] is the real one, and [Memory] is one that
 // loses power, fills up and fails on demand.
 //
@@ -8,6 +8,7 @@ package vfs
 import (
 	"errors"
 	"io"
+	"syscall"
 )
 
 // ErrLocked means that another process, or another journal in this one, holds the directory.
@@ -24,6 +25,7 @@ type FS interface {
 // Dir is an open directory. Create, Rename and Remove may each be undone by a
 // power loss, in any combination, until Sync returns.
 type Dir interface {
+	// List returns the names of the files, sorted.
 	List() ([]string, error)
 	Open(name string) (File, error)
 	// Create makes an empty file, or empties an existing one.
@@ -56,4 +58,9 @@ func IsFull(err error) bool {
 		}
 	}
 	return false
+}
+
+// IsOutOfDescriptors reports whether err says that the process, or the system, may open no more files or sockets.
+func IsOutOfDescriptors(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
