@@ -147,8 +147,7 @@ func (t *run) applyToMembers(arguments []argument) {
 	for _, member := range t.Item.Array().Members() {
 		all.Append(&member)
 	}
-	v := all.Value()
-	t.applyTemplates(t.selectionOf(&v), t.mode, arguments)
+	t.applyTemplates(selectionOf(all.Value()), t.mode, arguments)
 }
 
 func (s *site) applyImports() instruction {

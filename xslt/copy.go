@@ -14,6 +14,9 @@ var optionalItem = expr.MustType("item()?")
 func (t *run) addCopy(n dom.Node, namespaces bool) {
 	var added bool
 	switch {
+	case n.Kind() == dom.Attribute:
+		t.addAttribute(n.Name(), n.Value())
+		return
 	case t.sheet.modern && n.Kind() == dom.Namespace:
 		added = t.out.StrictNamespace(dom.Binding{Prefix: n.Name().Local, URI: n.Value()})
 	case namespaces:

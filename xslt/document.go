@@ -215,7 +215,7 @@ func (t *run) read(file string) (root dom.Node, err error) {
 				return root, err
 			}
 		}
-		options, selfContained := dom.Options{Base: strings.Clone(file), Strip: t.sheet.stripper()}, true
+		options, selfContained := t.sheet.parseOptions(strings.Clone(file)), true
 		options.Load = func(name string) ([]byte, error) {
 			if selfContained = false; t.options.Load == nil {
 				return nil, errNoLoader

@@ -42,13 +42,15 @@ func (s *site) aliased(name *dom.Name, isAttribute bool) *dom.Name {
 // literalNamespaces returns the namespace nodes of a literal result element in XSLT 3.0.
 func (s *site) literalNamespaces() []dom.Binding {
 	return slices.DeleteFunc(s.node.InScope(nil), func(b dom.Binding) bool {
+		if alias, isAliased := s.aliases[b.URI]; isAliased {
+			return alias.URI != b.URI
+		}
 		for _, alias := range s.aliases {
 			if alias.URI == b.URI {
 				return false
 			}
 		}
-		_, isAliased := s.aliases[b.URI]
-		return isAliased || b.URI == xslSpace || slices.Contains(s.excluded, b.URI)
+		return b.URI == xslSpace || slices.Contains(s.excluded, b.URI)
 	})
 }
 
@@ -153,6 +155,8 @@ func (s *site) computedName() func(*run, dom.Node) *dom.Name {
 			return name.WithPrefix("xml")
 		case space == "" || name.Prefix == "xml" || name.Prefix == "xmlns":
 			return name.WithPrefix("")
+		case isAttribute && name.Prefix == "" && s.modern():
+			return name.WithPrefix(s.prefixOf(space))
 		}
 		return name
 	}
@@ -162,6 +166,16 @@ func (s *site) computedName() func(*run, dom.Node) *dom.Name {
 	}
 	nameText, spaceText := s.valueTemplate("name").Text(), space.Text()
 	return func(t *run, n dom.Node) *dom.Name { return expand(nameText(&t.Context, n), spaceText(&t.Context, n)) }
+}
+
+// prefixOf returns a prefix that the stylesheet has for a namespace here, or "".
+func (s *site) prefixOf(space string) string {
+	for _, b := range s.node.InScope(nil) {
+		if b.URI == space && b.Prefix != "" {
+			return b.Prefix
+		}
+	}
+	return ""
 }
 
 func (s *site) computedElement() instruction {

@@ -49,32 +49,37 @@ func (t *run) contextItem(n dom.Node) expr.Item {
 // or else items of any kind.
 type selection struct {
 	nodes []dom.Node
-	items []expr.Item
+	items *expr.Value
 }
 
 type selectionFunc func(t *run, n dom.Node) selection
 
-func (t *run) selectionOf(v *expr.Value) selection {
+func selectionOf(v expr.Value) selection {
 	if v.Type == expr.NodeSet {
 		return selection{nodes: v.Nodes}
 	}
-	return selection{items: v.Items(&t.Context)}
+	return selection{items: new(v)}
 }
 
-func (s *selection) len() int { return len(s.nodes) + len(s.items) }
+func (s *selection) len() int {
+	if s.items == nil {
+		return len(s.nodes)
+	}
+	return s.items.Len()
+}
 
 func (s *selection) at(i int) expr.Item {
 	if s.items == nil {
 		return expr.NodeItem(s.nodes[i])
 	}
-	return s.items[i]
+	return s.items.At(i)
 }
 
 // visit moves the focus to one item of a selection, and returns the item if it is a node.
 func (t *run) visit(s *selection, i int) dom.Node {
 	t.Position = i + 1
 	if s.items != nil {
-		return t.setCurrent(s.items[i])
+		return t.setCurrent(s.items.At(i))
 	}
 	t.Current = s.nodes[i]
 	return t.Current
@@ -95,10 +100,7 @@ func (s *site) selection(attribute, source string) selectionFunc {
 		return func(t *run, n dom.Node) selection { return selection{nodes: nodes(&t.Context, n)} }
 	}
 	value := e.Value()
-	return func(t *run, n dom.Node) selection {
-		v := value(&t.Context, n)
-		return t.selectionOf(&v)
-	}
+	return func(t *run, n dom.Node) selection { return selectionOf(value(&t.Context, n)) }
 }
 
 func (s *site) selected() selectionFunc { return s.selection("select", s.attribute("select")) }

@@ -27,7 +27,7 @@ func init() {
 		"copy-of":                (*site).copyOf,
 		"document":               (*site).document,
 		"element":                (*site).computedElement,
-		"fallback":               func(*site) instruction { return nothing },
+		"fallback":               (*site).unusedFallback,
 		"for-each":               (*site).forEach,
 		"for-each-group":         (*site).forEachGroup,
 		"fork":                   (*site).fork,
@@ -153,6 +153,14 @@ func (s *site) notAnInstruction() error {
 		version = "3.0"
 	}
 	return fmt.Errorf("%s is not an instruction of XSLT %s%s%s", s.tag(), version, s.versionHint(), suggestElement(s, instructions, "variable"))
+}
+
+// unusedFallback compiles an xsl:fallback whose parent is known, for its errors alone.
+func (s *site) unusedFallback() instruction {
+	if s.modern() {
+		s.content()
+	}
+	return nothing
 }
 
 // fallback compiles an unknown instruction, which fails only if it is reached

@@ -11,10 +11,20 @@ import (
 // literalText compiles text in the stylesheet, which expand-text makes a value template.
 func (s *site) literalText(text string, unescaped bool) instruction {
 	if s.expandText && strings.ContainsAny(text, "{}") {
-		computed := s.valueTemplateOf("", text).Text()
-		return func(t *run, n dom.Node) { t.emitText(computed(&t.Context, n), unescaped) }
+		return s.textNode(s.valueTemplateOf("", text).Text(), unescaped)
 	}
-	return func(t *run, _ dom.Node) { t.emitText(text, unescaped) }
+	if unescaped {
+		return s.textNode(constant(text).Text(), true)
+	}
+	return func(t *run, _ dom.Node) { t.emitText(text, false) }
+}
+
+// textNode compiles the output of a text node. In XSLT 3.0, only text on its way to the result can be unescaped.
+func (s *site) textNode(text expr.StringFunc, unescaped bool) instruction {
+	if unescaped && s.modern() {
+		return func(t *run, n dom.Node) { t.emitText(text(&t.Context, n), !t.temporary) }
+	}
+	return func(t *run, n dom.Node) { t.emitText(text(&t.Context, n), unescaped) }
 }
 
 func (s *site) text() instruction {
@@ -23,14 +33,13 @@ func (s *site) text() instruction {
 		if c.element.Exists() {
 			s.fail("%s can hold only text, not <%s>", s.tag(), c.element.Name().Qualified)
 		}
-		text = c.text
+		text += c.text
 	}
 	return s.literalText(text, s.yes("disable-output-escaping"))
 }
 
 func (s *site) valueOf() instruction {
-	text, unescaped := s.valueOfText(), s.yes("disable-output-escaping")
-	return func(t *run, n dom.Node) { t.emitText(text(&t.Context, n), unescaped) }
+	return s.textNode(s.valueOfText(), s.yes("disable-output-escaping"))
 }
 
 func (s *site) valueOfText() expr.StringFunc {
@@ -97,9 +106,18 @@ func (s *site) computedAttribute() instruction {
 		}
 		if t.receiver != nil {
 			t.emitLeaf(dom.Attribute, name, value)
-		} else if !t.out.Attribute(name, value) {
-			t.refuseLate(name)
+		} else {
+			t.addAttribute(name, value)
 		}
+	}
+}
+
+func (t *run) addAttribute(name *dom.Name, value string) {
+	if name.Prefix != "" && t.sheet.modern {
+		name = t.out.WithoutTakenPrefix(name)
+	}
+	if !t.out.Attribute(name, value) {
+		t.refuseLate(name)
 	}
 }
 

@@ -31,9 +31,11 @@ func (s *site) children() (children []child) {
 		switch {
 		case n.Kind() == dom.Text:
 			text.WriteString(n.Value())
-		case n.Kind() == dom.Element && s.includes(n):
+		case n.Kind() == dom.Element:
 			endText()
-			children = append(children, child{element: n})
+			if s.includes(n) {
+				children = append(children, child{element: n})
+			}
 		}
 	}
 	endText()

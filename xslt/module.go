@@ -69,12 +69,20 @@ func (c *compiler) readModules(file string, source []byte) (declarations []*site
 }
 
 // asksForXSLT3 reports whether a file holds a stylesheet module that says a version of 2.0 or more.
+// In a module that says 1.0, which does not allow it, the attribute counts on any element of XSLT.
 func asksForXSLT3(d *dom.Document) bool {
+	strict := false
 	for n := d.Root(); n.Exists(); n = n.Next() {
-		space := xslSpace
-		if n.Kind() == dom.Element && (isXSLT(n, "stylesheet") || isXSLT(n, "transform") || isXSLT(n, "package")) {
-			space = ""
-		} else if n.Parent() != d.Root() {
+		var space string
+		switch {
+		case n.Kind() != dom.Element:
+			continue
+		case isXSLT(n, "stylesheet") || isXSLT(n, "transform") || isXSLT(n, "package"):
+			version, _ := n.Attribute("", "version")
+			strict = expr.ParseNumber(version) == 1
+		case n.Parent() == d.Root():
+			space = xslSpace
+		case !strict || n.Name().Space != xslSpace || isXSLT(n, "output"):
 			continue
 		}
 		version, _ := n.Attribute(space, "version")
@@ -118,7 +126,7 @@ func (c *compiler) includeModule(m *module, root dom.Node) (imported, own []*sit
 			s.refuseText(n.Value())
 		}
 		s.statics = c.lastStatic
-		if n.Kind() != dom.Element || s.isUserData(n) || !s.includes(n) {
+		if n.Kind() != dom.Element || s.ignores(n) || !s.includes(n) {
 			continue
 		}
 		switch inner := s.enter(n); {
@@ -144,10 +152,14 @@ func (c *compiler) includeModule(m *module, root dom.Node) (imported, own []*sit
 	return imported, own
 }
 
-// isUserData reports whether XSLT 3.0 gives a top-level element, and its attributes, no meaning.
-func (c *compiler) isUserData(n dom.Node) bool {
-	space := n.Name().Space
-	return c.modern() && space != "" && space != xslSpace && space != functionSpace
+// ignores reports whether XSLT 3.0 gives a top-level element, and its attributes, no meaning.
+func (s *site) ignores(n dom.Node) bool {
+	name := n.Name()
+	if name.Space != xslSpace {
+		return s.modern() && name.Space != "" && name.Space != functionSpace
+	}
+	_, ownVersion := n.Attribute("", "version")
+	return s.modern() && s.lenient && !ownVersion && !s.hasElement(name.Local) && omitted[name.Local] == ""
 }
 
 func (s *site) checkRoot() {

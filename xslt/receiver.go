@@ -12,14 +12,14 @@ import (
 // receiver takes the output of content that does not go into a tree.
 type receiver interface {
 	// text takes a new text node.
-	text(t *run, s string)
+	text(t *run, s string, unescaped bool)
 	item(t *run, item expr.Item)
 }
 
 // emitText outputs a new text node.
 func (t *run) emitText(s string, unescaped bool) {
 	if t.receiver != nil {
-		t.receiver.text(t, s)
+		t.receiver.text(t, s, unescaped)
 		return
 	}
 	t.out.Text(s, unescaped)
@@ -109,12 +109,16 @@ type collector struct {
 	atomizes bool
 }
 
-func (c *collector) text(t *run, s string) {
-	if c.atomizes {
+func (c *collector) text(t *run, s string, unescaped bool) {
+	switch {
+	case c.atomizes:
 		c.items.Add(expr.Item{Atomic: xsd.NewUntyped(s)})
-		return
+	case unescaped:
+		t.Charge(dom.LeafBytes + len(s))
+		c.items.Add(expr.NodeItem(t.Adopt(dom.NewUnescapedText(s))))
+	default:
+		c.items.Add(t.newLeaf(dom.Text, nil, s))
 	}
-	c.items.Add(t.newLeaf(dom.Text, nil, s))
 }
 
 func (c *collector) item(_ *run, item expr.Item) { c.items.Add(item) }
@@ -153,7 +157,7 @@ func (j *joiner) add(t *run, s string, isText bool) {
 	j.started, j.afterText = true, isText
 }
 
-func (j *joiner) text(t *run, s string) { j.add(t, s, true) }
+func (j *joiner) text(t *run, s string, _ bool) { j.add(t, s, true) }
 
 func (j *joiner) item(t *run, item expr.Item) {
 	switch {

@@ -131,7 +131,7 @@ func (t *run) parseInput(document string) expr.Item {
 	if err != nil {
 		budget.Abort(dom.Locate(err, t.options.Name, 0))
 	}
-	options := dom.Options{Base: t.options.Name, Strip: t.sheet.stripper()}
+	options := t.sheet.parseOptions(t.options.Name)
 	if t.options.LoadEntities {
 		options.Load = dom.Loader(t.options.Load)
 	}
@@ -160,8 +160,8 @@ func (t *run) begin() {
 		t.call(t.sheet.templates[n], t.focusOn(t.input), nil)
 	case t.input.IsNode():
 		t.applyTemplates(selection{nodes: t.One(t.input.Node())}, t.mode, nil)
-	case t.input.Exists():
-		t.applyTemplates(selection{items: []expr.Item{t.input}}, t.mode, nil)
+	default:
+		t.applyTemplates(selectionOf(expr.ItemValue(t.input)), t.mode, nil)
 	}
 }
 
@@ -197,6 +197,7 @@ func (t *run) rollBack(to *checkpoint) {
 	t.pop(t.arguments[to.arguments:])
 	for ; t.capturing > to.capturing; t.capturing-- {
 		t.captures[t.capturing-1].Finish()
+		t.captures[t.capturing-1].writer.Abandon()
 	}
 }
 

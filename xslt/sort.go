@@ -117,8 +117,8 @@ func sorted(selected selectionFunc, sorts []*site) selectionFunc {
 		if items.items != nil {
 			t.Charge(items.len() * itemBytes)
 			ordered := make([]expr.Item, 0, items.len())
-			t.sort(keys, n, items.len(), visit, func(i int) { ordered = append(ordered, items.items[i]) })
-			return selection{items: ordered}
+			t.sort(keys, n, items.len(), visit, func(i int) { ordered = append(ordered, items.at(i)) })
+			return selectionOf(expr.SequenceValue(ordered))
 		}
 		ordered := t.Take()
 		t.sort(keys, n, items.len(), visit, func(i int) { ordered.Add(items.nodes[i]) })
@@ -132,10 +132,7 @@ func (s *site) performSort() instruction {
 		s.fail("%s needs at least one xsl:sort", s.tag())
 	}
 	value := s.selectOrContent(withoutFallbacks(rest), "XTSE1040").Value()
-	selected := sorted(func(t *run, n dom.Node) selection {
-		v := value(&t.Context, n)
-		return t.selectionOf(&v)
-	}, sorts)
+	selected := sorted(func(t *run, n dom.Node) selection { return selectionOf(value(&t.Context, n)) }, sorts)
 	return func(t *run, n dom.Node) {
 		items := selected(t, n)
 		for i := range items.len() {

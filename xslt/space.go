@@ -43,6 +43,11 @@ func (c *compiler) sortSpaceRules() {
 	})
 }
 
+// parseOptions returns the way to parse a source document.
+func (s *Stylesheet) parseOptions(file string) dom.Options {
+	return dom.Options{Base: file, Strip: s.stripper(), StripIgnorable: s.modern}
+}
+
 // stripper returns the choice of elements to strip, or nil if there is none.
 func (s *Stylesheet) stripper() func(*dom.Name) bool {
 	if len(s.spaceRules) == 0 {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
 // signature tells a function from the others.
@@ -114,26 +116,33 @@ func (t *run) callFunction(f *function, values []expr.ValueFunc, n dom.Node) exp
 type memo struct {
 	results map[string]expr.Value
 	// identities numbers the items that have been arguments, and keeps each alive.
-	identities map[any]int
+	identities map[identity]int
 }
 
-// atomicIdentity is equal for two atomic values only if no function can tell them apart.
-type atomicIdentity struct{ typeName, text, space string }
+// identity is equal for two items only if no function can tell them apart.
+type identity struct {
+	kind        xsd.Type
+	text, space string
+	position    int64
+	owner       unsafe.Pointer
+}
 
 func (m *memo) identify(t *run, item expr.Item) int {
-	var identity any = item
-	if item.IsAtomic() {
-		atom := atomicIdentity{typeName: item.Type().String(), text: item.String()}
-		if atom.typeName == "xs:QName" {
-			atom.space = item.Name().Space
-		}
-		identity = atom
+	id := identity{kind: item.Type()}
+	switch {
+	case !item.IsAtomic():
+		id.position, id.owner = item.Unpack()
+	case id.kind == xsd.QName:
+		id.text, id.space = item.String(), item.Name().Space
+	default:
+		id.text = item.String()
 	}
-	if _, known := m.identities[identity]; !known {
-		t.Keep(groupBytes + item.Bytes())
-		m.identities[identity] = len(m.identities)
+	if _, known := m.identities[id]; !known {
+		v := expr.ItemValue(item)
+		t.Keep(groupBytes + min(v.Bytes(), int(t.Scoped)))
+		m.identities[id] = len(m.identities)
 	}
-	return m.identities[identity]
+	return m.identities[id]
 }
 
 // memoized returns the result of the running function, from an earlier call if there was one.
@@ -142,7 +151,7 @@ func (t *run) memoized(f *function, arity int) expr.Value {
 		t.memos = map[*function]*memo{}
 	}
 	if t.memos[f] == nil {
-		t.memos[f] = &memo{results: map[string]expr.Value{}, identities: map[any]int{}}
+		t.memos[f] = &memo{results: map[string]expr.Value{}, identities: map[identity]int{}}
 	}
 	m := t.memos[f]
 	var spelling []byte

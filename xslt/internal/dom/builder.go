@@ -214,6 +214,13 @@ func (b *Builder) ParentlessElement() *Document {
 	return d
 }
 
+// NewUnescapedText is NewLeaf for text that is made with output escaping disabled.
+func NewUnescapedText(value string) *Document {
+	d := NewLeaf(Text, nil, value)
+	d.records[0].unescaped = true
+	return d
+}
+
 // LeafBytes estimates the memory of a document from NewLeaf, apart from its text.
 const LeafBytes = 320
 

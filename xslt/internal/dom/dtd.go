@@ -19,6 +19,7 @@ var (
 type dtd struct {
 	general, parameter map[string]*entity
 	attributes         map[string]*attributeList // by element
+	elementOnly        map[string]bool           // filled only for Options.StripIgnorable
 	// unread says why some of the declarations could not be read.
 	unread                   error
 	expanded, allowed, depth int
@@ -39,7 +40,8 @@ var attributeRoles = map[string]attributeRole{"ID": idRole, "IDREF": referenceRo
 func (p *Parser) doctype(s *xmlscan.Scanner) {
 	p.dtd = &dtd{
 		general: map[string]*entity{}, parameter: map[string]*entity{}, attributes: map[string]*attributeList{},
-		allowed: expansionBytes + expansionFactor*len(p.builder.doc.source),
+		elementOnly: map[string]bool{},
+		allowed:     expansionBytes + expansionFactor*len(p.builder.doc.source),
 	}
 	r := dtdReader{p: p, rest: string(xmlscan.NormalizeLineEnds(nil, s.Raw)), base: p.options.Base}
 	r.declarations()
@@ -48,6 +50,9 @@ func (p *Parser) doctype(s *xmlscan.Scanner) {
 			r.push(&entity{name: a.Raw, system: a.Raw, base: p.options.Base, external: true})
 			r.declarations()
 		}
+	}
+	if len(p.dtd.elementOnly) > 0 && p.options.Strip == nil {
+		p.options.Strip = func(*Name) bool { return false } // turns on the tracking of open elements
 	}
 }
 
@@ -192,6 +197,8 @@ func (r *dtdReader) declarations() {
 			r.entity()
 		case r.accept("<!ATTLIST"):
 			r.attributeList()
+		case r.p.options.StripIgnorable && r.accept("<!ELEMENT"):
+			r.element()
 		case r.accept("<!ELEMENT"), r.accept("<!NOTATION"):
 			r.skipPast(">")
 		case r.accept("<!["):
@@ -216,6 +223,16 @@ func (r *dtdReader) section() (included bool) {
 		depth += strings.Count(r.until("]]>"), "<![")
 	}
 	return included
+}
+
+func (r *dtdReader) element() {
+	const declarationBytes = 64
+	name := r.name()
+	if r.accept("(") && !r.accept("#PCDATA") {
+		r.p.budget.Keep(declarationBytes)
+		r.p.dtd.elementOnly[name] = true
+	}
+	r.skipPast(">")
 }
 
 func (r *dtdReader) entity() {

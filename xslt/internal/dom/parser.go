@@ -17,6 +17,8 @@ type Options struct {
 	Load Loader
 	// Strip, if set, picks the elements that lose their white-space-only text.
 	Strip func(*Name) bool
+	// StripIgnorable drops the white space in elements that a DTD allows no text in.
+	StripIgnorable bool
 	// Lines records the line of each node.
 	Lines bool
 }
@@ -205,7 +207,7 @@ func (p *Parser) startTag(s *xmlscan.Scanner) {
 	}
 	b.endAttributes()
 	if p.options.Strip != nil {
-		p.pushSpaceRule(name.strip, len(attrs) > 0)
+		p.pushSpaceRule(name.strip, p.dtd != nil && p.dtd.elementOnly[s.Name], len(attrs) > 0)
 	}
 	if s != &p.scanner {
 		return
@@ -220,14 +222,14 @@ func (p *Parser) startTag(s *xmlscan.Scanner) {
 	}
 }
 
-func (p *Parser) pushSpaceRule(strip, hasAttributes bool) {
+func (p *Parser) pushSpaceRule(strip, ignorable, hasAttributes bool) {
 	preserve := p.spaces[len(p.spaces)-1].preserve
 	if hasAttributes {
 		if value, found := (Node{doc: &p.builder.doc, index: p.builder.open}).Attribute(XMLSpace, "space"); found {
 			preserve = value == "preserve" || preserve && value != "default"
 		}
 	}
-	p.spaces = append(p.spaces, spaceRule{preserve, strip && !preserve})
+	p.spaces = append(p.spaces, spaceRule{preserve, strip && !preserve || ignorable})
 }
 
 func (p *Parser) declare(scope int32, prefix, uri string) int32 {

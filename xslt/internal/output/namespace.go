@@ -42,6 +42,15 @@ func (w *Writer) StrictNamespace(b dom.Binding) bool {
 	return w.Namespace(b)
 }
 
+// WithoutTakenPrefix returns an attribute's name without its prefix, if the element
+// has a namespace node that binds the prefix otherwise. The attribute then gets another.
+func (w *Writer) WithoutTakenPrefix(name *dom.Name) *dom.Name {
+	if uri, given := w.ownNamespace(name.Prefix); given && uri != name.Space {
+		return name.WithPrefix("")
+	}
+	return name
+}
+
 // ownNamespace returns the pending element's own namespace node for a prefix.
 func (w *Writer) ownNamespace(prefix string) (uri string, found bool) {
 	for _, list := range [...][]dom.Binding{w.listed, w.added} {

@@ -62,6 +62,12 @@ func (w *Writer) Release() {
 	w.listed, w.added = nil, nil
 }
 
+// Abandon gives back the memory of a start tag that an error left unfinished.
+func (w *Writer) Abandon() {
+	w.budget.Keep(-w.attrBytes)
+	w.attrBytes = 0
+}
+
 // Start opens an element.
 func (w *Writer) Start(name *dom.Name) {
 	w.flush()
