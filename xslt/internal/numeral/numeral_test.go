@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/errcode"
@@ -126,4 +127,27 @@ func TestDatePictures(t *testing.T) {
 	if err := errcode.Try(func() { moment.Format(b, "[H]") }); err == nil || errcode.Of(err).Local != "FOFD1350" {
 		t.Errorf("the hour of a date gives %v", err)
 	}
+}
+
+func FuzzPicturesNeverFailInside(f *testing.F) {
+	for _, picture := range []string{"#,##0.0#e00;(0%)", "0'000;o(x)t", "[Y0001]-[MNn,3-3] [f01,2-*] [z0:00t] [Dwo]"} {
+		f.Add(picture, 1234.5)
+	}
+	f.Fuzz(func(t *testing.T, picture string, number float64) {
+		b := started(t)
+		err := budget.Catch(func() {
+			if p, err := DefaultDecimalFormat.ParseNumberPicture(picture); err == nil {
+				p.Format(b, xsd.NewDouble(number))
+			}
+			integer := xsd.Cast(b, xsd.NewDouble(number), xsd.Integer)
+			if p, err := ParseIntegerPicture(picture); err == nil {
+				p.Format(integer)
+			}
+			ParseFormat(picture).WriteIntegers([]xsd.Atomic{integer, integer}, Style{Ordinal: true}, func(string) {})
+			Moment{Value: xsd.NewDateTime(time.Unix(int64(number)%1e12, 5e8).UTC())}.Format(b, picture)
+		})
+		if errors.Is(err, budget.ErrInternal) {
+			t.Error(err)
+		}
+	})
 }

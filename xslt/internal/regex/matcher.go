@@ -108,6 +108,10 @@ func (m *matcher) search(from int) bool {
 			m.registers[0], m.registers[1] = start, end
 			return true
 		}
+		// A pattern such as \s+$ that fails at the start of a run fails all through the run.
+		if first := &m.re.program[0]; first.op == opClass && first.max == unbounded {
+			start, _ = m.take(first.class, start, unbounded)
+		}
 		if start == len(m.text) {
 			break
 		}

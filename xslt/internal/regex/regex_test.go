@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 )
@@ -83,7 +84,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 		return pick("a", "b", "é", ".", "[ab]", "[^a]")
 	}
 	x, y := randomPattern(r, depth-1), randomPattern(r, r.IntN(depth))
-	return pick(x+y, "("+x+"|"+y+")", y+"(?:"+x+")"+pick("*", "+", "?", "{2}", "{1,3}")+pick("", "?"))
+	return pick(x+y, pick("[ab]+", ".*", "a{2,}?")+x, "("+x+"|"+y+")", y+"(?:"+x+")"+pick("*", "+", "?", "{2}", "{1,3}")+pick("", "?"))
 }
 
 func TestAgreesWithGoOnTheCommonSyntax(t *testing.T) {
@@ -111,6 +112,45 @@ func TestNestedRepeatsDoNotTakeExponentialTime(t *testing.T) {
 			t.Errorf("%s gives the wrong answer", pattern)
 		}
 	}
+}
+
+func TestALongRunIsNotScannedFromEachOfItsCharacters(t *testing.T) {
+	b, text := started(t, context.Background(), 0), strings.Repeat(" ", 1<<20)+"x "
+	for match := range Cached(b, `\s+$`, "").All(b, text) {
+		text = text[match[0]:]
+	}
+	if text != " " {
+		t.Errorf("the match has %d bytes", len(text))
+	}
+}
+
+func FuzzCompileAndMatch(f *testing.F) {
+	f.Add(`^(a|[b-d-[c]]+?){2,3}\1\p{Lu}*$`, "im", "abdbd\nÉ")
+	f.Add(`(?: \s* | (é) )+ \.`, "xs", " é .")
+	f.Fuzz(func(t *testing.T, pattern, flags, text string) {
+		re, invalid := Compile(pattern, flags)
+		if invalid != nil {
+			return
+		}
+		var b budget.Budget
+		b.Start(context.Background(), 1<<20, time.Second)
+		defer b.Stop()
+		err := budget.Catch(func() {
+			end := 0
+			for match := range re.All(&b, text) {
+				if match[0] < end || match[1] < match[0] || match[1] > len(text) {
+					t.Errorf("a match is %v, after one that ended at %d", match, end)
+				}
+				end = match[1]
+			}
+			if re.Match(&b, "") != re.MatchesEmpty() {
+				t.Error("MatchesEmpty is wrong")
+			}
+		})
+		if err != nil && !errors.Is(err, budget.ErrLimit) {
+			t.Error(err)
+		}
+	})
 }
 
 func TestAMatchObeysTheBudget(t *testing.T) {

@@ -293,3 +293,21 @@ func TestLargeNumbersCountAgainstTheBudget(t *testing.T) {
 		t.Errorf("a thousand sums give %v", err)
 	}
 }
+
+func FuzzAValueSurvivesItsOwnString(f *testing.F) {
+	for _, s := range []string{"-12.50", "1e-7", "-P1Y2DT3.5S", "-0001-02-28T24:00:00+14:00", "--02-29", "QUJD", "10:00:00.5Z"} {
+		f.Add(s)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		b := started(t, 0)
+		for to := UntypedAtomic; to < QName; to++ {
+			first, valid := TryCast(b, NewString(s), to)
+			if !valid {
+				continue
+			}
+			if second, valid := TryCast(b, NewString(first.String()), to); !valid || !Equal(first, second, nil) || first.MapKey() != second.MapKey() {
+				t.Errorf("the %s %q is written as %q, which is another value", to, s, first)
+			}
+		}
+	})
+}
