@@ -8,7 +8,6 @@ import (
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/errcode"
 	"github.com/wompmq/womp/xslt/internal/numeral"
-	"github.com/wompmq/womp/xslt/internal/output"
 )
 
 // compiler holds a stylesheet's names. Nothing in it changes once Compile has
@@ -28,6 +27,7 @@ type compiler struct {
 	rules          []declaredRule
 	definitions    map[string]*definition
 	conflicts      []*definition
+	outputs        outputs
 
 	staticParams    map[string]string
 	staticRun       *run
@@ -39,8 +39,8 @@ func newCompiler(options CompileOptions) *compiler {
 	return &compiler{
 		loader: loader{load: options.Load, parsed: map[string]*dom.Document{}, asked: map[string]bool{}},
 		sheet: &Stylesheet{
-			output: output.Settings{XSLT1: true},
-			modes:  map[name]*mode{}, templates: map[name]*template{}, keys: map[name]*key{}, sources: map[string]string{},
+			accumulators: map[name]*accumulator{},
+			modes:        map[name]*mode{}, templates: map[name]*template{}, keys: map[name]*key{}, sources: map[string]string{},
 		},
 		variables: map[name]*global{}, functions: map[signature]*function{}, exsltFunctions: map[name]*template{},
 		attributeSets: map[name]*attributeSet{}, decimalFormats: map[name]*numeral.DecimalFormat{},
@@ -80,7 +80,9 @@ var declarations map[string]func(*site) (later func())
 
 func init() {
 	declarations = map[string]func(*site) (later func()){
+		"accumulator":         (*site).declareAccumulator,
 		"attribute-set":       (*site).declareAttributeSet,
+		"character-map":       (*site).declareCharacterMap,
 		"decimal-format":      (*site).declareDecimalFormat,
 		"function":            (*site).declareFunction,
 		"global-context-item": (*site).declareGlobalContextItem,
@@ -104,6 +106,7 @@ func (c *compiler) compile(file string, source []byte) {
 		work = append(work, s.declare())
 	}
 	c.refuseConflicts()
+	c.finishOutputs()
 	for _, later := range work {
 		if later != nil {
 			later()

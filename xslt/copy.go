@@ -68,6 +68,14 @@ func (t *run) emitCopy(item expr.Item, namespaces bool, baseURI string) {
 func (s *site) copyOf() instruction {
 	s.mustBeEmpty()
 	value, namespaces := s.expression("select").Value(), !s.no("copy-namespaces")
+	if s.modern() && s.yes("copy-accumulators") {
+		return func(t *run, n dom.Node) {
+			v := value(&t.Context, n)
+			for item := range v.All() {
+				t.emitItem(t.noteCopy(t.copyOf(item, namespaces, s.baseURI), item))
+			}
+		}
+	}
 	if s.modern() {
 		return func(t *run, n dom.Node) {
 			v := value(&t.Context, n)

@@ -131,6 +131,7 @@ func (s *site) docAvailable(args []*expr.Expr) *expr.Expr {
 
 // sourceDocument reads the whole document, which gives the same result as streaming it.
 func (s *site) sourceDocument() instruction {
+	s.usedAccumulators()
 	href, content := s.valueTemplate("href").Text(), s.content()
 	return func(t *run, n dom.Node) {
 		uri := dom.ResolveURI(dom.Trim(href(&t.Context, n)), s.baseURI)

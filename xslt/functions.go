@@ -69,6 +69,11 @@ func init() {
 	addFunction("fn:current() as item()", (*site).currentFunction)
 	addFunction("fn:current-group() as item()*", (*site).currentGroup)
 	addFunction("fn:current-grouping-key() as xs:anyAtomicType*", (*site).currentGroupingKey)
+	addFunction("fn:current-merge-group() as item()*", (*site).currentMergeGroup)
+	addFunction("fn:current-merge-group($source as xs:string) as item()*", (*site).currentMergeGroup)
+	addFunction("fn:current-merge-key() as xs:anyAtomicType*", (*site).currentMergeKey)
+	addFunction("fn:accumulator-before($name as xs:string) as item()*", accumulatorFunction(false))
+	addFunction("fn:accumulator-after($name as xs:string) as item()*", accumulatorFunction(true))
 	addFunction("fn:regex-group($n as xs:integer) as xs:string", (*site).regexGroup)
 	addFunction("fn:current-output-uri() as xs:anyURI?", func(*site, []*expr.Expr) *expr.Expr { return expr.OfConstant(expr.Empty) })
 	addFunction("fn:key($name as xs:string, $value as item()*) as node()*", (*site).keyFunction)
@@ -177,7 +182,7 @@ func (s *site) currentFunction([]*expr.Expr) *expr.Expr {
 	}).Using(expr.UsesCurrent)
 }
 
-// eachItem compiles a function that maps each item of its argument to another.
+// eachItem compiles a function that copies each item of its argument.
 func eachItem(f func(*run, expr.Item) expr.Item) callCompiler {
 	return func(_ *site, args []*expr.Expr) *expr.Expr {
 		input := args[0].Value()
@@ -185,7 +190,7 @@ func eachItem(f func(*run, expr.Item) expr.Item) callCompiler {
 			v, out := input(c, n), c.NewBuilder()
 			for item := range v.All() {
 				c.Tick()
-				out.Add(f(runOf(c), item))
+				out.Add(runOf(c).noteCopy(f(runOf(c), item), item))
 			}
 			return out.Value()
 		})

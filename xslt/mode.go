@@ -35,6 +35,8 @@ type mode struct {
 	byKind   [8][]*rule // the rules that want no name
 	forItems []*rule    // the rules that may match what is not a node
 
+	accumulators []*accumulator // those that apply to the input, in the initial mode
+
 	onNoMatch                        string
 	failsOnMultiple, warnsOnMultiple bool
 	warnsOnNoMatch, typed            bool
@@ -122,7 +124,7 @@ func (s *site) declareMode() func() {
 	}
 	set("streamable", fmt.Sprint(s.yes("streamable")))
 	set("visibility", dom.Trim(s.attribute("visibility")))
-	return nil
+	return s.declareModeAccumulators(m)
 }
 
 // indexRules gives each mode its rules, once all modes are known.

@@ -58,6 +58,11 @@ type state struct {
 	documents map[string]openedDocument
 	counters  map[*counter]*tally
 	memos     map[*function]*memo
+	explicit  *explicitResult
+
+	initialMode   *mode // nil if the transformation starts with a named template
+	accumulations map[accumulationKey]*accumulation
+	copies        map[*dom.Document]copiedNode
 }
 
 // surroundings is what an instruction takes over from those around it, and from
@@ -74,6 +79,7 @@ type surroundings struct {
 	mode     *mode
 	tunnel   []argument
 	group    *group
+	merged   *mergeGroup
 	captured *capturedGroups
 	loop     *loop
 	result   *functionResult
@@ -117,13 +123,12 @@ func (t *run) finish() {
 func runOf(c *expr.Context) *run { return c.Host.(*run) }
 
 func (t *run) transform(w io.Writer, document string) {
-	if document != "" || t.options.InitialTemplate == "" {
+	if t.options.JSON {
+		t.input = t.parseJSON(document)
+	} else if document != "" || t.options.InitialTemplate == "" {
 		t.input = t.parseInput(document)
 	}
-	t.serializer.Reset(w, &t.sheet.output, t.options.Embedded, &t.Budget)
-	t.writer.Reset(&t.serializer, &t.Budget)
-	t.begin()
-	t.serializer.Close()
+	t.writeResult(w)
 }
 
 func (t *run) parseInput(document string) expr.Item {
@@ -158,10 +163,11 @@ func (t *run) begin() {
 			t.sheet.raise("XTDE0040", "the stylesheet has no template %q%s", n, suggest(n, t.sheet.templates))
 		}
 		t.call(t.sheet.templates[n], t.focusOn(t.input), nil)
-	case t.input.IsNode():
-		t.applyTemplates(selection{nodes: t.One(t.input.Node())}, t.mode, nil)
+	case t.options.JSON:
+		t.beginWithJSON()
 	default:
-		t.applyTemplates(selectionOf(expr.ItemValue(t.input)), t.mode, nil)
+		t.initialMode = t.mode
+		t.applyTemplates(selection{nodes: t.One(t.input.Node())}, t.mode, nil)
 	}
 }
 

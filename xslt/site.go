@@ -35,14 +35,15 @@ type site struct {
 	collation    *collation.Collation
 	defaultMode  name
 
-	frame      *frame
-	locals     *local
-	statics    *staticVariable // those that are declared before this element
-	isStatic   bool            // expressions are evaluated while the stylesheet is compiled
-	inFunction bool            // func:result is allowed
-	inPattern  bool
-	noVariable string     // the attribute being compiled, if it may not refer to one
-	tailOf     *iteration // the xsl:iterate in whose tail position this element is
+	frame         *frame
+	locals        *local
+	statics       *staticVariable // those that are declared before this element
+	isStatic      bool            // expressions are evaluated while the stylesheet is compiled
+	inFunction    bool            // func:result is allowed
+	inPattern     bool
+	inMergeAction bool
+	noVariable    string     // the attribute being compiled, if it may not refer to one
+	tailOf        *iteration // the xsl:iterate in whose tail position this element is
 }
 
 // enter returns the site of an element within s.

@@ -70,6 +70,7 @@ type Stylesheet struct {
 	globals                  []*global
 	checkedParams            []*global // those that are required or static
 	keys                     map[name]*key
+	accumulators             map[name]*accumulator
 	spaceRules               []spaceRule
 	places                   []place           // by the number that an instruction has
 	sources                  map[string]string // the text of each module, for document()
@@ -100,6 +101,11 @@ type Options struct {
 	// InitialMode, if set, names the mode to start in.
 	InitialMode string
 
+	// JSON says that the document is JSON, which needs a stylesheet that TakesJSON.
+	// The input is then what parse-json() returns. It goes to the template rule
+	// that matches it, or else to xsl:initial-template.
+	JSON bool
+
 	// Name is the document's file name, for errors and for relative references.
 	Name string
 	// Load reads what document(), doc() and unparsed-text() refer to. If it is nil, nothing is read.
@@ -127,7 +133,7 @@ type Options struct {
 
 // Result describes the output of a transformation.
 type Result struct {
-	// Method is "xml", "html" or "text".
+	// Method is "xml", "html" or "text", or in XSLT 3.0 also "xhtml", "json" or "adaptive".
 	Method    string
 	MediaType string
 	Encoding  string

@@ -109,6 +109,9 @@ type entitySpan struct {
 // Root returns the topmost node, which may be of any kind in a constructed tree.
 func (d *Document) Root() Node { return Node{doc: d} }
 
+// Len returns the number of nodes, apart from namespace nodes.
+func (d *Document) Len() int { return len(d.records) }
+
 // Bytes estimates the memory that d holds.
 func (d *Document) Bytes() int { return len(d.records)*recordBytes + len(d.source) + len(d.extra) }
 

@@ -67,7 +67,7 @@ func (s *Serializer) mapsToQuote(value string) bool {
 // holdText keeps text back until the text node is complete, since a character
 // may combine with one that a later event brings.
 func (s *Serializer) holdText(text string) {
-	s.budget.Keep(len(text))
+	s.keep(len(text))
 	s.held = append(s.held, text...)
 }
 
@@ -82,5 +82,5 @@ func (s *Serializer) writeHeld() {
 	text := string(s.held)
 	s.held = s.held[:0]
 	s.text(text, false)
-	s.budget.Keep(-len(text))
+	s.keep(-len(text))
 }

@@ -13,6 +13,8 @@ import (
 type Charset struct {
 	label    string
 	encoding encoding.Encoding
+	// nominal says that the output stays UTF-8, but holds only characters that the encoding has.
+	nominal bool
 }
 
 // LookUpCharset finds an encoding by name. An unknown one gives UTF-8.
@@ -27,11 +29,11 @@ func LookUpCharset(label string) (c Charset, known bool) {
 		name = "US-ASCII"
 	}
 	if e, err := ianaindex.IANA.Encoding(name); err == nil && e != nil {
-		return Charset{label, e}, true
+		return Charset{label: label, encoding: e}, true
 	}
 	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
 		canonical, _ := htmlindex.Name(e)
-		return Charset{canonical, e}, true
+		return Charset{label: canonical, encoding: e}, true
 	}
 	return Charset{}, false
 }
@@ -47,7 +49,7 @@ func (c Charset) Name() string {
 // withMark applies the parameter byte-order-mark. It returns the encoding to
 // use, and whether the serializer has to write the mark as a character.
 func (c Charset) withMark(parameter string) (Charset, bool) {
-	if parameter == "" {
+	if parameter == "" || c.nominal {
 		return c, false // the encoder of UTF-16 writes a mark by itself
 	}
 	if strings.EqualFold(c.label, "UTF-16") {

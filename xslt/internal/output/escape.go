@@ -26,6 +26,7 @@ type controlRule uint8
 const (
 	controlsAsTheyAre controlRule = iota
 	controlsInXML                 // are character references
+	controlsInJSON                // are escape sequences, as are the characters that the encoding lacks
 	controlsInHTML4               // are an error; a no-break space is an entity
 	controlsInHTML5               // are character references; a no-break space is an entity
 )
@@ -122,6 +123,8 @@ func (s *stream) escapeRunes(text string, e *escapes) {
 		switch {
 		case r < 0x7F && e.special[r]:
 			s.put(e.replacement[r])
+		case e.controls == controlsInJSON && (isControl(r) || !s.encodes(r)):
+			s.buf = AppendJSONEscape(s.buf, r)
 		case e.controls == controlsInHTML4 && r >= 0x7F && r <= 0x9F:
 			errcode.Raise("SERE0014", "HTML 4 has no control character %U", r)
 		case e.controls != controlsAsTheyAre && isControl(r):

@@ -32,9 +32,6 @@ func (o *Settings) Read(element dom.Node) {
 		case name.Space == ParameterSpace && name.Local == "use-character-maps":
 			o.readCharacterMap(child)
 		case name.Space == ParameterSpace && slices.Contains(Parameters, name.Local):
-			if list := o.nameList(name.Local); list != nil {
-				*list = nil
-			}
 			resolve := func(qualified string) *dom.Name { return ElementName(qualified, child, "SEPM0017") }
 			o.Set(name.Local, parameterAttributes(child, "value")[0], resolve, "SEPM0017")
 		default:

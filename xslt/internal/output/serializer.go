@@ -124,7 +124,7 @@ func (s *Serializer) methodFor(root *dom.Name) string {
 
 func (s *Serializer) postpone(bytes int, event func()) {
 	const eventBytes = 64
-	s.budget.Keep(bytes + eventBytes)
+	s.keep(bytes + eventBytes)
 	s.early = append(s.early, event)
 }
 
@@ -139,7 +139,7 @@ func (s *Serializer) Close() {
 	s.endText()
 	s.endData()
 	root := &s.levels[0]
-	if !s.embedded && root.children > 0 && root.last != textChild && (s.settings.XSLT1 || s.indent && !root.mixed) {
+	if !s.embedded && !s.charset.nominal && root.children > 0 && root.last != textChild && (s.settings.XSLT1 || s.indent && !root.mixed) {
 		s.put("\n")
 	}
 	s.close()
@@ -189,7 +189,7 @@ func (s *Serializer) content() *level {
 // mix notes that white space would show in the innermost element, and withdraws the line breaks there.
 func (s *Serializer) mix() {
 	if parent := &s.levels[len(s.levels)-1]; s.indent && s.nested && !parent.mixed {
-		s.budget.Keep(-breakBytes * (len(s.breaks) - parent.firstBreak))
+		s.keep(-breakBytes * (len(s.breaks) - parent.firstBreak))
 		s.breaks, parent.mixed = s.breaks[:parent.firstBreak], true
 	}
 }

@@ -170,10 +170,15 @@ func isDecimal(s string) bool {
 // TakesItems reports whether the result is serialized as a sequence of items,
 // rather than built as a tree.
 func (o *Settings) TakesItems() bool {
-	if o.BuildTree != "" {
-		return o.BuildTree == "no"
+	if o.Streams() {
+		return false
 	}
-	return o.Method == JSON || o.Method == Adaptive
+	return o.BuildTree != "yes" || o.Method != JSON && o.Method != Adaptive
+}
+
+// Streams reports whether the result can be serialized event by event, as it is made.
+func (o *Settings) Streams() bool {
+	return o.Method != JSON && o.Method != Adaptive && o.ItemSeparator == nil && o.BuildTree != "no"
 }
 
 // Check aborts if the parameters contradict each other under an output method.

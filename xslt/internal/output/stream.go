@@ -16,6 +16,7 @@ type stream struct {
 	to      io.Writer
 	budget  *budget.Budget
 	counted int // of buf
+	kept    int // all that this stream has counted against the budget
 
 	// strict is false for XSLT 1.0, whose errors have no codes and whose references are decimal.
 	strict bool
@@ -42,11 +43,19 @@ const (
 
 func (s *stream) reset(to io.Writer, charset Charset, b *budget.Budget) {
 	*s = stream{buf: s.buf[:0], breaks: s.breaks[:0], to: to, budget: b, charset: charset}
-	if charset.encoding != nil {
+	if charset.encoding == nil {
+		return
+	}
+	s.repertoire = &repertoire{charset.encoding.NewEncoder(), map[rune]bool{}}
+	if !charset.nominal {
 		s.encoder = transform.NewWriter(to, charset.encoding.NewEncoder())
 		s.to = s.encoder
-		s.repertoire = &repertoire{charset.encoding.NewEncoder(), map[rune]bool{}}
 	}
+}
+
+func (s *stream) keep(bytes int) {
+	s.kept += bytes
+	s.budget.Keep(bytes)
 }
 
 func (s *stream) put(text string) { s.buf = append(s.buf, text...) }
@@ -60,7 +69,7 @@ func (s *stream) spill() {
 
 func (s *stream) drain() {
 	s.budget.Tick()
-	s.budget.Keep(len(s.buf) - s.counted)
+	s.keep(len(s.buf) - s.counted)
 	if s.counted = len(s.buf); !s.indent {
 		s.write(s.buf)
 		s.buf, s.counted = s.buf[:0], 0
@@ -74,7 +83,7 @@ func (s *stream) write(p []byte) {
 }
 
 func (s *stream) breakLine(depth int) {
-	s.budget.Keep(breakBytes)
+	s.keep(breakBytes)
 	s.breaks = append(s.breaks, lineBreak{len(s.buf), min(depth, deepestShown)})
 }
 
@@ -96,7 +105,7 @@ func (s *stream) writeIndented() {
 		if b.depth == withdrawn {
 			continue
 		}
-		s.budget.Keep(1 + 2*b.depth - breakBytes)
+		s.keep(1 + 2*b.depth - breakBytes)
 		chunk = append(append(chunk, s.buf[done:b.offset]...), indentation[:1+2*b.depth]...)
 		if done = b.offset; len(chunk) >= chunkBytes {
 			s.write(chunk)
