@@ -22,11 +22,13 @@ func xsltCommand() *cli.Command {
 		Name:      "xslt",
 		Usage:     "try a rule on a document, with no server",
 		UsageText: "womp xslt STYLESHEET [DOCUMENT] [FLAGS]",
-		Description: `Applies an XSLT 1.0 stylesheet to a document, or to standard input, and prints
-the result. Unlike the server, it reads any local file that they refer to.
+		Description: `Applies an XSLT stylesheet to an XML or JSON document, or to standard input,
+and prints the result. Unlike the server, it reads any local file that they
+refer to.
 
 Examples:
   womp xslt rules/sortinvoice.xsl order.xml
+  womp xslt rules/json-to-orders.xsl order.json
   womp get orders | womp xslt rules/bigorders.xsl --param min=10`,
 		Flags: []cli.Flag{
 			paramFlag(),
@@ -63,6 +65,7 @@ func tryRule(c *cli.Context) error {
 		Message: func(text string) { fmt.Fprintln(c.App.ErrWriter, printableLines(text)) },
 		Warning: func(err *xslt.Error) { fmt.Fprintln(c.App.ErrWriter, "womp: warning:", printable(err.Error())) },
 	}
+	options.JSON = rules.ReadsAsJSON(sheet, document, contentTypeOf(name))
 	for _, pair := range c.StringSlice("param") {
 		name, value, _ := strings.Cut(pair, "=")
 		options.Params[name] = value
@@ -77,6 +80,14 @@ func tryRule(c *cli.Context) error {
 	}
 	_, err = out.WriteTo(c.App.Writer)
 	return err
+}
+
+// contentTypeOf stands in for a message's content type, which a file does not have.
+func contentTypeOf(file string) string {
+	if strings.EqualFold(filepath.Ext(file), ".json") {
+		return "application/json"
+	}
+	return ""
 }
 
 func readLocal(name string) ([]byte, error) { return os.ReadFile(filepath.FromSlash(name)) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"mime"
 	"strings"
 	"time"
 
@@ -44,6 +45,16 @@ func (l Limits) Transform(ctx context.Context, sheet *xslt.Stylesheet, w io.Writ
 	return result, err
 }
 
+// ReadsAsJSON reports whether a stylesheet gets a body as parsed JSON. An object
+// or an array shows what it is; any other value needs a content type that says so.
+func ReadsAsJSON(sheet *xslt.Stylesheet, body, contentType string) bool {
+	if !sheet.TakesJSON() || strings.HasPrefix(body, "<") {
+		return false
+	}
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	return xslt.IsJSON(body) || mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
+}
+
 // Apply replaces the message's body and content type with the rule's output.
 // After a failure the message is as it was.
 func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) *protocol.Error {
@@ -55,7 +66,7 @@ func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol
 	switch {
 	case result.WellFormed:
 		m.BodyKind = protocol.BodyXML
-	case result.Method == "xml":
+	case result.Method == "xml" || result.Method == "xhtml":
 		readAsPayload(m)
 	}
 	return nil
@@ -64,6 +75,7 @@ func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol
 // run returns the rule's output for a message.
 func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) (string, xslt.Result, error) {
 	options := xslt.Options{Name: "the body", Load: r.load, Embedded: true}
+	options.JSON = ReadsAsJSON(r.sheet, m.Body, m.ContentType)
 	if len(params) > 0 {
 		options.Params = make(map[string]string, len(params))
 		for _, p := range params {
