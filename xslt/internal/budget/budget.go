@@ -79,6 +79,7 @@ type Budget struct {
 	Reclaim func()
 
 	kept, limit int64
+	spared      int64 // the part of kept that Spare counted
 	ctx         context.Context
 	alarm       *alarm
 	clock       workClock
@@ -160,6 +161,17 @@ func (b *Budget) Keep(n int) {
 	if n > 0 && b.Scoped+b.kept > b.limit {
 		b.overdrawn()
 	}
+}
+
+// Spare counts n kept bytes for something that only saves time, such as an index,
+// and reports whether there was room. All such things share an eighth of the limit.
+func (b *Budget) Spare(n int) bool {
+	if b.spared+int64(n) > b.limit/8 || b.Scoped+b.kept+int64(n) > b.limit/2 {
+		return false
+	}
+	b.spared += int64(n)
+	b.kept += int64(n)
+	return true
 }
 
 func (b *Budget) overdrawn() {

@@ -91,6 +91,20 @@ func Descendants(origin, last Node, t *Test) Node {
 	return origin.doc.span(max(origin.index, last.index)+1, origin.doc.records[origin.index].end, t)
 }
 
+// DescendantAttributes walks the attributes of a node and of its descendants, as ".//@*" does.
+func DescendantAttributes(origin, last Node, t *Test) Node {
+	if origin.link != 0 {
+		return Node{}
+	}
+	d := origin.doc
+	for i, end := max(origin.index, last.index)+1, d.records[origin.index].end; i < end; i++ {
+		if r := &d.records[i]; r.kind == Attribute && t.accepts(d, r) {
+			return Node{doc: d, index: i}
+		}
+	}
+	return Node{}
+}
+
 // DescendantsOrSelf walks the descendant-or-self axis.
 func DescendantsOrSelf(origin, last Node, t *Test) Node {
 	if last.doc == nil && t.Matches(origin) {

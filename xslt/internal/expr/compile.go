@@ -20,6 +20,8 @@ type compiler struct {
 	// focusIsNode says that the context item is sure to be a node.
 	focusIsNode bool
 	frame       *frame
+	// invariants are the operands, so far, of the expressions that are being compiled.
+	invariants []*invariant
 }
 
 func (s *Static) newCompiler() *compiler {
@@ -51,7 +53,8 @@ func (k *compiler) compile(tree syntax.Expr) *Expr {
 	if k.depth > maxHeight {
 		failTooHigh()
 	}
-	e := k.translate(tree)
+	from := len(k.invariants)
+	e := k.hoist(tree, k.translate(tree), from)
 	k.depth--
 	return e
 }

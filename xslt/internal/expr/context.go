@@ -47,6 +47,8 @@ type Context struct {
 	id         *runID
 	now        time.Time
 	remembered map[any]any
+	invariants map[invariantKey]invariantResult
+	searched   *documentSearches // the latest of those in remembered
 }
 
 // runID tells one run from all others, by its address.

@@ -68,6 +68,7 @@ type Expr struct {
 	single      bool     // it has one node at most
 	identity    NodeFunc // it is generate-id() of this node
 	isPosition  bool
+	isContext   bool // it is the context node, and is sure to be there if yields.NonEmpty
 	isLast      bool
 	selectsOnly bool    // it is a call whose nodes all come from its arguments
 	window      *window // as a predicate, it keeps just these positions
@@ -369,5 +370,7 @@ func (e *Expr) Value() ValueFunc {
 
 // ContextNode returns the expression ".".
 func ContextNode() *Expr {
-	return OfNode(func(_ *Context, n dom.Node) dom.Node { return n }).Yielding(SequenceType{anyNode, true, true}).Using(usesItem)
+	e := OfNode(func(_ *Context, n dom.Node) dom.Node { return n })
+	e.isContext = true
+	return e.Yielding(SequenceType{anyNode, true, true}).Using(usesItem)
 }

@@ -170,7 +170,7 @@ func (k *compiler) stepMatcher(t *syntax.Step, above *matcher) *matcher {
 	m := &matcher{matches: own, test: s.test}
 	switch {
 	case s.axis == descendantOrSelfAxis || s.axis == descendantAxis:
-		m = selectionMatcher(newPath(nil, []*step{s}), above)
+		m = selectionMatcher(newPath(ContextNode(), []*step{s}), above)
 		selects := m.matches
 		m.test = s.test
 		m.matches = func(c *Context, n dom.Node) bool { return s.test.Matches(n) && selects(c, n) }

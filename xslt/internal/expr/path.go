@@ -21,6 +21,8 @@ var (
 	descendantAxis       = &axis{dom.Descendants, dom.Element, false}
 	descendantOrSelfAxis = &axis{dom.DescendantsOrSelf, dom.Element, false}
 	followingSiblingAxis = &axis{dom.FollowingSiblings, dom.Element, false}
+	// descendantAttributeAxis is the two steps of ".//@name" in one.
+	descendantAttributeAxis = &axis{dom.DescendantAttributes, dom.Attribute, false}
 
 	axes = map[string]*axis{
 		"child":              childAxis,
@@ -45,13 +47,18 @@ type step struct {
 	// The predicates are parted at the first that counts positions. Those
 	// before it are tried during the walk, which can then stop early.
 	plain, counting []predicate
+	byName          bool // an index of names can serve it
 }
 
 // next walks on to the next node that passes the test and the plain predicates.
 func (s *step) next(c *Context, origin, last dom.Node) dom.Node {
 	for {
 		c.Tick()
-		last = s.axis.walk(origin, last, &s.test)
+		if s.byName && origin.Size() >= largeSubtree {
+			last = s.walkLarge(c, origin, last)
+		} else {
+			last = s.axis.walk(origin, last, &s.test)
+		}
 		if len(s.plain) == 0 || !last.Exists() || holdAll(c, last, s.plain) {
 			return last
 		}
@@ -86,7 +93,7 @@ func (s *step) collect(c *Context, origin dom.Node, out *Buffer, enough int) {
 // covers reports whether the step selects from earlier all that it would from later.
 func (s *step) covers(earlier, later dom.Node) bool {
 	switch s.axis {
-	case descendantAxis, descendantOrSelfAxis:
+	case descendantAxis, descendantOrSelfAxis, descendantAttributeAxis:
 		return len(s.counting) == 0 && earlier.Contains(later)
 	case followingSiblingAxis:
 		return len(s.counting) == 0 && earlier.Kind()&dom.ChildKind != 0 && earlier.Parent() == later.Parent()
@@ -130,15 +137,16 @@ func (s *step) passesAll(a *axis) bool {
 	return s.axis == a && s.test.Kinds == dom.AnyKind && len(s.plain)+len(s.counting) == 0
 }
 
-// newPath compiles steps from the nodes of start, or from the context node if that is nil.
+// newPath compiles steps from the nodes of start.
 func newPath(start *Expr, steps []*step) *Expr {
 	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.passesAll(selfAxis) })
-	relative := start == nil
-	if relative {
-		if start = ContextNode(); len(steps) == 0 {
-			return start
-		}
+	for _, s := range steps {
+		s.byName = s.searchesByName()
 	}
+	if len(steps) == 0 && start.isContext {
+		return start
+	}
+	relative := start.isContext
 	origins := start.Nodes()
 	// enough applies to the last step only.
 	evaluate := func(c *Context, n dom.Node, enough int) []dom.Node {
@@ -156,8 +164,15 @@ func newPath(start *Expr, steps []*step) *Expr {
 		return nodes
 	}
 	e := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, math.MaxInt) })
-	if relative && len(steps) == 1 {
+	if start.single && len(steps) == 1 {
+		origin := start.first
 		e.nodes = func(c *Context, n dom.Node) []dom.Node {
+			if !relative || !n.Exists() {
+				n = origin(c, n)
+			}
+			if !n.Exists() {
+				return nil
+			}
 			out := c.Take()
 			steps[0].collect(c, n, out, math.MaxInt)
 			return out.Nodes
@@ -168,9 +183,7 @@ func newPath(start *Expr, steps []*step) *Expr {
 	}
 	e.single = start.single && !slices.ContainsFunc(steps, func(s *step) bool { return !s.single() })
 	if search := depthFirst(steps); search != nil && start.single {
-		if e.first = search; !relative {
-			e.first = from(start.first, search)
-		}
+		e.first = from(start, search)
 	} else if len(steps) > 0 {
 		some := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, 1) })
 		if e.exists = some.Bool(); !steps[len(steps)-1].axis.reverse {
@@ -184,12 +197,20 @@ func newPath(start *Expr, steps []*step) *Expr {
 	return e
 }
 
-func from(start, search NodeFunc) NodeFunc {
+// from searches from the one node of start.
+func from(start *Expr, search NodeFunc) NodeFunc {
+	origin, relative := start.first, start.isContext
+	if relative && start.yields.NonEmpty {
+		return search
+	}
 	return func(c *Context, n dom.Node) dom.Node {
-		if n = start(c, n); n.Exists() {
-			return search(c, n)
+		if !relative || !n.Exists() {
+			n = origin(c, n)
 		}
-		return n
+		if !n.Exists() {
+			return n
+		}
+		return search(c, n)
 	}
 }
 

@@ -105,6 +105,9 @@ func Resolve(qualified string, scope Scope) *dom.Name { return resolve(qualified
 
 func resolve(qualified string, scope Scope, defaultSpace string) *dom.Name {
 	if space, local, braced := cutBraced(qualified); braced && dom.IsNCName(local) {
+		if space == dom.XMLNSSpace {
+			errcode.Raise("XQST0070", "no name can be in the namespace %s", space)
+		}
 		return dom.NewName(space, local)
 	}
 	if !dom.IsQName(qualified) {

@@ -15,12 +15,14 @@ func (k *compiler) contextNode() *Expr {
 	if k.focusIsNode {
 		return ContextNode()
 	}
-	return OfNode(func(c *Context, n dom.Node) dom.Node {
+	e := OfNode(func(c *Context, n dom.Node) dom.Node {
 		if !n.Exists() {
 			c.failNoContextNode()
 		}
 		return n
-	}).Using(usesItem)
+	})
+	e.isContext = true
+	return e.Using(usesItem)
 }
 
 func (c *Context) failNoContextNode() {
@@ -65,10 +67,15 @@ func (k *compiler) path(trees []syntax.Expr) *Expr {
 	return k.axisSteps(start, steps)
 }
 
-// appendStep appends s to steps. It makes "//name" one step where that means the same.
+// appendStep appends s to steps. It makes "//name" or "//@name" one step where that means the same.
 func appendStep(steps []*step, s *step) []*step {
-	if last := len(steps) - 1; last >= 0 && steps[last].passesAll(descendantOrSelfAxis) && s.axis == childAxis && len(s.counting) == 0 {
-		s.axis, steps = descendantAxis, steps[:last]
+	if last := len(steps) - 1; last >= 0 && steps[last].passesAll(descendantOrSelfAxis) && len(s.counting) == 0 {
+		switch s.axis {
+		case childAxis:
+			s.axis, steps = descendantAxis, steps[:last]
+		case attributeAxis:
+			s.axis, steps = descendantAttributeAxis, steps[:last]
+		}
 	}
 	return append(steps, s)
 }
@@ -79,9 +86,9 @@ func (k *compiler) axisSteps(start *Expr, steps []*step) *Expr {
 	switch {
 	case len(steps) == 0:
 		return start
-	case start == nil && !k.focusIsNode:
+	case start == nil:
 		start = k.contextNode()
-	case start != nil && !k.isXPath1():
+	case !k.isXPath1():
 		start = start.asNodeSet(pathStart)
 	}
 	return newPath(start, steps)

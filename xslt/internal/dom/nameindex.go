@@ -1,0 +1,87 @@
+package dom
+
+import "slices"
+
+// NameIndex finds the elements and attributes of one document by name.
+type NameIndex struct {
+	// The records of each name are a run of indexes, in document order.
+	indexes []int32
+	runs    map[uint64]indexRun // by Name.Key
+}
+
+type indexRun struct{ from, to int32 }
+
+// Size returns the number of nodes that n is, has as attributes or contains.
+func (n Node) Size() int { return int(n.doc.records[n.index].end - n.index) }
+
+// NameIndexBytes estimates the memory of a NameIndex of d.
+func (d *Document) NameIndexBytes() int {
+	const indexBytes, runBytes = 4, 40
+	return len(d.records)*indexBytes + len(d.names)*runBytes
+}
+
+// NewNameIndex indexes d.
+func NewNameIndex(d *Document) *NameIndex {
+	counts := make([]int32, len(d.names))
+	for i := range d.records {
+		counts[d.records[i].name]++
+	}
+	// A name can have several entries in d.names. All share the run of the first.
+	first, firstOf := make([]int32, len(d.names)), map[uint64]int32{}
+	for i := int32(1); int(i) < len(d.names); i++ {
+		earlier, seen := firstOf[d.names[i].Key]
+		if seen {
+			first[i], counts[earlier], counts[i] = earlier, counts[earlier]+counts[i], 0
+		} else {
+			first[i], firstOf[d.names[i].Key] = i, i
+		}
+	}
+	x, next, total := &NameIndex{runs: make(map[uint64]indexRun, len(firstOf))}, make([]int32, len(d.names)), int32(0)
+	for key, i := range firstOf {
+		next[i], x.runs[key] = total, indexRun{total, total + counts[i]}
+		total += counts[i]
+	}
+	x.indexes = make([]int32, total)
+	for i := range d.records {
+		if name := first[d.records[i].name]; name != 0 {
+			x.indexes[next[name]] = int32(i)
+			next[name]++
+		}
+	}
+	return x
+}
+
+// candidates returns the records under origin and after last that may have the name of t.
+func (x *NameIndex) candidates(origin, last Node, t *Test) []int32 {
+	run := x.runs[t.Name.Key]
+	named := x.indexes[run.from:run.to]
+	from, _ := slices.BinarySearch(named, max(origin.index, last.index)+1)
+	to, _ := slices.BinarySearch(named[from:], origin.doc.records[origin.index].end)
+	return named[from : from+to]
+}
+
+// Descendants is a Walk of all the nodes under an element or a root, attributes too. The test must have a Name.
+func (x *NameIndex) Descendants(origin, last Node, t *Test) Node {
+	d := origin.doc
+	for _, i := range x.candidates(origin, last, t) {
+		if t.accepts(d, &d.records[i]) {
+			return Node{doc: d, index: i}
+		}
+	}
+	return Node{}
+}
+
+// Children is a Walk of the child axis of an element or a root. The test must have a Name.
+func (x *NameIndex) Children(origin, last Node, t *Test) Node {
+	const few = 16
+	d, candidates := origin.doc, x.candidates(origin, last, t)
+	if len(candidates) > few {
+		return Children(origin, last, t)
+	}
+	for _, i := range candidates {
+		if r := &d.records[i]; r.parent == origin.index && t.accepts(d, r) {
+			return Node{doc: d, index: i}
+		}
+	}
+	return Node{}
+}

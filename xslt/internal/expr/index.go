@@ -1,0 +1,59 @@
+package expr
+
+import "github.com/wompmq/womp/xslt/internal/dom"
+
+// documentSearches is how one run has searched one document by name. The index
+// belongs to the run, because runs share documents and never change them.
+type documentSearches struct {
+	document *dom.Document
+	// scanned estimates the nodes that were visited for want of an index.
+	scanned int
+	index   *dom.NameIndex
+}
+
+const (
+	// largeSubtree is the size from which a step considers the index.
+	largeSubtree = 128
+	// An index is built once the scans have cost a few times as much as building it does.
+	scansBeforeIndex = 4
+	// nodesPerChild guesses how much less a scan of the children visits than one of the descendants.
+	nodesPerChild = 16
+)
+
+// searchesByName reports whether an index of names can serve the step.
+func (s *step) searchesByName() bool {
+	return s.test.Name != nil && (s.test.Kinds == dom.Element && (s.axis == childAxis || s.axis == descendantAxis) ||
+		s.test.Kinds == dom.Attribute && s.axis == descendantAttributeAxis)
+}
+
+// walkLarge takes one stride of a step that searches a large subtree by name.
+func (s *step) walkLarge(c *Context, origin, last dom.Node) dom.Node {
+	d := origin.Document()
+	if d.Temporary || origin.Kind() > dom.Element {
+		return s.axis.walk(origin, last, &s.test)
+	}
+	searches := c.searchesOf(d)
+	switch {
+	case searches.index != nil && s.axis == childAxis:
+		return searches.index.Children(origin, last, &s.test)
+	case searches.index != nil:
+		return searches.index.Descendants(origin, last, &s.test)
+	case last.Exists():
+	case s.axis == childAxis:
+		searches.scanned += origin.Size() / nodesPerChild
+	default:
+		searches.scanned += origin.Size()
+	}
+	if searches.scanned > scansBeforeIndex*d.Root().Size() && c.Spare(d.NameIndexBytes()) {
+		searches.index = dom.NewNameIndex(d)
+	}
+	return s.axis.walk(origin, last, &s.test)
+}
+
+func (c *Context) searchesOf(d *dom.Document) *documentSearches {
+	if c.searched != nil && c.searched.document == d {
+		return c.searched
+	}
+	c.searched = c.Remember(d, func() any { return &documentSearches{document: d} }).(*documentSearches)
+	return c.searched
+}
