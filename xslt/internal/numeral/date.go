@@ -35,6 +35,8 @@ var defaultTokens = map[byte]string{
 	'H': "1", 'h': "1", 'P': "n", 'm': "01", 's': "01", 'f': "1", 'Z': "01:01", 'z': "01:01",
 }
 
+var shortWeekdays = [...]string{"Sun", "Mon", "Tues", "Weds", "Thurs", "Fri", "Sat"}
+
 // A marker is what a picture has between brackets.
 type marker struct {
 	text               string
@@ -132,9 +134,9 @@ func (moment Moment) component(m *marker) string {
 	case m.component == 'P':
 		return m.name("Pm", "")
 	case m.component == 'M' && m.asksForName():
-		return m.name(wall.Month().String(), "")
+		return m.padded(m.name(wall.Month().String(), ""))
 	case m.component == 'F' && m.asksForName():
-		return m.name(wall.Weekday().String(), [...]string{"Sun", "Mon", "Tues", "Weds", "Thurs", "Fri", "Sat"}[wall.Weekday()])
+		return m.padded(m.name(wall.Weekday().String(), shortWeekdays[wall.Weekday()]))
 	}
 	return m.number(field(wall, m.component))
 }
@@ -189,7 +191,7 @@ func (m *marker) name(full, abbreviation string) string {
 	if !m.asksForName() {
 		m.token = defaultTokens[m.component]
 	}
-	return m.padded(inCase(m.token, full))
+	return inCase(m.token, full)
 }
 
 func (m *marker) padded(text string) string {

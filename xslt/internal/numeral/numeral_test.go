@@ -107,7 +107,7 @@ func TestDatePictures(t *testing.T) {
 		"[FNn], the [Dwo] of [MNn] [YI] [E]":    "Sunday, the third of January MMXXVII AD",
 		"[[[D1o] [MN,*-3] [Y01]]]":              "[3rd JAN 27]",
 		"[W] [w] [F1] [d,3]":                    "53 5 7 003",
-		"[h] [PN,*-2] [Mn,9]|":                  "3 PM january  |",
+		"[h] [PN,3-3] [Mn,9]|":                  "3 PM january  |",
 		"[f01] [f,5] [f0,1-1] [f0 0 #]":         "67 67800 6 678",
 		"[Z] [z0] [Z0000] [Z0.00t] [ZN] [ZZ]":   "-03:30 GMT-3:30 -0330 -3.30 NST -03:30",
 		"[Q]":                                   "FOFD1340", "[Y": "FOFD1340", "Y]": "FOFD1340", "[Y,3-2]": "FOFD1340", "[Y,0]": "FOFD1340", "[D0#]": "FOFD1340",
