@@ -43,7 +43,7 @@ func wholeSeconds(b *budget.Budget, duration xsd.Atomic) int64 {
 	return seconds
 }
 
-// defineCalendarFunctions defines the functions whose names end in the name of a type.
+// defineCalendarFunctions defines the functions for one calendar type.
 func defineCalendarFunctions(typeName string, t xsd.Type) {
 	parameter := "($value as " + t.String() + "?"
 	field := func(name string, get func(time.Time) int) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	_ "time/tzdata" // for a host without the IANA database, such as a bare container
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/errcode"
@@ -148,7 +149,7 @@ func formatMoment(a expr.Args, value xsd.Atomic) xsd.Atomic {
 	}
 	if place := location(a.Context, a.String(4)); place != nil && value.Zone().Present {
 		instant := value.Wall().Add(-time.Duration(value.Zone().Minutes) * time.Minute)
-		if value.Type() == xsd.Time { // the rules of this winter stand in for those of the missing date
+		if value.Type() == xsd.Time { // a time has no date, so it takes the offset at the end of this year
 			instant = instant.AddDate(a.Now().Year()-instant.Year(), 0, 0)
 		}
 		name, offset := instant.In(place).Zone()
@@ -167,7 +168,7 @@ func location(c *expr.Context, name string) *time.Location {
 	}
 	return c.Remember(key(name), func() any {
 		c.Keep(locationBytes)
-		place, _ := time.LoadLocation(name) // the recommendation has an unknown place ignored
+		place, _ := time.LoadLocation(name) // the recommendation says to ignore an unknown place
 		return place
 	}).(*time.Location)
 }

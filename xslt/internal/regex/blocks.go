@@ -124,7 +124,7 @@ var blocks = [...]struct {
 	{"CJKCompatibilityIdeographsSupplement", 0x2F800, 0x2FA1F}, {"CJKUnifiedIdeographsExtensionG", 0x30000, 0x3134F},
 	{"Tags", 0xE0000, 0xE007F}, {"VariationSelectorsSupplement", 0xE0100, 0xE01EF},
 	{"SupplementaryPrivateUseArea-A", 0xF0000, 0xFFFFF}, {"SupplementaryPrivateUseArea-B", 0x100000, 0x10FFFF},
-	// XML Schema 1.0 has these names from Unicode 3.1.
-	{"Greek", 0x0370, 0x03FF}, {"CombiningMarksforSymbols", 0x20D0, 0x20FF},
+	// Earlier versions of Unicode had these names.
+	{"Greek", 0x0370, 0x03FF}, {"CombiningMarksforSymbols", 0x20D0, 0x20FF}, {"CyrillicSupplementary", 0x0500, 0x052F},
 	{"PrivateUse", 0xE000, 0xF8FF}, {"PrivateUse", 0xF0000, 0xFFFFD}, {"PrivateUse", 0x100000, 0x10FFFD},
 }

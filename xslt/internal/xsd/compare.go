@@ -24,8 +24,8 @@ const (
 
 func (r Relation) String() string { return [...]string{"eq", "ne", "lt", "le", "gt", "ge"}[r] }
 
-// Holds reports whether r holds between two values whose order is -1, 0 or 1.
-func (r Relation) Holds(order int) bool {
+// holds reports whether r holds between two values whose order is -1, 0 or 1.
+func (r Relation) holds(order int) bool {
 	switch r {
 	case Eq:
 		return order == 0
@@ -100,7 +100,7 @@ func Compare(r Relation, x, y Atomic, c *collation.Collation) bool {
 	case x.IsNaN() || y.IsNaN():
 		return r == Ne
 	}
-	return r.Holds(order)
+	return r.holds(order)
 }
 
 // CompareGeneral compares one pair of a general comparison. An untyped value is
