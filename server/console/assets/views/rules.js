@@ -19,7 +19,7 @@ export const rules = {
     const [about, deepest] = await Promise.all([get("about", {}, signal), get("destinations", { kind: "queue", sort: "ready", limit: 100 }, signal)]);
     const title = h("header", { class: "title" }, h("h1", {}, "Rules"), h("span", { class: "faint" }, "Trying one changes nothing: the message stays where it is."));
     if (!about.rules.length) {
-      return [title, h("section", { class: "card" }, empty("No rules yet", "A rule is an XSLT 1.0 stylesheet. Put ", h("code", {}, "NAME.xsl"), " in the rules directory, and it appears here."))];
+      return [title, h("section", { class: "card" }, empty("No rules yet", "A rule is an XSLT stylesheet. Put ", h("code", {}, "NAME.xsl"), " in the rules directory, and it appears here."))];
     }
     const { rule = about.rules[0], destination = deepest.rows[0]?.name ?? "", with: parameters = "" } = params;
     const page = destination ? await orRefusal(get("messages", { destination, limit: 50 }, signal)) : { messages: [] };
