@@ -2,6 +2,7 @@ package xslt
 
 import (
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/expr"
 )
 
 func (s *site) applyTemplates() instruction {
@@ -23,6 +24,9 @@ func (s *site) applyTemplates() instruction {
 		named = s.namedMode(word)
 	}
 	passer := s.passer(params)
+	if named != nil && !s.has("select") && len(sorts)+len(params) == 0 {
+		return func(t *run, n dom.Node) { t.applyToChildren(t.parentToApplyTo(n), named, nil) }
+	}
 	return func(t *run, n dom.Node) {
 		m, items := named, selected(t, n)
 		if m == nil {
@@ -39,12 +43,16 @@ func (s *site) applyTemplates() instruction {
 	}
 }
 
-func selectChildren(t *run, n dom.Node) selection {
+func (t *run) parentToApplyTo(n dom.Node) dom.Node {
 	if !n.Exists() {
 		t.sheet.raise("XTTE0510", `xsl:apply-templates without a "select" needs a node, but the context item is %s`, t.ContextItem(n).Describe())
 	}
+	return n
+}
+
+func selectChildren(t *run, n dom.Node) selection {
 	children := t.Take()
-	for child := n.FirstChild(); child.Exists(); child = child.NextSibling() {
+	for child := t.parentToApplyTo(n).FirstChild(); child.Exists(); child = child.NextSibling() {
 		children.Add(child)
 	}
 	return selection{nodes: children.Nodes}
@@ -59,18 +67,53 @@ func selectAttributes(t *run, n dom.Node) selection {
 }
 
 func (t *run) applyTemplates(items selection, m *mode, arguments []argument) {
-	if items.len() == 0 {
+	if items.items != nil {
+		t.applyToItems(items.items, m, arguments)
 		return
 	}
-	outer, outerMode, mark, checked := t.focus(), t.mode, t.Mark(), m.isChecked()
-	t.Size, t.mode = items.len(), m
-	for i := range items.len() {
-		n := t.visit(&items, i)
-		r := m.find(t, n, nil)
-		if checked {
-			m.checkMatch(t, r, n)
+	if len(items.nodes) == 0 {
+		return
+	}
+	// Nothing looks at the other context item while the context node exists, so less than a focus is saved.
+	current, position, size, outerRule, outerMode := t.Current, t.Position, t.Size, t.rule, t.mode
+	mark := t.Mark()
+	t.Size, t.mode = len(items.nodes), m
+	for i, n := range items.nodes {
+		t.Current, t.Position = n, i+1
+		t.applyRule(m.find(t, n, nil), n, arguments)
+		t.Release(mark)
+	}
+	t.Current, t.Position, t.Size, t.rule, t.mode = current, position, size, outerRule, outerMode
+}
+
+// applyToChildren is applyTemplates for the commonest selection, which needs no buffer.
+func (t *run) applyToChildren(parent dom.Node, m *mode, arguments []argument) {
+	first, count := parent.FirstChild(), 0
+	for n := first; n.Exists(); n = n.NextSibling() {
+		count++
+	}
+	current, position, size, outerRule, outerMode := t.Current, t.Position, t.Size, t.rule, t.mode
+	mark := t.Mark()
+	t.Size, t.mode = count, m
+	for i, n := 1, first; i <= count; i, n = i+1, n.NextSibling() {
+		if m.copiesText && n.Kind() == dom.Text {
+			t.emitText(n.Value(), false)
+			continue
 		}
-		t.applyRule(r, n, arguments)
+		t.Current, t.Position = n, i
+		t.applyRule(m.find(t, n, nil), n, arguments)
+		t.Release(mark)
+	}
+	t.Current, t.Position, t.Size, t.rule, t.mode = current, position, size, outerRule, outerMode
+}
+
+func (t *run) applyToItems(items *expr.Value, m *mode, arguments []argument) {
+	outer, outerMode, mark := t.focus(), t.mode, t.Mark()
+	t.Size, t.mode = items.Len(), m
+	for i := range items.Len() {
+		t.Position = i + 1
+		n := t.setCurrent(items.At(i))
+		t.applyRule(m.find(t, n, nil), n, arguments)
 		t.Release(mark)
 	}
 	t.setFocus(outer)
@@ -80,6 +123,10 @@ func (t *run) applyTemplates(items selection, m *mode, arguments []argument) {
 // applyRule runs r, or the built-in rule if that is nil.
 func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
 	const builtInHeight = 4
+	m := t.mode
+	if m.checked {
+		m.checkMatch(t, r, n)
+	}
 	if r != nil {
 		t.rule = r
 		t.call(r.template, n, arguments)
@@ -88,32 +135,38 @@ func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
 	if !t.sheet.modern {
 		arguments = nil
 	}
-	t.Climb(builtInHeight)
-	t.applyBuiltInRule(n, arguments)
-	t.Height -= builtInHeight
+	if t.Tick(); m.onNoMatch != "" || !n.Exists() {
+		t.Climb(builtInHeight)
+		t.applyDeclaredRule(n, arguments)
+		t.Height -= builtInHeight
+		return
+	}
+	switch n.Kind() {
+	case dom.Root, dom.Element:
+		t.Climb(builtInHeight)
+		t.applyToChildren(n, m, arguments)
+		t.Height -= builtInHeight
+	case dom.Text, dom.Attribute:
+		t.emitText(n.Value(), false)
+	}
 }
 
 // builtInRules are the values of on-no-match.
 var builtInRules = []string{"text-only-copy", "shallow-copy", "deep-copy", "shallow-skip", "deep-skip", "fail"}
 
-func (t *run) applyBuiltInRule(n dom.Node, arguments []argument) {
+// applyDeclaredRule runs the built-in rule that xsl:mode asks for, or the usual one for an item that is not a node.
+func (t *run) applyDeclaredRule(n dom.Node, arguments []argument) {
 	var kind dom.Kind
 	if n.Exists() {
 		kind = n.Kind()
 	}
 	isParent := kind&(dom.Root|dom.Element) != 0
 	switch m := t.mode; m.onNoMatch {
-	case "", "text-only-copy":
-		switch {
-		case isParent:
-			t.applyTemplates(selectChildren(t, n), m, arguments)
-		case kind&(dom.Text|dom.Attribute) != 0:
-			t.emitText(n.Value(), false)
-		case kind == 0 && t.Item.IsAtomic():
+	case "":
+		if t.Item.IsAtomic() {
 			t.emitText(t.Item.String(), false)
-		case kind == 0:
-			t.applyToMembers(arguments)
 		}
+		t.applyToMembers(arguments)
 	case "shallow-copy":
 		t.shallowCopy(&copying{content: func(t *run, n dom.Node) { t.applyToContent(n, arguments) }}, n)
 	case "deep-copy":
@@ -126,7 +179,7 @@ func (t *run) applyBuiltInRule(n dom.Node, arguments []argument) {
 		}
 	case "deep-skip":
 		if kind == dom.Root {
-			t.applyTemplates(selectChildren(t, n), m, arguments)
+			t.applyToChildren(n, m, arguments)
 		}
 	default:
 		t.sheet.raise("XTDE0555", "no template rule of %s matches %s", m, t.contextItem(n).Describe())
@@ -135,7 +188,7 @@ func (t *run) applyBuiltInRule(n dom.Node, arguments []argument) {
 
 func (t *run) applyToContent(n dom.Node, arguments []argument) {
 	t.applyTemplates(selectAttributes(t, n), t.mode, arguments)
-	t.applyTemplates(selectChildren(t, n), t.mode, arguments)
+	t.applyToChildren(n, t.mode, arguments)
 }
 
 // applyToMembers applies templates to the members of the context item, if it is an array.
@@ -184,9 +237,6 @@ func (s *site) applyOverridden(params []*site, overrides func(current, r *rule) 
 		}
 		arguments, tunnel := passer.push(t, n)
 		r := t.mode.find(t, n, func(r *rule) bool { return overrides(current, r) })
-		if t.mode.isChecked() {
-			t.mode.checkMatch(t, r, n)
-		}
 		t.applyRule(r, n, arguments)
 		t.pop(arguments)
 		t.rule, t.tunnel = current, tunnel

@@ -12,12 +12,14 @@ var optionalItem = expr.MustType("item()?")
 
 // addCopy copies a node, and all that is in it, into the tree that is being written.
 func (t *run) addCopy(n dom.Node, namespaces bool) {
-	var added bool
-	switch {
-	case n.Kind() == dom.Attribute:
+	added := true
+	switch kind := n.Kind(); {
+	case kind == dom.Text:
+		t.Tick()
+		t.out.Text(n.Value(), n.Unescaped())
+	case kind == dom.Attribute:
 		t.addAttribute(n.Name(), n.Value())
-		return
-	case t.sheet.modern && n.Kind() == dom.Namespace:
+	case kind == dom.Namespace && t.sheet.modern:
 		added = t.out.StrictNamespace(dom.Binding{Prefix: n.Name().Local, URI: n.Value()})
 	case namespaces:
 		added = t.out.Copy(n)
@@ -123,8 +125,14 @@ func (t *run) shallowCopy(c *copying, n dom.Node) {
 	switch {
 	case !n.Exists() && !t.Item.Exists():
 		t.sheet.raise("XTTE0945", "xsl:copy needs a context item, and there is none")
-	case !n.Exists() || n.Kind()&(dom.Root|dom.Element) == 0:
-		t.emitCopy(t.contextItem(n), true, "")
+	case !n.Exists():
+		t.emitItem(t.Item)
+	case n.Kind() == dom.Element && t.receiver == nil:
+		c.writeElement(t, n)
+	case n.Kind()&(dom.Root|dom.Element) == 0 && t.receiver == nil:
+		t.addCopy(n, true)
+	case n.Kind()&(dom.Root|dom.Element) == 0:
+		t.emitItem(t.copyOf(expr.NodeItem(n), true, ""))
 	case n.Kind() == dom.Root && !t.sheet.modern:
 		c.content(t, n)
 	case n.Kind() == dom.Root && t.receiver == nil:
@@ -133,8 +141,6 @@ func (t *run) shallowCopy(c *copying, n dom.Node) {
 		root := t.newDocument(c.content, n, n.BaseURI())
 		root.Document().CopyUnparsedEntities(n.Document())
 		t.emitItem(expr.NodeItem(root))
-	case t.receiver == nil:
-		c.writeElement(t, n)
 	default:
 		t.emitItem(expr.NodeItem(t.newElement(c.writeElement, n, n.BaseURI())))
 	}
@@ -149,7 +155,9 @@ func (c *copying) writeElement(t *run, n dom.Node) {
 	if c.withholdsNamespaces {
 		t.out.WithholdNamespaces()
 	}
-	t.useSets(c.sets, n)
+	if len(c.sets) > 0 {
+		t.useSets(c.sets, n)
+	}
 	c.content(t, n)
 	t.out.End()
 }

@@ -95,7 +95,9 @@ func (s *site) literalElement() instruction {
 	sets, content := s.usedSets(), s.content()
 	return s.element(func(t *run, n dom.Node) {
 		t.out.Start(name)
-		t.out.Namespaces(bindings)
+		if len(bindings) > 0 {
+			t.out.Namespaces(bindings)
+		}
 		if withholds {
 			t.out.WithholdNamespaces()
 		}

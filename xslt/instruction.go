@@ -101,6 +101,15 @@ func (s *site) sequence(children []child) instruction {
 	if s.modern() && slices.ContainsFunc(children, dependsOnEmptiness) {
 		return s.conditionalSequence(children, steps, slots)
 	}
+	if only := steps[0]; len(steps) == 1 && !only.binds {
+		return func(t *run, n dom.Node) {
+			at, start := t.at, t.Mark()
+			t.at = only.at
+			only.run(t, n)
+			t.Release(start)
+			t.at = at
+		}
+	}
 	return func(t *run, n dom.Node) {
 		at, start := t.at, t.Mark()
 		mark := start

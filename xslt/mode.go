@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
@@ -18,6 +19,8 @@ type rule struct {
 	level *level
 	// whole says that the template's alternatives count as one rule, as they share a priority that it gives.
 	whole bool
+	// plain says that the pattern is no more than its test.
+	plain bool
 	rank  int // of the rules that match, the one with the least rank is taken
 }
 
@@ -37,9 +40,11 @@ type mode struct {
 
 	accumulators []*accumulator // those that apply to the input, in the initial mode
 
-	onNoMatch                        string
+	onNoMatch                        string // "" for the usual text-only-copy
 	failsOnMultiple, warnsOnMultiple bool
 	warnsOnNoMatch, typed            bool
+	checked                          bool // one of those four is set
+	copiesText                       bool // the usual built-in rule takes every text node
 }
 
 func (m *mode) String() string {
@@ -107,7 +112,7 @@ func (s *site) declareMode() func() {
 		return s.has(attribute)
 	}
 	if value := s.choice("on-no-match", builtInRules...); set("on-no-match", value) {
-		m.onNoMatch = value
+		m.onNoMatch = strings.TrimPrefix(value, "text-only-copy")
 	}
 	if value := s.choice("on-multiple-match", "use-last", "fail"); set("on-multiple-match", value) {
 		m.failsOnMultiple = value == "fail"
@@ -147,6 +152,7 @@ func (c *compiler) indexRules() {
 const ruleBytes = 128
 
 func (m *mode) index() {
+	m.checked = m.failsOnMultiple || m.warnsOnMultiple || m.warnsOnNoMatch || m.typed
 	slices.Reverse(m.rules) // of equal rules, the last wins
 	slices.SortStableFunc(m.rules, func(a, b *rule) int {
 		return cmp.Or(b.level.precedence-a.level.precedence, cmp.Compare(b.Priority, a.Priority))
@@ -165,6 +171,7 @@ func (m *mode) index() {
 			}
 		}
 	}
+	m.copiesText = !m.checked && m.onNoMatch == "" && len(m.byKind[kindIndex(dom.Text)]) == 0
 }
 
 // find returns the best rule for n, or for the context item if that is not a
@@ -187,6 +194,12 @@ func (m *mode) find(t *run, n dom.Node, eligible func(*rule) bool) *rule {
 			r, general = general[0], general[1:]
 		}
 		if eligible != nil && !eligible(r) {
+			continue
+		}
+		if r.plain {
+			if r.Test.Name == nil || r.Test.Matches(n) {
+				return r
+			}
 			continue
 		}
 		at := t.at
@@ -223,8 +236,4 @@ func (m *mode) checkMatch(t *run, best *rule, n dom.Node) {
 	if m.warnsOnMultiple {
 		t.warn(format, rival.site.where(), best.site.where(), t.contextItem(n).Describe())
 	}
-}
-
-func (m *mode) isChecked() bool {
-	return m.failsOnMultiple || m.warnsOnMultiple || m.warnsOnNoMatch || m.typed
 }

@@ -95,10 +95,12 @@ func (s *site) declareTemplate() func() {
 		if s.has("match") {
 			modes := s.templateModes()
 			for _, pattern := range s.withoutVariables("a template's match").patterns("match") {
+				// In XSLT 1.0, only a lone name and a lone kind of node have these default priorities.
+				plain := !s.modern() && (pattern.Priority == 0 || pattern.Priority == -0.5)
 				if explicit {
 					pattern.Priority = priority
 				}
-				s.rules = append(s.rules, declaredRule{rule{Pattern: pattern, template: t, level: s.module.level, whole: explicit}, modes})
+				s.rules = append(s.rules, declaredRule{rule{Pattern: pattern, template: t, level: s.module.level, whole: explicit, plain: plain}, modes})
 			}
 		}
 		t.compile()
@@ -153,15 +155,22 @@ func (t *run) dropLocals(from int) {
 // call runs a template. Its caller releases the values of its params.
 func (t *run) call(template *template, n dom.Node, arguments []argument) {
 	t.Enter(template.height)
-	base, at := t.enterFrame(&template.frame), t.at
+	base, at := t.base, t.at
+	if template.slots > 0 {
+		t.enterFrame(&template.frame)
+	}
 	if template.contextItem != nil {
 		t.at = template.at
 		t.runWithContextItem(template, n, arguments)
 	} else {
-		t.bindParams(template.params, n, arguments)
+		if len(template.params) > 0 {
+			t.bindParams(template.params, n, arguments)
+		}
 		template.body(t, n)
 	}
-	t.leaveFrame(base)
+	if template.slots > 0 {
+		t.leaveFrame(base)
+	}
 	t.at = at
 	t.Leave(template.height)
 }

@@ -46,7 +46,9 @@ type element struct {
 
 // Reset starts a new result.
 func (w *Writer) Reset(sink Sink, b *budget.Budget) {
-	*w = Writer{sink: sink, budget: b, open: w.open[:0], scope: w.scope[:0], attrs: w.attrs[:0], bindings: w.bindings[:0]}
+	w.sink, w.budget = sink, b
+	w.open, w.scope, w.attrs, w.listed, w.added = w.open[:0], w.scope[:0], w.attrs[:0], w.listed[:0], w.added[:0]
+	w.outside, w.afterAtomic, w.pending, w.attrBytes = 0, false, false, 0
 }
 
 // Release lets go of the strings that w has seen.
@@ -176,7 +178,7 @@ func (w *Writer) startTag() {
 	if len(w.open) > 1 && w.open[len(w.open)-2].withholds {
 		w.undeclareInherited(e)
 	}
-	w.listed, w.added = nil, w.added[:0]
+	w.listed, w.added = w.listed[:0], w.added[:0]
 	w.budget.Keep(-w.attrBytes)
 	w.sink.Start(e.name, w.scope[e.scope:], w.attrs)
 	w.attrs, w.attrBytes = w.attrs[:0], 0
