@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,7 +39,7 @@ type machine struct {
 
 	mu     sync.Mutex
 	seen   position // ahead of applied while a proposal lacks its last part
-	parts  []byte
+	parts  [][]byte
 	batch  store.Batch
 	broken error
 }
@@ -135,10 +136,11 @@ func (m *machine) assemble(e entry) error {
 	if e.first && e.last {
 		return m.batch.AddBytes(e.part)
 	}
-	if m.parts = append(m.parts, e.part...); !e.last {
+	m.parts = append(m.parts, e.part)
+	if !e.last {
 		return nil
 	}
-	proposal := m.parts
+	proposal := slices.Concat(m.parts...)
 	m.parts = nil
 	return m.batch.AddBytes(proposal)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/wompmq/womp/store/vfs"
 )
 
-// maxIdleBufferBytes keeps one large write from holding its memory for good.
-const maxIdleBufferBytes = 4 << 20
-
 // Log is a raft.LogStore and a raft.StableStore. It is safe for concurrent use.
 //
 // An append that fails for lack of space or of descriptors has changed nothing,
@@ -29,7 +26,6 @@ type Log struct {
 
 	writing sync.Mutex // held for each change of the entries
 	failed  error
-	buffer  []byte // reused, because BenchmarkAppend shows a quarter more time for large entries without that
 
 	// mu guards what follows, and is read-locked while a segment is read. A change holds both locks.
 	mu       sync.RWMutex
@@ -160,27 +156,25 @@ func (l *Log) append(records []record) error {
 	if len(records) == 0 {
 		return nil
 	}
+	var size int64
 	_, last := l.bounds()
 	for _, r := range records {
 		if last != 0 && r.index != last+1 {
 			return fmt.Errorf("entry %d cannot follow entry %d: the log has no gaps", r.index, last)
 		}
-		last = r.index
+		last, size = r.index, size+r.size()
 	}
 	s, err := l.segmentFor(records[0].index)
 	if err != nil {
 		return err
 	}
-	p, start, offsets := l.buffer[:0], s.end(), s.offsets
+	p, start, offsets := make([]byte, 0, size), s.end(), s.offsets
 	for _, r := range records {
 		r.write = records[0].index
 		p = r.appendTo(p, s.salt)
 		offsets = append(offsets, start+int64(len(p)))
 	}
-	if cap(p) <= maxIdleBufferBytes {
-		l.buffer = p
-	}
-	end := start + int64(len(p))
+	end := start + size
 	if end > s.allocated {
 		limit := l.segmentLimit()
 		s.allocate(max(end, min(end+limit/16, limit)))
