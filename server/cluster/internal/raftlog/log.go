@@ -175,10 +175,7 @@ func (l *Log) append(records []record) error {
 		offsets = append(offsets, start+int64(len(p)))
 	}
 	end := start + size
-	if end > s.allocated {
-		limit := l.segmentLimit()
-		s.allocate(max(end, min(end+limit/16, limit)))
-	}
+	s.allocate(l.segmentLimit())
 	if _, err := s.file.WriteAt(p, start); err != nil {
 		if undoErr := s.truncate(start); undoErr != nil {
 			return fmt.Errorf("%v, and the failed write cannot be undone: %v", err, undoErr) //nolint:errorlint // no caller may retry it, whatever the causes
