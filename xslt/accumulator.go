@@ -135,12 +135,37 @@ func accumulatorFunction(atEnd bool) callCompiler {
 				s.sheet.raise("XTTE3360", "the accumulator %q has values only at nodes, other than attributes and namespaces", a.name)
 			}
 			d, index := t.original(n)
-			if t.input.IsNode() && d == t.input.Node().Document() && t.initialMode != nil && !slices.Contains(t.initialMode.accumulators, a) {
-				s.sheet.raise("XTDE3362", "the accumulator %q does not apply to the input; name it in use-accumulators of %s", a.name, t.initialMode)
+			if !t.applies(a, d) {
+				s.sheet.raise("XTDE3362", "the accumulator %q does not apply to this document; name it in use-accumulators of xsl:mode or xsl:source-document", a.name)
 			}
 			return t.accumulated(a, d, eventNumber(index, atEnd))
 		}).Using(expr.UsesLocals)
 	}
+}
+
+// applicable is the accumulators that may be used on a document. A document that has no such entry takes all.
+type applicable struct {
+	document     *dom.Document
+	accumulators []*accumulator
+	outer        *applicable
+}
+
+// restrictAccumulators lets only some accumulators apply to the document of n. It returns the entries from before.
+func (t *run) restrictAccumulators(n dom.Node, used []*accumulator) (outer *applicable) {
+	outer = t.applicable
+	if len(t.sheet.accumulators) > 0 {
+		t.applicable = &applicable{n.Document(), used, outer}
+	}
+	return outer
+}
+
+func (t *run) applies(a *accumulator, d *dom.Document) bool {
+	for entry := t.applicable; entry != nil; entry = entry.outer {
+		if entry.document == d {
+			return slices.Contains(entry.accumulators, a)
+		}
+	}
+	return true
 }
 
 // noteCopy lets a copy that has a tree of its own keep the accumulator values of its original. It returns the copy.

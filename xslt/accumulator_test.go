@@ -26,6 +26,10 @@ func TestAccumulators(t *testing.T) {
 		expectOutput(t, declarations, valueOf(expression), want)
 	}
 	expectOutput(t, declarations+`<xsl:mode use-accumulators="total"/>`, valueOf(`accumulator-after('total')`), "0")
+	for used, want := range map[string]string{"#all": "0", "closed": "[XTDE3362]"} {
+		expectOutput(t, declarations, `<xsl:source-document href="parameters.xml" use-accumulators="`+used+`">`+
+			valueOf(`accumulator-after('total')`)+`</xsl:source-document>`, want)
+	}
 	expectOutput(t, declarations+`<xsl:mode use-accumulators="none"/>`, "", "[XTSE3300]")
 	expectOutput(t, declarations, `<xsl:variable name="c" as="element()"><xsl:copy-of select="$tree/a/b[2]" copy-accumulators="yes"/></xsl:variable>`+
 		valueOf(`$c/accumulator-after('total')`), "7")

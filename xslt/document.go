@@ -131,8 +131,7 @@ func (s *site) docAvailable(args []*expr.Expr) *expr.Expr {
 
 // sourceDocument reads the whole document, which gives the same result as streaming it.
 func (s *site) sourceDocument() instruction {
-	s.usedAccumulators()
-	href, content := s.valueTemplate("href").Text(), s.content()
+	href, accumulators, content := s.valueTemplate("href").Text(), s.usedAccumulators(), s.content()
 	return func(t *run, n dom.Node) {
 		uri := dom.ResolveURI(dom.Trim(href(&t.Context, n)), s.baseURI)
 		root, outer := t.documentAt(uri), t.focus()
@@ -140,6 +139,8 @@ func (s *site) sourceDocument() instruction {
 			t.sheet.raise("XTDE1160", "the fragment identifier of %q names no element", dom.Excerpt(uri))
 		}
 		t.rule = nil
+		applicable := t.restrictAccumulators(root, accumulators)
+		defer func() { t.applicable = applicable }()
 		content(t, t.focusOn(expr.NodeItem(root)))
 		t.setFocus(outer)
 	}

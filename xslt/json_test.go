@@ -1,11 +1,14 @@
 package xslt_test
 
 import (
+	"encoding/json"
 	"errors"
 	"html"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/wompmq/womp/protocol/xmlscan"
 	"github.com/wompmq/womp/xslt"
 )
 
@@ -85,4 +88,38 @@ func TestSerializeGivesItsMemoryBack(t *testing.T) {
 	if err != nil {
 		t.Error(err)
 	}
+}
+
+// FuzzJSON checks that both ways from JSON to JSON keep what encoding/json reads in the text.
+func FuzzJSON(f *testing.F) {
+	for _, seed := range []string{`{"a\/":[1.5e300,-0,true,null,{}],"\u00e9":"\ud83d\ude00\n\"\\"}`, ` [ [ ] , "" ] `, `"\u007f\u2028"`, `{"a":`, `12`} {
+		f.Add(seed)
+	}
+	sheet, err := xslt.Compile([]byte(outputSheet(`<xsl:output method="json"/><xsl:param name="text"/>`,
+		`<xsl:variable name="options" select="map{'duplicates': 'reject'}"/>
+		<xsl:sequence select="[parse-json($text, $options), parse-json(xml-to-json(json-to-xml($text, map{'escape': true()})))]"/>`)),
+		xslt.CompileOptions{})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var (
+			out  strings.Builder
+			want any
+			got  []any
+		)
+		_, err := sheet.Transform(t.Context(), &out, "<r/>", xslt.Options{Params: map[string]string{"text": text}})
+		switch {
+		case err != nil && strings.Contains(err.Error(), "internal error"):
+			t.Fatal(err)
+		case json.Unmarshal([]byte(text), &want) != nil:
+			if err == nil && !strings.HasPrefix(text, "\uFEFF") {
+				t.Errorf("%q is accepted", text)
+			}
+		case !xmlscan.IsText(text) || strings.Contains(out.String(), "\uFFFD") || err != nil && strings.Contains(err.Error(), "[FOJS0003]"):
+			// XML lacks one of its characters, or it has a key twice.
+		case err != nil || json.Unmarshal([]byte(out.String()), &got) != nil || !reflect.DeepEqual(got, []any{want, want}):
+			t.Errorf("%q gives %s (error: %v)", text, out.String(), err)
+		}
+	})
 }

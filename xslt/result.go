@@ -58,7 +58,7 @@ func (t *run) resultValue(settings *output.Settings, content instruction, n dom.
 // resultDocument compiles an xsl:result-document, which can only give the principal result.
 func (s *site) resultDocument() instruction {
 	const secondary = "%s with the href %q is not supported: a transformation has one result, and writes no file"
-	if href := dom.Trim(s.attribute("href")); href != "" && !(strings.HasPrefix(href, "{") && strings.HasSuffix(href, "}")) {
+	if href := dom.Trim(s.attribute("href")); href != "" && (href[0] != '{' || href[len(href)-1] != '}') {
 		s.fail(secondary, s.tag(), dom.Excerpt(href))
 	}
 	href, settings, content, at := s.valueTemplate("href").Text(), s.resultSettings(), s.content(), s.place()

@@ -60,7 +60,7 @@ type state struct {
 	memos     map[*function]*memo
 	explicit  *explicitResult
 
-	initialMode   *mode // nil if the transformation starts with a named template
+	applicable    *applicable
 	accumulations map[accumulationKey]*accumulation
 	copies        map[*dom.Document]copiedNode
 }
@@ -166,7 +166,7 @@ func (t *run) begin() {
 	case t.options.JSON:
 		t.beginWithJSON()
 	default:
-		t.initialMode = t.mode
+		t.restrictAccumulators(t.input.Node(), t.mode.accumulators)
 		t.applyTemplates(selection{nodes: t.One(t.input.Node())}, t.mode, nil)
 	}
 }

@@ -131,6 +131,7 @@ func TestResultDocument(t *testing.T) {
 		`<xsl:result-document format="{'j'}"><xsl:sequence select="[1]"/></xsl:result-document>`:          `[1]`,
 		`<xsl:result-document href="" method="xml" omit-xml-declaration="{1}"><a/></xsl:result-document>`: `<a/>`,
 		`<xsl:result-document indent="{2}"/>`:                                                             "[XTDE0030]",
+		`<xsl:result-document media-type="{'a/b&#10;c: d'}"/>`:                                            "[XTDE0030]",
 		`<xsl:result-document format="k"/>`:                                                               "[XTDE1460]",
 		`<xsl:variable name="v"><xsl:result-document/></xsl:variable><xsl:value-of select="$v"/>`:         "[XTDE1480]",
 		`a<xsl:result-document/>`:                                                                         "[XTDE1490]",

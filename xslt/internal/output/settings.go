@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/errcode"
@@ -18,6 +19,8 @@ const (
 	JSON     = "json"
 	Adaptive = "adaptive"
 )
+
+const maxMediaTypeBytes = 1024
 
 // Settings are the serialization parameters. An empty string is an absent
 // parameter, and a boolean one is otherwise "yes" or "no".
@@ -150,6 +153,8 @@ func (o *Settings) Set(parameter, text string, resolve func(string) *dom.Name, c
 	case "item-separator":
 		o.ItemSeparator = &text
 	case "media-type":
+		// A stylesheet may compute it from its input, and a host may put it in a header.
+		require(len(value) <= maxMediaTypeBytes && !strings.ContainsFunc(value, unicode.IsControl), "a media type, on one short line")
 		o.MediaType = value
 	case "version":
 		o.Version = value
