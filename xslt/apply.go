@@ -122,7 +122,7 @@ func (t *run) applyToItems(items *expr.Value, m *mode, arguments []argument) {
 
 // applyRule runs r, or the built-in rule if that is nil.
 func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
-	const builtInHeight = 4
+	const builtInHeight, declaredHeight = 2, 6
 	m := t.mode
 	if m.checked {
 		m.checkMatch(t, r, n)
@@ -136,9 +136,9 @@ func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
 		arguments = nil
 	}
 	if t.Tick(); m.onNoMatch != "" || !n.Exists() {
-		t.Climb(builtInHeight)
+		t.Climb(declaredHeight)
 		t.applyDeclaredRule(n, arguments)
-		t.Height -= builtInHeight
+		t.Height -= declaredHeight
 		return
 	}
 	switch n.Kind() {

@@ -122,3 +122,15 @@ func TestFunctionAvailableGuardsAnUnknownFunction(t *testing.T) {
 	_, err := transform(t, source, "<r/>", xslt.Options{})
 	expectErrorWith(t, source, err, `unknown function "current-date"`)
 }
+
+func TestEXSLTInXSLT3(t *testing.T) {
+	const prefixes = ` xmlns:exsl="http://exslt.org/common" xmlns:set="http://exslt.org/sets" xmlns:dyn="http://exslt.org/dynamic" xmlns:func="http://exslt.org/functions"`
+	template := func(content string) string {
+		return `<xsl:template match="/"` + prefixes + `>` + content + `</xsl:template>`
+	}
+	expectAll(t, [][2]string{
+		{template(`<xsl:variable name="v"><a>1</a><a>1</a></xsl:variable>{count(set:distinct(exsl:node-set($v)/a)), count(set:distinct(reverse(//@sku)))}`), `1 2`},
+		{template(`<xsl:variable name="v" select="2"/>{dyn:evaluate('sum(1 to $v)')}`), `3`},
+		{`<func:function name="p:f"` + prefixes + `><xsl:param name="n"/><func:result select="$n, ."/></func:function>` + template(`{(5, 6) ! p:f(1)}`), `1 5 1 6`},
+	})
+}

@@ -119,3 +119,16 @@ func TestCaughtErrorsAndLoopsGiveTheirMemoryBack(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStackIsSafeInXSLT3WhateverTheDepthLimit(t *testing.T) {
+	const call = `<xsl:sequence select="p:f()"/>`
+	for _, body := range []string{
+		`<xsl:perform-sort select="1"><xsl:sort select="p:f()"/></xsl:perform-sort>`,
+		`<xsl:value-of><xsl:try select="p:f()"><xsl:catch/></xsl:try></xsl:value-of>`,
+	} {
+		source := version3(`<xsl:function name="p:f">` + body + `</xsl:function>` + root(call))
+		if _, err := transform(t, source, "<r/>", xslt.Options{MaxDepth: 1 << 30}); !errors.Is(err, xslt.ErrLimit) {
+			t.Errorf("%s\nthe error is %.300v, want a limit", body, err)
+		}
+	}
+}

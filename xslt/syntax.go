@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
@@ -155,14 +156,40 @@ func (s *site) refuseOmitted() {
 	}
 }
 
+// attributeList is one of the lists of an elementSyntax, parsed.
+type attributeList struct{ known, required, booleans []string }
+
+func parseAttributeList(text string) (list attributeList) {
+	for marked := range strings.FieldsSeq(text) {
+		attribute := strings.TrimRight(marked, "!?")
+		list.known = append(list.known, attribute)
+		switch marked[len(marked)-1] {
+		case '!':
+			list.required = append(list.required, attribute)
+		case '?':
+			list.booleans = append(list.booleans, attribute)
+		}
+	}
+	return list
+}
+
+var attributeLists = sync.OnceValues(func() (xslt1, xslt3 map[string]attributeList) {
+	xslt1, xslt3 = map[string]attributeList{}, map[string]attributeList{}
+	for local, element := range syntax {
+		xslt1[local] = parseAttributeList(element.xslt1)
+		xslt3[local] = parseAttributeList(element.xslt3 + " " + strings.Join(standardAttributes, " "))
+	}
+	return xslt1, xslt3
+})
+
 // check checks the attributes of one of XSLT's elements against the table.
 func (s *site) check() {
-	element := syntax[s.node.Name().Local]
+	xslt1, xslt3 := attributeLists()
 	if !s.modern() {
-		s.takes(strings.Fields(element.xslt1)...)
+		s.checkAgainst(xslt1[s.node.Name().Local])
 		return
 	}
-	s.takes(append(strings.Fields(element.xslt3), standardAttributes...)...)
+	s.checkAgainst(xslt3[s.node.Name().Local])
 	s.checkValidation("")
 	s.choice("visibility", "public", "private", "final", "abstract")
 	if dom.Trim(s.attribute("visibility")) == "abstract" {
@@ -170,29 +197,27 @@ func (s *site) check() {
 	}
 }
 
-// takes checks the element's attributes against a list, which is marked as in elementSyntax.
-func (s *site) takes(attributes ...string) {
-	known := make([]string, len(attributes))
-	for i, attribute := range attributes {
-		known[i] = strings.TrimRight(attribute, "!?")
-	}
+// takes checks the attributes of an extension element against a list, which is marked as in elementSyntax.
+func (s *site) takes(attributes string) { s.checkAgainst(parseAttributeList(attributes)) }
+
+func (s *site) checkAgainst(list attributeList) {
 	for a := s.node.FirstAttribute(); a.Exists() && !s.lenient; a = a.NextAttribute() {
 		name := a.Name()
 		local := name.Local
 		if s.modern() {
 			local = strings.TrimPrefix(local, shadowMark)
 		}
-		if name.Space == "" && !slices.Contains(known, local) || name.Space == xslSpace && s.modern() {
-			s.failCode("XTSE0090", "%s has no attribute %q%s", s.tag(), name.Qualified, expr.Suggest(name.Qualified, known))
+		if name.Space == "" && !slices.Contains(list.known, local) || name.Space == xslSpace && s.modern() {
+			s.failCode("XTSE0090", "%s has no attribute %q%s", s.tag(), name.Qualified, expr.Suggest(name.Qualified, list.known))
 		}
 	}
-	for i, attribute := range attributes {
-		switch {
-		case strings.HasSuffix(attribute, "!") && !s.has(known[i]):
-			s.failCode("XTSE0010", "%s needs the attribute %q", s.tag(), known[i])
-		case strings.HasSuffix(attribute, "?"):
-			s.yes(known[i])
+	for _, attribute := range list.required {
+		if !s.has(attribute) {
+			s.fail("%s needs the attribute %q", s.tag(), attribute)
 		}
+	}
+	for _, attribute := range list.booleans {
+		s.yes(attribute)
 	}
 }
 

@@ -36,8 +36,8 @@ func TestAFileURIResolvesBackToTheFile(t *testing.T) {
 }
 
 func TestXMLBaseChangesTheBaseURI(t *testing.T) {
-	text := parse(t, "/d/f.xml", `<a xml:base="e/"><b xml:base="g.xml">t</b></a>`).FirstChild().FirstChild().FirstChild()
-	if got := text.BaseURI(); got != "file:///d/e/g.xml" {
+	text := parse(t, "/d (1)/f.xml", `<a xml:base="e/"><b xml:base="g.xml">t</b></a>`).FirstChild().FirstChild().FirstChild()
+	if got := text.BaseURI(); got != "file:///d%20(1)/e/g.xml" {
 		t.Errorf("the base URI is %q", got)
 	}
 }

@@ -11,9 +11,12 @@ import (
 // wherever the Loader starts, such as the rules directory.
 const relativeScheme = "womp"
 
+// needlessEscapes undoes what net/url escapes although a URI's path may hold it.
+var needlessEscapes = strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*")
+
 // FileURI returns the absolute URI that ResolveFile turns back into name.
 func FileURI(name string) string {
-	escaped := (&url.URL{Path: name}).EscapedPath()
+	escaped := needlessEscapes.Replace((&url.URL{Path: name}).EscapedPath())
 	if path.IsAbs(name) {
 		return "file://" + escaped
 	}
