@@ -134,3 +134,18 @@ func TestEXSLTInXSLT3(t *testing.T) {
 		{`<func:function name="p:f"` + prefixes + `><xsl:param name="n"/><func:result select="$n, ."/></func:function>` + template(`{(5, 6) ! p:f(1)}`), `1 5 1 6`},
 	})
 }
+
+func TestAVariableFailsOnlyIfItIsUsed(t *testing.T) {
+	const date = "\n" + `<xsl:variable name="date" select="xs:date(//line[1])"/>` + "\n" + `<xsl:variable name="year" select="year-from-date($date)"/>`
+	expectAll(t, [][2]string{
+		{root(date + `{if (//line[1] castable as xs:date) then $year else 'none'}`), `none`},
+		{root(`<xsl:try>` + date + `<xsl:try select="$year"><xsl:catch>inner</xsl:catch></xsl:try><xsl:catch>outer</xsl:catch></xsl:try>`), `outer`},
+	})
+	for part, content := range map[string]string{
+		"FORG0001":    date + `{$year}`,
+		"message: no": `<xsl:variable name="unused">` + "\n" + `<xsl:message terminate="yes">no</xsl:message></xsl:variable>`,
+	} {
+		_, err := transform(t, version3(root(content)), orderDocument, xslt.Options{})
+		expectErrorAtLine2(t, content, err, "main.xsl", part)
+	}
+}

@@ -54,6 +54,7 @@ type state struct {
 	at    int // the place of the running instruction
 	surroundings
 
+	failures  map[int]postponedError // by the variable's place in locals
 	capturing int
 	documents map[string]openedDocument
 	counters  map[*counter]*tally
@@ -73,6 +74,7 @@ type surroundings struct {
 	receiver receiver
 	// temporary says that the output is on its way to a value, and not to the result.
 	temporary bool
+	tries     int // how many xsl:try are being evaluated
 
 	base     int   // where the running template's locals start
 	rule     *rule // the current template rule, if there is one
@@ -209,5 +211,5 @@ func (t *run) rollBack(to *checkpoint) {
 
 // isolate gives a function, a global variable or a key surroundings of its own.
 func (t *run) isolate() {
-	t.surroundings = surroundings{out: t.out, temporary: true, base: t.base, mode: t.sheet.unnamedMode}
+	t.surroundings = surroundings{out: t.out, temporary: true, tries: t.tries, base: t.base, mode: t.sheet.unnamedMode}
 }

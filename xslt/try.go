@@ -1,6 +1,7 @@
 package xslt
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
@@ -39,10 +40,15 @@ func (s *site) tryCatch() instruction {
 	return func(t *run, n dom.Node) {
 		// The output is held back, so that a failure leaves none.
 		var v expr.Value
+		t.tries++
 		err := t.attempt(func() { v = t.collect(attempt, n) })
+		t.tries--
 		if err == nil {
 			t.emit(&v)
 			return
+		}
+		if postponed, ok := errors.AsType[postponedError](err); ok && postponed.tries <= t.tries {
+			budget.Abort(err) // the variable is outside this xsl:try
 		}
 		coded := errcode.Of(err)
 		code := dom.NewName(coded.Space, coded.Local).WithPrefix(coded.Prefix)

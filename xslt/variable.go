@@ -19,7 +19,9 @@ type local struct {
 	slot   int
 	kind   expr.Type
 	yields *expr.SequenceType // what is known of its value in XSLT 3.0, or nil
-	outer  *local
+	// mayFail says that the slot may hold a postponed error in place of a value.
+	mayFail bool
+	outer   *local
 }
 
 // bind adds a local to those in scope at s, and returns it.
@@ -44,10 +46,14 @@ func (l *local) find(n name) *local {
 
 func (l *local) reference() *expr.Expr {
 	slot := l.slot
-	e := expr.OfVariable(l.kind, func(c *expr.Context) *expr.Value {
+	find := func(c *expr.Context) *expr.Value {
 		t := runOf(c)
 		return &t.locals[t.base+slot]
-	}).Using(expr.UsesLocals)
+	}
+	if l.mayFail {
+		find = func(c *expr.Context) *expr.Value { return runOf(c).localOrFailure(slot) }
+	}
+	e := expr.OfVariable(l.kind, find).Using(expr.UsesLocals)
 	if l.yields != nil {
 		return e.Yielding(*l.yields)
 	}
@@ -157,6 +163,10 @@ func (s *site) variable() (instruction, *local) {
 		yields = new(e.Yields())
 	}
 	value, l := e.Value(), s.bind(n, e.Type, yields)
+	if _, isConstant := e.Constant(); s.modern() && !isConstant {
+		l.mayFail = true
+		return func(t *run, n dom.Node) { t.bindOrPostpone(l.slot, value, n) }, l
+	}
 	return func(t *run, n dom.Node) {
 		v := value(&t.Context, n)
 		t.locals[t.base+l.slot] = v
