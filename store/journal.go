@@ -83,7 +83,9 @@ type Journal struct {
 	committed atomic.Uint64
 	unsynced  atomic.Int64
 	room      atomic.Int64
-	headroom  atomic.Int64
+
+	settlementRoom atomic.Int64
+	settlement     atomic.Int64 // the part of settlementRoom that is not headroom
 
 	mu       sync.Mutex
 	changed  sync.Cond // on mu: durable rose, a segment became ready, or the journal is stopping
@@ -129,7 +131,7 @@ func open(path string, o Options) (*Journal, error) {
 	j.upkeep.reader = j.Reader()
 	j.end, j.durable, j.nextFrame = segmentHeaderBytes, segmentHeaderBytes, 1
 	j.room.Store(math.MaxInt64)
-	j.headroom.Store(math.MaxInt64)
+	j.settlementRoom.Store(math.MaxInt64)
 	start := j.recover
 	if o.Scratch {
 		start = j.startScratch

@@ -65,13 +65,16 @@ func runToRest(t *testing.T, j *Journal) {
 }
 
 // Each shape takes all the room and headroom that it is offered, and leaves
-// garbage behind an old segment that is hard to copy.
+// garbage behind an old segment that is hard to copy. In some, each removal needs a
+// record beside it, as when a link forwards a message or a COMMIT has a number.
 func TestAFullJournalCanBeEmptiedOneRemovalAtATime(t *testing.T) {
-	for name, shape := range map[string]struct{ bodyBytes, queues, stateBytes, perBatch int }{
-		"tiny messages":                    {1, 1, 0, 50},
-		"fan-out with states":              {5, 200, 100, 1},
-		"long states":                      {10, 1, 2000, 20},
-		"one batch takes most of the disk": {1000, 1, 0, 600},
+	for name, shape := range map[string]struct{ bodyBytes, queues, stateBytes, perBatch, settlingBytes int }{
+		"tiny messages":                    {1, 1, 0, 50, 0},
+		"fan-out with states":              {5, 200, 100, 1, 0},
+		"long states":                      {10, 1, 2000, 20, 0},
+		"one batch takes most of the disk": {1000, 1, 0, 600, 0},
+		"long states, and settling":        {10, 1, 2000, 20, 100},
+		"fan-out, and settling":            {5, 200, 100, 1, 100},
 	} {
 		t.Run(name, func(t *testing.T) {
 			disk := vfs.NewMemory()
@@ -105,10 +108,13 @@ func TestAFullJournalCanBeEmptiedOneRemovalAtATime(t *testing.T) {
 				}
 			}
 			for id := range entries {
+				if shape.settlingBytes > 0 {
+					batch.Set("settling", strings.Repeat("x", shape.settlingBytes))
+				}
 				batch.Remove(entries - 1 - id) // the newest first, so that no segment leaves without a copy
-				j.Append(&batch, true)
-				batch.Reset()
-				runToRest(t, j)
+				if !appendWithin(j.SettlementRoom(), &batch) {
+					t.Fatalf("there is no space to settle entry %d of %d", id, entries)
+				}
 			}
 			if entries == 0 || j.Room() < 512<<10 {
 				t.Fatalf("after %d entries came and went, there is room for %d bytes", entries, j.Room())

@@ -4,12 +4,14 @@ import "math"
 
 // The journal divides the space that is left on the disk like this:
 //
-//	| room | margin | allowance | compaction | removals |
-//	                |<-------- the reserve file ------->|
+//	| room | margin | allowance | settlement | compaction | removals |
+//	                |<-------------- the reserve file -------------->|
 //	|<------- headroom -------->|
 //
 // New messages may take the room. The records that consumers cause may take the
-// whole headroom. Nothing but copies and removals may take the rest, so a full
+// whole headroom. The settlement space is for records that some removals need
+// beside them and that soon become garbage, so compaction wins that space back.
+// Nothing but copies and removals may take the rest, so a full
 // journal can always be emptied. The margin is for the next segment and for
 // summaries, and takes what was accepted just before the disk filled.
 
@@ -20,8 +22,12 @@ const marginSegments = 2
 func (j *Journal) Room() int64 { return max(0, j.room.Load()) }
 
 // Headroom returns the price of the records that the caller may still append
-// without taking the space that is kept for removals and compaction.
-func (j *Journal) Headroom() int64 { return max(0, j.headroom.Load()) }
+// without taking the space that is kept for emptying the journal.
+func (j *Journal) Headroom() int64 { return max(0, j.settlementRoom.Load()-j.settlement.Load()) }
+
+// SettlementRoom returns the headroom and the settlement space together. Only a record
+// that leads to a removal, and is garbage after that removal or the next, may take it.
+func (j *Journal) SettlementRoom() int64 { return max(0, j.settlementRoom.Load()) }
 
 // Remeasure tells the journal that something else has written to its disk.
 func (j *Journal) Remeasure() { signal(j.upkeepWake) }
@@ -29,7 +35,7 @@ func (j *Journal) Remeasure() { signal(j.upkeepWake) }
 // charge counts the room down between two measurements.
 func (j *Journal) charge(price int64) {
 	j.room.Add(-price)
-	j.headroom.Add(-price)
+	j.settlementRoom.Add(-price)
 }
 
 // drainBytes is enough to remove everything, and to copy all that lives in any
@@ -46,16 +52,22 @@ func (j *Journal) drainBytes() int64 {
 	return c.removalBytes() + min(c.liveBytes, largest) + c.growthBytes() + j.slackBytes()
 }
 
+// settlementBytes holds more garbage than a full journal needs before it compacts.
+// A journal with few entries is empty long before that, and keeps less. The caller holds the lock.
+func (j *Journal) settlementBytes() int64 {
+	return min(j.segmentBytes+j.segmentBytes/4+j.copyOverhead(j.catalog.liveBytes), 4*j.drainBytes())
+}
+
 // slackBytes covers the frame headers of copies, the manifest, and the header of a new segment.
 func (j *Journal) slackBytes() int64 { return min(j.segmentBytes/8, 32<<10) }
 
-// reserveBytes adds an allowance to drainBytes, so that there is some headroom
+// reserveBytes includes an allowance, so that there is some headroom
 // even when another program has taken the margin. The caller holds the lock.
 func (j *Journal) reserveBytes() int64 {
 	if j.options.Scratch {
 		return 0
 	}
-	return j.drainBytes() + min(j.catalog.liveBytes, j.segmentBytes)/2 + j.slackBytes()
+	return j.drainBytes() + j.settlementBytes() + min(j.catalog.liveBytes, j.segmentBytes)/2 + j.slackBytes()
 }
 
 // measureRoom asks the disk. Between measurements, appends count the room down.
@@ -82,7 +94,11 @@ func (j *Journal) measureRoom() {
 	room := free - max(0, j.reserveBytes()-reserved) - marginSegments*j.segmentBytes
 	u.available = free + reserved
 	j.room.Store(room)
-	j.headroom.Store(u.available - j.drainBytes())
+	// An entry that has been copied has grown already, yet drainBytes still counts that growth.
+	// So the settlement room includes the growth, or compaction alone could use it all up.
+	growth := j.catalog.growthBytes()
+	j.settlement.Store(j.settlementBytes() + growth)
+	j.settlementRoom.Store(u.available - j.drainBytes() + growth)
 	j.mu.Unlock()
 
 	u.tight = room < marginSegments*j.segmentBytes

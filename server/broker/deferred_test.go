@@ -93,3 +93,22 @@ func TestADeferredStateIsRecordedOnceThereIsRoom(t *testing.T) {
 	r.crash()
 	is(t, "delayed", r.stats("queue://q").Delayed, 1)
 }
+
+func TestALinkDrainsABrokerThatHasNoHeadroom(t *testing.T) {
+	n := newNetwork(t, `<queues><queue name="expiring" expired="dead-letter"/></queues><forward to="b" mode="store" destinations="q, DLQ.expiring"/>`, "")
+	a, b := n.rigs[0], n.rigs[1]
+	c := a.connect()
+	c.put("q", "waiting")
+	c.put("expiring", "expired", "time-to-live=1s")
+	c.put("local", "poison")
+	a.disk.quota = &quota{settlement: 10_000}
+	a.pass(time.Second)
+	c.refused(protocol.StoreFull, "NACK", "dead", "ack-id="+c.ok("GET", "destination=local", "ack=client").AckID)
+	n.plugAll()
+	b.holds("q", "waiting")
+	b.holds("DLQ.expiring", "expired")
+	a.restart()
+	a.holds("q")
+	a.holds("expiring")
+	a.holds("DLQ.expiring")
+}

@@ -31,6 +31,7 @@ type disk struct {
 
 type quota struct {
 	room, headroom int64
+	settlement     int64 // beyond the headroom
 }
 
 func openDisk(t testing.TB, fs *vfs.Memory) *disk {
@@ -57,10 +58,11 @@ func (d *disk) sequence() uint64 { return d.stored + uint64(len(d.held)) }
 
 func (d *disk) Append(batch *store.Batch, urgent bool) uint64 {
 	if q := d.quota; q != nil {
-		if batch.Price() > q.headroom {
+		if batch.Price() > q.headroom+q.settlement {
 			d.t.Fatalf("a step wrote records at a price of %d, with a headroom of %d", batch.Price(), q.headroom)
 		}
-		q.room, q.headroom = max(q.room-batch.Price(), 0), q.headroom-batch.Price()
+		q.settlement -= max(batch.Price()-q.headroom, 0)
+		q.room, q.headroom = max(q.room-batch.Price(), 0), max(q.headroom-batch.Price(), 0)
 	}
 	d.heldPrices = append(d.heldPrices, batch.Price())
 	if d.held = append(d.held, slices.Clone(batch.Bytes())); urgent {
@@ -89,6 +91,14 @@ func (d *disk) Headroom() int64 {
 		headroom = min(headroom, d.quota.headroom)
 	}
 	return headroom
+}
+
+func (d *disk) SettlementRoom() int64 {
+	room := d.lessHeld(d.journal.SettlementRoom())
+	if d.quota != nil {
+		room = min(room, d.quota.headroom+d.quota.settlement)
+	}
+	return room
 }
 
 func (d *disk) lessHeld(space int64) int64 {

@@ -56,7 +56,7 @@ func TestSimulationOnAFullDisk(t *testing.T) {
 func (m *medley) changeQuota() {
 	amount := func() int64 { return m.random.Int64N(1 << m.random.IntN(16)) }
 	room := amount()
-	m.disk.quota = &quota{room, room + amount()}
+	m.disk.quota = &quota{room: room, headroom: room + amount()}
 	m.tell("the disk has %+v", *m.disk.quota)
 }
 

@@ -19,6 +19,12 @@ type HeadroomLog interface {
 	Headroom() int64
 }
 
+// SettlementLog is a Log that has space beyond its Headroom for the records that settling a message takes.
+type SettlementLog interface {
+	// SettlementRoom is the price of such records that the disk still takes. It includes the Headroom.
+	SettlementRoom() int64
+}
+
 // State is what a Log has kept.
 type State interface {
 	Values(visit func(key, value string) error) error

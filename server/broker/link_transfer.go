@@ -122,7 +122,7 @@ func (b *Broker) pledge(d *delivery, e *entry, o *Output) bool {
 	if e.flags&persistent != 0 {
 		// The second state is the one that gives the pledge up.
 		price := b.deferredLetterPrice(d.queue, e) + 2*statePrice(b.stateTextBytes(d.queue, e)+len(ps.label))
-		if !b.journal.affords(fromHeadroom, price) {
+		if !b.journal.affords(fromSettlementRoom, price) {
 			b.giveBack(d, outcome{unseen: true})
 			b.awaitHeadroom(c.conn.peer, price)
 			return false
@@ -141,7 +141,7 @@ func (b *Broker) awaitHeadroom(p *peer, price int64) {
 	p.consumer.awaitsHeadroom = true
 	b.unstage(p.consumer)
 	p.headroomRetry.fire = func() {
-		if !b.journal.affords(fromHeadroom, price) {
+		if !b.journal.affords(fromSettlementRoom, price) {
 			b.after(roomRetryDelay, &p.headroomRetry)
 			return
 		}

@@ -20,9 +20,10 @@ import (
 type fund uint8
 
 const (
-	fromRoom     fund = iota // messages, and whatever can wait without harm
-	fromHeadroom             // what consumers need in order to go on when there is no room
-	prepaid                  // the price of the current request includes it
+	fromRoom           fund = iota // messages, and whatever can wait without harm
+	fromHeadroom                   // what consumers need in order to go on when there is no room
+	fromSettlementRoom             // what a link writes in order to hand a message over
+	prepaid                        // the price of the current request includes it
 )
 
 const (
@@ -44,6 +45,8 @@ func (j *journal) available(f fund) int64 {
 		return min(j.log.Room()-j.scratch.Unsynced()-j.spill.Price(), maxStepPrice) - spent
 	case fromHeadroom:
 		return min(j.headroom(), maxStepPrice) - spent
+	case fromSettlementRoom:
+		return min(j.settlementRoom(), maxStepPrice) - spent
 	}
 	return math.MaxInt64
 }
@@ -53,6 +56,13 @@ func (j *journal) headroom() int64 {
 		return log.Headroom()
 	}
 	return j.log.Room()
+}
+
+func (j *journal) settlementRoom() int64 {
+	if log, ok := j.log.(SettlementLog); ok {
+		return log.SettlementRoom()
+	}
+	return j.headroom()
 }
 
 // scratchRoom is the room for contents that go to the scratch log.

@@ -19,7 +19,7 @@ var quotedPrice = regexp.MustCompile(`needs (\d+) bytes`)
 func (r *rig) atItsPrice(request func() *protocol.Reply) (price int64) {
 	r.t.Helper()
 	for {
-		r.disk.quota = &quota{price, price}
+		r.disk.quota = &quota{room: price, headroom: price}
 		reply := request()
 		if reply.Err == nil {
 			return price

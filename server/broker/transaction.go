@@ -175,7 +175,8 @@ func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error
 		}
 	}
 	if err == nil && len(b.plan.questions) == 0 {
-		// The number of a COMMIT that removes messages is part of acknowledging them.
+		// The number of a COMMIT that removes messages is part of acknowledging them, so it is never refused.
+		// The log keeps its settlement space for such records.
 		if !slices.ContainsFunc(tx.acked, (*delivery).isStored) || len(b.plan.targets) > 0 {
 			b.plan.valuePrice += sequencePrice(c, n)
 		}
