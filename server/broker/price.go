@@ -22,7 +22,7 @@ type fund uint8
 const (
 	fromRoom           fund = iota // messages, and whatever can wait without harm
 	fromHeadroom                   // what consumers need in order to go on when there is no room
-	fromSettlementRoom             // what a link writes in order to hand a message over
+	fromSettlementRoom             // what settling a message takes: a link's pledge, or the number of a COMMIT
 	prepaid                        // the price of the current request includes it
 )
 

@@ -154,3 +154,14 @@ func TestAStalledSyncGathersNoMoreThanOneRequestPastItsBound(t *testing.T) {
 		}
 	}
 }
+
+func TestATransactedConsumerOfNonPersistentMessagesNeedsNoHeadroom(t *testing.T) {
+	r := newRig(t, "")
+	c := r.connect()
+	c.put("q", "x", "delivery-mode=NONPERSISTENT")
+	r.disk.quota = &quota{settlement: 1000}
+	c.ok("BEGIN", "transaction=t")
+	c.ok("ACK", "ack-id="+c.ok("GET", "destination=q", "ack=client").AckID, "transaction=t")
+	c.ok("COMMIT", "transaction=t", "producer-id=p", "sequence=1")
+	r.holds("q")
+}

@@ -149,6 +149,20 @@ func (b *Broker) commit(c *Conn, r *protocol.Request) *protocol.Error {
 	return b.conclude(c, tx, numbering{r.ProducerID, r.Sequence}.keep())
 }
 
+// checkCommitPrice refuses a planned COMMIT that the disk cannot take. The number of a COMMIT that only
+// acknowledges comes from the settlement room, and is never refused if it removes a message from the log.
+func (b *Broker) checkCommitPrice(tx *transaction, numberPrice int64) *protocol.Error {
+	switch {
+	case len(tx.acked) == 0 || len(b.plan.targets) > 0:
+		b.plan.valuePrice += numberPrice
+	case !slices.ContainsFunc(tx.acked, (*delivery).isStored):
+		if err := b.journal.checkPrice(fromSettlementRoom, numberPrice+b.plan.valuePrice); err != nil {
+			return err
+		}
+	}
+	return b.checkPlanPrice()
+}
+
 // conclude commits a transaction, or else rolls it back.
 func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error {
 	if tx.ended {
@@ -175,12 +189,7 @@ func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error
 		}
 	}
 	if err == nil && len(b.plan.questions) == 0 {
-		// The number of a COMMIT that removes messages is part of acknowledging them, so it is never refused.
-		// The log keeps its settlement space for such records.
-		if !slices.ContainsFunc(tx.acked, (*delivery).isStored) || len(b.plan.targets) > 0 {
-			b.plan.valuePrice += sequencePrice(c, n)
-		}
-		err = b.checkPlanPrice()
+		err = b.checkCommitPrice(tx, sequencePrice(c, n))
 	}
 	if err != nil {
 		err = protocol.Errorf(err.Code, "transaction %q was rolled back: %s", tx.id, err.Text)
