@@ -2,6 +2,7 @@ package faults
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store/vfs"
 )
 
@@ -101,4 +103,40 @@ func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 		t.Errorf("the client's one send made %d messages: %v", n, err)
 	}
 	must(t, l.auditOn(disk.Crash(0)))
+}
+
+// A send whose route needs a worker is stored when the worker is done, however far behind the disk is by then.
+func TestLargeSendsFromManyConnectionsWaitOutAStalledSync(t *testing.T) {
+	const connections = 70
+	routed, err := config.Parse("config.xml", []byte(`<config><route from="routed" when="XPATH '/a'" to="direct"/></config>`))
+	must(t, err)
+	disk := vfs.NewMemory()
+	o := options(disk, "data")
+	o.Config.Routes = routed.Routes
+	b := start(t, o)
+	observer := dial(t, b.address)
+	observer.ok(t, request(protocol.Create, "direct"))
+
+	release := stall(t, disk)
+	body := "<a>" + strings.Repeat("x", 256*kib) + "</a>"
+	answered := make(chan error, connections)
+	for i := range connections {
+		w := dial(t, b.address)
+		must(t, w.send(put([]string{"routed", "direct"}[i%2], body)))
+		go func() {
+			_, err := w.reply()
+			answered <- err
+		}()
+	}
+	observer.ok(t, request(protocol.Ping, ""))
+	if len(answered) > 0 {
+		t.Fatalf("an answer came before its sync: %v", <-answered)
+	}
+	release()
+	for range connections {
+		must(t, <-answered)
+	}
+	if stored := observer.ok(t, request(protocol.Del, "direct")).Count.Value; stored != connections {
+		t.Fatalf("%d of %d confirmed messages were stored", stored, connections)
+	}
 }
