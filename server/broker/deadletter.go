@@ -76,7 +76,7 @@ func (b *Broker) bury(q *queue, e *entry, reason string, f fund) {
 
 // burySelectorFailure dead-letters a message that a consumer's selector could not be evaluated on.
 func (b *Broker) burySelectorFailure(q *queue, e *entry, failure *protocol.Error, f fund) {
-	b.logger.Warn("dead-lettering a message on which a selector reached a limit", "destination", q.name, "cause", failure.Text)
+	b.logger.Warn("dead-lettering a message on which a selector cannot be evaluated", "destination", q.name, "cause", failure.Text)
 	b.bury(q, e, failure.Error(), f)
 }
 

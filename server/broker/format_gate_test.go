@@ -79,7 +79,7 @@ func TestUnreadableContentIsSetAsideAndKept(t *testing.T) {
 		is(t, "the error", r.load(nil, func(b *store.Batch) { b.Put(1, []byte("\x01\x01\x03\x09"), content, []uint32{1}) }), nil)
 		c = r.connect()
 		is(t, "listed", len(c.ok("BROWSE", "destination=q").Messages), 2)
-		is(t, "deleted by a selector", c.ok("DEL", "destination=q", "selector=JMSPriority = 9").Count.Value, 0)
+		c.refused(protocol.InUse, "DEL", "destination=q", "selector=JMSPriority = 9")
 		is(t, "the message behind it", c.ok("GET", "destination=q").Body, "sound")
 
 		c.put("DLQ.q", "another")
@@ -97,6 +97,17 @@ func TestUnreadableContentIsSetAsideAndKept(t *testing.T) {
 		}), nil)
 		equal(t, "stored", kept, []string{content})
 	}
+}
+
+func TestASelectorDoesNotPassOverUnreadableContent(t *testing.T) {
+	r := newRig(t, "")
+	r.connect().put("q", "sound")
+	is(t, "the error", r.load(nil, func(b *store.Batch) { b.Put(1, []byte("\x01\x01\x03\x09"), "\x06\x7fshort", []uint32{1}) }), nil)
+	c := r.connect()
+	c.refused(protocol.InUse, "BROWSE", "destination=q", "selector=JMSPriority > 0")
+	is(t, "the message behind it", c.ok("GET", "destination=q", "selector=JMSPriority > 0").Body, "sound")
+	reason := c.first("DLQ.q").DeadReason
+	is(t, reason+" names the cause", strings.Contains(reason, "cut short"), true)
 }
 
 func TestSkippedFieldsRaiseTheFormatAndStayWithTheirMessage(t *testing.T) {

@@ -11,7 +11,7 @@ type judging struct {
 	prefix   string
 	subjects []likeness
 	matched  []bool
-	failures map[int]*protocol.Error // of the subjects on which the selector reached a limit
+	failures map[int]*protocol.Error // of the subjects on which the selector reached a limit, or that are unreadable
 }
 
 func (b *Broker) newJudging(q *queue, refs []ref, s *selector.Selector) *judging {
@@ -33,6 +33,9 @@ func (j *judging) run(env Env) (err error) {
 			if failure != nil {
 				j.failures[i] = protocol.Errorf(failure.Code, "message %s: %s", m.MessageID, failure.Text)
 			}
+		} else if l := &j.subjects[i]; l.unreadable != nil && j.selector != nil {
+			// The code is not store-failed, because a client would reconnect and send the request again.
+			j.failures[i] = protocol.Errorf(protocol.InUse, "message %s: %s", messageID(j.prefix, l.message), l.unreadable.Text)
 		}
 	}
 	return err

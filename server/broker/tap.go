@@ -241,7 +241,7 @@ func (b *Broker) scan(t *tap, refs []ref) {
 					b.burySelectorFailure(q, e, failure, fromHeadroom)
 					continue
 				}
-				b.logger.Warn("a consumer passes over a dead letter on which its selector reached a limit", "destination", q.name, "cause", failure.Text)
+				b.logger.Warn("a consumer passes over a dead letter on which its selector cannot be evaluated", "destination", q.name, "cause", failure.Text)
 			}
 			b.recordVerdict(t, e, offer{r, j.matched[i], j.subjects[i].deliveries})
 		}
