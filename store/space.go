@@ -55,7 +55,11 @@ func (j *Journal) drainBytes() int64 {
 // settlementBytes holds more garbage than a full journal needs before it compacts.
 // A journal with few entries is empty long before that, and keeps less. The caller holds the lock.
 func (j *Journal) settlementBytes() int64 {
-	return min(j.segmentBytes+j.segmentBytes/4+j.copyOverhead(j.catalog.liveBytes), 4*j.drainBytes())
+	if j.options.Scratch {
+		return 0
+	}
+	c := &j.catalog
+	return min(j.segmentBytes+j.segmentBytes/4+j.copyOverhead(c.liveBytes), 4*(c.removalBytes()+c.growthBytes()+j.slackBytes()))
 }
 
 // slackBytes covers the frame headers of copies, the manifest, and the header of a new segment.

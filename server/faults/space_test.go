@@ -21,7 +21,7 @@ func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
 		}
 		must(t, a.round(bodyBytes))
 		if round%20 == 19 {
-			eventually(t, "the disk to hold twice what is live, and slack", func() bool { return disk.Used() <= 2*live+8*smallSegmentBytes })
+			eventually(t, "the disk to hold twice what is live, and slack", func() bool { return disk.Used() <= 2*live+9*smallSegmentBytes })
 		}
 	}
 	must(t, l.auditOn(disk.Crash(1)))
