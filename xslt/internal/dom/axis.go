@@ -40,12 +40,30 @@ type Walk func(origin, last Node, t *Test) Node
 
 // siblings scans a run of siblings, or of attributes, from index i up to end.
 func (d *Document) siblings(i, end int32, t *Test) Node {
+	if t.Name != nil {
+		return d.namedSiblings(i, end, t)
+	}
 	for i < end {
 		r := &d.records[i]
 		if r.kind&t.Kinds != 0 && t.AcceptsName(d.names[r.name]) {
 			return Node{doc: d, index: i}
 		}
 		i = r.end
+	}
+	return Node{}
+}
+
+// namedSiblings is siblings for a test with a Name. Most of the time of most stylesheets is spent here.
+func (d *Document) namedSiblings(i, end int32, t *Test) Node {
+	records, names, key := d.records[:end], d.names, t.Name.Key
+	// The first loop makes no call, so it keeps its variables in registers.
+	for uint(i) < uint(len(records)) && names[records[i].name].Key != key {
+		i = records[i].end
+	}
+	for ; i < end; i = d.records[i].end {
+		if t.accepts(d, &d.records[i]) {
+			return Node{doc: d, index: i}
+		}
 	}
 	return Node{}
 }

@@ -7,6 +7,8 @@ type NameIndex struct {
 	// The records of each name are a run of indexes, in document order.
 	indexes []int32
 	runs    map[uint64]indexRun // by Name.Key
+	// present has a bit set for the key of each name. Other keys can share that bit.
+	present [128]uint64
 }
 
 type indexRun struct{ from, to int32 }
@@ -40,6 +42,7 @@ func NewNameIndex(d *Document) *NameIndex {
 	for key, i := range firstOf {
 		next[i], x.runs[key] = total, indexRun{total, total + counts[i]}
 		total += counts[i]
+		x.present[key/64%128] |= 1 << (key % 64)
 	}
 	x.indexes = make([]int32, total)
 	for i := range d.records {
@@ -51,19 +54,24 @@ func NewNameIndex(d *Document) *NameIndex {
 	return x
 }
 
-// candidates returns the records under origin and after last that may have the name of t.
+// Lacks reports whether it is certain, at a glance, that no node has a name.
+func (x *NameIndex) Lacks(name *Name) bool { return x.present[name.Key/64%128]&(1<<(name.Key%64)) == 0 }
+
+// candidates returns the records after origin and after last that may have the name of t.
 func (x *NameIndex) candidates(origin, last Node, t *Test) []int32 {
 	run := x.runs[t.Name.Key]
 	named := x.indexes[run.from:run.to]
 	from, _ := slices.BinarySearch(named, max(origin.index, last.index)+1)
-	to, _ := slices.BinarySearch(named[from:], origin.doc.records[origin.index].end)
-	return named[from : from+to]
+	return named[from:]
 }
 
 // Descendants is a Walk of all the nodes under an element or a root, attributes too. The test must have a Name.
 func (x *NameIndex) Descendants(origin, last Node, t *Test) Node {
-	d := origin.doc
+	d, end := origin.doc, origin.doc.records[origin.index].end
 	for _, i := range x.candidates(origin, last, t) {
+		if i >= end {
+			break
+		}
 		if t.accepts(d, &d.records[i]) {
 			return Node{doc: d, index: i}
 		}
@@ -73,12 +81,16 @@ func (x *NameIndex) Descendants(origin, last Node, t *Test) Node {
 
 // Children is a Walk of the child axis of an element or a root. The test must have a Name.
 func (x *NameIndex) Children(origin, last Node, t *Test) Node {
+	// Many nodes of the name, deeper down, would take longer to pass than the children do.
 	const few = 16
-	d, candidates := origin.doc, x.candidates(origin, last, t)
-	if len(candidates) > few {
-		return Children(origin, last, t)
-	}
-	for _, i := range candidates {
+	d, end := origin.doc, origin.doc.records[origin.index].end
+	for passed, i := range x.candidates(origin, last, t) {
+		if i >= end {
+			break
+		}
+		if passed == few {
+			return Children(origin, last, t)
+		}
 		if r := &d.records[i]; r.parent == origin.index && t.accepts(d, r) {
 			return Node{doc: d, index: i}
 		}

@@ -68,7 +68,9 @@ type Expr struct {
 	single      bool     // it has one node at most
 	identity    NodeFunc // it is generate-id() of this node
 	isPosition  bool
-	isContext   bool // it is the context node, and is sure to be there if yields.NonEmpty
+	isContext   bool  // it is the context node, and is sure to be there if yields.NonEmpty
+	staysInTree bool  // its nodes are in the tree of the context node
+	step        *step // it is just this step from the context node
 	isLast      bool
 	selectsOnly bool    // it is a call whose nodes all come from its arguments
 	window      *window // as a predicate, it keeps just these positions
@@ -371,6 +373,6 @@ func (e *Expr) Value() ValueFunc {
 // ContextNode returns the expression ".".
 func ContextNode() *Expr {
 	e := OfNode(func(_ *Context, n dom.Node) dom.Node { return n })
-	e.isContext = true
+	e.isContext, e.staysInTree = true, true
 	return e.Yielding(SequenceType{anyNode, true, true}).Using(usesItem)
 }

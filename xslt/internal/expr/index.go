@@ -57,3 +57,26 @@ func (c *Context) searchesOf(d *dom.Document) *documentSearches {
 	c.searched = c.Remember(d, func() any { return &documentSearches{document: d} }).(*documentSearches)
 	return c.searched
 }
+
+// lacksAny reports whether the index of the document of n shows that no node there has one of some names.
+func (c *Context) lacksAny(n dom.Node, names []*dom.Name) bool {
+	if c.searched == nil || c.searched.index == nil || c.searched.document != n.Document() {
+		return false
+	}
+	for _, name := range names {
+		if c.searched.index.Lacks(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// requiredNames returns the names that a document must have for the steps to select anything in it.
+func requiredNames(steps []*step) (names []*dom.Name) {
+	for _, s := range steps {
+		if s.test.Name != nil && s.test.Kinds&dom.Namespace == 0 {
+			names = append(names, s.test.Name)
+		}
+	}
+	return names
+}

@@ -65,7 +65,7 @@ func (site *invariant) remembering(e *Expr) *Expr {
 	remembered := OfValue(func(c *Context, n dom.Node) Value { return c.invariantValue(key, value, n) })
 	if e.Type == NodeSet {
 		remembered = OfNodes(func(c *Context, n dom.Node) []dom.Node { return c.invariantValue(key, value, n).Nodes })
-		remembered.exists = site.boolean(e.Bool())
+		remembered.exists, remembered.staysInTree = site.boolean(e.Bool()), e.staysInTree
 	}
 	return remembered
 }

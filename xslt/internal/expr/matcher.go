@@ -178,6 +178,12 @@ func (k *compiler) stepMatcher(t *syntax.Step, above *matcher) *matcher {
 	case s.axis == selfAxis:
 		origin := above.matches
 		m.matches = func(c *Context, n dom.Node) bool { return own(c, n) && origin(c, n) }
+	case len(s.plain)+len(s.counting) > 0 && !k.isXPath1():
+		// The names of the ancestors are cheaper to test than a predicate.
+		origin := above.matches
+		m.matches = func(c *Context, n dom.Node) bool {
+			return s.test.Matches(n) && n.Parent().Exists() && origin(c, n.Parent()) && own(c, n)
+		}
 	default:
 		origin := above.matches
 		m.matches = func(c *Context, n dom.Node) bool { return own(c, n) && n.Parent().Exists() && origin(c, n.Parent()) }

@@ -74,6 +74,9 @@ func (s *step) collect(c *Context, origin dom.Node, out *Buffer, enough int) {
 		}
 	}
 	from := len(out.Nodes)
+	if s.axis == attributeAxis && s.test.Name != nil {
+		enough = min(enough, 1)
+	}
 	for n := (dom.Node{}); enough > 0; enough-- {
 		if n = s.next(c, origin, n); !n.Exists() {
 			break
@@ -148,8 +151,15 @@ func newPath(start *Expr, steps []*step) *Expr {
 	}
 	relative := start.isContext
 	origins := start.Nodes()
+	var required []*dom.Name
+	if start.staysInTree {
+		required = requiredNames(steps)
+	}
 	// enough applies to the last step only.
 	evaluate := func(c *Context, n dom.Node, enough int) []dom.Node {
+		if c.lacksAny(n, required) {
+			return nil
+		}
 		nodes := origins(c, n)
 		for i, s := range steps {
 			switch {
@@ -170,7 +180,7 @@ func newPath(start *Expr, steps []*step) *Expr {
 			if !relative || !n.Exists() {
 				n = origin(c, n)
 			}
-			if !n.Exists() {
+			if !n.Exists() || c.lacksAny(n, required) {
 				return nil
 			}
 			out := c.Take()
@@ -181,9 +191,21 @@ func newPath(start *Expr, steps []*step) *Expr {
 	if len(steps) > 0 {
 		e.yields.ItemType = ItemType{Kind: NodeItems, Node: steps[len(steps)-1].test}
 	}
+	e.staysInTree = start.staysInTree
+	if relative && len(steps) == 1 {
+		e.step = steps[0]
+	}
 	e.single = start.single && !slices.ContainsFunc(steps, func(s *step) bool { return !s.single() })
 	if search := depthFirst(steps); search != nil && start.single {
 		e.first = from(start, search)
+		if first := e.first; len(required) > 1 {
+			e.first = func(c *Context, n dom.Node) dom.Node {
+				if c.lacksAny(n, required) {
+					return dom.Node{}
+				}
+				return first(c, n)
+			}
+		}
 	} else if len(steps) > 0 {
 		some := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, 1) })
 		if e.exists = some.Bool(); !steps[len(steps)-1].axis.reverse {
@@ -257,11 +279,33 @@ func depthFirst(steps []*step) NodeFunc {
 func union(left, right *Expr) *Expr {
 	leftNodes, rightNodes := left.Nodes(), right.Nodes()
 	e := OfNodes(func(c *Context, n dom.Node) []dom.Node { return merge(c, leftNodes(c, n), rightNodes(c, n)) })
+	e.staysInTree = left.staysInTree && right.staysInTree
+	if first, second := left.step, right.step; first != nil && second != nil {
+		if second.axis == attributeAxis {
+			first, second = second, first
+		}
+		if first.axis == attributeAxis && second.axis == childAxis {
+			e.nodes = attributesAndChildren(first, second)
+		}
+	}
 	if left.Type == NodeSet && right.Type == NodeSet {
 		inLeft, inRight := left.Bool(), right.Bool()
 		e.exists = func(c *Context, n dom.Node) bool { return inLeft(c, n) || inRight(c, n) }
 	}
 	return e
+}
+
+// attributesAndChildren compiles a union such as "@*|node()", which needs no merging.
+func attributesAndChildren(attributes, children *step) NodesFunc {
+	return func(c *Context, n dom.Node) []dom.Node {
+		if !n.Exists() {
+			c.failNoContextNode()
+		}
+		out := c.Take()
+		attributes.collect(c, n, out, math.MaxInt)
+		children.collect(c, n, out, math.MaxInt)
+		return out.Nodes
+	}
 }
 
 func merge(c *Context, a, b []dom.Node) []dom.Node {

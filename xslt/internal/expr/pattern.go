@@ -48,11 +48,11 @@ func (k *compiler) newPattern(m *matcher, priority float64) Pattern {
 	if k.isXPath1() {
 		return pattern
 	}
-	matches := m.matches
+	pattern.Matches = func(c *Context, n dom.Node) bool { return n.Exists() && m.matches(c, n) }
 	if m.canFail {
-		matches = ignoringErrors(matches)
+		matches := ignoringErrors(m.matches)
+		pattern.Matches = func(c *Context, n dom.Node) bool { return n.Exists() && m.test.Matches(n) && matches(c, n) }
 	}
-	pattern.Matches = func(c *Context, n dom.Node) bool { return n.Exists() && m.test.Matches(n) && matches(c, n) }
 	return pattern
 }
 

@@ -21,7 +21,7 @@ func (k *compiler) contextNode() *Expr {
 		}
 		return n
 	})
-	e.isContext = true
+	e.isContext, e.staysInTree = true, true
 	return e.Using(usesItem)
 }
 
@@ -30,7 +30,7 @@ func (c *Context) failNoContextNode() {
 }
 
 func (k *compiler) root() *Expr {
-	return OfNode(func(c *Context, n dom.Node) dom.Node {
+	e := OfNode(func(c *Context, n dom.Node) dom.Node {
 		if !n.Exists() {
 			c.failNoContextNode()
 		}
@@ -39,7 +39,9 @@ func (k *compiler) root() *Expr {
 			errcode.Raise("XPDY0050", `"/" needs a document node, but the root of this tree is %s`, NodeItem(root).Describe())
 		}
 		return root
-	}).Using(usesRoot)
+	})
+	e.staysInTree = true
+	return e.Using(usesRoot)
 }
 
 // path compiles steps. Each run of axis steps becomes one expression.
