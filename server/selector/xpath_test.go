@@ -9,6 +9,17 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
+func TestXPathNamesElementsInANamespace(t *testing.T) {
+	m := &protocol.Message{Body: `<Invoice xmlns="urn:billing" xmlns:b="urn:basic"><b:Currency>EUR</b:Currency></Invoice>`}
+	for path, want := range map[string]bool{
+		"/*:Invoice[*:Currency = ''EUR'']": true, "/Q{urn:billing}Invoice/Q{urn:basic}*": true, "/Q{urn:basic}Invoice": false, "/Invoice": false,
+	} {
+		if compile(t, "XPATH '"+path+"'").Match(m) != want {
+			t.Errorf("%s is not %v", path, want)
+		}
+	}
+}
+
 func TestXPathIsAConditionOnXMLAndFalseOnAnythingElse(t *testing.T) {
 	const path = "XPATH '//order[price > 100][@to = ''NL'']'"
 	s, negation := compile(t, path), compile(t, "NOT "+path)

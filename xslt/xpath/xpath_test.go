@@ -61,11 +61,22 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestNameTestsThatNeedNoPrefix(t *testing.T) {
+	root := parse(t, document)
+	for source, want := range map[string]string{
+		`count(//*:b)`: "3", `//Q{urn:p}b`: "6", `count(//Q{}b)`: "2", `//Q{urn:d}*`: "8", `count(r/Q{}*)`: "2", `//@*:c * //*:div`: "32",
+	} {
+		if got := must(compile(t, source).Text(t.Context(), root)); got != want {
+			t.Errorf("%s is %q, want %q", source, got, want)
+		}
+	}
+}
+
 func TestWhatDoesNotCompile(t *testing.T) {
 	for source, want := range map[string]string{
 		``: "expected a value", `a b`: "expected an operator", `a/`: "a name or a node test", `'a`: "no closing quote", `a ! b`: "unexpected character",
 		`chld::a`: `did you mean "child"`, `cont(a)`: "unknown function", `not()`: "takes 1 argument", `$v`: "unknown variable",
-		`z:a`: "not declared", `count(1)`: "a node-set is needed", `.[1]`: "expected an operator", strings.Repeat("(", 1000): "nested more than",
+		`Q{urn:a`: "no closing", `z:a`: "not declared", `count(1)`: "a node-set is needed", `.[1]`: "expected an operator", strings.Repeat("(", 1000): "nested more than",
 	} {
 		if _, err := xpath.Compile(source, xpath.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("for %.20s the error is %v, want %q", source, err, want)

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"strings"
 	"unicode/utf8"
+	"unique"
 
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
@@ -22,6 +23,8 @@ type Name struct {
 	Space, Local, Prefix string
 	// Qualified is the name as written: Prefix, a colon, and Local.
 	Qualified string
+	// interned keeps Space one string for all names, so that comparing it takes no more than its address.
+	interned unique.Handle[string]
 }
 
 var (
@@ -32,11 +35,13 @@ var (
 // NewName returns the name whose written form is qualified, in a namespace.
 func NewName(space, qualified string) *Name {
 	prefix, local := SplitName(qualified)
-	key := maphash.String(nameSeed, local)
+	n := &Name{Key: maphash.String(nameSeed, local), Local: local, Prefix: prefix, Qualified: qualified}
 	if space != "" {
-		key ^= 3 * maphash.String(nameSeed, space)
+		n.interned = unique.Make(space)
+		n.Space = n.interned.Value()
+		n.Key ^= 3 * maphash.String(nameSeed, space)
 	}
-	return &Name{Key: key, Space: space, Local: local, Prefix: prefix, Qualified: qualified}
+	return n
 }
 
 // Same reports whether two names are equal, prefixes aside.

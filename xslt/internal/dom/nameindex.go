@@ -2,13 +2,15 @@ package dom
 
 import "slices"
 
-// NameIndex finds the elements and attributes of one document by name.
+// NameIndex finds the elements and attributes of one document by name. It is not safe for concurrent use.
 type NameIndex struct {
 	// The records of each name are a run of indexes, in document order.
 	indexes []int32
 	runs    map[uint64]indexRun // by Name.Key
 	// present has a bit set for the key of each name. Other keys can share that bit.
 	present [128]uint64
+	// latest is the rest of a run, from the node that was last found, so that a walk needs only one search.
+	latest []int32
 }
 
 type indexRun struct{ from, to int32 }
@@ -59,6 +61,9 @@ func (x *NameIndex) Lacks(name *Name) bool { return x.present[name.Key/64%128]&(
 
 // candidates returns the records after origin and after last that may have the name of t.
 func (x *NameIndex) candidates(origin, last Node, t *Test) []int32 {
+	if last.doc != nil && len(x.latest) > 0 && x.latest[0] == last.index {
+		return x.latest[1:]
+	}
 	run := x.runs[t.Name.Key]
 	named := x.indexes[run.from:run.to]
 	from, _ := slices.BinarySearch(named, max(origin.index, last.index)+1)
@@ -68,11 +73,13 @@ func (x *NameIndex) candidates(origin, last Node, t *Test) []int32 {
 // Descendants is a Walk of all the nodes under an element or a root, attributes too. The test must have a Name.
 func (x *NameIndex) Descendants(origin, last Node, t *Test) Node {
 	d, end := origin.doc, origin.doc.records[origin.index].end
-	for _, i := range x.candidates(origin, last, t) {
+	candidates := x.candidates(origin, last, t)
+	for passed, i := range candidates {
 		if i >= end {
 			break
 		}
 		if t.accepts(d, &d.records[i]) {
+			x.latest = candidates[passed:]
 			return Node{doc: d, index: i}
 		}
 	}
@@ -84,7 +91,8 @@ func (x *NameIndex) Children(origin, last Node, t *Test) Node {
 	// Many nodes of the name, deeper down, would take longer to pass than the children do.
 	const few = 16
 	d, end := origin.doc, origin.doc.records[origin.index].end
-	for passed, i := range x.candidates(origin, last, t) {
+	candidates := x.candidates(origin, last, t)
+	for passed, i := range candidates {
 		if i >= end {
 			break
 		}
@@ -92,6 +100,7 @@ func (x *NameIndex) Children(origin, last Node, t *Test) Node {
 			return Children(origin, last, t)
 		}
 		if r := &d.records[i]; r.parent == origin.index && t.accepts(d, r) {
+			x.latest = candidates[passed:]
 			return Node{doc: d, index: i}
 		}
 	}

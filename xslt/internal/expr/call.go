@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,13 +82,16 @@ func (k *compiler) argument(e *Expr, t SequenceType, role Role) *Expr {
 }
 
 func (k *compiler) callDefinition(d *Definition, name *dom.Name, args []*Expr) *Expr {
-	if missing := len(d.Params) - len(args); missing > 0 {
-		standard, inner := *k.Static, *k
-		standard.Scope, inner.Static = standardScope, &standard
-		args = append(args, inner.compileAll(d.defaults[len(d.defaults)-missing:])...)
+	role := func(i int) Role {
+		return Role{"XPTY0004", "argument " + strconv.Itoa(i+1) + " of " + name.Qualified + "()"}
 	}
 	for i, arg := range args {
-		args[i] = k.argument(arg, d.param(i), Role{"XPTY0004", fmt.Sprintf("argument %d of %s()", i+1, name.Qualified)})
+		args[i] = k.argument(arg, d.param(i), role(i))
+	}
+	for i := len(args); i < len(d.Params); i++ {
+		standard := (&Static{Scope: standardScope, Dialect: XPath31, BaseURI: k.BaseURI, CollationURI: k.CollationURI}).newCompiler()
+		byDefault := standard.compileInFocus(d.defaults[len(d.defaults)-len(d.Params)+i], k.focusIsNode)
+		args = append(args, Coerce(byDefault, d.Params[i], role(i)))
 	}
 	// The function may have returned one of its arguments, so the result is a copy.
 	e := *d.Compile(k.Static, args).asXPath31()

@@ -64,6 +64,7 @@ type comparator struct {
 	op         comparison
 	strings    *collation.Collation
 	compatible bool
+	static     *Static // for the prefix of an untyped value that is compared with a QName
 }
 
 // byCodepoints reports whether two strings compare as Go's == and != do.
@@ -77,6 +78,10 @@ func (g *comparator) pair(c *Context, x, y Item) bool {
 	switch {
 	case g.byCodepoints() && isPlainText(x) && isPlainText(y):
 		return (x.Text() == y.Text()) == (g.op == equal)
+	case x.Type() == xsd.UntypedAtomic && y.Type() == xsd.QName:
+		x = g.static.castItem(c, x, xsd.QName)
+	case x.Type() == xsd.QName && y.Type() == xsd.UntypedAtomic:
+		y = g.static.castItem(c, y, xsd.QName)
 	case !g.compatible:
 	case g.op > unequal || x.Type().IsNumeric() || y.Type().IsNumeric():
 		return g.op.numbers(x.Number(), y.Number())
@@ -162,7 +167,7 @@ func (k *compiler) generalComparison(op comparison, left, right *Expr) *Expr {
 	if left.isSingleAtomic() && !right.isSingleAtomic() {
 		op, left, right = op.mirrored(), right, left
 	}
-	g := &comparator{op, k.Collation, k.Dialect == XPath31Compatible}
+	g := &comparator{op, k.Collation, k.Dialect == XPath31Compatible, k.Static}
 	if g.byCodepoints() && left.Type == NodeSet && right.Type == String {
 		return nodesWithString(op, left, right.Text())
 	}

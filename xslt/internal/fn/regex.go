@@ -171,7 +171,9 @@ func analyzeString(a expr.Args) expr.Value {
 	}
 	s.nonMatch(end, len(s.text))
 	s.tree.End()
-	return expr.ItemValue(expr.NodeItem(a.Adopt(s.tree.ParentlessElement())))
+	result := s.tree.ParentlessElement()
+	result.Temporary = true
+	return expr.ItemValue(expr.NodeItem(a.Adopt(result)))
 }
 
 func (s *analysis) start(name *dom.Name, attrs ...dom.Attr) {

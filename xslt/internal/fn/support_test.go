@@ -30,7 +30,7 @@ func evaluate(source string, trace func(string)) (result string, err error) {
 	c.Start(context.Background(), 1<<20, 0)
 	defer c.Stop()
 	static := &expr.Static{
-		Scope:   expr.Namespaces{"xs": xsd.Space, "fn": expr.FunctionSpace, "math": expr.MathSpace},
+		Scope:   expr.Namespaces{"xs": xsd.Space, "fn": expr.FunctionSpace, "math": expr.MathSpace, "map": expr.MapSpace, "array": expr.ArraySpace},
 		Dialect: expr.XPath31, BaseURI: "womp:/rule.xsl",
 	}
 	err = budget.Catch(func() {
