@@ -96,8 +96,10 @@ func (t *run) applyToChildren(parent dom.Node, m *mode, arguments []argument) {
 	mark := t.Mark()
 	t.Size, t.mode = count, m
 	for i, n := 1, first; i <= count; i, n = i+1, n.NextSibling() {
-		if m.copiesText && n.Kind() == dom.Text {
-			t.emitText(n.Value(), false)
+		if (m.copiesText || m.dropsText) && n.Kind() == dom.Text {
+			if m.copiesText {
+				t.emitText(n.Value(), false)
+			}
 			continue
 		}
 		t.Current, t.Position = n, i
@@ -124,18 +126,19 @@ func (t *run) applyToItems(items *expr.Value, m *mode, arguments []argument) {
 func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
 	const builtInHeight, declaredHeight = 2, 6
 	m := t.mode
-	if m.checked {
+	if t.Tick(); m.checked {
 		m.checkMatch(t, r, n)
 	}
 	if r != nil {
-		t.rule = r
-		t.call(r.template, n, arguments)
+		if t.rule = r; !r.empty {
+			t.call(r.template, n, arguments)
+		}
 		return
 	}
 	if !t.sheet.modern {
 		arguments = nil
 	}
-	if t.Tick(); m.onNoMatch != "" || !n.Exists() {
+	if m.onNoMatch != "" || !n.Exists() {
 		t.Climb(declaredHeight)
 		t.applyDeclaredRule(n, arguments)
 		t.Height -= declaredHeight

@@ -23,6 +23,7 @@ type compiler struct {
 	attributeSets  map[name]*attributeSet
 	decimalFormats map[name]*numeral.DecimalFormat
 	aliases        map[string]dom.Binding // by the namespace in the stylesheet
+	namespaceLists map[string][]dom.Binding
 	paramIDs       map[name]int
 	rules          []declaredRule
 	definitions    map[string]*definition
@@ -45,7 +46,7 @@ func newCompiler(options CompileOptions) *compiler {
 		variables: map[name]*global{}, functions: map[signature]*function{}, exsltFunctions: map[name]*template{},
 		attributeSets: map[name]*attributeSet{}, decimalFormats: map[name]*numeral.DecimalFormat{},
 		aliases: map[string]dom.Binding{}, paramIDs: map[name]int{}, definitions: map[string]*definition{},
-		staticParams: options.StaticParams, declaredStatics: map[*site]*global{},
+		namespaceLists: map[string][]dom.Binding{}, staticParams: options.StaticParams, declaredStatics: map[*site]*global{},
 	}
 }
 

@@ -73,6 +73,21 @@ func (s *site) literalNamespacesXSLT1() (bindings []dom.Binding) {
 	return bindings
 }
 
+// shared returns the first list that was equal to this one, so that the writer can recognise it.
+func (c *compiler) shared(bindings []dom.Binding) []dom.Binding {
+	if len(bindings) == 0 {
+		return nil
+	}
+	var spelling strings.Builder
+	for _, b := range bindings {
+		spelling.WriteString(b.Prefix + " " + b.URI + "\x00")
+	}
+	if c.namespaceLists[spelling.String()] == nil {
+		c.namespaceLists[spelling.String()] = bindings
+	}
+	return c.namespaceLists[spelling.String()]
+}
+
 func (s *site) literalElement() instruction {
 	type attribute struct {
 		name  *dom.Name
@@ -91,6 +106,7 @@ func (s *site) literalElement() instruction {
 	} else {
 		bindings = s.literalNamespacesXSLT1()
 	}
+	bindings = s.shared(bindings)
 	name, withholds := s.aliased(s.node.Name(), false), s.no("inherit-namespaces")
 	sets, content := s.usedSets(), s.content()
 	return s.element(func(t *run, n dom.Node) {

@@ -45,6 +45,7 @@ type mode struct {
 	warnsOnNoMatch, typed            bool
 	checked                          bool // one of those four is set
 	copiesText                       bool // the usual built-in rule takes every text node
+	dropsText                        bool // an empty template takes every text node
 }
 
 func (m *mode) String() string {
@@ -171,7 +172,9 @@ func (m *mode) index() {
 			}
 		}
 	}
-	m.copiesText = !m.checked && m.onNoMatch == "" && len(m.byKind[kindIndex(dom.Text)]) == 0
+	forText := m.byKind[kindIndex(dom.Text)]
+	m.copiesText = !m.checked && len(forText) == 0 && m.onNoMatch == ""
+	m.dropsText = !m.checked && len(forText) > 0 && forText[0].plain && forText[0].empty
 }
 
 // find returns the best rule for n, or for the context item if that is not a

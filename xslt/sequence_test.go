@@ -1,6 +1,7 @@
 package xslt_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/wompmq/womp/xslt"
@@ -44,6 +45,8 @@ func TestNamespacesOfConstructedElements(t *testing.T) {
 		{root(`<xsl:variable name="v"><a xmlns:n="urn:n" xsl:inherit-namespaces="no"><xsl:element name="b"/></a></xsl:variable>{in-scope-prefixes($v/a/b)}`), `xml`},
 		{root(`<a xmlns:n="urn:n"><b><xsl:attribute name="n:c" namespace="urn:o"/><xsl:attribute name="d" namespace="urn:p"/></b></a>`),
 			`<a xmlns:n="urn:n"><b xmlns:ns0="urn:o" xmlns:p="urn:p" ns0:c="" p:d=""/></a>`},
+		{root(`<xsl:for-each select="1, 2"><a xmlns:n="urn:n"><b/><b><c xmlns:n="urn:o"/></b><xsl:element name="n:d" namespace="urn:o"><b/></xsl:element></a></xsl:for-each>`),
+			strings.Repeat(`<a xmlns:n="urn:n"><b/><b><c xmlns:n="urn:o"/></b><n:d xmlns:n="urn:o"><b xmlns:n="urn:n"/></n:d></a>`, 2)},
 		{`<xsl:namespace-alias stylesheet-prefix="p" result-prefix="xsl"/>` + root(`<p:if/>`), `<xsl:if xmlns:xsl="http://www.w3.org/1999/XSL/Transform"/>`},
 	})
 }

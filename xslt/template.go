@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
@@ -18,6 +19,7 @@ type template struct {
 	contextItem *contextItemType
 	params      []param // in the first slots
 	body        instruction
+	empty       bool // running it would do nothing
 }
 
 // frame is what running a template takes.
@@ -62,7 +64,7 @@ func (t *template) compile() {
 	t.params, s = t.site.params(params)
 	declared := s.declaredType()
 	if declared == nil {
-		t.body = s.sequence(body)
+		t.body, t.empty = s.sequence(body), len(contextItems)+len(params)+len(body) == 0
 		return
 	}
 	value := s.typed(s.sequenceValue(body, declared), declared, expr.Role{Code: "XTTE0505", What: "the result of the template"}).Value()
@@ -93,10 +95,8 @@ func (s *site) declareTemplate() func() {
 	}
 	return func() {
 		if s.has("match") {
-			modes := s.templateModes()
+			modes, plain := s.templateModes(), isPlainPattern(s.attribute("match"))
 			for _, pattern := range s.withoutVariables("a template's match").patterns("match") {
-				// In XSLT 1.0, only a lone name and a lone kind of node have these default priorities.
-				plain := !s.modern() && (pattern.Priority == 0 || pattern.Priority == -0.5)
 				if explicit {
 					pattern.Priority = priority
 				}
@@ -105,6 +105,19 @@ func (s *site) declareTemplate() func() {
 		}
 		t.compile()
 	}
+}
+
+var kindPatterns = []string{"*", "@*", "node()", "text()", "comment()", "processing-instruction()"}
+
+// isPlainPattern reports whether each alternative of a pattern is just a name or a kind of node.
+func isPlainPattern(source string) bool {
+	for alternative := range strings.SplitSeq(source, "|") {
+		alternative = dom.Trim(alternative)
+		if !slices.Contains(kindPatterns, alternative) && !dom.IsQName(strings.TrimPrefix(alternative, "@")) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *site) priority() (priority float64, explicit bool) {

@@ -6,7 +6,10 @@ import "github.com/wompmq/womp/xslt/internal/dom"
 func (w *Writer) StartCopy(n dom.Node) {
 	w.Start(n.Name())
 	w.bindings = n.InScope(w.bindings[:0])
-	w.Namespaces(w.bindings)
+	w.listed = w.bindings
+	for _, b := range w.bindings {
+		w.Namespace(b)
+	}
 }
 
 // Copy adds a copy of n and all that is in it. It reports false where Attribute would.

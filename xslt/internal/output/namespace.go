@@ -9,12 +9,23 @@ import (
 	"github.com/wompmq/womp/xslt/internal/errcode"
 )
 
-// Namespaces gives the element just started its first namespace nodes. The
-// list must not change until the element has a child or ends.
+// Namespaces gives the element just started its first namespace nodes. The list
+// must never change: most elements have the same list as their parent, and the
+// writer recognises a list that is in force already by its address.
 func (w *Writer) Namespaces(list []dom.Binding) {
 	w.listed = list
+	if len(list) == 0 || len(w.inForce) == len(list) && &w.inForce[0] == &list[0] {
+		return
+	}
+	inForce := true
 	for _, b := range list {
-		w.Namespace(b)
+		if uri, _ := w.lookup(b.Prefix); uri != b.URI {
+			w.Namespace(b)
+			inForce = false
+		}
+	}
+	if w.budget.Tick(); inForce {
+		w.inForce = list
 	}
 }
 
@@ -112,7 +123,7 @@ func (w *Writer) declare(b dom.Binding) {
 	if len(w.scope) >= dom.MaxBindings {
 		budget.Exceed("more than %d namespace declarations are in force in the output", dom.MaxBindings)
 	}
-	w.scope = append(w.scope, b)
+	w.scope, w.inForce = append(w.scope, b), nil
 }
 
 // bindAttribute returns name with a prefix that stands for its namespace: its

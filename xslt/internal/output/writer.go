@@ -33,6 +33,7 @@ type Writer struct {
 	// The pending element's own namespace nodes, including those that it would
 	// inherit anyway: the list given to Namespaces, and those added one by one.
 	listed, added []dom.Binding
+	inForce       []dom.Binding // a list that scope has all of, or nil
 
 	bindings []dom.Binding // scratch
 }
@@ -48,6 +49,7 @@ type element struct {
 func (w *Writer) Reset(sink Sink, b *budget.Budget) {
 	w.sink, w.budget = sink, b
 	w.open, w.scope, w.attrs, w.listed, w.added = w.open[:0], w.scope[:0], w.attrs[:0], w.listed[:0], w.added[:0]
+	w.inForce = w.inForce[:0]
 	w.outside, w.afterAtomic, w.pending, w.attrBytes = 0, false, false, 0
 }
 
@@ -61,7 +63,7 @@ func (w *Writer) Release() {
 	clear(w.attrs[:cap(w.attrs)])
 	clear(w.bindings[:cap(w.bindings)])
 	clear(w.open[:cap(w.open)])
-	w.listed, w.added = nil, nil
+	w.listed, w.added, w.inForce = nil, nil, nil
 }
 
 // Abandon gives back the memory of a start tag that an error left unfinished.
@@ -98,6 +100,9 @@ func (w *Writer) InElement() bool { return len(w.open) > w.outside }
 func (w *Writer) End() {
 	w.flush()
 	e := w.open[len(w.open)-1]
+	if e.scope < len(w.scope) {
+		w.inForce = nil
+	}
 	w.open, w.scope = w.open[:len(w.open)-1], w.scope[:e.scope]
 	w.afterAtomic = false
 	w.sink.End(e.name)
