@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/errcode"
+	"github.com/wompmq/womp/xslt/internal/expr"
 	"github.com/wompmq/womp/xslt/internal/numeral"
 )
 
@@ -19,7 +20,7 @@ type compiler struct {
 
 	variables      map[name]*global
 	functions      map[signature]*function
-	exsltFunctions map[name]*template
+	exsltFunctions map[name]*expr.Function
 	attributeSets  map[name]*attributeSet
 	decimalFormats map[name]*numeral.DecimalFormat
 	aliases        map[string]dom.Binding // by the namespace in the stylesheet
@@ -43,7 +44,7 @@ func newCompiler(options CompileOptions) *compiler {
 			accumulators: map[name]*accumulator{},
 			modes:        map[name]*mode{}, templates: map[name]*template{}, keys: map[name]*key{}, sources: map[string]string{},
 		},
-		variables: map[name]*global{}, functions: map[signature]*function{}, exsltFunctions: map[name]*template{},
+		variables: map[name]*global{}, functions: map[signature]*function{}, exsltFunctions: map[name]*expr.Function{},
 		attributeSets: map[name]*attributeSet{}, decimalFormats: map[name]*numeral.DecimalFormat{},
 		aliases: map[string]dom.Binding{}, paramIDs: map[name]int{}, definitions: map[string]*definition{},
 		namespaceLists: map[string][]dom.Binding{}, staticParams: options.StaticParams, declaredStatics: map[*site]*global{},

@@ -1,7 +1,9 @@
 package xslt_test
 
 import (
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/wompmq/womp/xslt"
@@ -148,4 +150,28 @@ func TestAVariableFailsOnlyIfItIsUsed(t *testing.T) {
 		_, err := transform(t, version3(root(content)), orderDocument, xslt.Options{})
 		expectErrorAtLine2(t, content, err, "main.xsl", part)
 	}
+}
+
+func TestConcurrentXSLT3TransformationsKeepApart(t *testing.T) {
+	sheet, err := xslt.Compile([]byte(version3(`<xsl:param name="n" as="xs:integer"/><xsl:variable name="one" static="yes" select="1"/>`+
+		`<xsl:key name="k" match="line" use="xs:integer(@n) + $n"/>`+
+		`<xsl:function name="p:f" cache="yes"><xsl:param name="a"/><xsl:sequence select="$a + $n"/></xsl:function>`+
+		root(`<xsl:variable name="share" select="$one idiv ($n mod 2)"/>{function-lookup(xs:QName('p:f'), 1)($one), key('k', $n + 10), $share}`+
+			`<xsl:for-each-group select="//line" group-by="@sku"><xsl:sort lang="en"/>{current-grouping-key()}</xsl:for-each-group>`))), xslt.CompileOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var workers sync.WaitGroup
+	for worker := range 8 {
+		workers.Go(func() {
+			for n := worker * 100; n < worker*100+20; n++ {
+				var out strings.Builder
+				_, err := sheet.Transform(t.Context(), &out, orderDocument, xslt.Options{Embedded: true, Params: map[string]string{"n": strconv.Itoa(n)}})
+				if want, fails := strconv.Itoa(n+1)+" ink 1ab", n%2 == 0; (err != nil) != fails || !fails && out.String() != want {
+					t.Errorf("got %s (error: %v), want %s", &out, err, want)
+				}
+			}
+		})
+	}
+	workers.Wait()
 }

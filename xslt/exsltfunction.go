@@ -23,8 +23,10 @@ func (s *site) declareEXSLTFunction() func() {
 	}
 	s.define("XTSE0770", fmt.Sprintf("the function %q", n))
 	s.inFunction = true
-	s.exsltFunctions[n] = s.newTemplate()
-	return s.exsltFunctions[n].compile
+	f := s.newTemplate()
+	_, params, _ := f.parts()
+	s.exsltFunctions[n] = f.asFunction(len(params))
+	return f.compile
 }
 
 func (s *site) functionResult() instruction {
@@ -45,9 +47,8 @@ func (s *site) functionResult() instruction {
 	}
 }
 
-func (f *template) asFunction() *expr.Function {
-	_, params, _ := f.parts()
-	return &expr.Function{Max: len(params), Compile: func(args []*expr.Expr) *expr.Expr {
+func (f *template) asFunction(params int) *expr.Function {
+	return &expr.Function{Max: params, Compile: func(args []*expr.Expr) *expr.Expr {
 		values := make([]expr.ValueFunc, len(args))
 		for i, arg := range args {
 			values[i] = arg.Value()

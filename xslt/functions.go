@@ -103,7 +103,7 @@ func init() {
 // untypedFunction returns a function of XSLT 1.0 or an extension, or nil.
 func (s *site) untypedFunction(n name) *expr.Function {
 	if own := s.exsltFunctions[n]; own != nil && !s.isStatic {
-		return own.asFunction()
+		return own
 	}
 	if f, found := siteFunctions[n]; found {
 		return &expr.Function{Min: f.min, Max: f.max, Compile: func(args []*expr.Expr) *expr.Expr { return f.compile(s, args) }}

@@ -26,12 +26,20 @@ func FuzzTransform(f *testing.F) {
 		`<xsl:attribute-set name="s"><xsl:attribute name="a">1</xsl:attribute></xsl:attribute-set>` + root(`<a xsl:use-attribute-sets="s" xsl:version="2"><xsl:z><xsl:fallback><xsl:copy-of select="document('')/*/*[1]"/></xsl:fallback></xsl:z></a>`),
 		root(valueOf(`concat(str:replace(r, //c, 'x'), str:align('a', '...', 'center'), str:padding(3), substring(., 1.5, 2), dyn:evaluate('1'))`)),
 	} {
-		f.Add(declarations, document)
+		f.Add(stylesheet(declarations), document)
 	}
-	f.Fuzz(func(t *testing.T, declarations, document string) {
+	for _, declarations := range []string{
+		`<xsl:mode on-no-match="shallow-copy"/><xsl:template match="*:b" as="item()*"><xsl:copy inherit-namespaces="no"><xsl:namespace name="p" select="name()"/><xsl:next-match/></xsl:copy></xsl:template>`,
+		root(`<a><xsl:for-each-group select="//node()" group-by="name(), 1" composite="yes"><xsl:sort select="."/><xsl:try select="snapshot(current-group())"><xsl:catch>{$err:code}</xsl:catch></xsl:try></xsl:for-each-group></a>`),
+		root(`<xsl:iterate select="//@*, [1]"><xsl:param name="m" select="map{}"/><xsl:on-completion select="$m?*"/><xsl:next-iteration><xsl:with-param name="m" select="map:put($m, position(), string-join(.))"/></xsl:next-iteration></xsl:iterate>`),
+		`<xsl:function name="p:f" cache="yes"><xsl:param name="s"/><xsl:analyze-string select="$s" regex="(\d)"><xsl:matching-substring><b>{regex-group(1)}</b></xsl:matching-substring></xsl:analyze-string><xsl:on-empty select="0"/></xsl:function>` + root(`<a><xsl:copy-of select="//* ! p:f(.)"/></a>`),
+	} {
+		f.Add(version3(declarations), document)
+	}
+	f.Fuzz(func(t *testing.T, source, document string) {
 		var out strings.Builder
 		var result xslt.Result
-		sheet, err := xslt.Compile([]byte(stylesheet(declarations)), xslt.CompileOptions{})
+		sheet, err := xslt.Compile([]byte(source), xslt.CompileOptions{})
 		if err == nil {
 			result, err = sheet.Transform(t.Context(), &out, document, xslt.Options{Embedded: true, MaxTime: time.Second, MaxBytes: 1 << 20, MaxDepth: 100})
 		}

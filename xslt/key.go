@@ -3,8 +3,6 @@ package xslt
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/collation"
@@ -248,38 +246,4 @@ func (t *run) fill(x *keyIndex, k *key, d *dom.Document) (bytes int) {
 	t.rollBack(&outer)
 	t.at = at
 	return bytes
-}
-
-// spellings turns atomic values into strings that are the same exactly where
-// the values are equal, so that one kind of map serves keys and grouping.
-type spellings struct{ numbers map[xsd.Key]int }
-
-// spell returns text as it is, and any other value as a NUL, which text cannot hold,
-// and a number. Unless adding is set, all new values share a number that no other has.
-func (p *spellings) spell(atom xsd.Atomic, rules *collation.Collation, adding bool) string {
-	if rules == nil && atom.Type().IsText() {
-		return atom.Text()
-	}
-	k := atom.GroupKey(rules)
-	number, known := p.numbers[k]
-	if !known && adding {
-		if p.numbers == nil {
-			p.numbers = map[xsd.Key]int{}
-		}
-		number = len(p.numbers) + 1
-		p.numbers[k] = number
-	}
-	return "\x00" + strconv.Itoa(number)
-}
-
-// spellAll is spell for a composite key.
-func (p *spellings) spellAll(t *run, atoms *expr.Value, rules *collation.Collation, adding bool) string {
-	var all strings.Builder
-	for atom := range atoms.All() {
-		t.Tick()
-		spelling := p.spell(atom.Atomic, rules, adding)
-		t.Charge(len(spelling))
-		all.WriteString(strconv.Itoa(len(spelling)) + ":" + spelling)
-	}
-	return all.String()
 }
