@@ -118,7 +118,8 @@ type Options struct {
 	// whatever xsl:output says, and XML without a declaration or a DOCTYPE.
 	Embedded bool
 
-	// MaxTime bounds the time. By default only the context does.
+	// MaxTime bounds the processor time that the transformation uses, so waiting for
+	// a processor does not count. By default only the context bounds the time.
 	MaxTime time.Duration
 	// MaxBytes bounds the output plus the values in use. The default is 128 MiB.
 	MaxBytes int64
