@@ -192,6 +192,8 @@ func TestPatterns(t *testing.T) {
 		"descendant::* intersect line[1]/*":   "item price",
 		"line/*[xs:decimal(.) gt 3]":          "price rate",
 		".[. instance of attribute()][. = 2]": "n",
+		"line/descendant::*[. > 3]":           "price rate",
+		"line[1]//self::node()[name()]":       "line item price",
 		"root()/order":                        "order",
 	} {
 		if got, err := matched(source); got != want || err != nil {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -74,7 +75,7 @@ func (k *compiler) matcher(tree syntax.Expr, above *matcher) *matcher {
 func (k *compiler) pathMatcher(steps []syntax.Expr, above *matcher) *matcher {
 	if _, anyDepth := steps[1].(*syntax.AnyDepth); anyDepth && above == nil {
 		if _, absolute := steps[0].(*syntax.Root); absolute {
-			inDocument := func(_ *Context, n dom.Node) bool { return n.Document().Root().Kind() == dom.Root }
+			inDocument := func(_ *Context, n dom.Node) bool { return n.Document().Root().Kind() == dom.Root && !isAttached(n) }
 			above, steps = &matcher{matches: inDocument}, steps[2:]
 		}
 	}
@@ -84,8 +85,20 @@ func (k *compiler) pathMatcher(steps []syntax.Expr, above *matcher) *matcher {
 	return above
 }
 
+// isAttached reports whether n is an attribute or a namespace node of an element, and so is no node's descendant.
+func isAttached(n dom.Node) bool {
+	return n.Kind()&(dom.Attribute|dom.Namespace) != 0 && n.Parent().Exists()
+}
+
+// anyOrigin matches the nodes from which a whole pattern is evaluated: the root of a tree, and its descendants.
+var anyOrigin = &matcher{matches: func(_ *Context, n dom.Node) bool { return !isAttached(n) }}
+
+// anyAncestorOrSelf reports whether a node is on the descendant-or-self axis of one that matches.
 func anyAncestorOrSelf(matches BoolFunc) BoolFunc {
 	return func(c *Context, n dom.Node) bool {
+		if isAttached(n) {
+			return matches(c, n)
+		}
 		for ; n.Exists(); n = n.Parent() {
 			c.Tick()
 			if matches(c, n) {
@@ -137,9 +150,10 @@ func selectionMatcher(e *Expr, above *matcher) *matcher {
 		m.matches = func(c *Context, n dom.Node) bool { return selects(c, n, n) }
 		return m
 	}
+	above = cmp.Or(above, anyOrigin)
 	m.matches = func(c *Context, n dom.Node) bool {
 		for origin := n; origin.Exists(); origin = origin.Parent() {
-			if (above == nil || above.matches(c, origin)) && selects(c, origin, n) {
+			if above.matches(c, origin) && selects(c, origin, n) {
 				return true
 			}
 		}
@@ -166,10 +180,19 @@ func (k *compiler) stepMatcher(t *syntax.Step, above *matcher) *matcher {
 	case s.axis.principal != dom.Element:
 		s.test.Kinds &= s.axis.principal
 	}
+	descends := s.axis == descendantOrSelfAxis || s.axis == descendantAxis
+	if descends || s.axis == selfAxis {
+		above = cmp.Or(above, anyOrigin)
+	}
+	if descends && len(s.counting) == 0 {
+		// The step selects what "//" and then the same step on the child or self axis would.
+		s.axis = map[*axis]*axis{descendantAxis: childAxis, descendantOrSelfAxis: selfAxis}[s.axis]
+		above, descends = k.matcher(&syntax.AnyDepth{}, above), false
+	}
 	own := s.ownMatcher()
 	m := &matcher{matches: own, test: s.test}
 	switch {
-	case s.axis == descendantOrSelfAxis || s.axis == descendantAxis:
+	case descends:
 		m = selectionMatcher(newPath(ContextNode(), []*step{s}), above)
 		selects := m.matches
 		m.test = s.test
