@@ -16,6 +16,7 @@ type key struct {
 	name        name
 	first       *site
 	definitions []keyDefinition
+	kinds       dom.Kind // those that some pattern can match
 	frame
 	collation *collation.Collation
 	composite bool
@@ -64,6 +65,9 @@ func (s *site) declareKey() func() {
 			definition.use = inner.expression("use").Value()
 		} else {
 			definition.use = inner.sequenceValue(s.children(), &atomicType).Value()
+		}
+		for _, p := range definition.patterns {
+			k.kinds |= p.Test.Kinds
 		}
 		k.definitions = append(k.definitions, definition)
 	}
@@ -232,7 +236,9 @@ func (t *run) fill(x *keyIndex, k *key, d *dom.Document) (bytes int) {
 		*group, bytes = append(*group, t.Current), bytes+more
 	}
 	for n := d.Root(); n.Exists(); n = n.Next() {
-		t.Tick()
+		if t.Tick(); n.Kind()&k.kinds == 0 {
+			continue
+		}
 		for i := range k.definitions {
 			definition := &k.definitions[i]
 			if t.at = definition.at; matchesAny(&t.Context, definition.patterns, n) {

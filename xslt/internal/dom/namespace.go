@@ -68,3 +68,6 @@ func (n Node) Declared(dst []Binding) []Binding {
 	slices.Reverse(dst[from:])
 	return dst
 }
+
+// HasNamespaces reports whether any element of d declares a namespace.
+func (d *Document) HasNamespaces() bool { return len(d.links) > len(rootLinks) }

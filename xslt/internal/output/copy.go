@@ -36,18 +36,15 @@ func (w *Writer) copyNode(n dom.Node, namespaces bool) bool {
 }
 
 func (w *Writer) copyTree(top dom.Node, namespaces bool) {
-	for n := top; ; n = n.NextSibling() {
+	for n := top; ; {
 		w.budget.Tick()
-		for n.Kind() == dom.Element {
-			w.startWithAttributes(n, n == top, namespaces)
-			child := n.FirstChild()
-			if !child.Exists() {
-				break
-			}
-			n = child
-		}
 		switch n.Kind() {
 		case dom.Element:
+			w.startWithAttributes(n, n == top, namespaces)
+			if child := n.FirstChild(); child.Exists() {
+				n = child
+				continue
+			}
 			w.End()
 		case dom.Text:
 			w.Text(n.Value(), n.Unescaped())
@@ -56,19 +53,23 @@ func (w *Writer) copyTree(top dom.Node, namespaces bool) {
 		default:
 			w.Instruction(n.Name().Local, n.Value())
 		}
-		for n != top && !n.NextSibling().Exists() {
+		for {
+			if n == top {
+				return
+			}
+			if next := n.NextSibling(); next.Exists() {
+				n = next
+				break
+			}
 			n = n.Parent()
 			w.End()
-		}
-		if n == top {
-			return
 		}
 	}
 }
 
 func (w *Writer) startWithAttributes(n dom.Node, top, namespaces bool) {
 	switch {
-	case !namespaces:
+	case !namespaces || !n.Document().HasNamespaces():
 		w.Start(n.Name())
 	case top:
 		w.StartCopy(n)
