@@ -240,10 +240,11 @@ func (s *Scanner) Line(offset int) int {
 	if offset < s.lineOffset {
 		s.lineOffset, s.lineBreaks = 0, 0
 	}
-	for i := s.lineOffset; i < offset; i++ {
-		if c := s.src[i]; c == '\n' || c == '\r' && !strings.HasPrefix(s.src[i+1:], "\n") {
-			s.lineBreaks++
-		}
+	// A CR that an LF follows is no line break of its own, even if that LF is just after the offset.
+	passed := s.src[s.lineOffset:offset]
+	s.lineBreaks += strings.Count(passed, "\n")
+	if returns := strings.Count(passed, "\r"); returns > 0 {
+		s.lineBreaks += returns - strings.Count(s.src[s.lineOffset:min(offset+1, len(s.src))], "\r\n")
 	}
 	s.lineOffset = offset
 	return s.lineBreaks + 1

@@ -81,6 +81,9 @@ func IsNCName(s string) bool { return s != "" && NCNameLength(s) == len(s) }
 // NCNameLength returns the length in bytes of the colon-free name that s starts with.
 func NCNameLength(s string) int {
 	for i, r := range s {
+		if r >= 'a' && r <= 'z' {
+			continue
+		}
 		if r == ':' || !xmlscan.IsNameChar(r) || i == 0 && !xmlscan.IsNameStart(r) ||
 			r == utf8.RuneError && !strings.HasPrefix(s[i:], "\uFFFD") {
 			return i

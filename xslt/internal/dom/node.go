@@ -225,9 +225,14 @@ func (n Node) NextAttribute() Node {
 
 // Attribute returns the value of an attribute of n.
 func (n Node) Attribute(space, local string) (value string, found bool) {
-	for a := n.FirstAttribute(); a.Exists(); a = a.NextAttribute() {
-		if name := a.Name(); name.Local == local && name.Space == space {
-			return a.Value(), true
+	d, first := n.doc, n.FirstAttribute()
+	if !first.Exists() {
+		return "", false
+	}
+	attributes := d.records[first.index:d.records[n.index].length]
+	for i := range attributes {
+		if name := d.names[attributes[i].name]; name.Local == local && name.Space == space {
+			return d.text(&attributes[i]), true
 		}
 	}
 	return "", false

@@ -20,12 +20,15 @@ type compiler struct {
 	// focusIsNode says that the context item is sure to be a node.
 	focusIsNode bool
 	frame       *frame
+	outermost   frame
 	// invariants are the operands, so far, of the expressions that are being compiled.
 	invariants []*invariant
 }
 
 func (s *Static) newCompiler() *compiler {
-	return &compiler{Static: s, focusIsNode: s.isXPath1(), frame: new(frame)}
+	k := &compiler{Static: s, focusIsNode: s.isXPath1()}
+	k.frame = &k.outermost
+	return k
 }
 
 func failTooHigh() { budget.Exceed("the expression chains more than %d operations", maxHeight) }
@@ -87,6 +90,9 @@ func (k *compiler) translate(tree syntax.Expr) *Expr {
 	case *syntax.Root:
 		return k.root()
 	case *syntax.Sequence:
+		if len(t.Items) == 1 {
+			return k.compile(t.Items[0])
+		}
 		return sequence(k.compileAll(t.Items))
 	case *syntax.Binary:
 		return k.binary(t)

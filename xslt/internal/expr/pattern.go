@@ -22,11 +22,6 @@ type Pattern struct {
 	Height   int
 }
 
-// CompilePattern compiles a pattern of XSLT 1.0 to its alternatives.
-func CompilePattern(source string, scope Scope) []Pattern {
-	return (&Static{Scope: scope}).CompilePattern(source)
-}
-
 // CompilePattern compiles a pattern to its alternatives.
 func (s *Static) CompilePattern(source string) (patterns []Pattern) {
 	tree := syntax.Parse(source, s.grammar())

@@ -52,8 +52,9 @@ func newPredicate(e *Expr) predicate {
 			p.window = newWindow(equal, e.constant.Num)
 		}
 	default:
-		p.holds = e.Bool()
-		if t := e.Yields(); t.mayBeNumeric() {
+		if t := e.Yields(); !t.mayBeNumeric() {
+			p.holds = e.Bool()
+		} else {
 			value := e.Value()
 			p.counts = true
 			p.holds = func(c *Context, n dom.Node) bool {

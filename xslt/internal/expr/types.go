@@ -33,7 +33,7 @@ type ItemType struct {
 	Kind ItemKind
 	// Atomic is the type of an atomic value, or of the keys of a map.
 	Atomic xsd.Type
-	Node   dom.Test
+	Node   *dom.Test
 	// DocumentElement, if set, is the test of the one element of a document node.
 	DocumentElement *dom.Test
 	// Parts is nil for map(*), array(*) and function(*). Otherwise it has the type
@@ -49,7 +49,7 @@ func zeroOrOne(t xsd.Type) SequenceType { return SequenceType{atomicType(t), fal
 
 var (
 	emptyType = SequenceType{ItemType: ItemType{Kind: NoItems}, AtMostOne: true}
-	anyNode   = ItemType{Kind: NodeItems, Node: dom.Test{Kinds: dom.AnyKind}}
+	anyNode   = ItemType{Kind: NodeItems, Node: &dom.Test{Kinds: dom.AnyKind}}
 )
 
 // Matches reports whether v is an instance of t.
@@ -154,7 +154,7 @@ func (t *ItemType) isSubtype(super *ItemType) bool {
 	case t.Kind == AtomicItems:
 		return t.Atomic.Is(super.Atomic)
 	case t.Kind == NodeItems:
-		return narrower(&t.Node, &super.Node) &&
+		return narrower(t.Node, super.Node) &&
 			(super.DocumentElement == nil || t.DocumentElement != nil && narrower(t.DocumentElement, super.DocumentElement))
 	}
 	return super.Parts == nil || (t.Kind == ArrayItems || t.keys().Is(super.Atomic)) && t.values().within(super.Parts[0])
@@ -207,7 +207,7 @@ func (t SequenceType) either(other SequenceType) SequenceType {
 	case t.Kind == AtomicItems && other.Kind == AtomicItems:
 		result.ItemType = atomicType(xsd.AnyAtomic)
 	case t.Kind == NodeItems && other.Kind == NodeItems:
-		result.ItemType = ItemType{Kind: NodeItems, Node: dom.Test{Kinds: t.Node.Kinds | other.Node.Kinds}}
+		result.ItemType = ItemType{Kind: NodeItems, Node: &dom.Test{Kinds: t.Node.Kinds | other.Node.Kinds}}
 	}
 	return result
 }
@@ -245,7 +245,7 @@ func (t ItemType) String() string {
 	case t.DocumentElement != nil:
 		return "document-node(" + testString(t.DocumentElement) + ")"
 	case t.Kind == NodeItems:
-		return testString(&t.Node)
+		return testString(t.Node)
 	case t.Kind <= NoItems:
 		return keyword + "()"
 	case t.Parts == nil:

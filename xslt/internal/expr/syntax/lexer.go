@@ -32,12 +32,6 @@ type lexer struct {
 	token
 }
 
-// Longer symbols come before the symbols that they start with.
-var (
-	symbols   = []string{"//", "..", "::", "!=", "<=", ">=", "/", ".", "(", ")", "[", "]", "@", ",", "|", "+", "-", "=", "<", ">", "*", "$"}
-	symbols31 = append(append([]string{"||", "<<", ">>", "=>", ":="}, symbols...), "!", "?", "#", "{", "}", ":")
-)
-
 func (l *lexer) skipSpace() {
 	for l.offset < len(l.source) {
 		switch rest := l.source[l.offset:]; {
@@ -99,18 +93,33 @@ func (l *lexer) take(kind tokenKind, length int) {
 }
 
 func (l *lexer) symbol(rest string) {
-	known := symbols
-	if l.grammar == XPath31 {
-		known = symbols31
+	length := symbolLength(rest, l.grammar == XPath31)
+	if length == 0 {
+		r, _ := utf8.DecodeRuneInString(rest)
+		budget.Fail("unexpected character %q", r)
 	}
-	for _, symbol := range known {
-		if strings.HasPrefix(rest, symbol) {
-			l.take(symbolToken, len(symbol))
-			return
+	l.take(symbolToken, length)
+}
+
+// symbolLength returns the length of the longest symbol that s starts with, or 0.
+func symbolLength(s string, xpath31 bool) int {
+	switch s[:min(2, len(s))] {
+	case "//", "..", "::", "!=", "<=", ">=":
+		return 2
+	case "||", "<<", ">>", "=>", ":=":
+		if xpath31 {
+			return 2
 		}
 	}
-	r, _ := utf8.DecodeRuneInString(rest)
-	budget.Fail("unexpected character %q", r)
+	switch s[0] {
+	case '/', '.', '(', ')', '[', ']', '@', ',', '|', '+', '-', '=', '<', '>', '*', '$':
+		return 1
+	case '!', '?', '#', '{', '}', ':':
+		if xpath31 {
+			return 1
+		}
+	}
+	return 0
 }
 
 func (l *lexer) stringLiteral(rest string) {
@@ -193,11 +202,11 @@ func (l *lexer) bracedName(rest string) {
 	}
 }
 
-// peek returns the lexer as it will be at the next token.
-func (l *lexer) peek() *lexer {
-	ahead := *l
-	ahead.next()
-	return &ahead
+// precedes reports whether the next token starts with a symbol.
+func (l *lexer) precedes(symbol string) bool {
+	ahead := lexer{grammar: l.grammar, source: l.source, offset: l.offset}
+	ahead.skipSpace()
+	return strings.HasPrefix(l.source[ahead.offset:], symbol)
 }
 
 func (l *lexer) is(symbol string) bool { return l.kind == symbolToken && l.text == symbol }
@@ -206,7 +215,7 @@ func (l *lexer) isWord(word string) bool { return l.kind == nameToken && l.text 
 
 // accept moves past a symbol or a keyword, and reports whether it was there.
 func (l *lexer) accept(text string) bool {
-	found := l.is(text) || l.isWord(text)
+	found := l.text == text && (l.kind == symbolToken || l.kind == nameToken)
 	if found {
 		l.next()
 	}

@@ -75,12 +75,12 @@ func (p *parser) single() Expr {
 	if p.grammar == XPath31 && p.kind == nameToken {
 		switch keyword := p.text; keyword {
 		case "for", "let", "some", "every":
-			if p.peek().is("$") {
+			if p.precedes("$") {
 				p.next()
 				return p.binding(keyword)
 			}
 		case "if":
-			if p.peek().is("(") {
+			if p.precedes("(") {
 				return p.conditional()
 			}
 		}
@@ -169,6 +169,8 @@ func (p *parser) operatorLevel() int {
 		return 0
 	case p.grammar == XPath31:
 		return levels31[p.text]
+	case p.kind == symbolToken:
+		return levels1[p.text]
 	}
 	// Nothing else can stand here in XPath 1.0, so "1 div2" is read as meant.
 	for _, word := range [...]string{"and", "or", "div", "mod"} {

@@ -21,7 +21,11 @@ func (p *parser) path() Expr {
 		}
 		steps = []Expr{&Root{}, p.laterStep()}
 	default:
-		steps = []Expr{p.step()}
+		first := p.step()
+		if !p.is("/") && !p.is("//") {
+			return first
+		}
+		steps = []Expr{first}
 	}
 	for p.is("/") || p.is("//") {
 		if p.is("//") {
@@ -30,9 +34,6 @@ func (p *parser) path() Expr {
 		p.next()
 		steps = append(steps, p.laterStep())
 	}
-	if len(steps) == 1 {
-		return steps[0]
-	}
 	return &Path{Steps: steps}
 }
 
@@ -40,11 +41,10 @@ func (p *parser) startsAxisStep() bool {
 	if p.kind != nameToken {
 		return p.kind == wildcardToken || p.is("*") || p.is("@") || p.is("..") || p.grammar != XPath31 && p.is(".")
 	}
-	ahead := p.peek()
-	if ahead.is("(") {
+	if p.precedes("(") {
 		return p.isKindTest()
 	}
-	return !ahead.is("#") && (!ahead.is("{") || p.text != "map" && p.text != "array")
+	return !p.precedes("#") && (!p.precedes("{") || p.text != "map" && p.text != "array")
 }
 
 func (p *parser) startsOtherStep() bool {
@@ -91,7 +91,7 @@ func (p *parser) axisStep() Expr {
 		return s
 	case p.accept("@"):
 		s.Axis = "attribute"
-	case p.kind == nameToken && p.peek().is("::"):
+	case p.kind == nameToken && p.precedes("::"):
 		s.Axis = p.expectName()
 		p.next()
 	}
@@ -101,7 +101,7 @@ func (p *parser) axisStep() Expr {
 }
 
 func (p *parser) nodeTest() ItemType {
-	call := p.kind == nameToken && p.peek().is("(")
+	call := p.kind == nameToken && p.precedes("(")
 	if call && p.isKindTest() {
 		return p.kindTest()
 	}
@@ -221,7 +221,7 @@ func (p *parser) arity() int {
 func (p *parser) arguments() (args []Expr) {
 	p.expect("(")
 	p.list(")", func() {
-		if p.is("?") && (p.peek().is(",") || p.peek().is(")")) {
+		if p.is("?") && (p.precedes(",") || p.precedes(")")) {
 			p.next()
 			args = append(args, nil)
 			return

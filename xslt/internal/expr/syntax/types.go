@@ -44,7 +44,7 @@ func (p *parser) declaredType() *SequenceType {
 }
 
 func (p *parser) sequenceType() SequenceType {
-	if p.isWord("empty-sequence") && p.peek().is("(") {
+	if p.isWord("empty-sequence") && p.precedes("(") {
 		p.next()
 		p.next()
 		p.expect(")")
@@ -68,7 +68,7 @@ func (p *parser) itemType() ItemType {
 		return t
 	case p.kind != nameToken:
 		p.unexpected("a type")
-	case !p.peek().is("("):
+	case !p.precedes("("):
 		return ItemType{Kind: "name", Name: p.expectName()}
 	case p.isKindTest():
 		return p.kindTest()

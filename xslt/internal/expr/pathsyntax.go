@@ -105,9 +105,9 @@ func (k *compiler) step(t *syntax.Step) *step {
 	if t.Test.Kind == "name" {
 		s.test = k.nameTest(t.Test.Name, s.axis.principal)
 	} else {
-		kind := k.itemType(&t.Test)
-		s.test = kind.Node
-		if kind.DocumentElement != nil {
+		s.test = k.kindTest(&t.Test)
+		if t.Test.Parts != nil {
+			kind := k.itemType(&t.Test)
 			predicates = append(predicates, newPredicate(OfBool(func(_ *Context, n dom.Node) bool { return kind.matchesNode(n) })))
 		}
 	}
@@ -174,19 +174,6 @@ func (c *Context) sortedNodes(v *Value, role *Role) []dom.Node {
 	return out.Sort()
 }
 
-// eachInFocus makes each item of v the focus in turn, and releases the values that visit leaves.
-func (c *Context) eachInFocus(v *Value, visit func(n dom.Node)) {
-	outer, mark := c.focus(), c.Mark()
-	c.Size = v.Len()
-	for i := range c.Size {
-		c.Tick()
-		c.Position = i + 1
-		visit(c.Focus(v.At(i)))
-		c.Release(mark)
-	}
-	c.setFocus(outer)
-}
-
 // simpleMap compiles "left ! right".
 func simpleMap(left, right *Expr) *Expr {
 	source, appendRight := left.Value(), right.appender()
@@ -232,21 +219,4 @@ func (c *Context) pathResult(v Value) Value {
 		return v
 	}
 	return NodesValue(c.sortedNodes(&v, &Role{"XPTY0018", "a path that selects a node"}))
-}
-
-func setOperation(operator string, left, right *Expr) *Expr {
-	if operator == "|" {
-		return union(left, right)
-	}
-	leftNodes, rightNodes, shared := left.Nodes(), right.Nodes(), operator == "intersect"
-	return OfNodes(func(c *Context, n dom.Node) []dom.Node {
-		candidates, others, out := leftNodes(c, n), rightNodes(c, n), c.Take()
-		for _, candidate := range candidates {
-			c.Tick()
-			if _, found := slices.BinarySearchFunc(others, candidate, dom.Compare); found == shared {
-				out.Add(candidate)
-			}
-		}
-		return out.Nodes
-	})
 }
