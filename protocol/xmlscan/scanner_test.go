@@ -152,3 +152,16 @@ func TestLeafTakesOnlyPlainText(t *testing.T) {
 		}
 	}
 }
+
+func TestLinesEndWithLFOrCROrBoth(t *testing.T) {
+	const src, lines = "a\nb\r\nc\r\rd\n\r", "112223345567"
+	for stride := 1; stride <= len(src); stride++ {
+		var s Scanner
+		s.Reset(src, Options{})
+		for offset := 0; offset <= len(src); offset += stride {
+			if got, want := s.Line(offset), int(lines[offset]-'0'); got != want {
+				t.Errorf("in strides of %d, offset %d is on line %d, want %d", stride, offset, got, want)
+			}
+		}
+	}
+}

@@ -40,30 +40,12 @@ type Walk func(origin, last Node, t *Test) Node
 
 // siblings scans a run of siblings, or of attributes, from index i up to end.
 func (d *Document) siblings(i, end int32, t *Test) Node {
-	if t.Name != nil {
-		return d.namedSiblings(i, end, t)
-	}
 	for i < end {
 		r := &d.records[i]
 		if r.kind&t.Kinds != 0 && t.AcceptsName(d.names[r.name]) {
 			return Node{doc: d, index: i}
 		}
 		i = r.end
-	}
-	return Node{}
-}
-
-// namedSiblings is siblings for a test with a Name. Most of the time of most stylesheets is spent here.
-func (d *Document) namedSiblings(i, end int32, t *Test) Node {
-	records, names, key := d.records[:end], d.names, t.Name.Key
-	// The first loop makes no call, so it keeps its variables in registers.
-	for uint(i) < uint(len(records)) && names[records[i].name].Key != key {
-		i = records[i].end
-	}
-	for ; i < end; i = d.records[i].end {
-		if t.accepts(d, &d.records[i]) {
-			return Node{doc: d, index: i}
-		}
 	}
 	return Node{}
 }
@@ -90,6 +72,30 @@ func Children(origin, last Node, t *Test) Node {
 		return Node{}
 	}
 	return d.siblings(r.length, r.end, t)
+}
+
+// NamedChildren is Children for a test of elements that has a Name. Most stylesheets spend more time here than anywhere else.
+func NamedChildren(origin, last Node, t *Test) Node {
+	d := origin.doc
+	parent := &d.records[origin.index]
+	if parent.kind > Element || origin.link != 0 {
+		return Node{}
+	}
+	records, names, want, i := d.records[:parent.end], d.names, t.Name, parent.length
+	if last.doc != nil {
+		i = records[last.index].end
+	}
+	// The loop makes no call, so it keeps its variables in registers.
+	for uint(i) < uint(len(records)) && names[records[i].name].Key != want.Key {
+		i = records[i].end
+	}
+	switch {
+	case i >= parent.end:
+		return Node{}
+	case records[i].kind == Element && want.Same(names[records[i].name]):
+		return Node{doc: d, index: i}
+	}
+	return d.siblings(i, parent.end, t)
 }
 
 // Attributes walks the attribute axis.

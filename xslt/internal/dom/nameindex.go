@@ -97,7 +97,7 @@ func (x *NameIndex) Children(origin, last Node, t *Test) Node {
 			break
 		}
 		if passed == few {
-			return Children(origin, last, t)
+			return NamedChildren(origin, last, t)
 		}
 		if r := &d.records[i]; r.parent == origin.index && t.accepts(d, r) {
 			x.latest = candidates[passed:]

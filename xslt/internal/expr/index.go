@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/wompmq/womp/xslt/internal/dom"
+import (
+	"math"
+
+	"github.com/wompmq/womp/xslt/internal/dom"
+)
 
 // documentSearches is how one run has searched one document by name. The index
 // belongs to the run, because runs share documents and never change them.
@@ -20,17 +24,25 @@ const (
 	nodesPerChild = 16
 )
 
-// searchesByName reports whether an index of names can serve the step.
-func (s *step) searchesByName() bool {
-	return s.test.Name != nil && (s.test.Kinds == dom.Element && (s.axis == childAxis || s.axis == descendantAxis) ||
-		s.test.Kinds == dom.Attribute && s.axis == descendantAttributeAxis)
+// chooseWalk settles how the step searches, once its axis and its test are final.
+func (s *step) chooseWalk() {
+	s.walk, s.indexFrom = s.axis.walk, math.MaxInt
+	if s.test.Name == nil || s.test.Kinds != s.axis.principal {
+		return
+	}
+	switch s.axis {
+	case childAxis:
+		s.walk, s.indexFrom = dom.NamedChildren, largeSubtree
+	case descendantAxis, descendantAttributeAxis:
+		s.indexFrom = largeSubtree
+	}
 }
 
 // walkLarge takes one stride of a step that searches a large subtree by name.
 func (s *step) walkLarge(c *Context, origin, last dom.Node) dom.Node {
 	d := origin.Document()
 	if d.Temporary || origin.Kind() > dom.Element {
-		return s.axis.walk(origin, last, &s.test)
+		return s.walk(origin, last, &s.test)
 	}
 	searches := c.searchesOf(d)
 	switch {
@@ -47,7 +59,7 @@ func (s *step) walkLarge(c *Context, origin, last dom.Node) dom.Node {
 	if searches.scanned > scansBeforeIndex*d.Root().Size() && c.Spare(d.NameIndexBytes()) {
 		searches.index = dom.NewNameIndex(d)
 	}
-	return s.axis.walk(origin, last, &s.test)
+	return s.walk(origin, last, &s.test)
 }
 
 func (c *Context) searchesOf(d *dom.Document) *documentSearches {

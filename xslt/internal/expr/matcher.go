@@ -189,6 +189,7 @@ func (k *compiler) stepMatcher(t *syntax.Step, above *matcher) *matcher {
 		s.axis = map[*axis]*axis{descendantAxis: childAxis, descendantOrSelfAxis: selfAxis}[s.axis]
 		above, descends = k.matcher(&syntax.AnyDepth{}, above), false
 	}
+	s.chooseWalk()
 	own := s.ownMatcher()
 	m := &matcher{matches: own, test: s.test}
 	switch {

@@ -47,17 +47,19 @@ type step struct {
 	// The predicates are parted at the first that counts positions. Those
 	// before it are tried during the walk, which can then stop early.
 	plain, counting []predicate
-	byName          bool // an index of names can serve it
+	walk            dom.Walk
+	// indexFrom is the size of subtree from which an index of names can serve the step.
+	indexFrom int
 }
 
 // next walks on to the next node that passes the test and the plain predicates.
 func (s *step) next(c *Context, origin, last dom.Node) dom.Node {
 	for {
 		c.Tick()
-		if s.byName && origin.Size() >= largeSubtree {
+		if origin.Size() >= s.indexFrom {
 			last = s.walkLarge(c, origin, last)
 		} else {
-			last = s.axis.walk(origin, last, &s.test)
+			last = s.walk(origin, last, &s.test)
 		}
 		if len(s.plain) == 0 || !last.Exists() || holdAll(c, last, s.plain) {
 			return last
@@ -68,6 +70,18 @@ func (s *step) next(c *Context, origin, last dom.Node) dom.Node {
 // collect adds what the step selects from origin to out, in document order.
 // If no predicate counts, the first few on the axis are enough.
 func (s *step) collect(c *Context, origin dom.Node, out *Buffer, enough int) {
+	if s.axis == childAxis && len(s.plain)+len(s.counting) == 0 && origin.Size() < s.indexFrom {
+		// This is the commonest step by far, and needs none of what follows.
+		c.Tick()
+		for n := (dom.Node{}); enough > 0; enough-- {
+			n = s.walk(origin, n, &s.test)
+			if !n.Exists() {
+				break
+			}
+			out.Add(n)
+		}
+		return
+	}
 	if len(s.counting) > 0 {
 		if enough = math.MaxInt; s.counting[0].window != nil {
 			enough = s.counting[0].window.end
@@ -144,7 +158,7 @@ func (s *step) passesAll(a *axis) bool {
 func newPath(start *Expr, steps []*step) *Expr {
 	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.passesAll(selfAxis) })
 	for _, s := range steps {
-		s.byName = s.searchesByName()
+		s.chooseWalk()
 	}
 	if len(steps) == 0 && start.isContext {
 		return start

@@ -176,9 +176,17 @@ func (c *Context) sortedNodes(v *Value, role *Role) []dom.Node {
 
 // simpleMap compiles "left ! right".
 func simpleMap(left, right *Expr) *Expr {
-	source, appendRight := left.Value(), right.appender()
+	source, value, appendRight := left.Value(), right.Value(), right.appender()
 	return OfValue(func(c *Context, n dom.Node) Value {
-		v, out := source(c, n), c.NewBuilder()
+		v := source(c, n)
+		if v.Len() == 1 {
+			outer := c.focus()
+			c.Position, c.Size = 1, 1
+			result := value(c, c.Focus(v.At(0)))
+			c.setFocus(outer)
+			return result
+		}
+		out := c.NewBuilder()
 		c.eachInFocus(&v, func(n dom.Node) { appendRight(c, n, &out) })
 		return out.Value()
 	}).Yielding(loopType(left, right)).over(left).overEach(right)
