@@ -58,6 +58,7 @@ func TestPaths(t *testing.T) {
 		count(self::document-node(element(order))), count(self::document-node(element(line)))  ->  1|0
 		//line[2]/(*|@*), //@*[1]  ->  2|fig|4|19|7|1|2
 		//t:rate/preceding-sibling::*[1], (//t:rate/preceding-sibling::*)[1], //t:rate/ancestor::*[last()]/@id  ->  4|fig|7
+		for $i in (2, 0, 3, 1.5, 'all') return /order/line[$i]/@n, for $i in 2 return //t:rate/preceding-sibling::*[$i], //refund[error()]  ->  2|1|2|fig
 		function() { item }()  ->  XPDY0002`)
 }
 

@@ -82,25 +82,32 @@ func (s *step) collect(c *Context, origin dom.Node, out *Buffer, enough int) {
 		}
 		return
 	}
-	if len(s.counting) > 0 {
-		if enough = math.MaxInt; s.counting[0].window != nil {
-			enough = s.counting[0].window.end
+	n, from := s.next(c, origin, dom.Node{}), len(out.Nodes)
+	if !n.Exists() {
+		return
+	}
+	wanted, counting := window{0, enough}, s.counting
+	switch {
+	case len(counting) > 0 && counting[0].isWindow():
+		wanted, counting = counting[0].positions(c), counting[1:]
+	case len(counting) > 0:
+		wanted.end = math.MaxInt
+	}
+	if s.single() {
+		wanted.end = min(wanted.end, 1)
+	}
+	for position := 1; n.Exists() && position <= wanted.end; position++ {
+		if position > wanted.skip {
+			out.Add(n)
+		}
+		if position < wanted.end {
+			n = s.next(c, origin, n)
 		}
 	}
-	from := len(out.Nodes)
-	if s.axis == attributeAxis && s.test.Name != nil {
-		enough = min(enough, 1)
-	}
-	for n := (dom.Node{}); enough > 0; enough-- {
-		if n = s.next(c, origin, n); !n.Exists() {
-			break
-		}
-		out.Add(n)
-	}
-	for i := range s.counting {
+	for i := range counting {
 		found := out.Nodes[from:]
 		out.Nodes = out.Nodes[:from]
-		s.counting[i].keep(c, found, out)
+		counting[i].keep(c, found, out)
 	}
 	if s.axis.reverse {
 		slices.Reverse(out.Nodes[from:])

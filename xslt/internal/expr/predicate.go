@@ -87,7 +87,7 @@ func (k *compiler) predicates(trees []syntax.Expr, onNodes bool) []predicate {
 	for i, tree := range trees {
 		e := k.compileInFocus(tree, onNodes)
 		predicates[i] = newPredicate(e)
-		if e.Uses&usesFocus == 0 && !k.isXPath1() {
+		if e.Uses&usesFocus == 0 {
 			predicates[i].fixed = e.Value()
 		}
 	}
@@ -102,29 +102,39 @@ func (e *Expr) filteredBy(predicates []predicate) *Expr {
 	return e
 }
 
-// span returns the indexes that p keeps of so many items, if it can tell without trying each.
-func (p *predicate) span(c *Context, length int) (from, to int, known bool) {
-	switch {
-	case length == 0:
-		return 0, 0, true
-	case p.window != nil:
-		return min(p.window.skip, length), min(p.window.end, length), true
-	case p.last:
-		return length - 1, length, true
-	case p.fixed == nil:
-		return 0, 0, false
+// isWindow reports whether p keeps positions that are known without a look at the items.
+func (p *predicate) isWindow() bool { return p.window != nil || p.fixed != nil }
+
+// positions returns the positions that p keeps, if isWindow says that it can.
+func (p *predicate) positions(c *Context) (w window) {
+	if p.window != nil {
+		return *p.window
 	}
 	mark := c.Mark()
 	v := p.fixed(c, dom.Node{})
 	position, numeric := v.asPosition()
 	switch {
 	case !numeric && v.ToBool():
-		to = length
-	case numeric && position >= 1 && position <= float64(length) && position == math.Trunc(position):
-		from, to = int(position)-1, int(position)
+		w.end = math.MaxInt
+	case numeric && position >= 1 && position <= maxRange && position == math.Trunc(position):
+		w = window{int(position) - 1, int(position)}
 	}
 	c.Release(mark)
-	return from, to, true
+	return w
+}
+
+// span returns the indexes that p keeps of so many items, if it can tell without trying each.
+func (p *predicate) span(c *Context, length int) (from, to int, known bool) {
+	switch {
+	case length == 0:
+		return 0, 0, true
+	case p.last:
+		return length - 1, length, true
+	case !p.isWindow():
+		return 0, 0, false
+	}
+	w := p.positions(c)
+	return min(w.skip, length), min(w.end, length), true
 }
 
 // holdAll tries predicates that do not count.
