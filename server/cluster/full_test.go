@@ -6,10 +6,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/store/vfs"
 )
 
 func TestSendsAreRefusedOnceAMajoritysDisksAreNearlyFull(t *testing.T) {
@@ -98,6 +100,41 @@ func TestAFollowerWhoseDiskIsFullWaitsForSpace(t *testing.T) {
 	disk.SetCapacity(64 << 20)
 	eventually(t, "the follower to lead", func() bool { return conn.TransferLeadership(patient(t), follower.name) == nil && follower.ready() })
 	wantBodies(t, conn, "q", sent...)
+}
+
+func TestAFollowerThatHasNoRoomForTheJournalSaysSo(t *testing.T) {
+	t.Parallel()
+	const size = 32 << 20
+	c := newCluster(t, 3)
+	hosts := c.startOnMemory(size, "<config/>", "2s")
+	away, conn := hosts[c.without(c.leader())[0]], c.dial(nil)
+	check(t, away.daemon.Close())
+	away.daemon = nil
+	var logsCut atomic.Int32
+	for _, n := range c.without(away.node) {
+		hosts[n].intercept(func(call vfs.Call) {
+			if call.Op == vfs.OpRemove && call.Name == "0000000001.log" {
+				logsCut.Add(1)
+			}
+		})
+	}
+	for range 8 {
+		put(t, conn, "q", strings.Repeat("x", size/64))
+	}
+	eventually(t, "the others to drop the start of their logs", func() bool { return logsCut.Load() == 2 })
+	cannotCatchUp := func() bool {
+		nodes, err := conn.Nodes(patient(t))
+		check(t, err)
+		return slices.ContainsFunc(nodes, func(n protocol.NodeStats) bool {
+			return n.Name == away.name && strings.Contains(n.Problem, "the leader's journal does not fit")
+		})
+	}
+
+	away.disk().SetCapacity(away.disk().Used() + size/32)
+	away.boot()
+	eventually(t, "the problem to show", cannotCatchUp)
+	away.disk().SetCapacity(size)
+	eventually(t, "the problem to pass", func() bool { return !cannotCatchUp() && away.logged("this node has the leader's journal") })
 }
 
 // fill sends messages of a size until one is refused for lack of room, and returns how many were stored.

@@ -45,6 +45,9 @@ type Node struct {
 	waitingFor atomic.Pointer[string]
 	endpoints  atomic.Pointer[map[string]string]
 
+	// snapshotTooLargeAt is the entry that the journal had reached when a snapshot last failed for lack of space.
+	snapshotTooLargeAt atomic.Pointer[uint64]
+
 	changing sync.Mutex // held for a change of members
 	handover chan raft.Server
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/store/vfs"
 )
 
 // The ids of the only two snapshots there are.
@@ -50,6 +52,7 @@ func (s snapshots) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Con
 	}
 	if journal := s.machine.journal.Load(); journal.Headroom() == 0 && journal.Unsynced() > 0 {
 		// Closing a journal that waits for space would stop the node.
+		s.snapshotTooLargeAt.Store(new(s.machine.index()))
 		return nil, errors.New("this node's disk is full, so it cannot take the leader's journal")
 	}
 	s.logger.Info("receiving the leader's journal", "entry", index)
@@ -57,6 +60,9 @@ func (s snapshots) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Con
 	done := make(chan error, 1)
 	go func() {
 		err := s.rebase(index, func() error { return s.machine.replace(reader) })
+		if vfs.IsFull(err) {
+			s.snapshotTooLargeAt.Store(new(s.machine.index()))
+		}
 		if err != nil {
 			s.logger.Warn("the leader's journal did not arrive whole", "cause", err)
 		} else {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 const (
@@ -21,16 +23,17 @@ const (
 )
 
 // A capacity is the price of the batches that may still be proposed. Its parts
-// mean what store.Journal's Room and Headroom mean on a single server.
+// mean what store.Journal's Room, Headroom and SettlementRoom mean on a single server.
 type capacity struct {
-	Room     int64 `json:"room"`
-	Headroom int64 `json:"headroom"`
+	Room           int64 `json:"room"`
+	Headroom       int64 `json:"headroom"`
+	SettlementRoom int64 `json:"settlement_room"`
 }
 
-var unlimited = capacity{math.MaxInt64 / 2, math.MaxInt64 / 2}
+var unlimited = capacity{math.MaxInt64 / 2, math.MaxInt64 / 2, math.MaxInt64 / 2}
 
 func (c capacity) less(price int64) capacity {
-	return capacity{max(0, c.Room-price), max(0, c.Headroom-price)}
+	return capacity{max(0, c.Room-price), max(0, c.Headroom-price), max(0, c.SettlementRoom-price)}
 }
 
 // space works out what the disks of a cluster can take, and how much of the log this node's disk should keep.
@@ -42,8 +45,9 @@ type space struct {
 	followers atomic.Pointer[capacity]
 
 	mu              sync.Mutex
-	samples         []spendingSample // oldest first
-	nearlyFullSince time.Time        // zero while the disk has room
+	samples         []spendingSample         // oldest first
+	nearlyFullSince time.Time                // zero while the disk has room
+	snapshotsSent   map[raft.ServerID]uint64 // the last entry of the latest snapshot that each node was sent
 }
 
 // A spendingSample is no more than the value that machine.spent had at the entry index.
@@ -53,7 +57,7 @@ type spendingSample struct {
 }
 
 func newSpace(m *machine, log *raftLog) *space {
-	s := &space{machine: m, log: log}
+	s := &space{machine: m, log: log, snapshotsSent: map[raft.ServerID]uint64{}}
 	s.followers.Store(&unlimited)
 	return s
 }
@@ -63,8 +67,9 @@ func newSpace(m *machine, log *raftLog) *space {
 // log had its copy of the batches that are not synced yet.
 func (s *space) local() capacity {
 	journal := s.machine.journal.Load()
-	free := capacity{journal.Room() - allowanceSegments*s.log.SegmentBytes(), journal.Headroom()}.less(journal.Unsynced())
-	return capacity{free.Room / 2, free.Headroom / 2}
+	room := journal.Room() - allowanceSegments*s.log.SegmentBytes()
+	free := capacity{room, journal.Headroom(), journal.SettlementRoom()}.less(journal.Unsynced())
+	return capacity{free.Room / 2, free.Headroom / 2, free.SettlementRoom / 2}
 }
 
 func (s *space) nearlyFull() bool {
@@ -74,7 +79,7 @@ func (s *space) nearlyFull() bool {
 // ofCluster is what the disks of this node and of a majority can take beyond the entries that this node has applied.
 func (s *space) ofCluster() capacity {
 	followers, local := s.followers.Load().less(s.machine.spent.Load()), s.local()
-	return capacity{min(local.Room, followers.Room), min(local.Headroom, followers.Headroom)}
+	return capacity{min(local.Room, followers.Room), min(local.Headroom, followers.Headroom), min(local.SettlementRoom, followers.SettlementRoom)}
 }
 
 // observeFollowers takes the reports of the other voters that answer, of which a majority needs so many.
@@ -87,14 +92,17 @@ func (s *space) observeFollowers(reports []report, needed int) {
 		s.followers.Store(&unlimited)
 		return
 	}
-	var rooms, headrooms []int64
+	var rooms, headrooms, settlementRooms []int64
 	for _, r := range reports {
 		c, spent := r.capacity(), s.spentAt(r.Applied)
 		rooms, headrooms = append(rooms, spent+c.Room), append(headrooms, spent+c.Headroom)
+		settlementRooms = append(settlementRooms, spent+c.SettlementRoom)
 	}
 	slices.Sort(rooms)
 	slices.Sort(headrooms)
-	s.followers.Store(&capacity{rooms[len(rooms)-needed], headrooms[len(headrooms)-needed]})
+	slices.Sort(settlementRooms)
+	tightest := len(reports) - needed
+	s.followers.Store(&capacity{rooms[tightest], headrooms[tightest], settlementRooms[tightest]})
 }
 
 // capacity stands in for the figures that an older version does not report.
@@ -103,7 +111,7 @@ func (r report) capacity() capacity {
 	case r.Capacity != nil:
 		return *r.Capacity
 	case r.Full:
-		return capacity{Headroom: unlimited.Headroom}
+		return capacity{Headroom: unlimited.Headroom, SettlementRoom: unlimited.SettlementRoom}
 	}
 	return unlimited
 }
@@ -145,9 +153,31 @@ func (s *space) oldestWanted(reports []report, allAnswer bool, now time.Time) ui
 
 	wanted := s.log.StartOfNewest(least)
 	for _, r := range reports {
-		wanted = min(wanted, r.Applied)
+		if index, found := s.resumePoint(r); found {
+			wanted = min(wanted, index)
+		}
 	}
 	return max(wanted, s.log.StartOfNewest(most))
+}
+
+// resumePoint returns the entry after which a node will go on from this log. There is none for a node that
+// needs a new snapshot first. Keeping entries for such a node would fill this disk and help nobody.
+func (s *space) resumePoint(r report) (index uint64, found bool) {
+	first, _ := s.log.Bounds()
+	if r.Applied+1 >= first {
+		return r.Applied, true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	index = s.snapshotsSent[r.ID]
+	return index, index+1 >= first
+}
+
+// noteSnapshot records that a node is being sent the journal up to the entry index.
+func (s *space) noteSnapshot(id raft.ServerID, index uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.snapshotsSent[id] = index
 }
 
 func (s *space) nearlyFullFor(now time.Time) time.Duration {

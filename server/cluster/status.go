@@ -34,6 +34,9 @@ func (n *Node) report() report {
 	if r.Seeded = n.seeded && !r.Joined; r.Joined {
 		r.Applied = n.machine.index()
 	}
+	if index := n.snapshotTooLargeAt.Load(); index != nil {
+		r.SnapshotTooLarge = *index == n.machine.index() // otherwise it has caught up since, in one way or the other
+	}
 	r.Capacity = new(n.space.local()) // after Applied, so that no entry is missing from both
 	if endpoints := n.endpoints.Load(); endpoints != nil {
 		r.Endpoints = *endpoints
@@ -92,6 +95,8 @@ func (n *Node) Nodes() (nodes []protocol.NodeStats) {
 			node.Problem = "it has data that is not this cluster's"
 		} else if err := n.checkReadsJournal(&seen.report); err != nil {
 			node.Problem = err.Error()
+		} else if seen.SnapshotTooLarge {
+			node.Problem = "it cannot catch up, because the leader's journal does not fit on its disk: give it space, or replace it"
 		} else if seen.Full {
 			node.Problem = "its disk is nearly full"
 		}

@@ -27,6 +27,9 @@ type report struct {
 	Capacity  *capacity         `json:"capacity,omitempty"` // nil from a version that reports only Full
 	Endpoints map[string]string `json:"endpoints"`          // its addresses for clients, by "womp", "https" and so on
 
+	// SnapshotTooLarge says that it needs the leader's journal, and that its disk could not take that.
+	SnapshotTooLarge bool `json:"snapshot_too_large,omitempty"`
+
 	Format       store.Format `json:"format"`        // of its journal
 	NewestFormat store.Format `json:"newest_format"` // that its version reads
 }

@@ -182,6 +182,9 @@ func (t *term) Room() int64 { return t.capacity().Room }
 // Headroom implements broker.HeadroomLog.
 func (t *term) Headroom() int64 { return t.capacity().Headroom }
 
+// SettlementRoom implements broker.SettlementLog.
+func (t *term) SettlementRoom() int64 { return t.capacity().SettlementRoom }
+
 func (t *term) capacity() capacity {
 	unpaid := t.unpaid.Load() // first, so that a batch on its way into the journal counts twice rather than never
 	return t.node.space.ofCluster().less(unpaid)

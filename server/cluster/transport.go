@@ -80,6 +80,7 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, c
 // InstallSnapshot likewise fails only once the node is there to be tried again.
 func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
 	t.node.logger.Info("sending the journal", "node", nameOf(id), "bytes", call.Size)
+	t.node.space.noteSnapshot(id, call.LastLogIndex)
 	err := redial(func() error { return t.reach(id, target, call) })
 	if err == nil {
 		err = t.NetworkTransport.InstallSnapshot(id, target, call, answer, data)
