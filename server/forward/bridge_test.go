@@ -277,3 +277,22 @@ func TestAMessageThatARuleRefusesIsLeftUntilTheNextConnection(t *testing.T) {
 		return link.Connection != first.Connection, link
 	})
 }
+
+func TestAMessageThatMeetsALimitOfTheWholeServerIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []string{"max-groups", "max-destinations"} {
+		t.Run(limit, func(t *testing.T) {
+			other := start(t, "")
+			a := start(t, `<limits %s="1"/><import from="stomp://%s" destinations="second"/>`, limit, other.daemon.Addr("stomp"))
+			_, err := a.Put(t.Context(), "first", client.Message{Group: "first"})
+			check(t, err)
+			_, err = other.Put(t.Context(), "second", client.Message{Body: "waits", Group: "second"})
+			check(t, err)
+			a.link("up", limit)
+			_, err = a.Remove(t.Context(), "first")
+			check(t, err)
+			a.linkIsClear()
+			a.holds("second", "waits")
+		})
+	}
+}

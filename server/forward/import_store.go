@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -16,9 +17,18 @@ const (
 	tagAwaited = 1
 )
 
-// messageFaults are the refusals that lie in the message itself, so that another try would not help.
-// Too-large is not among them: read has checked the sizes, so here it tells of a limit such as max-groups.
-var messageFaults = []protocol.Code{protocol.BadHeader, protocol.BadDestination, protocol.BadXML, protocol.XMLInBody, protocol.RuleFailed}
+// isMessageFault reports whether a refusal lies in the message itself, so that another try would not help.
+func isMessageFault(refusal *protocol.Error) bool {
+	switch refusal.Code {
+	case protocol.BadHeader, protocol.BadDestination, protocol.BadXML, protocol.XMLInBody, protocol.RuleFailed:
+		return true
+	case protocol.TooLarge:
+		// The limits of the whole server, such as max-groups, share this code with those of one message,
+		// such as an XPATH condition's. Only the text tells them apart.
+		return !strings.HasPrefix(refusal.Text, "the server has its max-")
+	}
+	return false
+}
 
 // A backlog is a message that this broker refuses for now, and the messages behind it for the same destination.
 type backlog struct {
@@ -117,7 +127,7 @@ func (m *importer) storeOne(a *arrival) error {
 		return m.acknowledge(a.ack)
 	case !errors.As(err, &refusal):
 		return err
-	case slices.Contains(messageFaults, refusal.Code):
+	case isMessageFault(refusal):
 		return m.leave(a, refusal)
 	}
 	b := &backlog{destination: a.put.Destination, refusal: refusal, pause: minPause, retryAt: time.Now().Add(minPause)}
