@@ -39,14 +39,14 @@ func (u users) String() string {
 	return text.String()
 }
 
-func (r *rig) login(name string, words ...string) *client {
+func (r *harness) login(name string, words ...string) *client {
 	r.t.Helper()
 	c := r.connect()
 	c.ok("CONNECT", append(words, "login="+name, "passcode=secret")...)
 	return c
 }
 
-func (r *rig) reload(settings string) {
+func (r *harness) reload(settings string) {
 	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
 	if err == nil {
 		r.config = cfg
@@ -60,7 +60,7 @@ func (r *rig) reload(settings string) {
 
 // mayNot wants forbidden for each request, written as one line of words.
 func (c *client) mayNot(requests ...string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	for _, request := range requests {
 		words := strings.Fields(request)
 		c.refused(forbidden, words[0], words[1:]...)
@@ -68,9 +68,9 @@ func (c *client) mayNot(requests ...string) {
 }
 
 func (c *client) wasEvicted(code protocol.Code) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	if r := c.reply(); r.Err == nil || r.Err.Code != code || !c.closed {
-		c.rig.t.Fatalf("told %v, and closed is %v; want %s and a close", r.Err, c.closed, code)
+		c.harness.t.Fatalf("told %v, and closed is %v; want %s and a close", r.Err, c.closed, code)
 	}
 }
 
@@ -82,7 +82,7 @@ func (c *client) sees(words ...string) (names []string) {
 }
 
 func TestEachRightAllowsItsCommandsAndNoOthers(t *testing.T) {
-	r := newRig(t, users{"sender": `send="q"`, "receiver": `receive="q"`, "keeper": `admin="q"`, "other": `send="x" receive="x" admin="x"`}.String())
+	r := newHarness(t, users{"sender": `send="q"`, "receiver": `receive="q"`, "keeper": `admin="q"`, "other": `send="x" receive="x" admin="x"`}.String())
 	for request, allowed := range map[string]string{
 		"PUT destination=q": "sender", "GET destination=q": "receiver", "SUBSCRIBE destination=q": "receiver", "BROWSE destination=q": "receiver",
 		"DEL destination=q": "keeper", "CREATE destination=q": "sender receiver keeper", "STATS destination=q": "sender receiver keeper",
@@ -104,7 +104,7 @@ func TestEachRightAllowsItsCommandsAndNoOthers(t *testing.T) {
 }
 
 func TestEverySpellingAndEveryMemberIsChecked(t *testing.T) {
-	r := newRig(t, users{"shop": `send="mine" receive="mine" admin="mine"`}.String())
+	r := newHarness(t, users{"shop": `send="mine" receive="mine" admin="mine"`}.String())
 	shop := r.login("shop")
 	for _, to := range []string{"/queue/secret", "queue://secret", "http://mine/queues/secret", "mine,secret", "secret,mine", "mine,topic://mine"} {
 		shop.mayNot("PUT destination="+to, "SUBSCRIBE destination="+to, "DEL destination="+to, "CREATE destination="+to, "STATS destination="+to)
@@ -116,7 +116,7 @@ func TestEverySpellingAndEveryMemberIsChecked(t *testing.T) {
 }
 
 func TestAWildcardYieldsNothingForbidden(t *testing.T) {
-	r := newRig(t, users{"shop": `receive="NL.mine, topic://NL.mine"`}.String())
+	r := newHarness(t, users{"shop": `receive="NL.mine, topic://NL.mine"`}.String())
 	root, shop := r.login("root"), r.login("shop")
 	root.put("NL.old", "no")
 	shop.mayNot("GET destination=BG.>", "SUBSCRIBE destination=topic://BG.*", "GET destination=DLQ.>")
@@ -135,7 +135,7 @@ func TestAWildcardYieldsNothingForbidden(t *testing.T) {
 	is(t, "the backlog after a restart", r.stats("subscription://all").Ready, 1)
 }
 
-func TestAVirtualTopicCannotBeTappedThroughAWidePermission(t *testing.T) {
+func TestAVirtualTopicCannotBeReadThroughAWidePermission(t *testing.T) {
 	settings := func(once string) string {
 		return `<virtual-topic topic="Pay.>" queues="*.Copies, wide.Chosen"/>` + users{
 			"wide":    `send="wide.>" receive="wide.>, topic://Pay.one"`,
@@ -143,7 +143,7 @@ func TestAVirtualTopicCannotBeTappedThroughAWidePermission(t *testing.T) {
 			"trusted": `receive="trusted.>` + once + `"`,
 		}.String()
 	}
-	r := newRig(t, settings(", topic://VirtualTopic.Pay, topic://Pay.>"))
+	r := newHarness(t, settings(", topic://VirtualTopic.Pay, topic://Pay.>"))
 	root, wide, named, trusted := r.login("root"), r.login("wide"), r.login("named"), r.login("trusted")
 	wide.subscribe("wide.>")
 	wide.put("wide.own", "own")
@@ -168,7 +168,7 @@ func TestAVirtualTopicCannotBeTappedThroughAWidePermission(t *testing.T) {
 }
 
 func TestAReplyToCannotAimAResponderElsewhere(t *testing.T) {
-	r := newRig(t, users{"shop": `send="ask" receive="answers"`}.String())
+	r := newHarness(t, users{"shop": `send="ask" receive="answers"`}.String())
 	shop := r.login("shop")
 	shop.mayNot("PUT destination=ask reply-to=payments", "PUT destination=ask reply-to=answers,payments", "PUT destination=ask reply-to=topic://answers")
 	shop.put("ask", "", "reply-to=answers")
@@ -180,7 +180,7 @@ func TestAReplyToCannotAimAResponderElsewhere(t *testing.T) {
 }
 
 func TestDeadLettersAndMovesNeedTheirOwnPermissions(t *testing.T) {
-	r := newRig(t, users{"worker": `receive="queue://>" send="queue://>"`, "clerk": `receive="DLQ.>" send="mine"`}.String())
+	r := newHarness(t, users{"worker": `receive="queue://>" send="queue://>"`, "clerk": `receive="DLQ.>" send="mine"`}.String())
 	root, worker, clerk := r.login("root"), r.login("worker"), r.login("clerk")
 	root.put("secret", "dead")
 	worker.nack(worker.ok("GET", "destination=secret", "ack=client"), "dead")
@@ -193,7 +193,7 @@ func TestDeadLettersAndMovesNeedTheirOwnPermissions(t *testing.T) {
 
 func TestAnotherUsersSubscriptionIsOutOfReach(t *testing.T) {
 	all := `send="topic://t.>, loot" receive="topic://t.>, loot"`
-	r := newRig(t, users{"owner": all, "rival": all, "janitor": `admin=">" receive="topic://t.public"`}.String())
+	r := newHarness(t, users{"owner": all, "rival": all, "janitor": `admin=">" receive="topic://t.public"`}.String())
 	owner := r.login("owner", "client-id=app")
 	owner.subscribe("topic://t.a", "durable", "name=one")
 	owner.subscribe("topic://t.>", "durable", "shared", "name=wild")
@@ -218,7 +218,7 @@ func TestAnotherUsersSubscriptionIsOutOfReach(t *testing.T) {
 }
 
 func TestStatsNameOnlyWhatAUserMaySee(t *testing.T) {
-	r := newRig(t, users{"shop": `send="mine"`}.String())
+	r := newHarness(t, users{"shop": `send="mine"`}.String())
 	root, shop := r.login("root"), r.login("shop")
 	root.put("mine, secret, DLQ.mine, topic://mine", "", "reply-to=auto")
 	root.subscribe("topic://secret", "durable", "name=secret")
@@ -229,7 +229,7 @@ func TestStatsNameOnlyWhatAUserMaySee(t *testing.T) {
 }
 
 func TestAUserCannotSpendAnothersSequenceNumbers(t *testing.T) {
-	r := newRig(t, users{"shop": `send="orders"`, "rival": `send="other"`}.String())
+	r := newHarness(t, users{"shop": `send="orders"`, "rival": `send="other"`}.String())
 	r.login("shop").put("orders", "first", "producer-id=p", "sequence=1")
 	r.crash()
 	r.login("rival").mayNot("PUT destination=other producer-id=p sequence=2", "PUT destination=other producer-id=p sequence=1")
@@ -240,7 +240,7 @@ func TestAUserCannotSpendAnothersSequenceNumbers(t *testing.T) {
 }
 
 func TestAReloadReachesOpenConnections(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	anonymous := r.connect()
 	r.reload(users{"gone": `send="q"`, "shop": `send="q" receive="queue://>"`, "kept": `receive="q"`}.String())
 	anonymous.wasEvicted(protocol.Unauthenticated)
@@ -258,12 +258,12 @@ func TestAReloadReachesOpenConnections(t *testing.T) {
 }
 
 func TestAConnectionWithoutALoginGetsLittleTimeAndMemory(t *testing.T) {
-	r := newRig(t, `<limits max-connections="3"/>`+users{}.String())
+	r := newHarness(t, `<limits max-connections="3"/>`+users{}.String())
 	first, silent, flooder := r.connect(), r.connect(), r.connect()
 	root := r.login("root")
-	is(t, "the oldest stranger made way", first.closed, true)
+	is(t, "the oldest unauthenticated connection made way", first.closed, true)
 
-	flooder.deaf = true
+	flooder.notReading = true
 	ping := []protocol.Request{{Command: protocol.Ping, RequestID: strings.Repeat("r", 1000)}}
 	sent := 0
 	for more := true; more; sent++ {

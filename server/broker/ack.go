@@ -5,14 +5,18 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/journal"
 )
 
-// namedDeliveries returns the deliveries that a request names, each once, or an error if any is stale.
+// namedDeliveries returns the deliveries that a request names, each once, or an error if any
+// is stale. The slice is valid until the next call.
 func (b *Broker) namedDeliveries(c *Conn, ackIDs []string) (named []*delivery, err *protocol.Error) {
-	named = b.named[:0]
+	named = b.buffers.deliveries[:0]
 	for _, id := range ackIDs {
-		d := b.deliveries.find(id)
-		if d == nil || d.consumer.conn != c || !d.consumer.acknowledges || !d.emitted || d.transaction != nil {
+		d := b.deliveries.find(c, id)
+		if d == nil || !d.consumer.needsAcks || !d.emitted || d.transaction != nil {
 			err = protocol.Errorf(protocol.StaleAck,
 				"ack-id %s is not an unsettled delivery of this connection: it was settled, timed out or returned", id)
 			break
@@ -25,88 +29,106 @@ func (b *Broker) namedDeliveries(c *Conn, ackIDs []string) (named []*delivery, e
 	for _, d := range named {
 		d.named = false
 	}
-	b.named = named
+	b.buffers.deliveries = named
 	return named, err
 }
 
-func (b *Broker) ack(c *Conn, r *protocol.Request) *protocol.Error {
-	tx, err := c.transaction(r.Transaction)
+// ack runs ACK.
+func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
+	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
 	}
-	named, err := b.namedDeliveries(c, r.AckIDs)
+	named, err := b.namedDeliveries(req.conn, r.AckIDs)
 	if err != nil {
 		return err
 	}
 	if tx != nil {
-		return b.ackIn(c, tx, named)
+		return b.ackInTransaction(req, tx, named)
 	}
 	for _, d := range named {
-		if b.settle(d) {
-			b.confirmRecords(c)
+		if recorded := b.acknowledge(d); recorded {
+			req.awaitRecords()
 		}
 	}
-	b.ok(c)
+	req.ok()
 	return nil
 }
 
-func (b *Broker) nack(c *Conn, r *protocol.Request) *protocol.Error {
-	named, err := b.namedDeliveries(c, r.AckIDs)
+// acknowledge removes a delivery's message for good, and reports whether that made a record.
+func (b *Broker) acknowledge(d *delivery) (recorded bool) {
+	if e := d.findEntry(); e != nil {
+		c, q := d.consumer.conn, d.queue
+		recorded = e.Has(backlog.Stored)
+		b.removeAcknowledged(c, q, e, d.transaction != nil)
+		if q.remote != nil {
+			// The reply waits until the message's home broker has synced the acknowledgement.
+			if c.pendingAcks == nil {
+				c.pendingAcks = federation.NewPendingAcks(c.markWritable)
+			}
+			c.pendingAcks.Add(q.remote)
+		}
+	}
+	b.endDelivery(d)
+	return recorded
+}
+
+// removeAcknowledged removes an entry that a consumer on c has acknowledged, by hand or automatically.
+func (b *Broker) removeAcknowledged(c *Conn, q *queue, e *backlog.Entry, transacted bool) {
+	if q.remote != nil {
+		q.remote.Acknowledged(e, transacted)
+	}
+	c.link.CountMoved()
+	q.totals.acknowledged++
+	b.usage.totals.acknowledged++
+	q.remove(e)
+}
+
+// nack runs NACK.
+func (b *Broker) nack(req *request, r *protocol.Request) *protocol.Error {
+	named, err := b.namedDeliveries(req.conn, r.AckIDs)
 	if err != nil {
 		return err
 	}
-	o := outcome{failed: true, delay: r.Delay, reason: strings.Clone(r.Reason)}
-	before := b.journal.batch.Len()
+	o := backlog.Outcome{Failed: true, Delay: r.Delay, Reason: strings.Clone(r.Reason)}
+	before := b.journal.Batch.Len()
 	switch r.Flags & (protocol.FlagDead | protocol.FlagUnseen | protocol.FlagRecover) {
 	case protocol.FlagRecover:
-		b.recover(named, true, o.reason)
+		b.requeueAtOnce(named, true, o.Reason)
 		named = nil
 	case protocol.FlagDead:
-		o.dead = true
-		if err := b.journal.checkPrice(fromHeadroom, b.rejectionPrice(named, cmp.Or(o.reason, rejected))); err != nil {
+		o.Dead = true
+		if err := b.journal.CheckPrice(journal.Headroom, b.rejectionPrice(named, cmp.Or(o.Reason, rejected))); err != nil {
 			return err
 		}
 	case protocol.FlagUnseen:
-		o.failed, o.unseen = false, true
+		o.Failed, o.Unseen = false, true
 	case 0:
 	default:
 		return protocol.Errorf(protocol.BadHeader, "a NACK takes at most one of dead, unseen and recover")
 	}
 	for _, d := range named {
-		b.giveBack(d, o)
+		b.requeueDelivery(d, o)
 	}
-	if b.journal.batch.Len() > before {
-		b.confirmRecords(c)
+	if b.journal.Batch.Len() > before {
+		req.awaitRecords()
 	}
-	b.ok(c)
+	req.ok()
 	return nil
 }
 
-// rejectionPrice is the price of dead-lettering deliveries. A consumer that asks for
-// that is told OK only once it is recorded, so those records cannot be deferred.
-func (b *Broker) rejectionPrice(named []*delivery, reason string) (price int64) {
-	for _, d := range named {
-		q := d.queue
-		if e := q.find(d.entry); e != nil && q.loans == nil && !q.isDeadLetterQueue() {
-			to, death := b.planDeath(q, e, reason)
-			price += b.deadLetterPrice(q, e, to, death)
-		}
-	}
-	return price
-}
-
-func (b *Broker) touch(c *Conn, r *protocol.Request) *protocol.Error {
-	named, err := b.namedDeliveries(c, r.AckIDs)
+// touch runs TOUCH.
+func (b *Broker) touch(req *request, r *protocol.Request) *protocol.Error {
+	named, err := b.namedDeliveries(req.conn, r.AckIDs)
 	if err != nil {
 		return err
 	}
 	for _, d := range named {
-		b.restartTimeout(d)
+		b.restartAckTimeout(d)
 		if r.Flags.Has(protocol.FlagTaken) {
-			b.noteTaken(d)
-			b.uncount(d)
+			d.markTaken()
 		}
 	}
-	b.ok(c)
+	req.ok()
 	return nil
 }

@@ -14,13 +14,13 @@ type actor struct {
 	sim         *simulation
 	name        string
 	expected    []*expectation
-	takers      []*taker
+	consumers   []*modelConsumer
 	leaving     []*item
 	transaction *transaction
 }
 
-// A taker is a subscription, or a GET.
-type taker struct {
+// A modelConsumer is a subscription, or a GET.
+type modelConsumer struct {
 	name     string
 	places   []string
 	colour   string // that its selector asks for
@@ -46,7 +46,7 @@ type expectation struct {
 	check func(*protocol.Reply)
 }
 
-func (t *taker) wants(i *item) bool { return t.colour == "" || t.colour == i.colour }
+func (t *modelConsumer) wants(i *item) bool { return t.colour == "" || t.colour == i.colour }
 
 func (s *simulation) actorOf(c *client) *actor {
 	return s.actors[slices.IndexFunc(s.actors, func(a *actor) bool { return a.client == c })]
@@ -60,7 +60,7 @@ func (s *simulation) name(prefix string) string {
 func (s *simulation) command() {
 	if len(s.actors) < 4 {
 		a := &actor{client: s.connect(), sim: s, name: s.name("client")}
-		a.observe = a.hear
+		a.observe = a.onReply
 		s.actors = append(s.actors, a)
 	}
 	a := pick(s, s.actors)
@@ -89,11 +89,11 @@ func (a *actor) request(check func(*protocol.Reply), command string, words ...st
 	s.note(fmt.Sprint(a.name, " ", command, " ", strings.Join(words, " ")))
 }
 
-func (a *actor) hear(r *protocol.Reply) {
+func (a *actor) onReply(r *protocol.Reply) {
 	s := a.sim
-	s.tell("  %s hears %v %v %s %s", a.name, r.Command, r.Status, r.Destination, r.Body)
+	s.logEvent("  %s hears %v %v %s %s", a.name, r.Command, r.Status, r.Destination, r.Body)
 	if r.Command == protocol.Deliver {
-		a.take(a.takers[slices.IndexFunc(a.takers, func(t *taker) bool { return t.name == r.Subscription })], r)
+		a.take(a.consumers[slices.IndexFunc(a.consumers, func(t *modelConsumer) bool { return t.name == r.Subscription })], r)
 		return
 	}
 	e := a.expected[0]
@@ -107,7 +107,7 @@ func (a *actor) hear(r *protocol.Reply) {
 	}
 }
 
-func (a *actor) take(t *taker, r *protocol.Reply) {
+func (a *actor) take(t *modelConsumer, r *protocol.Reply) {
 	s, place := a.sim, r.Destination
 	if place == simTopic {
 		place = simSubscription
@@ -123,7 +123,7 @@ func (a *actor) take(t *taker, r *protocol.Reply) {
 	case i.sync > s.disk.committed || i.persistent && i.id > s.lastArrival():
 		s.t.Fatalf("%s was delivered before its sync", i.body)
 	}
-	s.sight(t, i)
+	s.recordObservation(t, i)
 	s.messageIDs[i.body] = r.MessageID
 	if i.since = s.model.moment; t.auto {
 		i.status, a.leaving = leaving, append(a.leaving, i)
@@ -138,7 +138,7 @@ func (a *actor) endWrite(ok bool) {
 		if ok {
 			s.model.remove(i)
 		} else {
-			s.model.giveBack(i, false, false)
+			s.model.requeue(i, false, false)
 		}
 	}
 	a.leaving = nil
@@ -189,10 +189,10 @@ func (a *actor) resend() {
 	}
 }
 
-func (a *actor) newTaker(places ...string) (*taker, []string) {
+func (a *actor) newConsumer(places ...string) (*modelConsumer, []string) {
 	s := a.sim
-	t := &taker{name: s.name("s"), places: places, prefetch: 1, since: s.model.moment}
-	a.takers = append(a.takers, t)
+	t := &modelConsumer{name: s.name("s"), places: places, prefetch: 1, since: s.model.moment}
+	a.consumers = append(a.consumers, t)
 	if places[0] == simSubscription || !s.oneIn(3) {
 		return t, nil
 	}
@@ -201,13 +201,13 @@ func (a *actor) newTaker(places ...string) (*taker, []string) {
 }
 
 func (a *actor) get() {
-	t, words := a.newTaker(pick(a.sim, simQueues))
+	t, words := a.newConsumer(pick(a.sim, simQueues))
 	t.ended = true
 	a.request(func(r *protocol.Reply) {
 		if r.HasMessage {
 			a.take(t, r)
 		} else {
-			a.sim.sight(t, nil)
+			a.sim.recordObservation(t, nil)
 		}
 	}, "GET", append(words, "destination="+t.places[0], "ack=client")...)
 }
@@ -220,7 +220,7 @@ func (a *actor) subscribe() {
 	} else if !s.oneIn(5) {
 		places, from = []string{place}, []string{"destination=" + place}
 	}
-	t, words := a.newTaker(places...)
+	t, words := a.newConsumer(places...)
 	if t.prefetch, t.auto = 1+s.random.IntN(3), s.oneIn(8); !t.auto {
 		words = append(words, "ack=client")
 	}
@@ -236,13 +236,13 @@ func (s *simulation) doubtOrder() {
 
 func (a *actor) unsubscribe() {
 	s := a.sim
-	at := slices.IndexFunc(a.takers, func(t *taker) bool { return !t.ended })
+	at := slices.IndexFunc(a.consumers, func(t *modelConsumer) bool { return !t.ended })
 	if at < 0 {
 		return
 	}
-	t := a.takers[at]
+	t := a.consumers[at]
 	for _, h := range t.holding {
-		s.model.giveBack(h.item, false, false)
+		s.model.requeue(h.item, false, false)
 	}
 	t.ended, t.holding = true, nil
 	s.doubtOrder()
@@ -251,7 +251,7 @@ func (a *actor) unsubscribe() {
 
 // release picks a delivery to settle or return.
 func (a *actor) release() (h holding, found bool) {
-	holders := slices.DeleteFunc(slices.Clone(a.takers), func(t *taker) bool { return len(t.holding) == 0 })
+	holders := slices.DeleteFunc(slices.Clone(a.consumers), func(t *modelConsumer) bool { return len(t.holding) == 0 })
 	if len(holders) == 0 {
 		return h, false
 	}
@@ -278,13 +278,13 @@ func (a *actor) nack() {
 	switch h, found := a.release(); {
 	case !found:
 	case a.sim.oneIn(8):
-		a.sim.model.bury(h.item)
+		a.sim.model.deadLetter(h.item)
 		a.request(nil, "NACK", "ack-id="+h.ackID, "dead")
 	case a.sim.oneIn(8):
-		a.sim.model.giveBack(h.item, false, false)
+		a.sim.model.requeue(h.item, false, false)
 		a.request(nil, "NACK", "ack-id="+h.ackID, "unseen")
 	default:
-		a.sim.model.giveBack(h.item, true, false)
+		a.sim.model.requeue(h.item, true, false)
 		a.request(nil, "NACK", "ack-id="+h.ackID)
 	}
 }
@@ -311,7 +311,7 @@ func (a *actor) transact() {
 
 func (a *actor) rollBack() {
 	for n, i := range a.transaction.acked {
-		a.sim.model.giveBack(i, n == len(a.transaction.acked)-1, true)
+		a.sim.model.requeue(i, n == len(a.transaction.acked)-1, true)
 	}
 	a.transaction = nil
 }
@@ -332,7 +332,7 @@ func (a *actor) del() {
 		s.deleted = append(s.deleted, i)
 	}
 	for _, other := range s.actors {
-		for _, t := range other.takers {
+		for _, t := range other.consumers {
 			t.holding = slices.DeleteFunc(t.holding, func(h holding) bool { return !s.model.has(h.item) })
 		}
 	}
@@ -357,9 +357,9 @@ func (a *actor) hangUp() {
 	if a.transaction != nil {
 		a.rollBack()
 	}
-	for _, t := range a.takers {
+	for _, t := range a.consumers {
 		for n, h := range t.holding {
-			s.model.giveBack(h.item, n == 0, false)
+			s.model.requeue(h.item, n == 0, false)
 		}
 	}
 	s.doubtOrder()

@@ -4,12 +4,14 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/access"
 )
 
-// backup answers with a page of the connection's snapshot of the log. The
-// snapshot belongs to the driver, so the broker goes on while it is read.
-func (b *Broker) backup(c *Conn, r *protocol.Request) *protocol.Error {
-	if err := mayBackUp(c); err != nil {
+// backup runs BACKUP. It answers with a page of the connection's snapshot of the log.
+// The snapshot belongs to the driver, so the broker goes on while it is read.
+func (b *Broker) backup(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
+	if err := access.CheckBackup(c.user); err != nil {
 		return err
 	}
 	after := strings.Clone(r.After)
@@ -18,12 +20,12 @@ func (b *Broker) backup(c *Conn, r *protocol.Request) *protocol.Error {
 	}
 	var page *protocol.Reply
 	var err *protocol.Error
-	b.await(c, false, func(env Env) error {
+	req.await(lightJob, func(env Env) error {
 		page, err = env.Backup(after)
 		return nil
 	}, func() *protocol.Error {
 		if err == nil {
-			b.reply(c, page, len(page.Body))
+			req.reply(page, len(page.Body))
 		}
 		return err
 	})

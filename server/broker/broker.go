@@ -1,5 +1,5 @@
-// Package broker is the queue manager: every rule of messaging, and no sockets,
-// files, goroutines or clock.
+// Package broker is the queue manager. It has every rule of messaging, and no
+// sockets, files, goroutines or clock.
 //
 // Its driver holds one lock around each step:
 //
@@ -8,19 +8,29 @@
 //	b.End(&effects)
 //
 // A step changes state at once, and appends its records to the log as one
-// atomic batch. What it must tell clients waits in their outboxes until the log
-// has committed the batch that it rests on. Whatever is slow or needs a file
-// leaves as a Job, whose result is the input of a later step.
+// atomic batch. Replies and deliveries wait in their connections' outboxes until
+// the log has committed the batch that they depend on. Whatever is slow or needs
+// a file leaves as a Job, whose result is the input of a later step.
 //
-// This package is part of the server, not a public API.
+// This package holds what depends on everything else: the commands, dispatch,
+// transactions and outboxes. The parts that can stand alone are under internal.
+//
+// It is part of the server, not a public API.
 package broker
 
 import (
 	"log/slog"
-	"math/rand/v2"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dedup"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/ids"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
 )
@@ -30,6 +40,35 @@ import (
 // setting the machine's clock drops no client.
 type Time struct {
 	Wall, Steady int64
+}
+
+// Log takes a broker's records. No method blocks.
+type Log interface {
+	// Append returns the batch's sequence number. The numbers count from 1.
+	Append(batch *store.Batch, urgent bool) uint64
+	Hurry()
+	Committed() uint64
+	Unsynced() int64
+	// Room is the price of the messages that the disk still takes. Beyond it there is still space to remove them.
+	Room() int64
+}
+
+// HeadroomLog is a Log that has space for consumers' records beyond its Room.
+type HeadroomLog interface {
+	// Headroom is the price of the records that the disk still takes, beside all removals and compaction.
+	Headroom() int64
+}
+
+// SettlementLog is a Log that has space beyond its Headroom for the records that acknowledging a message takes.
+type SettlementLog interface {
+	// SettlementRoom is the price of such records that the disk still takes. It includes the Headroom.
+	SettlementRoom() int64
+}
+
+// State is what a Log has kept.
+type State interface {
+	Values(visit func(key, value string) error) error
+	Entries(visit func(store.Entry) error) error
 }
 
 // Options is what a broker is made from.
@@ -43,201 +82,144 @@ type Options struct {
 	Seed    [32]byte // for unguessable names
 }
 
-// Effects is the work that a step leaves for its driver, outside the lock.
-type Effects struct {
-	Writes  []Write
-	Jobs    []*Job
-	Resumed []*Conn // may be read from again
-	Closed  []*Conn
-}
-
-// Reset empties e and keeps its capacity.
-func (e *Effects) Reset() {
-	clear(e.Writes)
-	clear(e.Jobs)
-	clear(e.Resumed)
-	clear(e.Closed)
-	e.Writes, e.Jobs, e.Resumed, e.Closed = e.Writes[:0], e.Jobs[:0], e.Resumed[:0], e.Closed[:0]
-}
-
 // Broker is not safe for concurrent use.
 type Broker struct {
-	config *config.Config
-	users  *auth.Users
-	router *router
-	logger *slog.Logger
-	random *rand.ChaCha8
-	nodes  Cluster
+	config  *config.Config
+	users   *auth.Users
+	logger  *slog.Logger
+	cluster Cluster
 
-	now          Time
-	wall, steady timers
-	journal      journal
-	ids          ids
-	format       store.Format // that the log has been raised to
-	cache        cache
+	// The parts, each of which owns its data.
+	wall, steady container.Timers
+	journal      *journal.Writer
+	ids          *ids.Generator
+	backlogs     *backlog.Pool
+	router       *route.Router
+	duplicates   *dedup.Duplicates
+	producers    *dedup.Producers
+	links        *federation.Links
 
-	queues        map[protocol.Destination]*queue
-	queueOrder    list[queue]
-	queueNumber   uint32 // the last one given out
-	queuedBytes   int64  // what --max-store bounds
-	queuePatterns trie[*consumer]
-	spareChunks   []*chunk
-	doomed        []*queue
-	reaper        timer
-	totals        totals // of every queue that there has been
+	// Who has what. A change to one of these often changes the others.
+	conns      connTable
+	queues     queueTable
+	topics     topicTable
+	groups     groupTable
+	deliveries deliveryTable
+	deferred   deferredRecords
+	usage      usage
 
-	topics          topics
-	temporaryTopics int
-	subscriptions   map[identity]*queue
-	groups          groups
-	deliveries      deliveries
-	marks           marks
-	producers       producers
-	links           links
-	deferred        deferredRecords
+	stopping bool
+	failure  *protocol.Error // of the log
 
-	conns            map[string]*Conn
-	connOrder        list[Conn]
-	strangers        list[Conn] // have not logged in; the oldest first
-	clientIDs        map[string]*Conn
-	consumerCount    int
+	work    workLists
+	effects Effects
+	buffers buffers
+}
+
+// usage is what counts against the server's limits, or shows in its totals.
+type usage struct {
+	consumers        int // and durable subscriptions
 	transactionBytes int64
-	stopping         bool
-	failure          *protocol.Error
+	totals           totals // of every queue that there has been
+}
 
-	// Work that a step finishes before it ends.
-	called    fifo[call]      // are awaited by key or id
-	dirty     fifo[*queue]    // have messages that a consumer may want
-	nudged    fifo[*tap]      // have messages of their own
-	woken     fifo[*consumer] // have credit again
-	repolling fifo[*consumer] // have a GET whose message went before it could be sent
-	loadable  fifo[*consumer] // have staged deliveries and no job
-	runnable  fifo[*Conn]     // can go on with their requests
-	writable  fifo[*Conn]
+// buffers is memory that one request after another uses, so that a PUT, its delivery
+// and its ACK allocate nothing (BenchmarkDelivery). No result is left in it.
+type buffers struct {
+	targets    dest.TargetCache
+	message    message
+	plan       plan
+	deliveries []*delivery
+	view       protocol.Message
+	record     []byte
+	outputs    outputPool
+}
 
-	awaiting  []*Conn // their next output waits for the log
-	gathering timer   // ends their wait if the log stalls
-	throttled []*Conn // their next PUT waits for the disk
-	effects   Effects
-
-	spareOutputs spareOutputs
-
-	// Reused by each request, so that the common ones allocate nothing.
-	parsed   parsedTargets
-	incoming message
-	plan     plan
-	named    []*delivery
-	view     protocol.Message
-	record   []byte
+func newBroker(o Options, now Time) *Broker {
+	checker, _ := o.Cluster.(journal.FormatChecker)
+	b := &Broker{
+		config: o.Config, users: o.Users, logger: o.Logger, cluster: o.Cluster,
+		journal: journal.New(o.Log, o.Scratch, checker), ids: ids.New(o.Seed),
+		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
+		queues: queueTable{byName: map[protocol.Destination]*queue{}},
+		topics: topicTable{byName: map[protocol.Destination]*topic{}, subscriptions: map[subscriptionID]*queue{}, version: 1},
+	}
+	b.setTime(now)
+	b.backlogs = backlog.NewPool(&b.wall)
+	b.duplicates = dedup.NewDuplicates(b.journal, &b.wall, b.logger)
+	b.producers = dedup.NewProducers(b.journal, &b.wall)
+	b.links = federation.New(federation.Options{
+		Host: (*linkHost)(b), Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,
+	})
+	b.groups.init(&b.steady)
+	b.queues.clearTimer.Fire = b.clearRemovedQueues
+	b.topics.sweep.Fire = b.topics.forgetIdle
+	b.conns.batchTimer.Fire = b.flushAwaitingSync
+	b.deliveries.countTimer.Fire = b.recordDeliveryCounts
+	b.deferred.retry.Fire = b.writeDeferred
+	return b
 }
 
 // Name is the broker's random identity, with which its message ids begin.
-func (b *Broker) Name() string { return b.ids.prefix }
+func (b *Broker) Name() string { return b.ids.Broker() }
 
-// Begin starts a step.
-func (b *Broker) Begin(now Time) {
-	b.now = now
-	b.journal.firstID = b.ids.next
-	if b.journal.advance() {
-		b.flushAwaiting()
-	}
-	if len(b.throttled) > 0 && !b.journal.behind() {
-		for _, c := range b.throttled {
-			c.throttled = false
-			b.runnable.push(c)
-		}
-		b.throttled = nil
-	}
-}
+// Room is how many more bytes of messages the log takes.
+func (b *Broker) Room() int64 { return b.journal.LogRoom() }
 
-// End finishes a step, and swaps its effects into e, which must be empty.
-func (b *Broker) End(e *Effects) {
-	for {
-		b.dispatchAll()
-		if c, ok := b.repolling.pop(); ok {
-			b.servePolls(c)
-		} else if c, ok := b.runnable.pop(); ok {
-			b.run(c)
-		} else if p, ok := b.links.stirred.pop(); ok {
-			b.flushLink(p)
-		} else if c, ok := b.writable.pop(); ok {
-			b.take(c)
-		} else if c, ok := b.loadable.pop(); ok {
-			b.load(c)
-		} else {
-			break
-		}
-	}
-	b.saveProducers()
-	b.renewIDs()
-	b.journal.seal()
-	*e, b.effects = b.effects, *e
-}
-
-// Tick does a bounded part of what has come due.
-func (b *Broker) Tick() {
-	b.steady.run(b.now.Steady)
-	b.wall.run(b.now.Wall)
-}
-
-// Deadline is the Steady time at which Tick next has work, if nothing else happens first.
-func (b *Broker) Deadline() int64 {
-	const longest = 1000 // so that a change of the wall clock is noticed
-	return b.now.Steady + min(b.steady.until(b.now.Steady), b.wall.until(b.now.Wall), longest)
-}
+// Connections is the number of connections that are not yet closed.
+func (b *Broker) Connections() int { return len(b.conns.byID) }
 
 // Configure changes the settings of a running broker. It closes the connections
 // whose user is gone, or may no longer receive what they are subscribed to.
 func (b *Broker) Configure(cfg *config.Config, users *auth.Users) error {
-	router, err := newRouter(cfg)
+	router, err := route.New(cfg)
 	if err != nil {
 		return err
 	}
 	b.config, b.users, b.router = cfg, users, router
-	for _, q := range b.queueOrder.items() {
+	b.duplicates.SetLimits(cfg.Limits.DuplicateWindow, cfg.Limits.MaxDuplicateIDs)
+	b.producers.SetLimit(cfg.Limits.MaxProducers)
+	for q := range b.queues.order.All {
 		q.policy = cfg.Policy(q.destination)
 	}
-	for _, q := range b.subscriptions {
+	for _, q := range b.topics.subscriptions {
 		q.policy = cfg.Policy(q.subscription.topics[0])
 	}
-	b.rewireTopics()
+	b.reconfigureTopics()
 	for _, entry := range cfg.Queues {
 		if d := entry.Pattern; d.Kind == protocol.Queue && !d.IsPattern() {
-			b.ensureQueue(nil, d)
+			b.ensureQueue(d)
 		}
 	}
-	b.configureLinks()
-	for _, c := range b.connOrder.items() {
+	b.links.Configure(cfg, users.Required())
+	for _, c := range b.conns.order.Items() {
 		b.reauthorize(c)
 	}
 	return nil
 }
 
-// Shutdown refuses further requests, and closes each connection once it has
-// been told what it is owed. No delivery is blamed for it.
+// Shutdown refuses further requests, and closes each connection once it has been
+// sent its replies. No delivery counts a failure for that.
 func (b *Broker) Shutdown() {
 	b.stopping = true
-	for _, c := range b.connOrder.items() {
+	for _, c := range b.conns.order.Items() {
 		b.Finish(c)
 	}
 }
 
-// Fail shuts down a broker whose log will commit no more. The requests that wait for it are answered with why.
+// Fail shuts down a broker whose log will commit no more. The requests that wait for the log are answered with why.
 func (b *Broker) Fail(why *protocol.Error) {
 	b.failure = why
 	b.Shutdown()
-	for c := range b.connOrder.all {
+	for c := range b.conns.order.All {
 		c.throttled = false
-		b.runnable.push(c)
+		b.work.runnable.Push(c)
 	}
 }
 
 // CloseAll closes the connections that a shutdown has waited for long enough.
 func (b *Broker) CloseAll() {
-	for _, c := range b.connOrder.items() {
+	for _, c := range b.conns.order.Items() {
 		b.Close(c)
 	}
 }
-
-// Connections is the number of connections that are not yet closed.
-func (b *Broker) Connections() int { return len(b.conns) }

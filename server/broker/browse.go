@@ -7,174 +7,181 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/selector"
 )
 
 const (
 	defaultBrowseLimit = 100
-	// maxPageBytes ends a page early; its next leads on. A page has at least one message.
+	// maxPageBytes ends a page early, and the page's next leads on. A page has at least one message.
 	maxPageBytes = 8 << 20
 )
 
 // A page is a BROWSE under way.
 type page struct {
-	conn     *Conn
+	request  *request
 	queue    *queue
-	pick     pick
+	filter   backlog.Filter
 	selector *selector.Selector
 	rule     *rule
 	limit    int
 	horizon  uint64
 
-	cursor   ref // the last entry looked at
-	last     ref // the last entry listed
+	cursor   backlog.Ref // the last entry looked at
+	last     backlog.Ref // the last entry listed
 	messages []protocol.Message
 	bytes    int
 	more     bool
 	failure  *protocol.Reply
 }
 
-var browseStart = ref{0, priorities - 1}
-
-func (b *Broker) browse(c *Conn, r *protocol.Request, rule *rule) *protocol.Error {
-	ds, err := parseNames(nil, r.Destination, b.config)
+// browse runs BROWSE.
+func (b *Broker) browse(req *request, r *protocol.Request, rule *rule) *protocol.Error {
+	ds, err := dest.ParseNames(nil, r.Destination, &b.config.Limits.Limits)
 	switch {
 	case err != nil:
 		return err
 	case len(ds) > 1:
 		return protocol.Errorf(protocol.BadDestination, "BROWSE takes one queue, not a composite")
-	case isTopic(ds[0]):
+	case dest.IsTopic(ds[0]):
 		return keepsNothing(ds[0])
 	}
-	if err := b.mayUse(c, auth.Receive, ds[0]); err != nil {
+	if err := b.checkRight(req.conn, auth.Receive, ds[0]); err != nil {
 		return err
 	}
 	p := &page{
-		conn: c, queue: b.lookUp(ds[0]), pick: b.pickOf(r), rule: rule,
-		limit: cmp.Or(r.Limit, defaultBrowseLimit), horizon: b.ids.next, cursor: browseStart,
+		request: req, queue: b.findQueue(ds[0]), filter: b.newFilter(r.Key, r.MessageID, r.Classic), rule: rule,
+		limit: cmp.Or(r.Limit, defaultBrowseLimit), horizon: b.ids.Next(), cursor: backlog.Start,
 	}
-	if p.selector, err = b.compile(r.Selector); err != nil {
+	p.selector, err = compileSelector(r.Selector, &b.config.Limits)
+	if err != nil {
 		return err
 	}
 	if p.queue == nil {
-		p.queue = &queue{}
+		p.queue = &queue{broker: b}
 	}
 	if r.After != "" {
-		if p.cursor, err = b.resumeAfter(p.queue, r.After); err != nil {
+		p.cursor, err = b.parseAfter(p.queue, r.After)
+		if err != nil {
 			return err
 		}
 	}
-	return b.fill(p)
+	return p.fill()
 }
 
-// A page's next is a place in the queue, which stays good when its message has gone.
-func formatNext(r ref) string { return string(appendNumber([]byte{'0' + r.priority, '.'}, r.id)) }
+// formatNext writes a page's next. That is a position in the queue, which stays valid when its message has gone.
+func formatNext(ref backlog.Ref) string {
+	return string(ids.Append([]byte{'0' + ref.Priority, '.'}, ref.ID))
+}
 
-func (b *Broker) resumeAfter(q *queue, after string) (ref, *protocol.Error) {
-	if priority, number, _ := strings.Cut(after, "."); len(priority) == 1 && priority[0]-'0' < priorities {
-		if id, ok := parseNumber(number); ok && id < foreignID {
-			return ref{id, priority[0] - '0'}, nil
+// parseAfter reads a page's next, or the id of a message in the queue.
+func (b *Broker) parseAfter(q *queue, after string) (backlog.Ref, *protocol.Error) {
+	if priority, number, _ := strings.Cut(after, "."); len(priority) == 1 && priority[0]-'0' < backlog.Priorities {
+		if id, ok := ids.Parse(number); ok && !ids.IsForeign(id) {
+			return backlog.Ref{ID: id, Priority: priority[0] - '0'}, nil
 		}
 	}
-	if refs := q.picked(pick{message: b.ids.messageNumber(after)}); len(refs) > 0 {
+	if refs := q.messages.Matching(backlog.Filter{Message: b.ids.MessageNumber(after)}); len(refs) > 0 {
 		return refs[len(refs)-1], nil
 	}
-	return ref{}, protocol.Errorf(protocol.NotFound, "after is %q, which is not in the queue; a page's next works whatever has been consumed", after)
+	return backlog.Ref{}, protocol.Errorf(protocol.NotFound, "after is %q, which is not in the queue; a page's next works whatever has been consumed", after)
 }
 
-// fill has a job look at the next entries, until it has seen one more than fit.
-func (b *Broker) fill(p *page) *protocol.Error {
-	c := p.conn
-	var refs []ref
+func (p *page) finished() bool { return p.more || p.failure != nil }
+
+// fill has jobs look at the next entries, until one has seen one more message than fits.
+func (p *page) fill() *protocol.Error {
+	req := p.request
+	var refs []backlog.Ref
 	var states []protocol.State
-	if !p.more && p.failure == nil {
-		refs, states = b.gatherPage(p)
+	if !p.finished() {
+		refs, states = p.nextEntries()
 	}
 	switch {
 	case len(refs) > 0:
-		j := b.newJudging(p.queue, refs, p.selector)
-		b.await(c, p.rule != nil || p.selector != nil && !p.selector.Cheap(), func(env Env) error {
-			err := j.run(env)
-			for i := 0; i < len(refs) && err == nil && !p.more && p.failure == nil; i++ {
-				if failure := j.failures[i]; failure != nil {
-					p.failure = &protocol.Reply{Err: failure}
-				} else if j.matched[i] || p.selector == nil && j.subjects[i].unreadable != nil {
-					p.add(env, &j.subjects[i], refs[i], states[i], j.prefix)
+		job := p.queue.newEvaluation(refs, p.selector)
+		req.await(weightOf(p.rule, p.selector), func(env Env) error {
+			err := job.run(env)
+			for i := 0; i < len(refs) && err == nil && !p.finished(); i++ {
+				if result := job.results[i]; result.failure != nil {
+					p.failure = &protocol.Reply{Err: result.failure}
+				} else if result.matched || p.selector == nil && job.views[i].unreadable != nil {
+					p.add(env, &job.views[i], refs[i], states[i], job.broker)
 				}
 			}
 			return err
-		}, func() *protocol.Error { return b.fill(p) })
+		}, p.fill)
 	case p.failure != nil:
-		b.refuseWith(c, p.failure)
+		req.refuseWith(p.failure)
 	default:
 		reply := &protocol.Reply{Messages: p.messages}
 		if p.more {
 			reply.Next = formatNext(p.last)
 		}
-		c.ask.need = b.journal.barrier()
-		b.reply(c, reply, p.bytes)
+		req.awaitAllRecords()
+		req.reply(reply, p.bytes)
 	}
 	return nil
 }
 
-func (b *Broker) gatherPage(p *page) (refs []ref, states []protocol.State) {
-	var batch batchLimit
-	var picked []ref
-	if p.pick != (pick{}) {
-		picked = p.queue.picked(p.pick)
+// nextEntries moves the cursor past as many entries as one job takes, and returns those that BROWSE lists.
+func (p *page) nextEntries() (refs []backlog.Ref, states []protocol.State) {
+	var size jobSize
+	var filtered []backlog.Ref
+	if !p.filter.IsZero() {
+		filtered = p.queue.messages.Matching(p.filter)
 	}
-	for p.selector != nil || len(refs) <= p.limit-len(p.messages) {
-		e := p.next(picked)
+	for now := p.queue.broker.wall.Now(); p.selector != nil || len(refs) <= p.limit-len(p.messages); {
+		e := p.afterCursor(filtered)
 		if e == nil {
 			break
 		}
-		if e.state.visible() && (e.state == inFlight || !e.expired(b.now.Wall)) {
-			if !batch.takes(e) {
+		if e.State().Visible() && (e.State() == backlog.InFlight || !e.Expired(now)) {
+			if !size.add(e) {
 				break
 			}
-			refs, states = append(refs, e.ref()), append(states, e.state.shown())
+			refs, states = append(refs, e.Ref()), append(states, listedState(e.State()))
 		}
-		p.cursor = e.ref()
+		p.cursor = e.Ref()
 	}
 	return refs, states
 }
 
-func (s state) shown() protocol.State {
+func listedState(s backlog.State) protocol.State {
 	switch s {
-	case delayed:
+	case backlog.Delayed:
 		return protocol.StateDelayed
-	case inFlight:
+	case backlog.InFlight:
 		return protocol.StateInFlight
 	}
 	return protocol.StateReady
 }
 
-// next returns the entry after the cursor, in delivery order.
-func (p *page) next(picked []ref) *entry {
-	if p.pick != (pick{}) {
-		if i, _ := slices.BinarySearchFunc(picked, ref{p.cursor.id + 1, p.cursor.priority}, byDelivery); i < len(picked) {
-			return p.queue.find(picked[i])
-		}
-		return nil
+// afterCursor returns the next entry in delivery order, or nil.
+func (p *page) afterCursor(filtered []backlog.Ref) *backlog.Entry {
+	if p.filter.IsZero() {
+		return p.queue.messages.After(p.cursor, p.horizon)
 	}
-	for priority, id := int(p.cursor.priority), p.cursor.id; priority >= 0; priority, id = priority-1, 0 {
-		if e := p.queue.lanes[priority].after(id); e != nil && e.id < p.horizon {
-			return e
-		}
+	next := backlog.Ref{ID: p.cursor.ID + 1, Priority: p.cursor.Priority}
+	if i, _ := slices.BinarySearchFunc(filtered, next, backlog.ByDelivery); i < len(filtered) {
+		return p.queue.messages.Find(filtered[i])
 	}
 	return nil
 }
 
-// add runs in the job.
-func (p *page) add(env Env, l *likeness, r ref, state protocol.State, prefix string) {
-	if len(p.messages) == p.limit || len(p.messages) > 0 && p.bytes+len(l.content) > maxPageBytes {
+// add lists a message. It runs in the job.
+func (p *page) add(env Env, view *messageView, ref backlog.Ref, state protocol.State, broker string) {
+	if len(p.messages) == p.limit || len(p.messages) > 0 && p.bytes+len(view.content) > maxPageBytes {
 		p.more = true
 		return
 	}
 	var m protocol.Message
-	l.showWithID(&m, prefix)
-	if m.State = state; state == protocol.StateInFlight {
-		m.DeliveryCount = max(m.DeliveryCount-1, 1) // that of the delivery under way
+	view.showWithID(&m, broker)
+	m.State = state
+	if state == protocol.StateInFlight {
+		m.DeliveryCount = max(m.DeliveryCount-1, 1) // the count of the delivery under way
 	}
 	if p.rule != nil {
 		if err := env.Apply(p.rule.compiled, &m, p.rule.params); err != nil {
@@ -182,6 +189,6 @@ func (p *page) add(env Env, l *likeness, r ref, state protocol.State, prefix str
 			return
 		}
 	}
-	p.messages, p.last = append(p.messages, m), r
-	p.bytes += max(len(l.content), len(m.Body)) + outputBytes
+	p.messages, p.last = append(p.messages, m), ref
+	p.bytes += max(len(view.content), len(m.Body)) + outputBytes
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/wompmq/womp/server/broker"
 )
 
-// A client is a rig's connection. Its requests are written as a command and
+// A client is a harness's connection. Its requests are written as a command and
 // "header=value" words: "body" is the body, and "@name" is an x-header.
 type client struct {
-	rig             *rig
+	harness         *harness
 	conn            *broker.Conn
 	replies, pushes []*protocol.Reply
 	observe         func(*protocol.Reply) // takes them in their place
-	deaf            bool                  // its writes never end
+	notReading      bool                  // its writes never end
 	closed          bool
 }
 
-func (r *rig) connect() *client {
-	c := &client{rig: r}
+func (r *harness) connect() *client {
+	c := &client{harness: r}
 	r.step(func() {
 		var err *protocol.Error
 		if c.conn, err = r.broker.Open("test", "127.0.0.1:1"); err != nil {
@@ -66,7 +66,7 @@ func (c *client) send(command string, words ...string) { c.pipeline(envelope(com
 
 // pipeline submits requests in one step, as if they came in one read.
 func (c *client) pipeline(envelopes ...string) {
-	r := c.rig
+	r := c.harness
 	requests, contents := make([]protocol.Request, len(envelopes)), make([]string, len(envelopes))
 	for i, xml := range envelopes {
 		protocol.ParseRequest(xml, &r.config.Limits.Limits, &requests[i])
@@ -76,16 +76,16 @@ func (c *client) pipeline(envelopes ...string) {
 }
 
 func (c *client) ask(command string, words ...string) *protocol.Reply {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	c.send(command, words...)
-	c.rig.settle()
+	c.harness.settle()
 	return c.reply()
 }
 
 func (c *client) reply() *protocol.Reply {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	if len(c.replies) != 1 {
-		c.rig.t.Fatalf("got %d replies, want one", len(c.replies))
+		c.harness.t.Fatalf("got %d replies, want one", len(c.replies))
 	}
 	r := c.replies[0]
 	c.replies = nil
@@ -93,29 +93,29 @@ func (c *client) reply() *protocol.Reply {
 }
 
 func (c *client) ok(command string, words ...string) *protocol.Reply {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	r := c.ask(command, words...)
 	if r.Status != protocol.StatusOK {
-		c.rig.t.Fatalf("%s %q: status %v, error %v", command, words, r.Status, r.Err)
+		c.harness.t.Fatalf("%s %q: status %v, error %v", command, words, r.Status, r.Err)
 	}
 	return r
 }
 
 func (c *client) refused(code protocol.Code, command string, words ...string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	if r := c.ask(command, words...); r.Err == nil || r.Err.Code != code {
-		c.rig.t.Fatalf("%s %q: status %v, error %v; want %s", command, words, r.Status, r.Err, code)
+		c.harness.t.Fatalf("%s %q: status %v, error %v; want %s", command, words, r.Status, r.Err, code)
 	}
 }
 
 func (c *client) put(destination, body string, words ...string) *protocol.Reply {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	return c.ok("PUT", append(words, "destination="+destination, "body="+body)...)
 }
 
 // putMany sends the bodies "0", "1", … under one sync. more gives each its other headers.
 func (c *client) putMany(destination string, n int, more func(i int) []string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	for i := range n {
 		words := []string{"destination=" + destination, fmt.Sprint("body=", i), "quiet"}
 		if more != nil {
@@ -127,42 +127,42 @@ func (c *client) putMany(destination string, n int, more func(i int) []string) {
 }
 
 func (c *client) subscribe(destination string, words ...string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	c.ok("SUBSCRIBE", append(words, "destination="+destination, "ack=client")...)
 }
 
 func (c *client) ack(deliveries ...*protocol.Reply) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	for _, d := range deliveries {
 		c.ok("ACK", "ack-id="+d.AckID)
 	}
 }
 
 func (c *client) nack(d *protocol.Reply, words ...string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	c.ok("NACK", append(words, "ack-id="+d.AckID)...)
 }
 
 // gets checks what has been pushed since it was last called.
 func (c *client) gets(want ...string) []*protocol.Reply {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	pushes := c.pushes
 	c.pushes = nil
 	var got []string
 	for _, p := range pushes {
 		got = append(got, p.Body)
 	}
-	equal(c.rig.t, "deliveries", got, want)
+	equal(c.harness.t, "deliveries", got, want)
 	return pushes
 }
 
 func (c *client) hangUp() {
-	c.rig.step(func() { c.rig.broker.Close(c.conn) })
-	c.rig.settle()
+	c.harness.step(func() { c.harness.broker.Close(c.conn) })
+	c.harness.settle()
 }
 
 // browse lists a whole queue, page by page, on a connection of its own.
-func (r *rig) browse(destination string, words ...string) (messages []protocol.Message) {
+func (r *harness) browse(destination string, words ...string) (messages []protocol.Message) {
 	r.t.Helper()
 	c := r.connect()
 	defer c.hangUp()
@@ -175,7 +175,7 @@ func (r *rig) browse(destination string, words ...string) (messages []protocol.M
 }
 
 // holds checks a queue's messages, in delivery order.
-func (r *rig) holds(destination string, want ...string) {
+func (r *harness) holds(destination string, want ...string) {
 	r.t.Helper()
 	var got []string
 	for _, m := range r.browse(destination) {
@@ -184,7 +184,7 @@ func (r *rig) holds(destination string, want ...string) {
 	equal(r.t, destination, got, want)
 }
 
-func (r *rig) stats(name string) protocol.DestinationStats {
+func (r *harness) stats(name string) protocol.DestinationStats {
 	for _, d := range r.broker.Statistics().Destinations {
 		if d.Name == name {
 			return d

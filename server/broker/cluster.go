@@ -2,7 +2,7 @@ package broker
 
 import (
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/access"
 )
 
 // Cluster is the nodes that a broker's log is replicated to. Only jobs call it.
@@ -12,19 +12,22 @@ type Cluster interface {
 	Change(action protocol.Action, name, address string) *protocol.Error
 }
 
-func (b *Broker) cluster(c *Conn, r *protocol.Request) *protocol.Error {
+// changeCluster runs CLUSTER, which also reports the cluster's status.
+func (b *Broker) changeCluster(req *request, r *protocol.Request) *protocol.Error {
 	changes := r.Action > protocol.ActionStatus
-	if changes && !c.user.MayAll(auth.Admin) {
-		return protocol.Errorf(protocol.Forbidden, `changing the cluster needs admin=">", which user %q lacks`, c.user.Name())
+	if changes {
+		if err := access.CheckAdmin(req.conn.user, "changing the cluster"); err != nil {
+			return err
+		}
 	}
-	cluster := b.nodes
+	cluster := b.cluster
 	if cluster == nil {
 		return protocol.Errorf(protocol.NotFound, "this server is not in a cluster: it was started without --node and --peers")
 	}
 	r = cloneRequest(r)
 	var err *protocol.Error
 	var nodes []protocol.NodeStats
-	b.await(c, false, func(Env) error {
+	req.await(lightJob, func(Env) error {
 		if changes {
 			err = cluster.Change(r.Action, r.Name, r.Address)
 		}
@@ -32,7 +35,7 @@ func (b *Broker) cluster(c *Conn, r *protocol.Request) *protocol.Error {
 		return nil
 	}, func() *protocol.Error {
 		if err == nil {
-			b.reply(c, &protocol.Reply{Stats: &protocol.Statistics{Nodes: nodes}}, outputBytes*len(nodes))
+			req.reply(&protocol.Reply{Stats: &protocol.Statistics{Nodes: nodes}}, outputBytes*len(nodes))
 		}
 		return err
 	})

@@ -8,7 +8,7 @@ import (
 )
 
 func TestNothingIsConfirmedOrDeliveredBeforeItsSync(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	producer, consumer, repeater := r.connect(), r.connect(), r.connect()
 	consumer.subscribe("q")
 	producer.send("PUT", "destination=q", "body=persistent", "duplicate-id=1")
@@ -24,7 +24,7 @@ func TestNothingIsConfirmedOrDeliveredBeforeItsSync(t *testing.T) {
 }
 
 func TestSyncedDeliveryDoesNotWaitOutAStalledSync(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	producer, consumer := r.connect(), r.connect()
 	consumer.subscribe("q")
 	producer.send("PUT", "destination=q", "body=synced")
@@ -35,8 +35,8 @@ func TestSyncedDeliveryDoesNotWaitOutAStalledSync(t *testing.T) {
 	consumer.gets("synced")
 }
 
-func TestPingVouchesForQuietRequests(t *testing.T) {
-	r := newRig(t, "")
+func TestPingConfirmsQuietRequests(t *testing.T) {
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "settled")
 	c.send("ACK", "quiet", "ack-id="+c.ok("GET", "destination=q", "ack=client").AckID)
@@ -45,8 +45,8 @@ func TestPingVouchesForQuietRequests(t *testing.T) {
 	r.holds("q")
 }
 
-func TestPingVouchesForASequenceNumberInTheSameRead(t *testing.T) {
-	r := newRig(t, "")
+func TestPingConfirmsASequenceNumberInTheSameRead(t *testing.T) {
+	r := newHarness(t, "")
 	c := r.connect()
 	c.ok("CREATE", "destination=q")
 	c.pipeline(envelope("PUT", []string{"destination=q", "quiet", "delivery-mode=NONPERSISTENT", "producer-id=p", "sequence=1"}), "<ping/>")
@@ -57,7 +57,7 @@ func TestPingVouchesForASequenceNumberInTheSameRead(t *testing.T) {
 }
 
 func TestFailedLogConfirmsNothing(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	producer, consumer := r.connect(), r.connect()
 	consumer.subscribe("q")
 	producer.send("PUT", "destination=q", "body=in doubt")
@@ -69,7 +69,7 @@ func TestFailedLogConfirmsNothing(t *testing.T) {
 }
 
 func TestProducerThatOutrunsTheDiskWaits(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	body := "body=" + strings.Repeat("x", 1<<20)
 	for range 12 {
@@ -82,7 +82,7 @@ func TestProducerThatOutrunsTheDiskWaits(t *testing.T) {
 }
 
 func TestFullDiskRefusesSendsAndLetsConsumersDrain(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "stored")
 	r.disk.full = true
@@ -92,7 +92,7 @@ func TestFullDiskRefusesSendsAndLetsConsumersDrain(t *testing.T) {
 }
 
 func TestProducerSequenceOutlivesACrash(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.connect().put("q", "one", "producer-id=p", "sequence=1")
 	r.crash()
 	c := r.connect()
@@ -103,7 +103,7 @@ func TestProducerSequenceOutlivesACrash(t *testing.T) {
 }
 
 func TestTransactionWithAFailedRequestRollsBack(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("in", "input")
 	c.ok("BEGIN", "transaction=x")
@@ -116,7 +116,7 @@ func TestTransactionWithAFailedRequestRollsBack(t *testing.T) {
 }
 
 func TestAResendThatOvertakesARouteOrASelectorIsStoredOnce(t *testing.T) {
-	r := newRig(t, `<route from="in" when="XPATH '/order'" to="out"/>`)
+	r := newHarness(t, `<route from="in" when="XPATH '/order'" to="out"/>`)
 	old, resent := r.connect(), r.connect()
 	old.subscribe("topic://t", "durable", "name=s", "prefetch=0", "selector=XPATH '/order'")
 	for to, stored := range map[string]string{"in": "out", "topic://t": "subscription://s"} {

@@ -1,22 +1,33 @@
 package broker
 
 import (
-	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/access"
+	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 )
 
-// Where there are users, a connection that has not logged in may stay for
-// loginTime, and have strangerBytes of replies wait, and as much of requests.
-const (
-	loginTime     = 10 * time.Second
-	strangerBytes = 16 << 10
-)
+// lingerTime is how long a closing connection may leave its last outputs unread.
+const lingerTime = time.Minute
 
 var errShuttingDown = protocol.Errorf(protocol.ShuttingDown, "the server is stopping")
+
+// connTable is the connections that are not yet closed.
+type connTable struct {
+	byID            map[string]*Conn
+	byClientID      map[string]*Conn
+	order           container.List[Conn]
+	unauthenticated container.List[Conn] // the oldest first
+
+	throttled    []*Conn         // their next PUT waits for the disk
+	awaitingSync []*Conn         // their next output waits for the log
+	batchTimer   container.Timer // ends the batching of their writes if the log stalls
+}
 
 // A Conn is a client's connection, on any transport.
 type Conn struct {
@@ -24,49 +35,45 @@ type Conn struct {
 	Owner any
 
 	broker                *Broker
+	number                uint64
 	id, transport, remote string
 	since                 int64
 	clientID              string
 	user                  *auth.User // nil where the server has no users
 	trusted               atomic.Bool
-	order, stranger       link[Conn]
+	link                  *federation.Link // if the connection leads to another broker
 
-	ask          ask // the request being run
-	pending      fifo[pendingRequest]
+	inTable, inUnauthenticated container.Node[Conn]
+
+	current      request // the memory of the request that is running
+	pending      container.FIFO[pendingRequest]
 	pendingBytes int
-	suspended    bool   // the request being run waits for a job or a message
-	throttled    bool   // the next request waits for the disk
-	paused       bool   // the driver has been told to stop reading
-	polls        int    // unanswered GETs
-	fence        uint64 // the sequence of its last persistent PUT
-	unconfirmed  uint64 // the sequence of its last quiet request that made a record
+	suspended    bool // the current request waits for a job or a message
+	throttled    bool // the next request waits for the disk
+	paused       bool // the driver has been told to stop reading
+	gets         int  // that are unanswered
 
-	outbox      fifo[Output]
-	outboxBytes int
-	writing     []Output
-	flushing    bool
-	awaiting    bool
-	wroteAt     int64
-	starved     list[consumer] // wait for room in the outbox
+	lastPutSequence     uint64                  // of its last persistent PUT
+	unconfirmedSequence uint64                  // of its last quiet request that made a record
+	pendingAcks         *federation.PendingAcks // that no reply has confirmed yet
 
-	consumers       list[consumer]
+	outbox outbox
+
+	consumers       container.List[consumer]
 	subscriptions   map[string]*consumer
 	subscriptionIDs int
-	orphans         list[group]
+	orphanedGroups  container.List[group]
 	transactions    []*transaction
 	temporaries     []protocol.Destination
 	replyQueue      *queue
 	replyConsumer   *consumer
 
-	peer    *peer     // where it is a link
-	errands []*errand // that no reply vouches for yet
-
 	heartbeat time.Duration
-	heard     int64
-	watchdog  timer // for a login, then for silence
-	linger    timer
+	heardAt   int64
+	watchdog  container.Timer // for a login, and then for silence
+	linger    container.Timer
 	finishing bool // no more requests will come
-	evicted   bool // those that do are ignored
+	evicted   bool // any that do come are ignored
 	closed    bool
 }
 
@@ -80,72 +87,32 @@ func (c *Conn) Remote() string { return c.remote }
 func (c *Conn) Trusted() bool { return c.trusted.Load() }
 
 // idle reports whether every request has been answered.
-func (c *Conn) idle() bool { return !c.suspended && c.pending.len() == 0 && c.polls == 0 }
+func (c *Conn) idle() bool { return !c.suspended && c.pending.Len() == 0 && c.gets == 0 }
 
 // Open admits a connection.
 func (b *Broker) Open(transport, remote string) (*Conn, *protocol.Error) {
 	if b.stopping {
 		return nil, errShuttingDown
 	}
-	limit := b.config.Limits.MaxConnections
-	if len(b.conns) >= limit && b.strangers.len > 0 {
-		b.Close(b.strangers.front()) // or connections that never log in could keep the users out
+	conns, limit := &b.conns, b.config.Limits.MaxConnections
+	if len(conns.byID) >= limit && conns.unauthenticated.Len() > 0 {
+		b.Close(conns.unauthenticated.Front()) // or connections that never log in could keep the users out
 	}
-	if len(b.conns) >= limit {
+	if len(conns.byID) >= limit {
 		return nil, protocol.Errorf(protocol.TooLarge, "the server has its max-connections of %d", limit)
 	}
-	c := &Conn{broker: b, id: formatNumber(b.ids.take()), transport: transport, remote: remote, since: b.now.Wall}
-	c.watchdog.fire = func() { b.watch(c) }
-	c.linger.fire = func() { b.Close(c) }
-	b.conns[c.id] = c
-	b.connOrder.push(&c.order, c)
-	if c.trusted.Store(!b.users.Required()); !c.Trusted() {
-		b.strangers.push(&c.stranger, c)
-		b.after(loginTime, &c.watchdog)
+	c := &Conn{broker: b, number: b.ids.Take(), transport: transport, remote: remote, since: b.wall.Now()}
+	c.id = ids.Format(c.number)
+	c.watchdog.Fire = func() { b.checkSilence(c) }
+	c.linger.Fire = func() { b.Close(c) }
+	conns.byID[c.id] = c
+	conns.order.PushBack(&c.inTable, c)
+	c.trusted.Store(!b.users.Required())
+	if !c.Trusted() {
+		conns.unauthenticated.PushBack(&c.inUnauthenticated, c)
+		b.steady.After(loginTimeout, &c.watchdog)
 	}
 	return c, nil
-}
-
-func (b *Broker) trust(c *Conn) {
-	c.trusted.Store(true)
-	c.stranger.unlink()
-	b.steady.stop(&c.watchdog)
-	b.runnable.push(c) // it has more room now
-}
-
-// share returns how much of a bound on each connection this one gets.
-func (c *Conn) share(bytes int) int {
-	if c.Trusted() {
-		return bytes
-	}
-	return strangerBytes
-}
-
-// patience is how long a closing connection may leave its last outputs unread.
-func (c *Conn) patience() time.Duration {
-	if c.Trusted() {
-		return lingerTime
-	}
-	return loginTime
-}
-
-// Heard notes that the client has sent something.
-func (b *Broker) Heard(c *Conn) { c.heard = b.now.Steady }
-
-func (b *Broker) watch(c *Conn) {
-	if !c.Trusted() {
-		b.evict(c, protocol.Errorf(protocol.Unauthenticated, "no login within %s", loginTime), "")
-		return
-	}
-	if c.paused {
-		b.Heard(c)
-	}
-	if silence := time.Duration(b.now.Steady-c.heard) * time.Millisecond; silence < 2*c.heartbeat {
-		b.after(2*c.heartbeat-silence, &c.watchdog)
-		return
-	}
-	b.logger.Warn("closing a connection that missed its heartbeats", "connection", c.id, "remote", c.remote)
-	b.Close(c)
 }
 
 // Finish notes that the client will send no more. What it has sent is run and
@@ -155,20 +122,28 @@ func (b *Broker) Finish(c *Conn) {
 		return
 	}
 	c.finishing = true
-	b.steady.stop(&c.watchdog)
-	b.after(c.patience(), &c.linger)
-	for _, consumer := range c.consumers.items() {
-		for p := range consumer.polls.all {
-			b.stopWaiting(p)
+	b.steady.Stop(&c.watchdog)
+	b.steady.After(c.closeTimeout(), &c.linger)
+	for _, consumer := range c.consumers.Items() {
+		for g := range consumer.gets.All {
+			b.stopWaiting(g)
 		}
-		for d := range consumer.staged.all {
-			if d.poll != nil {
-				b.stopWaiting(d.poll)
+		for d := range consumer.staged.All {
+			if d.get != nil {
+				b.stopWaiting(d.get)
 			}
 		}
-		b.concludePolls(consumer)
+		b.answerOverdueGets(consumer)
 	}
-	b.flush(c)
+	c.markWritable()
+}
+
+// closeTimeout is how long the connection may leave its last outputs unread.
+func (c *Conn) closeTimeout() time.Duration {
+	if c.Trusted() {
+		return lingerTime
+	}
+	return loginTimeout
 }
 
 // evict tells a client why it must go, and closes its connection once it has read that.
@@ -176,57 +151,55 @@ func (b *Broker) evict(c *Conn, why *protocol.Error, subscription string) {
 	if c.evicted || c.closed {
 		return
 	}
-	if c.isHome() {
-		b.LinkFailed(c.peer.status.config.LinkKey, why)
+	if c.link.IsHome() {
+		b.LinkFailed(c.link.Key(), why)
 		b.Close(c)
 		return
 	}
 	b.logger.Warn("closing a connection", "connection", c.id, "remote", c.remote, "cause", why)
 	c.evicted = true
-	c.pending, c.pendingBytes = fifo[pendingRequest]{}, 0
+	c.pending, c.pendingBytes = container.FIFO[pendingRequest]{}, 0
 	b.Finish(c)
-	b.dissolve(c, false)
-	b.send(c, &Output{status: protocol.StatusError, subscription: subscription, reply: &protocol.Reply{Err: why}})
+	b.release(c, false)
+	c.send(&Output{status: protocol.StatusError, subscription: subscription, reply: &protocol.Reply{Err: why}})
 }
 
-// Close ends a connection at once, and returns what it holds.
+// Close ends a connection at once, and requeues the messages that it holds.
 func (b *Broker) Close(c *Conn) {
 	if c.closed {
 		return
 	}
 	c.closed = true
-	b.steady.stop(&c.watchdog)
-	b.steady.stop(&c.linger)
-	b.dissolve(c, !b.stopping)
+	b.steady.Stop(&c.watchdog)
+	b.steady.Stop(&c.linger)
+	b.release(c, !b.stopping)
 	b.discardOutbox(c)
-	c.pending = fifo[pendingRequest]{}
-	c.order.unlink()
-	c.stranger.unlink()
-	delete(b.conns, c.id)
-	if b.clientIDs[c.clientID] == c {
-		delete(b.clientIDs, c.clientID)
+	c.pending = container.FIFO[pendingRequest]{}
+	c.inTable.Remove()
+	c.inUnauthenticated.Remove()
+	delete(b.conns.byID, c.id)
+	if b.conns.byClientID[c.clientID] == c {
+		delete(b.conns.byClientID, c.clientID)
 	}
 	b.effects.Closed = append(b.effects.Closed, c)
 }
 
-// dissolve gives up everything that a connection holds.
-func (b *Broker) dissolve(c *Conn, blame bool) {
+// release gives up everything that a connection holds. With countFailures, each consumer's oldest delivery counts a failure.
+func (b *Broker) release(c *Conn, countFailures bool) {
 	const reason = "its consumer's connection closed"
-	if c.peer != nil {
-		b.unlink(c.peer)
-		blame = false // a bad network must not make dead letters
+	if c.link != nil {
+		c.link.Release(c.closed)
+		countFailures = false // a bad network must not make dead letters
 	}
 	for len(c.transactions) > 0 {
-		b.rollBack(c, c.transactions[0], blame, reason)
+		b.abort(c, c.transactions[0], countFailures, reason)
 	}
-	for _, consumer := range c.consumers.items() {
-		if d := consumer.unsettled.front(); d != nil && blame {
-			b.abandon(d, reason)
+	for _, consumer := range c.consumers.Items() {
+		if d := consumer.unacknowledged.Front(); d != nil && countFailures {
+			b.requeueAbandoned(d, reason)
 		}
-		for d := consumer.unsettled.front(); d != nil; d = consumer.unsettled.front() {
-			b.giveBack(d, outcome{})
-		}
-		b.end(consumer)
+		b.requeueUnacknowledged(consumer)
+		b.endConsumer(consumer)
 	}
 	temporaries := c.temporaries
 	c.temporaries = nil // or each removal would search them all
@@ -235,76 +208,22 @@ func (b *Broker) dissolve(c *Conn, blame bool) {
 	}
 }
 
-func (b *Broker) connect(c *Conn, r *protocol.Request) *protocol.Error {
-	if !b.users.Required() || c.user != nil && r.Login == "" {
-		return b.welcome(c, r, c.user)
+// kick runs KICK.
+func (b *Broker) kick(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
+	if err := access.CheckAdmin(c.user, "KICK"); err != nil {
+		return err
 	}
-	if r.Login == "" {
-		return protocol.Errorf(protocol.Unauthenticated, "this server has users: CONNECT needs a login and a passcode")
-	}
-	if user := b.users.Cached(r.Login, r.Passcode); user != nil {
-		return b.welcome(c, r, user)
-	}
-	r = cloneRequest(r)
-	users := b.users
-	var user *auth.User
-	var err error
-	b.await(c, false, func(env Env) error {
-		user, err = env.Login(users, r.Login, r.Passcode)
-		return nil
-	}, func() *protocol.Error {
-		switch {
-		case users != b.users:
-			return b.connect(c, r)
-		case err != nil:
-			b.logger.Warn("a login failed", "login", abridge(r.Login, 100), "remote", c.remote)
-			return asRefusal(err, protocol.Unauthenticated)
-		}
-		return b.welcome(c, r, user)
-	})
-	return nil
-}
-
-func (b *Broker) welcome(c *Conn, r *protocol.Request, user *auth.User) *protocol.Error {
-	if c.user != nil && c.user.Name() != user.Name() {
-		return protocol.Errorf(protocol.Forbidden, "this connection is logged in as %q; open another for another user", c.user.Name())
-	}
-	if r.ClientID != "" && r.ClientID != c.clientID {
-		if c.clientID != "" {
-			return protocol.Errorf(protocol.InUse, "this connection already has the client-id %q", c.clientID)
-		}
-		if other := b.clientIDs[r.ClientID]; other != nil {
-			return protocol.Errorf(protocol.InUse, "client-id %q is held by connection %s", r.ClientID, other.id)
-		}
-		c.clientID = strings.Clone(r.ClientID)
-		b.clientIDs[c.clientID] = c
-	}
-	c.user = user
-	b.trust(c)
-	if r.Heartbeat > 0 {
-		c.heartbeat = min(r.Heartbeat, maxRetryDelay)
-	}
-	if c.heartbeat > 0 && !c.finishing {
-		b.Heard(c)
-		b.after(2*c.heartbeat, &c.watchdog)
-	}
-	b.reply(c, &protocol.Reply{Version: 1, Connection: c.id}, 0)
-	return nil
-}
-
-func (b *Broker) kick(c *Conn, r *protocol.Request) *protocol.Error {
-	if !c.user.MayAll(auth.Admin) {
-		return protocol.Errorf(protocol.Forbidden, `KICK needs admin=">", which user %q lacks`, c.user.Name())
-	}
-	if b.abandonPledges(c, r.Connection) {
-		b.ok(c)
+	if b.links.AbandonTransfers(r.Connection, c.id) {
+		req.awaitRecords()
+		req.ok()
 		return nil
 	}
-	target := b.conns[r.Connection]
+	target := b.conns.byID[r.Connection]
 	if target == nil {
 		return protocol.Errorf(protocol.NotFound, "there is no connection %q; STATS with the flag connections lists them", r.Connection)
 	}
-	b.ok(c)
+	req.ok()
 	if target == c {
 		b.evict(c, protocol.Errorf(protocol.ShuttingDown, "this connection kicked itself"), "")
 	} else {

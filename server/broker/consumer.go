@@ -6,11 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/selector"
 )
 
-// A consumer is one SUBSCRIBE on one connection, or one GET.
+// A consumer is one SUBSCRIBE on one connection, one GET, or a link's proxy.
 type consumer struct {
 	conn    *Conn
 	id      string // empty for a GET
@@ -19,198 +23,196 @@ type consumer struct {
 	tag     uint64
 
 	selector      *selector.Selector
-	pick          pick
+	filter        backlog.Filter
+	messageID     string // that the filter's number is of
 	rule          *rule
-	acknowledges  bool
+	needsAcks     bool
 	ackTimeout    time.Duration
 	prefetch      int
 	groupPrefetch int
 	exclusive     bool
-	topicQueue    *queue // where it takes from topics
+	topicQueue    *queue // if it takes from topics
 
-	// Where it stands for another broker, or for a consumer there:
-	party   uint64   // which connection there
-	credit  int      // its waiting GETs, which prefetch does not bound
-	pledges *pledges // its deliveries are transfers
+	// Of a proxy:
+	party      uint64 // which connection on the other broker it stands for
+	remoteGets int    // deliveries that it may take beyond its prefetch
+	transfers  bool   // its deliveries move messages to the other broker for good
 
-	awaitsHeadroom bool // the disk has no space for its next pledge
+	bindings    container.List[binding]
+	parked      container.List[binding] // wait for the consumer to have credit
+	gets        container.List[pendingGet]
+	evaluations int    // of its selector, that jobs are running
+	horizon     uint64 // a GET whose wait is over does not look at ids from this one on; 0 for none
+	stopped     bool
+	ended       bool
+	credited    bool // it is on the work list
 
-	taps     list[tap]
-	parked   list[tap]
-	polls    list[poll]
-	scans    int
-	horizon  uint64 // a GET whose wait is over does not look at later ids
-	stopped  bool
-	ended    bool
-	woken    bool
-	place    link[consumer] // among its connection's
-	starving link[consumer]
+	inConn, inBlocked container.Node[consumer]
 
-	staged      list[delivery] // wait, in order, for their content or their rule
-	stagedBytes int
-	loading     bool
-	unsettled   list[delivery]
-	counted     int    // the deliveries that count against prefetch
-	excused     uint64 // deliveries before this serial were behind one that has been blamed
+	staged         container.List[delivery] // wait, in order, for their content or their rule
+	stagedBytes    int
+	hasStagedJob   bool
+	unacknowledged container.List[delivery]
+	prefetched     int    // the deliveries that count against prefetch
+	excusedBefore  uint64 // deliveries before this serial waited behind one that has counted a failure
 }
 
 func (c *consumer) isGet() bool { return c.id == "" }
 
-func (c *consumer) beyondHorizon(e *entry) bool { return c.horizon != 0 && e.id >= c.horizon }
-
 // newConsumer checks what GET and SUBSCRIBE have in common. It changes nothing.
 func (b *Broker) newConsumer(conn *Conn, r *protocol.Request, rule *rule) (*consumer, *protocol.Error) {
-	if err := b.roomForConsumer(); err != nil {
+	if err := b.checkConsumerLimit(); err != nil {
+		return nil, err
+	}
+	sources, err := protocol.ParseDestinations(nil, strings.Clone(r.Destination), &b.config.Limits.Limits)
+	if err != nil {
 		return nil, err
 	}
 	c := &consumer{
-		conn: conn, classic: r.Classic, tag: r.Tag, rule: rule,
-		acknowledges: r.AckMode == protocol.AckClient, ackTimeout: r.AckTimeout, groupPrefetch: max(r.GroupPrefetch, 1),
+		conn: conn, sources: container.Distinct(sources), classic: r.Classic, tag: r.Tag, rule: rule,
+		needsAcks: r.AckMode == protocol.AckClient, ackTimeout: r.AckTimeout, groupPrefetch: max(r.GroupPrefetch, 1),
 	}
-	var err *protocol.Error
-	if c.sources, err = protocol.ParseDestinations(nil, strings.Clone(r.Destination), &b.config.Limits.Limits); err != nil {
-		return nil, err
-	}
-	c.sources = distinct(c.sources)
 	fresh := 0
 	for _, d := range c.sources {
 		if err := b.checkSource(conn, d, r.Command); err != nil {
 			return nil, err
 		}
-		if d.Kind == protocol.Queue && !d.IsPattern() && b.queues[d] == nil {
-			if err := b.mayCreate(conn, d, fresh); err != nil {
+		if d.Kind == protocol.Queue && !d.IsPattern() && b.queues.byName[d] == nil {
+			if err := b.checkCreate(conn, d, fresh); err != nil {
 				return nil, err
 			}
 			fresh++
 		}
 	}
-	if err := b.journal.checkPrice(fromHeadroom, b.fedQueuesPrice(c.sources)); err != nil {
+	if err := b.journal.CheckPrice(journal.Headroom, b.fedQueuesPrice(c.sources)); err != nil {
 		return nil, err
 	}
-	c.selector, err = b.compile(r.Selector)
+	c.selector, err = compileSelector(r.Selector, &b.config.Limits)
 	return c, err
 }
 
-func (b *Broker) roomForConsumer() *protocol.Error {
-	if limit := b.config.Limits.MaxSubscriptions; b.consumerCount >= limit {
+func (b *Broker) checkConsumerLimit() *protocol.Error {
+	if limit := b.config.Limits.MaxSubscriptions; b.usage.consumers >= limit {
 		return protocol.Errorf(protocol.TooLarge, "the server has its max-subscriptions of %d, waiting GETs included", limit)
 	}
 	return nil
-}
-
-func (b *Broker) compile(source string) (*selector.Selector, *protocol.Error) {
-	if source == "" {
-		return nil, nil
-	}
-	return selector.Compile(strings.Clone(source), b.config.Limits.MaxSelectorBytes, b.config.Limits.MaxSelectorDepth)
 }
 
 func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.Command) *protocol.Error {
 	switch {
 	case d.Kind == protocol.Subscription:
 		return protocol.Errorf(protocol.BadDestination, "%s takes nothing from %s; SUBSCRIBE to its topic with its name", command, d)
-	case isTopic(d) && command == protocol.Get:
+	case dest.IsTopic(d) && command == protocol.Get:
 		return protocol.Errorf(protocol.BadDestination, "%s is a topic, which keeps nothing to GET; SUBSCRIBE to it, with prefetch 0 to poll", d)
-	case isTemporary(d):
+	case dest.IsTemporary(d):
 		return b.checkOwner(c, d)
 	}
-	return b.mayReceive(c, d)
+	return c.checkReceive(d)
 }
 
-// open starts a consumer on the queues that it names or matches, present and future.
-func (b *Broker) open(c *consumer) {
-	b.openNamed(c)
-	for q := range b.unattached(c, false) {
-		b.attach(c, q)
+// startConsumer binds a consumer to the queues that it names or matches, present and
+// future. It reports whether it recorded a new queue.
+func (b *Broker) startConsumer(c *consumer) (recorded bool) {
+	recorded = b.startOnNamedQueues(c)
+	for q := range c.unboundMatches(false) {
+		c.bind(q)
 	}
+	return recorded
 }
 
-// openNamed leaves out the present queues that only a wildcard matches.
-func (b *Broker) openNamed(c *consumer) {
+// startOnNamedQueues is startConsumer without the present queues that only a wildcard matches.
+func (b *Broker) startOnNamedQueues(c *consumer) (recorded bool) {
 	for i, d := range c.sources {
-		if !isTopic(d) && !d.IsPattern() && !slices.Contains(c.sources[:i], d) {
-			b.attach(c, b.ensureQueue(c.conn, d))
+		if !dest.IsTopic(d) && !d.IsPattern() && !slices.Contains(c.sources[:i], d) {
+			q, defined := b.ensureQueue(d)
+			recorded = recorded || defined
+			c.bind(q)
 		}
 	}
 	for _, d := range c.sources {
-		if d.Kind == protocol.Queue && d.IsPattern() {
-			b.queuePatterns.add(d, c)
+		if dest.IsQueuePattern(d) {
+			b.queues.wildcards.Add(d, c)
 		}
 	}
 	if c.topicQueue != nil {
-		b.attach(c, c.topicQueue)
+		c.bind(c.topicQueue)
 	}
-	c.conn.consumers.push(&c.place, c)
-	b.consumerCount++
-	b.noteDemand(c)
+	c.conn.consumers.PushBack(&c.inConn, c)
+	b.usage.consumers++
+	c.announce()
+	return recorded
 }
 
-// unattached yields the queues that a consumer's wildcards give it, and that it does not yet take from.
-func (b *Broker) unattached(c *consumer, skipEmpty bool) iter.Seq[*queue] {
+// unboundMatches yields the queues that a consumer's wildcards match, and that it does not yet take from.
+func (c *consumer) unboundMatches(skipEmpty bool) iter.Seq[*queue] {
 	return func(yield func(*queue) bool) {
-		if !slices.ContainsFunc(c.sources, func(d protocol.Destination) bool { return d.Kind == protocol.Queue && d.IsPattern() }) {
+		if !slices.ContainsFunc(c.sources, dest.IsQueuePattern) {
 			return
 		}
-		attached := map[*queue]bool{}
-		for t := range c.taps.all {
-			attached[t.queue] = true
+		isBound := map[*queue]bool{}
+		for bound := range c.bindings.All {
+			isBound[bound.queue] = true
 		}
-		for q := range b.queueOrder.all {
-			if (q.length > 0 || !skipEmpty) && b.covers(c, q) && !attached[q] && !yield(q) {
+		for q := range c.conn.broker.queues.order.All {
+			if (q.messages.Len() > 0 || !skipEmpty) && c.covers(q) && !isBound[q] && !yield(q) {
 				return
 			}
 		}
 	}
 }
 
-func (b *Broker) covers(c *consumer, q *queue) bool {
-	return matchesAny(c.sources, q.destination) && b.mayReceive(c.conn, q.destination) == nil
+func (c *consumer) covers(q *queue) bool {
+	return dest.MatchesAny(c.sources, q.destination) && c.conn.checkReceive(q.destination) == nil
 }
 
-// end stops a consumer. The deliveries that it has been sent stay unsettled.
-func (b *Broker) end(c *consumer) {
+// announce tells the links that what a client's consumer would take has changed.
+func (c *consumer) announce() {
+	if c.conn.link == nil {
+		c.conn.broker.links.ConsumerChanged((*linkConsumer)(c))
+	}
+}
+
+func (b *Broker) setStopped(c *consumer, stopped bool) {
+	c.stopped = stopped
+	if stopped {
+		b.requeueStaged(c)
+	} else {
+		c.markCredited()
+	}
+	c.announce()
+}
+
+// endConsumer stops a consumer for good. The deliveries that it has been sent stay unacknowledged.
+func (b *Broker) endConsumer(c *consumer) {
 	if c.ended {
 		return
 	}
 	c.ended = true
-	b.consumerCount--
-	b.noteDemand(c)
-	c.starving.unlink()
+	b.usage.consumers--
+	c.announce()
+	c.inBlocked.Remove()
 	delete(c.conn.subscriptions, c.id)
-	b.unstage(c)
-	for t := c.taps.front(); t != nil; t = c.taps.front() {
-		b.detach(t)
+	b.requeueStaged(c)
+	for bound := c.bindings.Front(); bound != nil; bound = c.bindings.Front() {
+		bound.unbind()
 	}
 	for _, d := range c.sources {
-		if d.Kind == protocol.Queue && d.IsPattern() {
-			b.queuePatterns.remove(d, c)
+		if dest.IsQueuePattern(d) {
+			b.queues.wildcards.Remove(d, c)
 		}
 	}
-	for p := c.polls.front(); p != nil; p = c.polls.front() {
-		b.answerEmpty(p)
+	for g := c.gets.Front(); g != nil; g = c.gets.Front() {
+		b.answerEmpty(g)
 	}
-	if q := c.topicQueue; q != nil && q.isPlainSubscription() && q.taps.len == 0 {
-		b.retire(q)
+	if q := c.topicQueue; q != nil && q.isNonDurableSubscription() && q.bindings.Len() == 0 {
+		b.removeQueue(q)
 	}
-	c.dismiss()
+	c.forgetIfDone()
 }
 
-// dismiss lets the connection forget an ended consumer that holds nothing.
-func (c *consumer) dismiss() {
-	if c.ended && c.unsettled.len == 0 {
-		c.place.unlink()
+// forgetIfDone lets the connection forget an ended consumer that holds nothing.
+func (c *consumer) forgetIfDone() {
+	if c.ended && c.unacknowledged.Len() == 0 {
+		c.inConn.Remove()
 	}
-}
-
-// distinct drops repeats, and keeps the order.
-func distinct[T comparable](items []T) []T {
-	if len(items) < 2 {
-		return items
-	}
-	seen := make(map[T]bool, len(items))
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
 }

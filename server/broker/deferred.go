@@ -1,12 +1,13 @@
 package broker
 
 import (
-	"time"
-
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/journal"
 )
 
-// Some changes cannot be refused: a message expires, a consumer's connection
+// Some changes cannot be refused: a message expires, or a consumer's connection
 // closes. When the disk has no space for the record of such a change, the change
 // takes effect in memory, and its record is deferred until there is room. A crash
 // before then undoes the change and loses no message:
@@ -16,38 +17,84 @@ import (
 //     the dead letter uses the log's entry of the message that died.
 //   - A new queue is forgotten. It is recorded before its first persistent message is.
 
-// roomRetryDelay is how often whatever waits for disk space looks for it.
-const roomRetryDelay = 100 * time.Millisecond
-
 // deferredRecords lists what may have a deferred record. The flags of each queue and entry say whether it still has.
 type deferredRecords struct {
-	queues  fifo[*queue]
-	entries fifo[queuedEntry]
-	retry   timer
+	queues  container.FIFO[*queue]
+	entries container.FIFO[queuedEntry]
+	letters map[uint32]int // how many deferred dead letters the log has under each queue's number
+	retry   container.Timer
 }
 
 type queuedEntry struct {
 	queue *queue
-	entry ref
+	entry backlog.Ref
 }
 
 func (b *Broker) deferDefinition(q *queue) {
-	b.deferred.queues.push(q)
+	b.deferred.queues.Push(q)
 	b.retryDeferredLater()
 }
 
-// deferEntry sets one of the flags stateDeferred and letterDeferred.
-func (b *Broker) deferEntry(q *queue, e *entry, flag entryFlags) {
-	if e.flags&(stateDeferred|letterDeferred) == 0 {
-		b.deferred.entries.push(queuedEntry{q, e.ref()})
+// deferEntry sets one of the flags StateDeferred and LetterDeferred.
+func (b *Broker) deferEntry(q *queue, e *backlog.Entry, flag backlog.Flags) {
+	if !e.Has(backlog.StateDeferred | backlog.LetterDeferred) {
+		b.deferred.entries.Push(queuedEntry{q, e.Ref()})
 		b.retryDeferredLater()
 	}
-	e.flags |= flag
+	e.Flags |= flag
+}
+
+// deferLetter hands the log's entry of the message that died over to its dead letter.
+func (b *Broker) deferLetter(to *queue, letter *backlog.Entry, from *queue, died *backlog.Entry) {
+	if died.Has(backlog.Stored) {
+		death := to.messages.Death(letter)
+		death.LoggedID, death.LoggedQueue = died.ID, from.number
+		died.Flags &^= backlog.Stored
+		b.deferred.countLetter(death)
+	}
+	b.deferEntry(to, letter, backlog.LetterDeferred)
+}
+
+// loggedID returns the id under which the log has a stored entry, which has that death.
+func loggedID(e *backlog.Entry, death *backlog.Death) uint64 {
+	if e.Has(backlog.LetterDeferred) {
+		return death.LoggedID
+	}
+	return e.ID
+}
+
+func (d *deferredRecords) countLetter(death *backlog.Death) {
+	if death.LoggedQueue == 0 {
+		return // a start clears the entry away in any case
+	}
+	if d.letters == nil {
+		d.letters = map[uint32]int{}
+	}
+	d.letters[death.LoggedQueue]++
+}
+
+// forgetLetter follows the writing or the removal of a deferred dead letter.
+func (d *deferredRecords) forgetLetter(death *backlog.Death) {
+	if d.letters[death.LoggedQueue] > 1 {
+		d.letters[death.LoggedQueue]--
+	} else {
+		delete(d.letters, death.LoggedQueue)
+	}
+}
+
+// checkRemovable refuses to remove a queue that the log still has some dead letters in.
+// A start clears away the entries of a removed queue, so a crash would lose those.
+func (d *deferredRecords) checkRemovable(q *queue) *protocol.Error {
+	if d.letters[q.number] == 0 {
+		return nil
+	}
+	return protocol.Errorf(protocol.StoreFull, "%s cannot be removed yet: the disk has had no room to record that %d of its messages "+
+		"were dead-lettered; consume or delete those, or free some space", q.name, d.letters[q.number])
 }
 
 func (b *Broker) retryDeferredLater() {
-	if !b.deferred.retry.isSet() {
-		b.after(roomRetryDelay, &b.deferred.retry)
+	if !b.deferred.retry.IsSet() {
+		b.steady.After(journal.RetryDelay, &b.deferred.retry)
 	}
 }
 
@@ -57,9 +104,9 @@ func (b *Broker) writeDeferred() {
 	for range entriesPerStep {
 		var written bool
 		switch {
-		case d.queues.len() > 0:
+		case d.queues.Len() > 0:
 			written = b.writeFirstDeferredDefinition()
-		case d.entries.len() > 0:
+		case d.entries.Len() > 0:
 			written = b.writeFirstDeferredEntry()
 		default:
 			return
@@ -69,106 +116,55 @@ func (b *Broker) writeDeferred() {
 			return
 		}
 	}
-	b.after(0, &d.retry)
+	b.steady.After(0, &d.retry)
 }
 
 func (b *Broker) writeFirstDeferredDefinition() bool {
-	if q := b.deferred.queues.items()[0]; !q.retired {
-		if !b.journal.affords(fromRoom, b.definitionPrice(q.destination)) {
+	if q := b.deferred.queues.Items()[0]; !q.removed {
+		if !b.journal.Affords(journal.Room, b.definitionPrice(q.destination)) {
 			return false
 		}
 		b.define(q)
 	}
-	b.deferred.queues.drop(1)
+	b.deferred.queues.Drop(1)
 	return true
 }
 
 func (b *Broker) writeFirstDeferredEntry() bool {
-	first := b.deferred.entries.items()[0]
-	q := first.queue
-	switch e := q.find(first.entry); {
+	first := b.deferred.entries.Items()[0]
+	switch q, e := first.queue, first.queue.messages.Find(first.entry); {
 	case e == nil:
-	case e.flags&letterDeferred != 0:
-		if !b.journal.affords(fromRoom, b.deferredLetterPrice(q, e)) {
+	case e.Has(backlog.LetterDeferred):
+		if !b.journal.Affords(journal.Room, b.deferredLetterPrice(q, e)) {
 			return false
 		}
 		b.writeDeferredLetter(q, e)
-	case e.flags&stateDeferred != 0:
-		if !b.journal.affords(fromRoom, statePrice(b.stateTextBytes(q, e))) {
+	case e.Has(backlog.StateDeferred):
+		if !b.journal.Affords(journal.Room, q.statePrice(e, "")) {
 			return false
 		}
 		b.writeState(q, e)
 	}
-	b.deferred.entries.drop(1)
+	b.deferred.entries.Drop(1)
 	return true
 }
 
-// deferLetter hands the log's entry of the message that died over to its dead letter.
-func (b *Broker) deferLetter(to *queue, letter *entry, from *queue, died *entry) {
-	if died.flags&stored != 0 {
-		d := to.extra(letter).death
-		d.loggedID, d.loggedIn = died.id, from
-		from.deferredLetters++
-		died.flags &^= stored
-	}
-	b.deferEntry(to, letter, letterDeferred)
-}
-
-// loggedID returns the id under which the log has a stored entry, which has that death.
-func (e *entry) loggedID(d *death) uint64 {
-	if e.flags&letterDeferred != 0 {
-		return d.loggedID
-	}
-	return e.id
-}
-
-// endDeferral follows the writing or the removal of a dead letter whose record was deferred.
-func (d *death) endDeferral() {
-	if d.loggedIn != nil {
-		d.loggedIn.deferredLetters--
-		d.loggedIn = nil
-	}
-}
-
-// deferredLetterPrice is the price of writeDeferredLetter.
-func (b *Broker) deferredLetterPrice(q *queue, e *entry) int64 {
-	if e.flags&letterDeferred == 0 {
-		return 0
-	}
-	d := q.extra(e).death
-	price := b.copyPrice(q.destination, q, e, d.textBytes())
-	if origin, standIn := b.standIn(d, e.priority); standIn != nil {
-		price += statePrice(b.stateTextBytes(origin, standIn))
-	}
-	return price
-}
-
 // writeDeferredLetter records a dead letter, if its record is deferred.
-func (b *Broker) writeDeferredLetter(q *queue, e *entry) {
-	if e.flags&letterDeferred == 0 {
+func (b *Broker) writeDeferredLetter(q *queue, e *backlog.Entry) {
+	if !e.Has(backlog.LetterDeferred) {
 		return
 	}
-	d, wasStored := q.extra(e).death, e.flags&stored != 0
-	e.flags &^= letterDeferred
-	d.endDeferral()
-	b.recordCopy(q, e, d.loggedID)
+	death, wasStored := q.messages.Death(e), e.Has(backlog.Stored)
+	e.Flags &^= backlog.LetterDeferred
+	b.deferred.forgetLetter(death)
+	b.writeCopy(q, e, death.LoggedID)
 	if !wasStored {
 		return
 	}
-	if origin, standIn := b.standIn(d, e.priority); standIn != nil {
-		standIn.flags |= stored
-		b.writeState(origin, standIn)
+	if origin, placeholder := b.placeholderOf(death, e.Priority); placeholder != nil {
+		placeholder.Flags |= backlog.Stored
+		b.writeState(origin, placeholder)
 	} else {
-		b.journal.batch.Remove(d.loggedID)
+		b.journal.Batch.Remove(death.LoggedID)
 	}
-}
-
-// checkNoDeferredLetters refuses to remove a queue that the log still has some dead letters in.
-// A start clears away the entries of a removed queue, so a crash would lose those.
-func (q *queue) checkNoDeferredLetters() *protocol.Error {
-	if q.deferredLetters == 0 {
-		return nil
-	}
-	return protocol.Errorf(protocol.StoreFull, "%s cannot be removed yet: the disk has had no room to record that %d of its messages "+
-		"were dead-lettered; consume or delete those, or free some space", q.name, q.deferredLetters)
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // expiredOnAFullDisk returns a broker whose queue q had three messages, and no space to record that they expired.
-func expiredOnAFullDisk(t *testing.T, words ...string) (*rig, *client) {
-	r := newRig(t, `<queues><queue name="q" expired="dead-letter" group-on-dead="hold"/></queues>`)
+func expiredOnAFullDisk(t *testing.T, words ...string) (*harness, *client) {
+	r := newHarness(t, `<queues><queue name="q" expired="dead-letter" group-on-dead="hold"/></queues>`)
 	r.config.MemoryBytes = 0
 	c := r.connect()
 	c.putMany("q", 3, func(int) []string { return append(words, "time-to-live=1s") })
@@ -44,7 +44,7 @@ func TestADeferredDeadLetterIsRecordedOnceThereIsRoom(t *testing.T) {
 }
 
 func TestExpiryLeavesTheHeadroomToConsumers(t *testing.T) {
-	r := newRig(t, `<queues><queue name="q" expired="dead-letter"/><queue name="DLQ.q"/></queues>`)
+	r := newHarness(t, `<queues><queue name="q" expired="dead-letter"/><queue name="DLQ.q"/></queues>`)
 	r.connect().putMany("q", 100, func(int) []string { return []string{"time-to-live=1s"} })
 	r.disk.quota = &quota{headroom: 10_000}
 	r.pass(time.Second)
@@ -83,7 +83,7 @@ func TestMovingADeferredDeadLetterBackKeepsItsMessage(t *testing.T) {
 }
 
 func TestADeferredStateIsRecordedOnceThereIsRoom(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "later")
 	r.disk.quota = &quota{}
@@ -96,7 +96,7 @@ func TestADeferredStateIsRecordedOnceThereIsRoom(t *testing.T) {
 
 func TestALinkDrainsABrokerThatHasNoHeadroom(t *testing.T) {
 	n := newNetwork(t, `<queues><queue name="expiring" expired="dead-letter"/></queues><forward to="b" mode="store" destinations="q, DLQ.expiring"/>`, "")
-	a, b := n.rigs[0], n.rigs[1]
+	a, b := n.brokers[0], n.brokers[1]
 	c := a.connect()
 	c.put("q", "waiting")
 	c.put("expiring", "expired", "time-to-live=1s")
@@ -104,7 +104,7 @@ func TestALinkDrainsABrokerThatHasNoHeadroom(t *testing.T) {
 	a.disk.quota = &quota{settlement: 10_000}
 	a.pass(time.Second)
 	c.refused(protocol.StoreFull, "NACK", "dead", "ack-id="+c.ok("GET", "destination=local", "ack=client").AckID)
-	n.plugAll()
+	n.connectAll()
 	b.holds("q", "waiting")
 	b.holds("DLQ.expiring", "expired")
 	a.restart()

@@ -2,85 +2,89 @@ package broker
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
 )
 
-func (b *Broker) del(c *Conn, r *protocol.Request) *protocol.Error {
-	ds, err := parseNames(nil, cloneRequest(r).Destination, b.config)
+// del runs DEL.
+func (b *Broker) del(req *request, r *protocol.Request) *protocol.Error {
+	c, remove := req.conn, r.Flags.Has(protocol.FlagRemove)
+	ds, err := dest.ParseNames(nil, strings.Clone(r.Destination), &b.config.Limits.Limits)
 	if err != nil {
 		return err
 	}
-	remove := r.Flags.Has(protocol.FlagRemove)
 	for _, d := range ds {
-		if err := b.mayDelete(c, d, remove); err != nil {
+		if err := b.checkDelete(c, d, remove); err != nil {
 			return err
 		}
 	}
 	if remove {
-		if err := b.checkRemovable(ds); err != nil {
+		if err := b.checkNoDeferredLetters(ds); err != nil {
 			return err
 		}
 	}
-	w, err := b.newWalk(c, r, ds)
+	op, err := b.newBulkOperation(req, r, ds)
 	if err != nil {
 		return err
 	}
-	if remove && !w.takesAll() {
+	if remove && !op.takesAll() {
 		return protocol.Errorf(protocol.BadHeader, "remove deletes the whole queue, so it takes no key, message-id or selector")
 	}
-	inFlightDeleted := false
-	w.visit = func(q *queue, e *entry) bool {
-		if e.state.visible() {
-			w.count++
+	deletedInFlight := false
+	op.visit = func(q *queue, e *backlog.Entry) bool {
+		if e.State().Visible() {
+			op.count++
 		}
-		if e.state != held || w.takesAll() {
-			inFlightDeleted = inFlightDeleted || e.state == inFlight
-			b.remove(q, e)
+		if e.State() != backlog.Held || op.takesAll() {
+			deletedInFlight = deletedInFlight || e.State() == backlog.InFlight
+			q.remove(e)
 		}
 		return true
 	}
-	w.stepped = func(q *queue) {
-		if inFlightDeleted {
-			b.dropDeliveries(q)
-			inFlightDeleted = false
+	op.afterRun = func(q *queue) {
+		if deletedInFlight {
+			b.endDeletedDeliveries(q)
+			deletedInFlight = false
 		}
 	}
-	w.done = func() *protocol.Error {
+	op.finish = func() *protocol.Error {
 		if remove {
-			if err := b.checkRemovable(ds); err != nil {
+			// Messages may have been dead-lettered during the purge.
+			if err := b.checkNoDeferredLetters(ds); err != nil {
 				return err
 			}
 			for _, d := range ds {
-				b.removeDestination(c, d)
+				b.removePurged(c, d)
 			}
-			c.ask.need = b.journal.barrier()
+			req.awaitAllRecords()
 		}
-		b.reply(c, &protocol.Reply{Count: protocol.Some(w.count)}, 0)
+		req.reply(&protocol.Reply{Count: protocol.Some(op.count)}, 0)
 		return nil
 	}
-	return b.step(w)
+	return op.proceed()
 }
 
-func (b *Broker) mayDelete(c *Conn, d protocol.Destination, remove bool) *protocol.Error {
-	if err := b.mayUse(c, auth.Admin, d); err != nil || !remove {
+func (b *Broker) checkDelete(c *Conn, d protocol.Destination, remove bool) *protocol.Error {
+	if err := b.checkRight(c, auth.Admin, d); err != nil || !remove {
 		return err
 	}
-	if isTemporary(d) {
+	if dest.IsTemporary(d) {
 		return c.checkUnused(d)
 	}
-	if q := b.lookUp(d); q != nil && q.subscription != nil && (q.taps.len > 0 || q.subscription.clientID == outletClientID && !q.subscription.muted) {
+	if q := b.findQueue(d); q != nil && q.subscription != nil && (q.bindings.Len() > 0 || q.subscription.relay.InUse()) {
 		return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", d)
 	}
 	return nil
 }
 
-// checkRemovable comes both before a purge and after it, because messages may die meanwhile.
-func (b *Broker) checkRemovable(ds []protocol.Destination) *protocol.Error {
+func (b *Broker) checkNoDeferredLetters(ds []protocol.Destination) *protocol.Error {
 	for _, d := range ds {
-		if q := b.lookUp(d); q != nil && q.number != 0 {
-			if err := q.checkNoDeferredLetters(); err != nil {
+		if q := b.findQueue(d); q != nil {
+			if err := b.deferred.checkRemovable(q); err != nil {
 				return err
 			}
 		}
@@ -88,23 +92,23 @@ func (b *Broker) checkRemovable(ds []protocol.Destination) *protocol.Error {
 	return nil
 }
 
-// removeDestination follows a purge. A queue that has been sent to meanwhile, or
-// that a consumer names, would come into being again at once, and so it stays.
-func (b *Broker) removeDestination(c *Conn, d protocol.Destination) {
-	if isTemporary(d) {
+// removePurged removes a destination after its purge. A queue stays if it has been sent
+// to meanwhile, or if a consumer names it, because it would be created again at once.
+func (b *Broker) removePurged(c *Conn, d protocol.Destination) {
+	if dest.IsTemporary(d) {
 		if b.ownerOf(d) == c {
 			b.removeTemporary(c, d)
 		}
 		return
 	}
-	q := b.lookUp(d)
-	if q == nil || q.subscription == nil && q.length > 0 {
+	q := b.findQueue(d)
+	if q == nil || q.subscription == nil && q.messages.Len() > 0 {
 		return
 	}
-	for t := range q.taps.all {
-		if q.subscription != nil || slices.Contains(t.consumer.sources, d) {
+	for bound := range q.bindings.All {
+		if q.subscription != nil || slices.Contains(bound.consumer.sources, d) {
 			return
 		}
 	}
-	b.retire(q)
+	b.removeQueue(q)
 }

@@ -1,40 +1,50 @@
 package broker
 
 import (
-	"strconv"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 )
 
-// countDelay is how long a delivery's count may wait to be recorded. Most are
-// settled by then, and need no record. With the log's own delay it stays under
+// countDelay is how long a delivery's count may wait to be recorded. Most deliveries are
+// acknowledged by then, and need no record. With the log's own delay, it stays under
 // the 100 ms that a crash may forget.
 const countDelay = 30 * time.Millisecond
 
-// A delivery is one handing of an entry to a consumer. Deliveries are reused;
-// the serial tells one use from the next.
+// A delivery is one handing of an entry to a consumer. Its memory is reused, and the serial tells one use from the next.
 type delivery struct {
 	serial   uint64 // 0 when not in use
 	handle   uint32
 	size     uint32
 	consumer *consumer
 	queue    *queue
-	entry    ref
+	entry    backlog.Ref
 	group    *group
-	poll     *poll // the GET that it will answer
+	get      *pendingGet // that it will answer
 
 	emitted     bool // it is in the outbox, or past it
 	written     bool
-	counted     bool // against prefetch and group-prefetch
+	prefetched  bool // it counts against prefetch and group-prefetch
 	named       bool // by the request at hand
 	transaction *transaction
 	ackTimeout  time.Duration
-	timeout     timer
-	place       link[delivery]
+	timeout     container.Timer
+	inConsumer  container.Node[delivery] // among its consumer's staged or unacknowledged deliveries
 }
 
-// A deliveryRef can be kept: it turns nil when the delivery ends.
+// findEntry returns nil if the delivery's message has been deleted.
+func (d *delivery) findEntry() *backlog.Entry { return d.queue.messages.Find(d.entry) }
+
+// isStored reports whether the log has the delivery's message.
+func (d *delivery) isStored() bool {
+	e := d.findEntry()
+	return e != nil && e.Has(backlog.Stored)
+}
+
+// A deliveryRef can be kept after its delivery has ended.
 type deliveryRef struct {
 	delivery *delivery
 	serial   uint64
@@ -42,26 +52,22 @@ type deliveryRef struct {
 
 func (d *delivery) ref() deliveryRef { return deliveryRef{d, d.serial} }
 
-// isStored reports whether the log has the delivery's message.
-func (d *delivery) isStored() bool {
-	e := d.queue.find(d.entry)
-	return e != nil && e.flags&stored != 0
-}
-
-func (r deliveryRef) get() *delivery {
+// resolve returns nil once the delivery has ended.
+func (r deliveryRef) resolve() *delivery {
 	if r.delivery == nil || r.delivery.serial != r.serial {
 		return nil
 	}
 	return r.delivery
 }
 
-type deliveries struct {
+// deliveryTable finds a delivery by its ack-id.
+type deliveryTable struct {
 	all, free  []*delivery
-	unrecorded []deliveryRef
-	record     timer
+	uncounted  []deliveryRef // their counts are not recorded yet
+	countTimer container.Timer
 }
 
-func (ds *deliveries) take() *delivery {
+func (ds *deliveryTable) allocate() *delivery {
 	if n := len(ds.free); n > 0 {
 		d := ds.free[n-1]
 		ds.free = ds.free[:n-1]
@@ -72,183 +78,178 @@ func (ds *deliveries) take() *delivery {
 	return d
 }
 
-// An ack-id is the delivery's serial, which is never used again, and then its handle.
-func appendAckID(dst []byte, serial uint64, handle uint32) []byte {
-	return strconv.AppendUint(appendNumber(dst, serial), uint64(handle), 32)
+func (ds *deliveryTable) recycle(d *delivery) {
+	*d = delivery{handle: d.handle, timeout: d.timeout}
+	ds.free = append(ds.free, d)
 }
 
-func (ds *deliveries) find(ackID string) *delivery {
-	if len(ackID) <= 13 {
+// find returns the delivery with an ack-id, if it is under way on that connection.
+func (ds *deliveryTable) find(c *Conn, ackID string) *delivery {
+	serial, handle, ok := ids.ParseAckID(ackID)
+	if !ok || serial == 0 || int(handle) >= len(ds.all) {
 		return nil
 	}
-	serial, ok := parseNumber(ackID[:13])
-	handle, err := strconv.ParseUint(ackID[13:], 32, 32)
-	if !ok || err != nil || serial == 0 || handle >= uint64(len(ds.all)) {
-		return nil
+	if d := ds.all[handle]; d.serial == serial && d.consumer.conn == c {
+		return d
 	}
-	return deliveryRef{ds.all[handle], serial}.get()
+	return nil
 }
 
-func (b *Broker) deliver(t *tap, e *entry) {
-	c, q := t.consumer, t.queue
-	d := b.deliveries.take()
-	d.serial, d.consumer, d.queue, d.entry, d.size, d.counted = b.ids.take(), c, q, e.ref(), e.size, true
-	c.counted++
-	c.credit = max(c.credit-1, 0)
-	b.setState(q, e, inFlight)
-	if e.group != 0 {
-		d.group = b.groupOf(e)
-		b.claim(d.group, t, d.entry)
+func (b *Broker) deliver(bound *binding, e *backlog.Entry) {
+	c, q := bound.consumer, bound.queue
+	d := b.deliveries.allocate()
+	d.serial, d.consumer, d.queue, d.entry, d.size, d.prefetched = b.ids.Take(), c, q, e.Ref(), e.Size, true
+	c.prefetched++
+	c.remoteGets = max(c.remoteGets-1, 0)
+	q.messages.SetState(e, backlog.InFlight)
+	d.group = q.groupOf(e)
+	if d.group != nil {
+		d.group.claim(bound, d.entry)
 	}
-	if d.poll = c.polls.front(); d.poll != nil {
-		d.poll.place.unlink()
-		if q.order.list != nil {
-			b.queueOrder.push(&q.order, q) // the next GET with a wildcard tries the others first
+	d.get = c.gets.Front()
+	if d.get != nil {
+		d.get.inConsumer.Remove()
+		if q.inTable.List() != nil {
+			b.queues.order.PushBack(&q.inTable, q) // the next GET with a wildcard tries the other queues first
 		}
 	}
-	if c.rule != nil || e.body == 0 || c.staged.len > 0 {
+	if c.rule != nil || e.Body == 0 || c.staged.Len() > 0 {
 		b.stage(d)
 		return
 	}
-	l := b.likeness(q, e)
-	b.emit(d, e, &l)
+	view := q.view(e)
+	b.emit(d, e, &view)
 }
 
 // emit puts a delivery in its connection's outbox.
-func (b *Broker) emit(d *delivery, e *entry, l *likeness) {
-	c, q, p := d.consumer, d.queue, d.poll
-	c.unsettled.push(&d.place, d)
-	d.emitted, d.poll = true, nil
-	if e.deliveries = l.deliveries; e.deliveries > 1 {
+func (b *Broker) emit(d *delivery, e *backlog.Entry, view *messageView) {
+	c, q, get := d.consumer, d.queue, d.get
+	c.unacknowledged.PushBack(&d.inConsumer, d)
+	d.emitted, d.get = true, nil
+	e.Deliveries = view.deliveries
+	if e.Deliveries > 1 {
 		q.totals.redelivered++
-		b.totals.redelivered++
+		b.usage.totals.redelivered++
 	}
 
 	o := Output{command: protocol.Deliver, classic: c.classic, tag: c.tag}
-	if p != nil {
-		o = p.ask.output(protocol.StatusOK)
+	if get != nil {
+		o = get.request.output(protocol.StatusOK)
 	}
-	o.need = max(o.need, b.journal.need(e))
-	o.likeness, o.subscription, o.delivery = *l, c.id, d.ref()
+	if e.Has(backlog.Fenced) {
+		o.requiredSequence = max(o.requiredSequence, b.journal.RequiredSequence(e.ID))
+	}
+	o.messageView, o.subscription, o.delivery = *view, c.id, d.ref()
 	switch {
-	case c.conn.peer != nil && !b.prepareFrame(d, e, &o):
+	case c.conn.link != nil && !b.prepareForLink(d, e, &o):
 		return
-	case c.acknowledges:
-		o.acknowledges, o.handle = true, d.handle
-		if d.ackTimeout = c.ackTimeout; p != nil && p.timeout > 0 {
-			d.ackTimeout = p.timeout
+	case c.needsAcks:
+		o.needsAck, o.handle = true, d.handle
+		d.ackTimeout = c.ackTimeout
+		if get != nil && get.ackTimeout > 0 {
+			d.ackTimeout = get.ackTimeout
 		}
-		b.restartTimeout(d)
-		b.recordCountSoon(d, e)
-	case p != nil:
-		// A pipelined GET behind this one must find the message gone.
-		b.markSent(&o, d)
+		b.restartAckTimeout(d)
+		if e.Has(backlog.Stored) && !c.transfers {
+			b.recordCountSoon(d)
+		}
+	case get != nil:
+		b.markSent(&o, d) // a pipelined GET behind this one must find the message gone
 	}
-	if p != nil {
-		b.answer(p, &o)
+	if get != nil {
+		b.answerGet(get, &o)
 	} else {
-		b.send(c.conn, &o)
+		c.conn.send(&o)
 	}
 }
 
-// markSent ends an automatically acknowledged delivery in all but the log. Its
-// client may act on it the moment it is written, before the broker hears of that.
+// markSent ends an automatically acknowledged delivery everywhere but in the log. Its
+// client may act on the message the moment it is written, before the broker hears of that.
 func (b *Broker) markSent(o *Output, d *delivery) {
-	o.sentFrom, o.priority = d.queue, d.entry.priority
-	b.setState(d.queue, d.queue.find(d.entry), sent)
-	b.free(d)
+	o.sentFrom, o.priority = d.queue, d.entry.Priority
+	d.queue.messages.SetState(d.findEntry(), backlog.Sent)
+	b.endDelivery(d)
 }
 
-func (b *Broker) restartTimeout(d *delivery) {
+func (b *Broker) restartAckTimeout(d *delivery) {
 	if d.ackTimeout == 0 {
 		return
 	}
-	if d.timeout.fire == nil {
-		d.timeout.fire = func() { b.abandon(d, "ack-timeout ran out") }
+	if d.timeout.Fire == nil {
+		d.timeout.Fire = func() { b.requeueAbandoned(d, "ack-timeout ran out") }
 	}
-	b.after(d.ackTimeout, &d.timeout)
+	b.steady.After(d.ackTimeout, &d.timeout)
 }
 
-func (b *Broker) recordCountSoon(d *delivery, e *entry) {
-	if e.flags&stored != 0 && d.consumer.pledges == nil {
-		b.deliveries.unrecorded = append(b.deliveries.unrecorded, d.ref())
-		if !b.deliveries.record.isSet() {
-			b.after(countDelay, &b.deliveries.record)
-		}
+func (b *Broker) recordCountSoon(d *delivery) {
+	ds := &b.deliveries
+	ds.uncounted = append(ds.uncounted, d.ref())
+	if !ds.countTimer.IsSet() {
+		b.steady.After(countDelay, &ds.countTimer)
 	}
 }
 
-func (b *Broker) recordCounts() {
-	for _, r := range b.deliveries.unrecorded {
-		if d := r.get(); d != nil {
-			if e := d.queue.find(d.entry); e != nil {
-				b.save(d.queue, e)
+func (b *Broker) recordDeliveryCounts() {
+	for _, ref := range b.deliveries.uncounted {
+		if d := ref.resolve(); d != nil {
+			if e := d.findEntry(); e != nil {
+				b.saveState(d.queue, e)
 			}
 		}
 	}
-	b.deliveries.unrecorded = b.deliveries.unrecorded[:0]
+	b.deliveries.uncounted = b.deliveries.uncounted[:0]
 }
 
-// uncount stops a delivery counting against prefetch and group-prefetch.
-func (b *Broker) uncount(d *delivery) {
-	if !d.counted {
+// markTaken stops a delivery counting against prefetch and group-prefetch, here and on its message's home broker.
+func (d *delivery) markTaken() {
+	if d.queue.remote != nil && d.prefetched {
+		d.queue.remote.Taken(d.entry.ID)
+	}
+	d.releasePrefetch()
+}
+
+func (d *delivery) releasePrefetch() {
+	if !d.prefetched {
 		return
 	}
-	d.counted = false
-	d.consumer.counted--
-	b.wake(d.consumer)
+	d.prefetched = false
+	d.consumer.prefetched--
+	d.consumer.markCredited()
 	if d.group != nil {
-		d.group.counted--
-		b.promote(d.group)
+		d.group.prefetched--
+		d.group.update()
 	}
 }
 
-// free ends a delivery, whose entry has been dealt with. A GET that it was to answer waits again.
-func (b *Broker) free(d *delivery) {
+// endDelivery ends a delivery whose entry has been dealt with. A GET that it was to answer waits again.
+func (b *Broker) endDelivery(d *delivery) {
 	c := d.consumer
 	if !d.emitted {
 		c.stagedBytes -= int(d.size)
 	}
-	if p := d.poll; p != nil {
-		c.polls.push(&p.place, p)
-		b.repolling.push(c)
+	if d.get != nil {
+		c.gets.PushBack(&d.get.inConsumer, d.get)
+		b.work.retries.Push(c)
 	}
 	if g := d.group; g != nil {
-		g.unsettled--
-		if !d.counted {
-			b.promote(g)
+		g.unacknowledged--
+		if !d.prefetched {
+			g.update()
 		}
 	}
-	b.uncount(d)
-	b.steady.stop(&d.timeout)
-	d.place.unlink()
-	c.dismiss()
-	*d = delivery{handle: d.handle, timeout: d.timeout}
-	b.deliveries.free = append(b.deliveries.free, d)
+	d.releasePrefetch()
+	b.steady.Stop(&d.timeout)
+	d.inConsumer.Remove()
+	c.forgetIfDone()
+	b.deliveries.recycle(d)
 }
 
-// settle removes a delivery's message for good, and reports whether the log must hear of it.
-func (b *Broker) settle(d *delivery) (recorded bool) {
-	if e := d.queue.find(d.entry); e != nil {
-		recorded = e.flags&stored != 0
-		if d.queue.loans != nil {
-			b.settleLoan(d, e)
-		}
-		d.consumer.conn.countMoved()
-		d.queue.totals.settled++
-		b.totals.settled++
-		b.remove(d.queue, e)
-	}
-	b.free(d)
-	return recorded
-}
-
-// dropDeliveries ends the deliveries of entries that were deleted in flight.
-// Those acknowledged in a transaction stay until it ends, and then do nothing.
-func (b *Broker) dropDeliveries(q *queue) {
+// endDeletedDeliveries ends the deliveries of entries that were deleted in flight.
+// Those acknowledged in a transaction stay until the transaction ends, and then do nothing.
+func (b *Broker) endDeletedDeliveries(q *queue) {
 	for _, d := range b.deliveries.all {
-		if d.serial != 0 && d.queue == q && d.transaction == nil && q.find(d.entry) == nil {
-			b.free(d)
+		if d.serial != 0 && d.queue == q && d.transaction == nil && d.findEntry() == nil {
+			b.endDelivery(d)
 		}
 	}
 }

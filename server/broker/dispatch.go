@@ -1,47 +1,56 @@
 package broker
 
-// Dispatch meets messages and credit. Whatever brings either notes it with
-// stir, nudge or wake, and the step ends by working through those notes. A tap
-// that is found without credit is parked with its consumer, so neither idle
-// consumers nor idle queues cost a message anything.
+import (
+	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+)
 
-// stir notes that a queue has ready messages.
-func (b *Broker) stir(q *queue) {
-	if !q.dirty && q.taps.len > 0 {
+// Dispatch matches messages with credit. Whatever brings either notes that on one of these
+// lists. A binding that is found without credit is parked with its consumer, so neither idle
+// consumers nor idle queues add to the cost of a message.
+type dispatchLists struct {
+	credited container.FIFO[*consumer]    // may have credit again
+	awaited  container.FIFO[awaitedEntry] // are ready, and a GET waits for their key or id
+	dirty    container.FIFO[*queue]       // have ready messages
+	offered  container.FIFO[*binding]     // have been offered a message that only they may take
+}
+
+func (c *consumer) markCredited() {
+	if !c.credited && c.parked.Len() > 0 {
+		c.credited = true
+		c.conn.broker.work.dispatch.credited.Push(c)
+	}
+}
+
+func (q *queue) markDirty() {
+	if !q.dirty && q.bindings.Len() > 0 {
 		q.dirty = true
-		b.dirty.push(q)
+		q.broker.work.dispatch.dirty.Push(q)
 	}
 }
 
-// nudge notes that a tap has been offered a message that only it may take.
-func (b *Broker) nudge(t *tap) {
-	if !t.nudged {
-		t.nudged = true
-		b.nudged.push(t)
+func (bound *binding) markOffered() {
+	if !bound.offered {
+		bound.offered = true
+		bound.queue.broker.work.dispatch.offered.Push(bound)
 	}
 }
 
-// wake notes that a consumer may have credit again.
-func (b *Broker) wake(c *consumer) {
-	if !c.woken && c.parked.len > 0 {
-		c.woken = true
-		b.woken.push(c)
-	}
-}
-
+// dispatchAll works through the lists. Consumers with new credit come first, so that they have their
+// turns in what follows. A GET that waits for one message comes before the consumers that would take any.
 func (b *Broker) dispatchAll() {
-	for {
-		if c, ok := b.woken.pop(); ok {
-			c.woken = false
+	for lists := &b.work.dispatch; ; {
+		if c, ok := lists.credited.Pop(); ok {
+			c.credited = false
 			b.unpark(c)
-		} else if call, ok := b.called.pop(); ok {
-			b.serveCall(call)
-		} else if q, ok := b.dirty.pop(); ok {
+		} else if awaited, ok := lists.awaited.Pop(); ok {
+			b.serveAwaited(awaited)
+		} else if q, ok := lists.dirty.Pop(); ok {
 			q.dirty = false
 			b.dispatch(q)
-		} else if t, ok := b.nudged.pop(); ok {
-			t.nudged = false
-			b.serve(t)
+		} else if bound, ok := lists.offered.Pop(); ok {
+			bound.offered = false
+			b.serve(bound)
 		} else {
 			return
 		}
@@ -49,16 +58,16 @@ func (b *Broker) dispatchAll() {
 }
 
 // unpark goes through a consumer's queues for as long as its credit lasts. The
-// queue that uses it up goes to the back, so that none starves.
+// queue that uses the credit up goes to the back, so that no queue starves.
 func (b *Broker) unpark(c *consumer) {
-	for t := c.parked.front(); t != nil && b.hasCredit(c); t = c.parked.front() {
-		if t.picks() {
-			t.turn.unlink()
+	for bound := c.parked.Front(); bound != nil && c.checkCredit(); bound = c.parked.Front() {
+		if bound.filters() {
+			bound.inTurn.Remove()
 		} else {
-			t.queue.hungry.push(&t.turn, t)
-			b.dispatch(t.queue)
+			bound.queue.ready.PushBack(&bound.inTurn, bound)
+			b.dispatch(bound.queue)
 		}
-		b.serve(t)
+		b.serve(bound)
 	}
 }
 
@@ -68,15 +77,15 @@ func (b *Broker) dispatch(q *queue) {
 		b.serve(q.exclusives[0])
 		return
 	}
-	for misses := 0; q.counts[ready] > 0 && misses < q.hungry.len; {
-		t := q.hungry.front()
-		if !b.hasCredit(t.consumer) {
-			t.consumer.parked.push(&t.turn, t)
+	for misses := 0; q.messages.Count(backlog.Ready) > 0 && misses < q.ready.Len(); {
+		bound := q.ready.Front()
+		if !bound.consumer.checkCredit() {
+			bound.consumer.parked.PushBack(&bound.inTurn, bound)
 			continue
 		}
-		q.hungry.push(&t.turn, t)
-		if e := b.next(t); e != nil {
-			b.deliver(t, e)
+		q.ready.PushBack(&bound.inTurn, bound)
+		if e := b.nextFor(bound); e != nil {
+			b.deliver(bound, e)
 			misses = 0
 		} else {
 			misses++
@@ -84,35 +93,58 @@ func (b *Broker) dispatch(q *queue) {
 	}
 }
 
-// serve gives one tap all that it can take.
-func (b *Broker) serve(t *tap) {
-	for t.attached() && !t.queue.excludes(t) {
-		if !b.hasCredit(t.consumer) {
-			if t.turn.list != &t.consumer.parked {
-				t.consumer.parked.push(&t.turn, t)
+// serve gives one binding all that it can take.
+func (b *Broker) serve(bound *binding) {
+	for c := bound.consumer; bound.active() && !bound.excluded(); {
+		if !c.checkCredit() {
+			if bound.inTurn.List() != &c.parked {
+				c.parked.PushBack(&bound.inTurn, bound)
 			}
 			return
 		}
-		e := b.next(t)
+		e := b.nextFor(bound)
 		if e == nil {
 			return
 		}
-		b.deliver(t, e)
+		b.deliver(bound, e)
 	}
 }
 
-func (b *Broker) hasCredit(c *consumer) bool {
-	conn, p := c.conn, c.polls.front()
+// checkCredit reports whether a consumer may be given a message. If only its full outbox
+// is in the way, the consumer is also listed there, to be credited when the outbox has room.
+func (c *consumer) checkCredit() bool {
+	conn, get := c.conn, c.gets.Front()
 	switch {
-	case c.stopped || c.awaitsHeadroom || c.stagedBytes >= maxOutboxBytes:
+	case c.stopped || c.stagedBytes >= maxOutboxBytes:
 		return false
-	case p != nil && p.blocking:
+	case get != nil && get.blocking:
 		return true
-	case p == nil && (c.counted >= c.prefetch && c.credit == 0 || conn.finishing):
+	case get == nil && (c.prefetched >= c.prefetch && c.remoteGets == 0 || conn.finishing):
 		return false
 	case conn.congested():
-		conn.starved.push(&c.starving, c)
+		conn.outbox.blocked.PushBack(&c.inBlocked, c)
 		return false
 	}
 	return true
+}
+
+// nextFor returns the entry that a binding is to get. It returns nil if there is none, or if a job must first evaluate the selector.
+func (b *Broker) nextFor(bound *binding) *backlog.Entry {
+	for q := bound.queue; !bound.evaluating; {
+		var e *backlog.Entry
+		// The messages of a remote queue or of a relay were selected on their way in.
+		switch preselected := q.remote != nil || q.subscription != nil && q.subscription.relay != nil; {
+		case !preselected && bound.filters():
+			e = b.nextFiltered(bound)
+		case !preselected && bound.selects():
+			e = b.nextSelected(bound)
+		default:
+			e = backlog.First(q.messages.NextReady(), bound.firstOffer())
+		}
+		if e == nil || !e.Expired(b.wall.Now()) {
+			return e
+		}
+		b.expire(q, e)
+	}
+	return nil
 }

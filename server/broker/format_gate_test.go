@@ -23,8 +23,8 @@ const (
 
 var newerHome = homeIdentity{name: "home", channel: "c", version: linkwire.NewestVersion + 1}
 
-// load is a start on what the rig has stored, and the changes that edit adds to that.
-func (r *rig) load(cluster broker.Cluster, edit func(*store.Batch)) (err error) {
+// load is a start on what the harness has stored, and the changes that edit adds to that.
+func (r *harness) load(cluster broker.Cluster, edit func(*store.Batch)) (err error) {
 	var batch store.Batch
 	edit(&batch)
 	r.disk.Append(&batch, true)
@@ -51,7 +51,7 @@ func TestAStartSkipsWhatItMayAndRefusesTheRestByName(t *testing.T) {
 		`"channel/c"`:      func(b *store.Batch, fields string) { b.Set("channel/c", "\x00"+fields) },
 	} {
 		for fields, want := range map[string]string{skippableFields: "<nil>", requiredField: where + ": field 127 is required"} {
-			r := newRig(t, "")
+			r := newHarness(t, "")
 			r.connect().ok("CREATE", "destination=q")
 			if err := r.load(nil, func(b *store.Batch) { write(b, fields) }); !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("%s with %q: got %v", where, fields, err)
@@ -62,7 +62,7 @@ func TestAStartSkipsWhatItMayAndRefusesTheRestByName(t *testing.T) {
 		"schedule/1": `"schedule/1": its kind is unknown`, "broker/x": `"broker/x": its kind is unknown`, "ids/x": `"ids/x": its kind is unknown`,
 		"subscription/9": "has no topic",
 	} {
-		if err := newRig(t, "").load(nil, func(b *store.Batch) { b.Set(key, "") }); !strings.Contains(fmt.Sprint(err), want) {
+		if err := newHarness(t, "").load(nil, func(b *store.Batch) { b.Set(key, "") }); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v", key, err)
 		}
 	}
@@ -73,7 +73,7 @@ func TestUnreadableContentIsSetAsideAndKept(t *testing.T) {
 		requiredField + "\x01\x00body": "field 127 is required", "\x01\x09body": "the number 9", "\x02\x07\x01\x00": "the number 7",
 		"\x06\x7fshort": "cut short", "\x06\x01c": "no body",
 	} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		c := r.connect()
 		c.put("q", "sound")
 		is(t, "the error", r.load(nil, func(b *store.Batch) { b.Put(1, []byte("\x01\x01\x03\x09"), content, []uint32{1}) }), nil)
@@ -100,7 +100,7 @@ func TestUnreadableContentIsSetAsideAndKept(t *testing.T) {
 }
 
 func TestASelectorDoesNotPassOverUnreadableContent(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.connect().put("q", "sound")
 	is(t, "the error", r.load(nil, func(b *store.Batch) { b.Put(1, []byte("\x01\x01\x03\x09"), "\x06\x7fshort", []uint32{1}) }), nil)
 	c := r.connect()
@@ -111,7 +111,7 @@ func TestASelectorDoesNotPassOverUnreadableContent(t *testing.T) {
 }
 
 func TestSkippedFieldsRaiseTheFormatAndStayWithTheirMessage(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	home := r.dialIn(newerHome)
 	is(t, "the link's version", home.version, linkwire.NewestVersion)
 	home.carry(linkwire.Transfer, "", protocol.Message{Body: "plain"})
@@ -143,7 +143,7 @@ func (c *mixedCluster) CheckFormat(store.Format) error {
 }
 
 func TestAClusterRefusesWhatNeedsAFormatUntilEveryNodeReadsIt(t *testing.T) {
-	r, cluster := newRig(t, ""), &mixedCluster{}
+	r, cluster := newHarness(t, ""), &mixedCluster{}
 	transfer := func(m protocol.Message) *linkwire.Control {
 		is(t, "the error", r.load(cluster, func(*store.Batch) {}), nil)
 		home := r.dialIn(newerHome)

@@ -32,7 +32,7 @@ var formatUsers = users{"shop": `send=">" receive=">"`, "rival": `send=">" recei
 
 // sendRaw is for bodies that the words of a request cannot say.
 func (c *client) sendRaw(m protocol.Message) {
-	r, requests := c.rig, []protocol.Request{{Command: protocol.Put, Message: m}}
+	r, requests := c.harness, []protocol.Request{{Command: protocol.Put, Message: m}}
 	content := broker.Prepare(&requests[0], r.config)
 	r.step(func() { r.broker.Submit(c.conn, requests, []string{content}) })
 	r.settle()
@@ -57,7 +57,7 @@ func namesOn(t *testing.T, disk *vfs.Memory) (vfs.Dir, []string) {
 
 func writeFormat(t *testing.T) {
 	n := newNetwork(t, formatSettings, `<forward to="a" mode="store"/>`, "")
-	a, b := n.rigs[0], n.rigs[1]
+	a, b := n.brokers[0], n.brokers[1]
 	has := func(matches func(name string) bool) bool {
 		_, names := namesOn(t, a.disk.fs)
 		return slices.ContainsFunc(names, matches)
@@ -71,7 +71,7 @@ func writeFormat(t *testing.T) {
 	}
 	c.ok("DEL", "destination=churn", "remove")
 
-	n.plugAll()
+	n.connectAll()
 	c.put("ids", b.connect().put("imported", "from afar").MessageID)
 	n.settle()
 	c.put("outbound", "in doubt")
@@ -110,10 +110,10 @@ func writeMessages(c *client) {
 
 	c.subscribe("topic://news.>, topic://more", "durable", "name=wide", "no-local", "selector=n > 1", "prefetch=0")
 	c.subscribe("topic://news.a", "durable", "shared", "name=team", "prefetch=0")
-	c.rig.login("root").put("topic://news.a, topic://more", "published", "@n=2")
+	c.harness.login("root").put("topic://news.a, topic://more", "published", "@n=2")
 }
 
-func openFormat(t *testing.T) *rig {
+func openFormat(t *testing.T) *harness {
 	disk := vfs.NewMemory()
 	dir, _ := disk.Lock("data")
 	files, err := os.ReadDir(formatDirectory)
@@ -135,7 +135,7 @@ func openFormat(t *testing.T) *rig {
 	}
 	equal(t, "kinds of value", slices.Sorted(maps.Keys(kinds)), strings.Fields("broker channel ids link-secret mark producer queue queues subscription"))
 
-	r := newSeededRig(t, 9, formatSettings+formatUsers)
+	r := newSeededHarness(t, 9, formatSettings+formatUsers)
 	r.disk.close()
 	r.start(disk)
 	return r
@@ -167,12 +167,12 @@ func TestFormat1OpensWhole(t *testing.T) {
 }
 
 func (c *client) first(destination string) protocol.Message {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	return c.ok("BROWSE", "destination="+destination).Messages[0]
 }
 
 func checkFormatsMessages(t *testing.T, root *client) {
-	r, ids := root.rig, root.ok("BROWSE", "destination=ids").Messages
+	r, ids := root.harness, root.ok("BROWSE", "destination=ids").Messages
 	imported, ordered, binary := root.first("imported"), root.first("ordered"), root.first("bytes")
 	is(t, "another broker's message", fmt.Sprint(imported.Body, imported.MessageID, imported.Via != ""), fmt.Sprint("from afar", ids[0].Body, true))
 	is(t, "the first by priority", ordered.Body+ordered.MessageID, "first"+ids[1].Body)
@@ -196,7 +196,7 @@ func checkFormatsMessages(t *testing.T, root *client) {
 }
 
 func checkFormatsSubscriptions(t *testing.T, root *client) {
-	r := root.rig
+	r := root.harness
 	r.login("rival").mayNot("BROWSE destination=subscription://app/wide")
 	team := r.login("rival")
 	team.subscribe("topic://news.a", "durable", "shared", "name=team", "client-id=app")
@@ -211,7 +211,7 @@ func checkFormatsSubscriptions(t *testing.T, root *client) {
 }
 
 func checkFormatsTimes(t *testing.T, root *client) {
-	r, want := root.rig, everyHeader()
+	r, want := root.harness, everyHeader()
 	want.Timestamp, want.DeliveryCount, want.State = r.now.Wall, 1, protocol.StateReady
 	r.pass(90 * time.Minute)
 	is(t, "ready after its retry delay", r.stats("queue://retried").Ready, 1)

@@ -21,9 +21,9 @@ const (
 // An even seed has a quota that jumps about, and replays exactly. An odd seed has a small
 // file system, where the room also depends on how far compaction has come.
 func TestSimulationOnAFullDisk(t *testing.T) {
-	settings := strings.NewReplacer(`name=">"`, `name=">" expired="dead-letter"`, `name="topic://>"`, `name="topic://>" expired="dead-letter"`).Replace(medleySettings)
+	settings := strings.NewReplacer(`name=">"`, `name=">" expired="dead-letter"`, `name="topic://>"`, `name="topic://>" expired="dead-letter"`).Replace(workloadSettings)
 	eachSeed(t, 16, 2000, func(t *testing.T, seed uint64) {
-		m := newMedley(t, seed, settings)
+		m := newRandomWorkload(t, seed, settings)
 		c := m.connect()
 		for i := range fanOutSubscribers {
 			c.subscribe(fanOutPattern, "durable", fmt.Sprint("name=fan", i), "prefetch=0")
@@ -53,16 +53,16 @@ func TestSimulationOnAFullDisk(t *testing.T) {
 }
 
 // changeQuota favours amounts near the price of one request.
-func (m *medley) changeQuota() {
+func (m *randomWorkload) changeQuota() {
 	amount := func() int64 { return m.random.Int64N(1 << m.random.IntN(16)) }
 	room := amount()
 	m.disk.quota = &quota{room: room, headroom: room + amount()}
-	m.tell("the disk has %+v", *m.disk.quota)
+	m.logEvent("the disk has %+v", *m.disk.quota)
 }
 
 // sendBurst sends messages that soon expire into a dead-letter queue, from many subscriptions or from one queue.
-func (m *medley) sendBurst() {
-	p, to := m.player(), m.any("topic://fan."+strings.Repeat("x", 100), "q.held")
+func (m *randomWorkload) sendBurst() {
+	p, to := m.randomClient(), m.any("topic://fan."+strings.Repeat("x", 100), "q.held")
 	var names []string
 	transacted := m.oneIn(2)
 	if transacted {

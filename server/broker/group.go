@@ -4,216 +4,236 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
 )
 
 // groupMemory is how long an empty group remembers its consumer.
 const groupMemory = time.Minute
 
-// A group keeps the messages of one name in one queue in order, by letting only
-// the oldest that waits be seen by consumers.
+// A group keeps in order the messages of one queue that have the same group name.
+// It does that by showing consumers only its oldest waiting message.
 type group struct {
 	name    string
 	queue   *queue
 	handle  uint32
 	entries int
-	waiting fifo[ref] // by arrival; all its entries but those in flight
-	shown   ref       // the entry that is ready or bound, if its id is not 0
+	waiting container.FIFO[backlog.Ref] // all its entries but those in flight, by arrival
+	shown   backlog.Ref                 // the entry that is Ready or Assigned, if its id is not 0
 
-	owner     *tap   // the consumer that it stays with
-	holder    *Conn  // the connection with its unsettled deliveries
-	party     uint64 // and which one behind it, if that is a link
-	unsettled int
-	counted   int  // those of them that count against group-prefetch
-	refused   bool // the owner's selector does not want the oldest
+	owner          *binding // that the group stays with
+	holder         *Conn    // the connection that has its unacknowledged deliveries
+	party          uint64   // and the connection behind the holder, if that is a link
+	unacknowledged int
+	prefetched     int  // those deliveries that count against group-prefetch
+	declined       bool // the owner's selector does not match the oldest message
 
-	place  link[group] // among its owner's groups, or its holder's orphans
-	idle   link[group]
-	idleAt int64
+	inOwner container.Node[group] // among its owner's groups, or its holder's orphaned groups
+	inIdle  container.Node[group]
+	idleAt  int64
 }
 
-type groups struct {
-	handles slab[*group]
+// groupTable is the groups of all queues.
+type groupTable struct {
+	steady  *container.Timers
+	handles container.Slab[*group]
 	count   int
-	idle    list[group] // the longest idle first
-	sweep   timer
+	idle    container.List[group] // have no messages; the longest idle first
+	sweep   container.Timer
 }
 
-func (b *Broker) groupOf(e *entry) *group { return b.groups.handles.items[e.group] }
-
-// groupName returns "" for an entry that is in no group.
-func (b *Broker) groupName(e *entry) string {
-	if e.group == 0 {
-		return ""
-	}
-	return b.groupOf(e).name
+func (gs *groupTable) init(steady *container.Timers) {
+	gs.steady = steady
+	gs.sweep.Fire = gs.forgetIdle
 }
 
-// join counts a new entry into its group, and returns the group's handle.
-func (b *Broker) join(q *queue, name string) uint32 {
+// active returns the number of groups that have messages.
+func (gs *groupTable) active() int { return gs.count - gs.idle.Len() }
+
+// join counts a new entry into its group, and returns the group's handle. At the limit, a new group takes the place of an idle one.
+func (gs *groupTable) join(q *queue, name string, limit int) uint32 {
 	g := q.groups[name]
 	if g == nil {
-		if idle := b.groups.idle.front(); idle != nil && b.groups.count >= b.config.Limits.MaxGroups {
-			b.forget(idle)
+		if idle := gs.idle.Front(); idle != nil && gs.count >= limit {
+			gs.forget(idle)
 		}
 		if q.groups == nil {
 			q.groups = map[string]*group{}
 		}
 		g = &group{name: strings.Clone(name), queue: q}
-		g.handle = b.groups.handles.add(g)
+		g.handle = gs.handles.Add(g)
 		q.groups[g.name] = g
-		b.groups.count++
+		gs.count++
 	}
-	g.idle.unlink()
+	g.inIdle.Remove()
 	g.entries++
 	return g.handle
 }
 
-func (b *Broker) leave(g *group, r ref) {
-	g.entries--
-	g.stopWaiting(r)
-	b.promote(g)
-}
-
-func (g *group) wait(r ref) {
-	if refs := g.waiting.items(); len(refs) == 0 || refs[len(refs)-1].id < r.id {
-		g.waiting.push(r)
-	} else if i, found := slices.BinarySearchFunc(refs, r, byArrival); !found {
-		g.waiting.insert(i, r)
-	}
-}
-
-func (g *group) stopWaiting(r ref) {
-	if i, found := slices.BinarySearchFunc(g.waiting.items(), r, byArrival); found {
-		g.waiting.delete(i)
-	}
-	if g.shown == r {
-		g.shown = ref{}
-	}
-}
-
-// claim records that a tap was given the group's oldest message.
-func (b *Broker) claim(g *group, t *tap, r ref) {
-	g.stopWaiting(r)
-	if g.owner != t {
-		g.owner = t
-		t.groups.push(&g.place, g)
-	}
-	g.holder, g.party = t.consumer.conn, t.consumer.party
-	g.unsettled++
-	g.counted++
-	b.promote(g)
-}
-
-// disown parts a group from its consumer. The caller promotes it.
-func (b *Broker) disown(g *group) {
-	b.hide(g)
-	g.owner, g.refused = nil, false
-	g.place.unlink()
-}
-
-func (b *Broker) hide(g *group) {
-	if g.shown.id != 0 {
-		if e := g.queue.find(g.shown); e != nil && (e.state == ready || e.state == bound) {
-			b.setState(g.queue, e, behind)
+// markIdle keeps an empty group for a while, if it has a consumer to remember.
+func (gs *groupTable) markIdle(g *group) {
+	if g.owner == nil {
+		gs.forget(g)
+	} else if g.inIdle.List() == nil {
+		g.idleAt = gs.steady.Now()
+		gs.idle.PushBack(&g.inIdle, g)
+		if !gs.sweep.IsSet() {
+			gs.steady.After(groupMemory, &gs.sweep)
 		}
-		g.shown = ref{}
 	}
 }
 
-// promote shows the group's oldest waiting message to whoever may have it now.
-// It follows every change to the group.
-func (b *Broker) promote(g *group) {
+func (gs *groupTable) forget(g *group) {
+	g.inOwner.Remove()
+	g.inIdle.Remove()
+	delete(g.queue.groups, g.name)
+	gs.handles.Remove(g.handle)
+	gs.count--
+}
+
+func (gs *groupTable) forgetIdle() {
+	for n := 0; gs.idle.Len() > 0; n++ {
+		g := gs.idle.Front()
+		if at := g.idleAt + groupMemory.Milliseconds(); at > gs.steady.Now() || n == entriesPerStep {
+			gs.steady.Set(&gs.sweep, max(at, gs.steady.Now()+1))
+			return
+		}
+		gs.forget(g)
+	}
+}
+
+// groupOf returns nil for an entry that is in no group.
+func (q *queue) groupOf(e *backlog.Entry) *group {
+	if e.Group == 0 {
+		return nil
+	}
+	return *q.broker.groups.handles.At(e.Group)
+}
+
+// groupName returns "" for an entry that is in no group.
+func (q *queue) groupName(e *backlog.Entry) string {
+	if g := q.groupOf(e); g != nil {
+		return g.name
+	}
+	return ""
+}
+
+// leave follows the removal of one of the group's entries.
+func (g *group) leave(ref backlog.Ref) {
+	g.entries--
+	g.removeWaiting(ref)
+	g.update()
+}
+
+func (g *group) addWaiting(ref backlog.Ref) {
+	if refs := g.waiting.Items(); len(refs) == 0 || refs[len(refs)-1].ID < ref.ID {
+		g.waiting.Push(ref)
+	} else if i, found := slices.BinarySearchFunc(refs, ref, backlog.ByArrival); !found {
+		g.waiting.Insert(i, ref)
+	}
+}
+
+func (g *group) removeWaiting(ref backlog.Ref) {
+	if i, found := slices.BinarySearchFunc(g.waiting.Items(), ref, backlog.ByArrival); found {
+		g.waiting.Delete(i)
+	}
+	if g.shown == ref {
+		g.shown = backlog.Ref{}
+	}
+}
+
+// claim records that a binding was given the group's oldest message.
+func (g *group) claim(bound *binding, ref backlog.Ref) {
+	g.removeWaiting(ref)
+	if g.owner != bound {
+		g.owner = bound
+		bound.groups.PushBack(&g.inOwner, g)
+	}
+	g.holder, g.party = bound.consumer.conn, bound.consumer.party
+	g.unacknowledged++
+	g.prefetched++
+	g.update()
+}
+
+func (g *group) adopt(bound *binding) {
+	g.owner = bound
+	bound.groups.PushBack(&g.inOwner, g)
+	g.update()
+}
+
+// disown parts a group from its owner. The caller then calls update.
+func (g *group) disown() {
+	g.hide()
+	g.owner, g.declined = nil, false
+	g.inOwner.Remove()
+}
+
+// hide takes the shown message away from consumers again.
+func (g *group) hide() {
+	if g.shown.ID == 0 {
+		return
+	}
+	if e := g.queue.messages.Find(g.shown); e != nil && (e.State() == backlog.Ready || e.State() == backlog.Assigned) {
+		g.queue.messages.SetState(e, backlog.Blocked)
+	}
+	g.shown = backlog.Ref{}
+}
+
+// update shows the group's oldest waiting message to whoever may have it now. It follows every change to the group.
+func (g *group) update() {
 	q := g.queue
-	unwanted := g.owner != nil && (g.refused || q.excludes(g.owner))
-	if g.unsettled == 0 {
+	unwanted := g.owner != nil && (g.declined || g.owner.excluded())
+	if g.unacknowledged == 0 {
 		g.holder = nil
 		if unwanted {
-			b.disown(g)
+			g.disown()
 		} else if g.owner == nil {
-			g.place.unlink()
+			g.inOwner.Remove()
 		}
 	}
-	if g.waiting.len() == 0 {
-		if g.entries == 0 && g.unsettled == 0 {
-			b.rest(g)
+	if g.waiting.Len() == 0 {
+		if g.entries == 0 && g.unacknowledged == 0 {
+			q.broker.groups.markIdle(g)
 		}
 		return
 	}
-	head := g.waiting.items()[0]
-	if g.shown != head {
-		b.hide(g)
+	oldest := g.waiting.Items()[0]
+	if g.shown != oldest {
+		g.hide()
 	}
-	e := q.find(head)
-	switch t := g.owner; {
-	case e.state == delayed || e.state == held:
-	case t == nil && g.unsettled == 0:
-		if e.state != ready {
-			g.shown = head
-			b.offer(q, e)
+	switch e, owner := q.messages.Find(oldest), g.owner; {
+	case e.State() == backlog.Delayed || e.State() == backlog.Held:
+	case owner == nil && g.unacknowledged == 0:
+		if e.State() != backlog.Ready {
+			g.shown = oldest
+			q.makeReady(e)
 		}
-	case t == nil:
-		b.orphan(g)
-	case unwanted || g.counted >= t.consumer.groupPrefetch:
-		b.hide(g)
-	case e.state != bound:
-		g.shown = head
-		b.setState(q, e, bound)
-		t.offers.add(q, offer{ref: head})
-		b.nudge(t)
+	case owner == nil:
+		g.orphan()
+	case unwanted || g.prefetched >= owner.consumer.groupPrefetch:
+		g.hide()
+	case e.State() != backlog.Assigned:
+		g.shown = oldest
+		q.messages.SetState(e, backlog.Assigned)
+		owner.offers.Add(&q.messages, backlog.Offer{Ref: oldest})
+		owner.markOffered()
 	}
 }
 
-// orphan deals with a group whose consumer, a GET perhaps, has ended with
-// deliveries unsettled. Once those no longer count against group-prefetch, the
-// same connection may go on with the group, and no other.
-func (b *Broker) orphan(g *group) {
-	b.hide(g)
-	if g.counted > 0 {
+// orphan deals with a group whose consumer, perhaps a GET, has ended with unacknowledged
+// deliveries. Once those no longer count against group-prefetch, the same connection may
+// go on with the group. No other connection may.
+func (g *group) orphan() {
+	g.hide()
+	if g.prefetched > 0 {
 		return
 	}
-	g.holder.orphans.push(&g.place, g)
-	for t := range g.queue.taps.all {
-		if t.consumer.conn == g.holder && t.consumer.party == g.party {
-			b.adopt(t, g)
+	g.holder.orphanedGroups.PushBack(&g.inOwner, g)
+	for bound := range g.queue.bindings.All {
+		if bound.consumer.conn == g.holder && bound.consumer.party == g.party {
+			g.adopt(bound)
 			return
 		}
-	}
-}
-
-func (b *Broker) adopt(t *tap, g *group) {
-	g.owner = t
-	t.groups.push(&g.place, g)
-	b.promote(g)
-}
-
-// rest keeps an empty group for as long as it has a consumer to remember.
-func (b *Broker) rest(g *group) {
-	if g.owner == nil {
-		b.forget(g)
-	} else if g.idle.list == nil {
-		g.idleAt = b.now.Steady
-		b.groups.idle.push(&g.idle, g)
-		if !b.groups.sweep.isSet() {
-			b.after(groupMemory, &b.groups.sweep)
-		}
-	}
-}
-
-func (b *Broker) forget(g *group) {
-	g.place.unlink()
-	g.idle.unlink()
-	delete(g.queue.groups, g.name)
-	b.groups.handles.remove(g.handle)
-	b.groups.count--
-}
-
-func (b *Broker) forgetIdleGroups() {
-	for n := 0; b.groups.idle.len > 0; n++ {
-		g := b.groups.idle.front()
-		if at := g.idleAt + groupMemory.Milliseconds(); at > b.now.Steady || n == entriesPerStep {
-			b.steady.set(&b.groups.sweep, max(at, b.now.Steady+1))
-			return
-		}
-		b.forget(g)
 	}
 }

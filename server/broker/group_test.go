@@ -7,7 +7,7 @@ import (
 )
 
 func TestGroupKeepsItsOrderWhateverThePriority(t *testing.T) {
-	c := newRig(t, "").connect()
+	c := newHarness(t, "").connect()
 	c.put("q", "first", "group=g", "priority=0")
 	c.put("q", "second", "group=g", "priority=9")
 	c.subscribe("q")
@@ -17,7 +17,7 @@ func TestGroupKeepsItsOrderWhateverThePriority(t *testing.T) {
 
 func TestGroupOrderHoldsForThousandsOfGroupsAndADyingConsumer(t *testing.T) {
 	const groups, parts = 3000, 3
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	dying, survivor := r.connect(), r.connect()
 	dying.subscribe("q", "prefetch=2000")
 	survivor.subscribe("q", "prefetch=2000")
@@ -51,7 +51,7 @@ func TestGroupOrderHoldsForThousandsOfGroupsAndADyingConsumer(t *testing.T) {
 }
 
 func TestGroupWaitsForItsDelayedOldestWhileOthersFlow(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe("q")
 	c.put("q", "first", "group=g", "delay=1s")
@@ -64,7 +64,7 @@ func TestGroupWaitsForItsDelayedOldestWhileOthersFlow(t *testing.T) {
 
 func TestHeldGroupWaitsForItsDeadLetterAcrossARestart(t *testing.T) {
 	for release, want := range map[string]string{"MOVE": "first", "DEL": "second"} {
-		r := newRig(t, `<queues><queue name="q" group-on-dead="hold"/></queues>`)
+		r := newHarness(t, `<queues><queue name="q" group-on-dead="hold"/></queues>`)
 		c := r.connect()
 		c.put("q", "first", "group=g")
 		c.put("q", "second", "group=g")

@@ -3,7 +3,9 @@ package broker
 import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/rules"
+	"github.com/wompmq/womp/server/selector"
 )
 
 // Env is what a Job may do that the broker may not.
@@ -21,6 +23,11 @@ type Env interface {
 	Abandoned() bool
 }
 
+// Validator is the part of an Env that runs a rule to accept or refuse a message.
+type Validator interface {
+	Validate(rule *rules.Rule, m *protocol.Message) *protocol.Error
+}
+
 // A Job is work for outside the lock. Run touches none of the broker's state.
 type Job struct {
 	Conn *Conn
@@ -30,7 +37,20 @@ type Job struct {
 	Run func(Env) error
 
 	finish  func()
-	awaited bool // by its connection's current request
+	request *request // that waits for the job, if one does
+}
+
+// A jobWeight says whether a job is Heavy.
+type jobWeight bool
+
+const (
+	lightJob jobWeight = false
+	heavyJob jobWeight = true
+)
+
+// weightOf returns the weight of a job that runs a rule and a selector. Either may be nil.
+func weightOf(rule *rule, s *selector.Selector) jobWeight {
+	return jobWeight(rule != nil || s != nil && !s.Cheap())
 }
 
 // Done takes the result of a job that has run.
@@ -40,51 +60,52 @@ func (b *Broker) Done(j *Job) {
 	}
 }
 
-// Abort follows Fail, for the job that met the failure: its client is told why.
+// Abort follows Fail, for the job that met the failure. The job's client is told why.
 func (b *Broker) Abort(j *Job) {
-	if !j.awaited {
+	if j.request == nil {
 		b.evict(j.Conn, b.failure, "")
 	} else if !j.Conn.closed {
-		b.resume(j.Conn)
-		b.refuse(j.Conn, b.failure)
+		j.Conn.resume()
+		j.request.refuse(b.failure)
 	}
 }
 
-func (b *Broker) start(c *Conn, heavy bool, run func(Env) error, finish func()) *Job {
-	job := &Job{Conn: c, Heavy: heavy, Run: run, finish: finish}
-	b.effects.Jobs = append(b.effects.Jobs, job)
+// startJob has run called outside the lock, and then finish in a later step.
+func (c *Conn) startJob(weight jobWeight, run func(Env) error, finish func()) *Job {
+	job := &Job{Conn: c, Heavy: bool(weight), Run: run, finish: finish}
+	c.broker.effects.Jobs = append(c.broker.effects.Jobs, job)
 	return job
 }
 
-// await runs a job for the current request, which then goes on in the function
-// then. The connection's later requests wait.
-func (b *Broker) await(c *Conn, heavy bool, run func(Env) error, then func() *protocol.Error) {
+// await runs a job, after which the request goes on in the function then. The connection's later requests wait.
+func (req *request) await(weight jobWeight, run func(Env) error, then func() *protocol.Error) {
+	c := req.conn
 	c.suspended = true
-	job := b.start(c, heavy, run, func() {
-		b.resume(c)
+	job := c.startJob(weight, run, func() {
+		c.resume()
 		if err := then(); err != nil {
-			b.refuse(c, err)
+			req.refuse(err)
 		}
 	})
-	job.awaited = true
+	job.request = req
 }
 
 // withRule goes on with a request once the rule that it names, if any, is loaded.
-func (b *Broker) withRule(c *Conn, r *protocol.Request, then func(*Conn, *protocol.Request, *rule) *protocol.Error) *protocol.Error {
+func (req *request) withRule(r *protocol.Request, then func(*request, *protocol.Request, *rule) *protocol.Error) *protocol.Error {
 	if r.Rule == "" {
-		return then(c, r, nil)
+		return then(req, r, nil)
 	}
 	r = cloneRequest(r)
 	loaded := &rule{name: r.Rule, params: r.Params}
 	var err *protocol.Error
-	b.await(c, false, func(env Env) error {
+	req.await(lightJob, func(env Env) error {
 		loaded.compiled, err = env.Rule(loaded.name)
 		return nil
 	}, func() *protocol.Error {
 		if err != nil {
 			return err
 		}
-		return then(c, r, loaded)
+		return then(req, r, loaded)
 	})
 	return nil
 }
@@ -103,24 +124,23 @@ func (r *rule) refresh(env Env) {
 	}
 }
 
+// A job looks at no more than this, or at one message.
 const (
-	// entriesPerStep bounds the work on a backlog under one hold of the lock.
-	entriesPerStep = 4096
-	// A job looks at no more than this, or at one message.
 	entriesPerJob = 1024
 	bytesPerJob   = 1 << 20
 )
 
-// A batchLimit counts the entries that a job is given.
-type batchLimit struct {
+// A jobSize counts the entries that a job is given.
+type jobSize struct {
 	entries, bytes int
 }
 
-func (l *batchLimit) takes(e *entry) bool {
-	if l.entries >= entriesPerJob || l.bytes >= bytesPerJob {
+// add counts an entry, or reports false if the job is full.
+func (s *jobSize) add(e *backlog.Entry) bool {
+	if s.entries >= entriesPerJob || s.bytes >= bytesPerJob {
 		return false
 	}
-	l.entries++
-	l.bytes += int(e.size)
+	s.entries++
+	s.bytes += int(e.Size)
 	return true
 }

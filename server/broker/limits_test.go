@@ -11,10 +11,10 @@ import (
 
 // tooLarge wants a refusal that names the limit and its value.
 func (c *client) tooLarge(limit, value, command string, words ...string) {
-	c.rig.t.Helper()
+	c.harness.t.Helper()
 	r := c.ask(command, words...)
 	if r.Err == nil || r.Err.Code != protocol.TooLarge || !strings.Contains(r.Err.Text, limit) || !strings.Contains(r.Err.Text, value) {
-		c.rig.t.Fatalf("%s: got %v; want too-large, with %s and %s", command, r.Err, limit, value)
+		c.harness.t.Fatalf("%s: got %v; want too-large, with %s and %s", command, r.Err, limit, value)
 	}
 }
 
@@ -40,7 +40,7 @@ func TestEachLimitOnARequestAdmitsItsValueAndNoMore(t *testing.T) {
 		{"max-destinations", 7, "SUBSCRIBE", func(n int) []string { return []string{members(n)} }},
 		{"max-groups", 7, "PUT", func(n int) []string { return []string{members(n), "group=g"} }},
 	} {
-		c := newRig(t, fmt.Sprintf(`<limits %s="%d"/>`, l.name, l.value)).connect()
+		c := newHarness(t, fmt.Sprintf(`<limits %s="%d"/>`, l.name, l.value)).connect()
 		c.tooLarge(l.name, fmt.Sprint(l.value), l.command, l.words(l.value+1)...)
 		equal(t, "what the refused request made", c.sees(), nil)
 		c.ok(l.command, l.words(l.value)...)
@@ -48,7 +48,7 @@ func TestEachLimitOnARequestAdmitsItsValueAndNoMore(t *testing.T) {
 }
 
 func TestHeadersAndSelectorsAreBoundedInSizeAndDepth(t *testing.T) {
-	c := newRig(t, `<limits max-header-bytes="2048" max-selector-depth="10"/>`).connect()
+	c := newHarness(t, `<limits max-header-bytes="2048" max-selector-depth="10"/>`).connect()
 	c.put("q", strings.Repeat("b", 4096), "@x="+strings.Repeat("h", 1900))
 	for _, header := range []string{"@x=", "key=", "group=", "correlation-id=", "duplicate-id=", "request-id="} {
 		c.tooLarge("max-header-bytes", "2048", "PUT", "destination=q", header+strings.Repeat("h", 2049))
@@ -59,7 +59,7 @@ func TestHeadersAndSelectorsAreBoundedInSizeAndDepth(t *testing.T) {
 }
 
 func TestTransactionsAreBoundedEachAndTogether(t *testing.T) {
-	r := newRig(t, `<limits max-transaction-ops="100" max-transaction-bytes="2048"/>`)
+	r := newHarness(t, `<limits max-transaction-ops="100" max-transaction-bytes="2048"/>`)
 	c := r.connect()
 	c.ok("BEGIN", "transaction=many")
 	c.putMany("q", 100, func(int) []string { return []string{"transaction=many"} })
@@ -82,7 +82,7 @@ func TestTransactionsAreBoundedEachAndTogether(t *testing.T) {
 }
 
 func TestEveryKindOfConsumerCountsAsASubscription(t *testing.T) {
-	r := newRig(t, `<limits max-subscriptions="3"/>`)
+	r := newHarness(t, `<limits max-subscriptions="3"/>`)
 	c := r.connect()
 	c.subscribe("topic://t", "durable", "name=detached")
 	c.hangUp()
@@ -97,7 +97,7 @@ func TestEveryKindOfConsumerCountsAsASubscription(t *testing.T) {
 }
 
 func TestACapFreesItsPlaceAgain(t *testing.T) {
-	r := newRig(t, `<limits max-destinations="2" max-groups="1" max-connections="2"/><queues><queue name="q" max-messages="2"/></queues>`)
+	r := newHarness(t, `<limits max-destinations="2" max-groups="1" max-connections="2"/><queues><queue name="q" max-messages="2"/></queues>`)
 	c, other := r.connect(), r.connect()
 	r.step(func() {
 		if _, err := r.broker.Open("test", ""); err == nil || !strings.Contains(err.Error(), "too-large: the server has its max-connections of 2") {
@@ -117,8 +117,8 @@ func TestACapFreesItsPlaceAgain(t *testing.T) {
 	c.put("second", "d", "group=b")
 }
 
-func TestTheOldestMarksAndProducersAreForgottenAtTheirCaps(t *testing.T) {
-	r := newRig(t, `<limits max-duplicate-ids="2" max-producers="2" duplicate-window="1m"/>`)
+func TestTheOldestDuplicateIDsAndProducersAreForgottenAtTheirCaps(t *testing.T) {
+	r := newHarness(t, `<limits max-duplicate-ids="2" max-producers="2" duplicate-window="1m"/>`)
 	c := r.connect()
 	for _, id := range numbers(3) {
 		c.put("q", "", "duplicate-id="+id, "producer-id="+id, "sequence=1")
@@ -135,7 +135,7 @@ func TestTheOldestMarksAndProducersAreForgottenAtTheirCaps(t *testing.T) {
 }
 
 func TestMaxStoreRefusesSendsUntilMessagesAreConsumed(t *testing.T) {
-	r := newRig(t, `<max-store>10KiB</max-store>`)
+	r := newHarness(t, `<max-store>10KiB</max-store>`)
 	body := strings.Repeat("b", 4<<10)
 	r.connect().put("a, b", body)
 	r.restart()

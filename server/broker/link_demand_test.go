@@ -16,9 +16,9 @@ func TestARemoteAckIsConfirmedOnlyOnceHomeHasSynced(t *testing.T) {
 	c := n.subscriber(b, "q")
 	c.send("ACK", "ack-id="+c.gets("1")[0].AckID)
 	b.settle()
-	n.cables[0].home.pass(allFrames)
+	n.links[0].home.pass(allFrames)
 	a.flow()
-	n.cables[0].target.pass(allFrames)
+	n.links[0].target.pass(allFrames)
 	b.settle()
 	is(t, "replies before the sync", len(c.replies), 0)
 	n.settle()
@@ -42,12 +42,12 @@ func TestAnAckThatHomeNeverHeardOfIsNotConfirmed(t *testing.T) {
 		n.cut()
 		is(t, last, c.reply().Err.Code, protocol.StoreFailed)
 		c.refused(protocol.StaleAck, "ACK", "ack-id="+got[1].AckID)
-		n.plugAll()
+		n.connectAll()
 		is(t, "delivery-count", c.gets("1", "2")[0].DeliveryCount, 2)
 	}
 }
 
-func TestALostLinkBlamesNoMessage(t *testing.T) {
+func TestALostLinkCountsAsNoFailure(t *testing.T) {
 	n, a, b := linked(t, onDemand+`<queues><queue name="q" max-failures="1"/></queues>`, "")
 	n.put(a, "q", "1")
 	n.subscriber(b, "q").gets("1")
@@ -81,14 +81,14 @@ func TestHomeKeepsATransactionsInputUntilItsOutputIsSynced(t *testing.T) {
 	n.ok(c, "PUT", "transaction=t", "destination=out", "body=done")
 	c.send("COMMIT", "transaction=t")
 	b.flow()
-	is(t, "frames to home before the sync", len(n.cables[0].home.coming), 0)
+	is(t, "frames to home before the sync", len(n.links[0].home.inbound), 0)
 	n.settle()
 	is(t, "status", c.reply().Status, protocol.StatusOK)
 	a.holds("in", "2")
 	b.holds("out", "done")
 }
 
-func TestALostLinkFailsATransactionThatAcknowledgedALoan(t *testing.T) {
+func TestALostLinkFailsATransactionThatAcknowledgedARemoteDelivery(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	n.put(a, "in", "1")
 	c := n.subscriber(b, "in")
@@ -101,7 +101,7 @@ func TestALostLinkFailsATransactionThatAcknowledgedALoan(t *testing.T) {
 	b.holds("out")
 }
 
-func TestARemotePollerBorrowsOnlyWhatItWaitsFor(t *testing.T) {
+func TestARemotePollerIsSentOnlyWhatItWaitsFor(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	n.put(a, "q", "1", "2", "3")
 	c := n.subscriber(b, "q", "prefetch=0", "subscription=s")
@@ -112,7 +112,7 @@ func TestARemotePollerBorrowsOnlyWhatItWaitsFor(t *testing.T) {
 	is(t, "ready at home", a.stats("queue://q").Ready, 1)
 }
 
-func TestALoanThatComesTooLateGoesBackUnseen(t *testing.T) {
+func TestARemoteDeliveryThatComesTooLateGoesBackUnseen(t *testing.T) {
 	for _, source := range []string{"destination=q", "subscription=s"} {
 		n, a, b := linked(t, onDemand, "")
 		c := n.subscriber(b, "q", "prefetch=0", "subscription=s")
@@ -137,7 +137,7 @@ func TestARemoteGetFindsAMessageByKeyOrID(t *testing.T) {
 	a.holds("q", "other")
 }
 
-func TestALoanThatHasExpiredByTheTargetsClockIsNotDelivered(t *testing.T) {
+func TestARemoteDeliveryThatHasExpiredByTheTargetsClockIsNotDelivered(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	c := n.subscriber(b, "q")
 	b.setWall(time.Hour)
@@ -147,7 +147,7 @@ func TestALoanThatHasExpiredByTheTargetsClockIsNotDelivered(t *testing.T) {
 	is(t, "delayed at home", a.stats("queue://q").Delayed, 1)
 }
 
-func TestAStoppedRemoteConsumerIsLentNothing(t *testing.T) {
+func TestAStoppedRemoteConsumerIsSentNothing(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	c := n.subscriber(b, "q")
 	n.ok(c, "STOP")
@@ -193,7 +193,7 @@ func TestAPublicationCrossesOnceAndOnlyIfItIsWanted(t *testing.T) {
 	p := a.connect()
 	p.put("topic://News.a", "both", "@region=NL")
 	p.put("topic://News.b", "neither", "@region=BG")
-	is(t, "frames", len(n.cables[0].target.coming), 1)
+	is(t, "frames", len(n.links[0].target.inbound), 1)
 	n.settle()
 	dutch.gets("both")
 	all.gets("both")
@@ -210,7 +210,7 @@ func TestARemoteDurableSubscriptionMissesNothingWhileTheLinkIsDown(t *testing.T)
 	a.crash()
 	b.crash()
 	n.put(a, "topic://News.a", "3")
-	n.plugAll()
+	n.connectAll()
 	c := n.subscriber(b, "topic://News.>", "durable", "name=d", "subscription=s")
 	is(t, "destination", c.gets("1", "2", "3")[1].Destination, "topic://News.b")
 
@@ -221,16 +221,16 @@ func TestARemoteDurableSubscriptionMissesNothingWhileTheLinkIsDown(t *testing.T)
 func TestWhatHomeKeepsFollowsTheDurableSubscriptionsThere(t *testing.T) {
 	n, a, b := linked(t, onDemand, "")
 	first, second := n.subscriber(b, "topic://one", "durable", "name=1"), n.subscriber(b, "topic://one", "durable", "name=2")
-	n.cables[0].hold = true
+	n.links[0].hold = true
 	n.put(a, "topic://one", "1")
 	other := n.subscriber(b, "topic://two", "durable", "name=3")
 	n.ok(first, "UNSUBSCRIBE", "destination=topic://one", "name=1", "remove")
-	n.cables[0].hold = false
+	n.links[0].hold = false
 	n.settle()
 	n.cut()
 	n.put(a, "topic://one, topic://two, topic://three", "2")
 	is(t, "kept", a.links()[0].Waiting, 2)
-	n.plugAll()
+	n.connectAll()
 	second.gets("1", "2")
 	other.gets("2")
 }
@@ -251,12 +251,12 @@ func TestNoRingLoopsOrDoublesAPublication(t *testing.T) {
 	for _, mode := range []string{"demand", "store"} {
 		forward := func(to string) string { return `<forward to="` + to + `" mode="` + mode + `"/>` }
 		n := newNetwork(t, forward("b")+forward("c"), forward("c")+forward("a"), forward("a"))
-		n.plugAll()
+		n.connectAll()
 		var subscribers []*client
-		for _, r := range n.rigs {
+		for _, r := range n.brokers {
 			subscribers = append(subscribers, n.subscriber(r, "topic://t"))
 		}
-		n.put(n.rigs[0], "topic://t", "1")
+		n.put(n.brokers[0], "topic://t", "1")
 		for _, c := range subscribers {
 			c.gets("1")
 		}

@@ -12,7 +12,7 @@ import (
 
 // A fakeHome is the dialling end of a link, played by the test.
 type fakeHome struct {
-	*plug
+	*linkEnd
 	version  int
 	refusal  *protocol.Error
 	controls []*linkwire.Control
@@ -25,9 +25,9 @@ type homeIdentity struct {
 	onDemand             bool
 }
 
-// dialIn opens a link to the rig, up to its Reckon.
-func (r *rig) dialIn(id homeIdentity) *fakeHome {
-	h := &fakeHome{plug: &plug{client: &client{rig: r}, broker: r.broker}}
+// dialIn opens a link to the harness, up to its resync.
+func (r *harness) dialIn(id homeIdentity) *fakeHome {
+	h := &fakeHome{linkEnd: &linkEnd{client: &client{harness: r}, broker: r.broker}}
 	r.step(func() {
 		h.conn, _ = r.broker.Open("womp", "127.0.0.1:1")
 		h.conn.Owner = h.client
@@ -35,7 +35,7 @@ func (r *rig) dialIn(id homeIdentity) *fakeHome {
 	if id.login != "" {
 		h.ok("CONNECT", "login="+id.login, "passcode=secret")
 	}
-	h.observe = h.hear
+	h.observe = h.onReply
 	h.send("LINK", fmt.Sprint("version=", max(id.version, 1)))
 	hello := linkwire.Control{Verb: linkwire.Hello, Name: id.name, MaxFrameBytes: 1 << 20}
 	if id.onDemand {
@@ -45,7 +45,7 @@ func (r *rig) dialIn(id homeIdentity) *fakeHome {
 	return h
 }
 
-func (h *fakeHome) hear(r *protocol.Reply) {
+func (h *fakeHome) onReply(r *protocol.Reply) {
 	switch {
 	case r.Err != nil:
 		h.refusal = r.Err
@@ -55,15 +55,15 @@ func (h *fakeHome) hear(r *protocol.Reply) {
 		h.version = r.Version
 	default:
 		f, err := linkwire.Decode(r.Body)
-		is(h.rig.t, "the error", err, nil)
+		is(h.harness.t, "the error", err, nil)
 		h.controls = append(h.controls, f)
 	}
 }
 
 func (h *fakeHome) say(frames ...string) {
-	h.coming = frames
+	h.inbound = frames
 	h.pass(allFrames)
-	h.rig.settle()
+	h.harness.settle()
 }
 
 func (h *fakeHome) last() *linkwire.Control { return h.controls[len(h.controls)-1] }
@@ -77,13 +77,13 @@ func (h *fakeHome) carry(verb linkwire.Verb, subject string, m protocol.Message)
 }
 
 func (h *fakeHome) wasSent(want ...string) {
-	h.rig.t.Helper()
+	h.harness.t.Helper()
 	var got []string
 	for _, m := range h.messages {
 		got = append(got, m.Destination+" "+m.Body)
 	}
 	h.messages = nil
-	equal(h.rig.t, "sent over the link", got, want)
+	equal(h.harness.t, "sent over the link", got, want)
 }
 
 const homesReplies = "temp-queue://home-secret"
@@ -96,7 +96,7 @@ var (
 
 func TestRepliesGoOnlyToTheLoginThatHasTheBrokersName(t *testing.T) {
 	for _, settingsBefore := range []string{linkUsers, ""} {
-		r, first := newRig(t, settingsBefore), realHome
+		r, first := newHarness(t, settingsBefore), realHome
 		if settingsBefore == "" {
 			first.login = ""
 		}
@@ -116,7 +116,7 @@ func TestRepliesGoOnlyToTheLoginThatHasTheBrokersName(t *testing.T) {
 }
 
 func TestAnImpostorWhoComesFirstNeitherGetsRepliesNorStopsThem(t *testing.T) {
-	r, onDemand := newRig(t, linkUsers), realHome
+	r, onDemand := newHarness(t, linkUsers), realHome
 	r.dialIn(impostor)
 	r.dialIn(realHome).carry(linkwire.Transfer, "", protocol.Message{Body: "stored", ReplyTo: "queue://q, " + homesReplies})
 	r.crash()
@@ -130,13 +130,13 @@ func TestAnImpostorWhoComesFirstNeitherGetsRepliesNorStopsThem(t *testing.T) {
 		r.login("root").put(request.ReplyTo, "answer")
 	}
 	home.wasSent(homesReplies+" answer", homesReplies+" answer")
-	home.pull()
+	home.disconnect()
 	service.refused(protocol.NotFound, "PUT", "destination="+requests[1].ReplyTo, "body=late")
 	thief.wasSent()
 }
 
 func TestALinkWithAnotherLoginsNameCannotAskForItsReplies(t *testing.T) {
-	r := newRig(t, linkUsers)
+	r := newHarness(t, linkUsers)
 	home := r.dialIn(realHome)
 	thief := r.dialIn(homeIdentity{login: "renamed", name: "home", channel: "forged"})
 	thief.carry(linkwire.Transfer, "", protocol.Message{ReplyTo: homesReplies})
@@ -147,9 +147,9 @@ func TestALinkWithAnotherLoginsNameCannotAskForItsReplies(t *testing.T) {
 
 func TestNobodyTakesTheNameOfAConfiguredTarget(t *testing.T) {
 	n := newNetwork(t, `<forward to="b"/>`+linkUsers, "")
-	a, b := n.rigs[0], n.rigs[1]
+	a, b := n.brokers[0], n.brokers[1]
 	thief := a.dialIn(homeIdentity{login: "mallory", name: b.broker.Name(), channel: "forged"})
-	n.plugAll()
+	n.connectAll()
 	caller, service := b.connect(), a.login("root")
 	replies := caller.ok("PUT", "destination=q", "reply-to=auto").ReplyTo
 	service.put(replies, "answer")
@@ -161,7 +161,7 @@ func TestNobodyTakesTheNameOfAConfiguredTarget(t *testing.T) {
 }
 
 func TestAChannelBelongsToItsLogin(t *testing.T) {
-	r := newRig(t, linkUsers)
+	r := newHarness(t, linkUsers)
 	as := func(login string) *fakeHome {
 		return r.dialIn(homeIdentity{login: login, name: "home", channel: "real"})
 	}

@@ -13,13 +13,13 @@ import (
 	"github.com/wompmq/womp/server/internal/linkwire"
 )
 
-// A storm lets frames, syncs and jobs happen in any order, between crashes, and cuts that one end may not notice.
-type storm struct {
+// A faultyNetwork lets frames, syncs and jobs happen in any order, between crashes, and cuts that one end may not notice.
+type faultyNetwork struct {
 	*network
 	random *rand.Rand
 }
 
-func eachStorm(t *testing.T, run func(t *testing.T, seed int, random *rand.Rand)) {
+func eachFaultyNetwork(t *testing.T, run func(t *testing.T, seed int, random *rand.Rand)) {
 	seeds := 24
 	if os.Getenv("WOMP_SOAK") == "1" {
 		seeds = 1000
@@ -29,14 +29,14 @@ func eachStorm(t *testing.T, run func(t *testing.T, seed int, random *rand.Rand)
 	}
 }
 
-func (s storm) anyRig() *rig { return s.rigs[s.random.IntN(len(s.rigs))] }
+func (s faultyNetwork) anyBroker() *harness { return s.brokers[s.random.IntN(len(s.brokers))] }
 
-func (s storm) blow() {
-	r := s.anyRig()
-	var end *plug
-	if n := len(s.cables); n > 0 {
-		c := s.cables[n-1-s.random.IntN(min(n, 3))]
-		end = []*plug{c.home, c.target}[s.random.IntN(2)]
+func (s faultyNetwork) randomEvent() {
+	r := s.anyBroker()
+	var end *linkEnd
+	if n := len(s.links); n > 0 {
+		c := s.links[n-1-s.random.IntN(min(n, 3))]
+		end = []*linkEnd{c.home, c.target}[s.random.IntN(2)]
 	}
 	switch chance := s.random.IntN(200); {
 	case chance < 100 && end != nil:
@@ -51,33 +51,33 @@ func (s storm) blow() {
 		r.disk.store(s.random.IntN(len(r.disk.held) + 1))
 		r.crash()
 	case chance < 185 && end != nil:
-		end.pull()
+		end.disconnect()
 	default:
 		s.redial()
 	}
 }
 
 // redial is what home does once it has noticed.
-func (s storm) redial() {
-	for _, c := range s.cables {
+func (s faultyNetwork) redial() {
+	for _, c := range s.links {
 		if !c.target.alive() {
-			c.home.pull()
+			c.home.disconnect()
 		}
 	}
-	for _, l := range s.rigs[0].config.Links {
-		s.plug(s.rigs[0], l.LinkKey)
+	for _, l := range s.brokers[0].config.Links {
+		s.connect(s.brokers[0], l.LinkKey)
 	}
 }
 
-func (s storm) calm() {
+func (s faultyNetwork) quiesce() {
 	s.redial()
-	s.rigs[0].pass(10 * time.Second)
+	s.brokers[0].pass(10 * time.Second)
 	s.settle()
 }
 
 // produce sends the next few numbers to a queue at home, each in the group of its parity.
-func (s storm) produce(queue string, sent []string) []string {
-	p := s.rigs[0].connect()
+func (s faultyNetwork) produce(queue string, sent []string) []string {
+	p := s.brokers[0].connect()
 	for range 1 + s.random.IntN(6) {
 		p.send("PUT", "quiet", "destination="+queue, fmt.Sprint("body=", len(sent)), fmt.Sprint("group=", len(sent)%2))
 		sent = append(sent, strconv.Itoa(len(sent)))
@@ -93,11 +93,11 @@ func byNumber(x, y string) int {
 }
 
 func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
-	eachStorm(t, func(t *testing.T, seed int, random *rand.Rand) {
+	eachFaultyNetwork(t, func(t *testing.T, seed int, random *rand.Rand) {
 		const small = `<memory>400</memory><queues><queue name="tight" max-messages="5"/></queues>`
-		s := storm{newNetwork(t, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small), random}
+		s := faultyNetwork{newNetwork(t, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small), random}
 		sent, got := map[string][]string{}, map[string][]string{}
-		drain := func(r *rig, queue string) {
+		drain := func(r *harness, queue string) {
 			c := r.connect()
 			for m := c.ask("GET", "destination="+queue, "ack=client"); m.HasMessage; m = c.ask("GET", "destination="+queue, "ack=client") {
 				c.ack(m)
@@ -109,15 +109,15 @@ func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
 			case 0:
 				sent[queue] = s.produce(queue, sent[queue])
 			case 1:
-				drain(s.rigs[1+random.IntN(2)], queue)
+				drain(s.brokers[1+random.IntN(2)], queue)
 			default:
-				s.blow()
+				s.randomEvent()
 			}
 		}
-		for round := 0; round == 0 || s.rigs[0].links()[0].Waiting > 0; round++ {
+		for round := 0; round == 0 || s.brokers[0].links()[0].Waiting > 0; round++ {
 			is(t, "stuck", round == 500, false)
-			s.calm()
-			for _, r := range s.rigs[1:] {
+			s.quiesce()
+			for _, r := range s.brokers[1:] {
 				drain(r, "tight")
 				drain(r, "wide")
 			}
@@ -133,33 +133,33 @@ func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
 
 // A worker consumes on any broker, in any manner.
 type worker struct {
-	plug
+	linkEnd
 	held []*protocol.Reply
 }
 
-// A ledger is what workers have tried to settle, and been told that they have.
-type ledger struct {
+// settlements records what workers have tried to settle, and what has been confirmed to them.
+type settlements struct {
 	tried, confirmed map[string]bool
 }
 
-// losses counts the cables to a broker whose loans home has taken back.
-func (s storm) losses(r *rig) (n int) {
-	for _, c := range s.cables {
-		if c.target.rig == r && !c.home.alive() {
+// losses counts the links to a broker whose remote deliveries home has requeued.
+func (s faultyNetwork) losses(r *harness) (n int) {
+	for _, c := range s.links {
+		if c.target.harness == r && !c.home.alive() {
 			n++
 		}
 	}
 	return n
 }
 
-func (l ledger) hire(s storm) *worker {
-	r := s.anyRig()
-	w := &worker{plug: plug{client: r.connect(), broker: r.broker}}
+func (l settlements) startWorker(s faultyNetwork) *worker {
+	r := s.anyBroker()
+	w := &worker{linkEnd: linkEnd{client: r.connect(), broker: r.broker}}
 	losses := s.losses(r)
 	w.observe = func(m *protocol.Reply) {
 		if m.HasMessage {
 			number, _ := strconv.Atoi(m.Body)
-			// A loan may still be on its way when home gives up on its link. It can no longer be settled.
+			// A remote delivery may still be on its way when home gives up on its link. It can no longer be settled.
 			is(s.t, "a confirmed message came again", l.confirmed[m.Body] && s.losses(r) == losses, false)
 			is(s.t, m.Body+" overtook its group", number < 2 || l.tried[strconv.Itoa(number-2)], true)
 			w.held = append(w.held, m)
@@ -173,7 +173,7 @@ func (l ledger) hire(s storm) *worker {
 	return w
 }
 
-func (l ledger) work(s storm, w *worker) {
+func (l settlements) work(s faultyNetwork, w *worker) {
 	if len(w.held) == 0 {
 		requests := [][]string{
 			{"GET", "subscription=s", "wait=2s", "request-id=get"}, {"GET", "destination=q", "ack=client", "wait=1s", "request-id=get"},
@@ -199,30 +199,30 @@ func (l ledger) work(s storm, w *worker) {
 	}
 }
 
-func TestSoakLoansAreNeverLostStrandedOrReordered(t *testing.T) {
-	eachStorm(t, func(t *testing.T, _ int, random *rand.Rand) {
-		s := storm{newNetwork(t, `<forward to="b, c"/><queues><queue name="q" max-failures="60000" retry-delay="0"/></queues>`, "<memory>1</memory>", ""), random}
-		l := ledger{map[string]bool{}, map[string]bool{}}
+func TestSoakRemoteDeliveriesAreNeverLostStrandedOrReordered(t *testing.T) {
+	eachFaultyNetwork(t, func(t *testing.T, _ int, random *rand.Rand) {
+		s := faultyNetwork{newNetwork(t, `<forward to="b, c"/><queues><queue name="q" max-failures="60000" retry-delay="0"/></queues>`, "<memory>1</memory>", ""), random}
+		l := settlements{map[string]bool{}, map[string]bool{}}
 		var sent []string
-		workers := []*worker{l.hire(s), l.hire(s), l.hire(s)}
+		workers := []*worker{l.startWorker(s), l.startWorker(s), l.startWorker(s)}
 		for range 1500 {
 			switch i, chance := random.IntN(len(workers)), random.IntN(100); {
 			case chance < 1:
 				sent = s.produce("q", sent)
 			case chance < 3 || !workers[i].alive():
-				workers[i].pull()
-				workers[i] = l.hire(s)
+				workers[i].disconnect()
+				workers[i] = l.startWorker(s)
 			case chance < 20:
 				l.work(s, workers[i])
 			default:
-				s.blow()
+				s.randomEvent()
 			}
 		}
 		for _, w := range workers {
-			w.pull()
+			w.disconnect()
 		}
-		s.calm()
-		home := s.rigs[0]
+		s.quiesce()
+		home := s.brokers[0]
 		left := home.stats("queue://q")
 		is(t, "in flight and consumers, once all have gone", fmt.Sprint(left.InFlight, left.Consumers), "0 0")
 		for _, m := range home.browse("q") {
@@ -235,46 +235,46 @@ func TestSoakLoansAreNeverLostStrandedOrReordered(t *testing.T) {
 
 // Whatever a peer says, the broker stays up, and a queue that the link may not touch stays whole.
 func TestSoakNonsenseEndsOnlyItsLink(t *testing.T) {
-	eachStorm(t, func(t *testing.T, seed int, random *rand.Rand) {
-		s := storm{newNetwork(t, `<forward to="b" destinations="q, topic://t" mode="`+[]string{"demand", "store"}[seed%2]+`"/>`, ""), random}
-		s.put(s.rigs[0], "private", "kept")
+	eachFaultyNetwork(t, func(t *testing.T, seed int, random *rand.Rand) {
+		s := faultyNetwork{newNetwork(t, `<forward to="b" destinations="q, topic://t" mode="`+[]string{"demand", "store"}[seed%2]+`"/>`, ""), random}
+		s.put(s.brokers[0], "private", "kept")
 		pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 		for n := range 60 {
 			if n%10 == 0 {
-				s.subscriber(s.rigs[1], pick("q", ">", "topic://t"), pick("prefetch=0", "prefetch=2"))
+				s.subscriber(s.brokers[1], pick("q", ">", "topic://t"), pick("prefetch=0", "prefetch=2"))
 				s.produce("q", nil)
 			}
 			s.redial()
-			c := s.cables[len(s.cables)-1]
+			c := s.links[len(s.links)-1]
 			tickets := []string{""}
 			c.home.observe = func(r *protocol.Reply) {
 				tickets = append(tickets, r.AckID)
 				c.target.take(r)
 			}
 			s.settle()
-			end, verb := []*plug{c.home, c.target}[random.IntN(2)], linkwire.Verb("HBWCUKLTANYZPRMXSFQ"[random.IntN(19)])
+			end, verb := []*linkEnd{c.home, c.target}[random.IntN(2)], linkwire.Verb("HBWCUKLTANYZPRMXSFQ"[random.IntN(19)])
 			destination, ticket := pick("q", "private", ">", "topic://t", "temp-queue://x", "subscription://x"), pick(tickets...)
 			if verb.HasMessage() {
 				end.take(&protocol.Reply{Command: protocol.Deliver, Tag: uint64(verb), Subscription: pick("1", "2"), Message: protocol.Message{
 					Destination: destination, MessageID: "x-1", AckID: ticket, TimeToLive: time.Duration(random.IntN(2)) * time.Second,
 				}})
 			} else {
-				ds, _ := protocol.ParseDestinations(nil, destination, &s.rigs[0].config.Limits.Limits)
-				end.coming = append(end.coming, (&linkwire.Control{
+				ds, _ := protocol.ParseDestinations(nil, destination, &s.brokers[0].config.Limits.Limits)
+				end.inbound = append(end.inbound, (&linkwire.Control{
 					Verb: verb, Flags: linkwire.Flags(random.IntN(128)), Name: pick("", "1", "2", "carrier"), Destinations: ds,
 					Tickets: []string{ticket}, Prefetch: random.IntN(3), Polls: random.IntN(2), Selector: pick("", "", "a ="),
 				}).Encode())
 			}
-			// Two ends that disagree may pass a loan to and fro for ever.
+			// Two ends that disagree may pass a remote delivery to and fro for ever.
 			for range 4 {
-				for _, end := range []*plug{c.home, c.target} {
+				for _, end := range []*linkEnd{c.home, c.target} {
 					end.pass(allFrames)
-					end.rig.settle()
+					end.harness.settle()
 				}
 			}
 			s.cut()
 		}
-		s.rigs[0].holds("private", "kept")
-		is(t, "consumers of the private queue", s.rigs[0].stats("queue://private").Consumers, 0)
+		s.brokers[0].holds("private", "kept")
+		is(t, "consumers of the private queue", s.brokers[0].stats("queue://private").Consumers, 0)
 	})
 }

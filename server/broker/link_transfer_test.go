@@ -15,30 +15,30 @@ const storing = `<forward to="b" mode="store"/>`
 
 func TestATransferKeepsItsIDAndEveryHeader(t *testing.T) {
 	n := newNetwork(t, `<forward to="b" mode="store" destinations="DLQ.q"/>`, "")
-	a, b := n.rigs[0], n.rigs[1]
+	a, b := n.brokers[0], n.brokers[1]
 	p := a.connect()
 	p.put("q", "1", "priority=7", "key=k", "group=g", "correlation-id=c", "reply-to=r", "duplicate-id=d", "content-type=text/x", "@n=1")
 	p.nack(p.ok("GET", "destination=q", "ack=client"), "dead", "reason=why")
 	want := fmt.Sprintf("%+v", a.browse("DLQ.q"))
-	n.plugAll()
+	n.connectAll()
 	b.crash()
 	got := b.browse("DLQ.q")
 	got[0].Via = ""
 	is(t, "the message", fmt.Sprintf("%+v", got), want)
 }
 
-func TestNoTransferLeavesBeforeItsPledgeIsSynced(t *testing.T) {
+func TestNoTransferLeavesBeforeItIsStoredAsInDoubt(t *testing.T) {
 	n, a, _ := linked(t, storing, "")
 	a.connect().send("PUT", "destination=q", "body=1", "delivery-mode=NONPERSISTENT")
 	a.flow()
-	is(t, "frames", len(n.cables[0].target.coming), 0)
+	is(t, "frames", len(n.links[0].target.inbound), 0)
 }
 
-// inDoubt has b store "1" and not "2", and a hear of neither.
+// inDoubt has b store "1" and not "2", and a onReply of neither.
 func inDoubt(t *testing.T, forward string) *network {
 	n := newNetwork(t, forward, "", "")
-	a, b := n.rigs[0], n.rigs[1]
-	c := n.plug(a, a.config.Links[0].LinkKey)
+	a, b := n.brokers[0], n.brokers[1]
+	c := n.connect(a, a.config.Links[0].LinkKey)
 	n.settle()
 	p := a.connect()
 	p.put("q", "1", "group=g")
@@ -52,20 +52,20 @@ func inDoubt(t *testing.T, forward string) *network {
 
 func TestATransferInDoubtWaitsForItsOwnTargetAndHoldsItsGroup(t *testing.T) {
 	n := inDoubt(t, `<forward to="b, c" mode="store"/>`)
-	a, b, c := n.rigs[0], n.rigs[1], n.rigs[2]
-	n.plug(a, a.config.Links[1].LinkKey)
+	a, b, c := n.brokers[0], n.brokers[1], n.brokers[2]
+	n.connect(a, a.config.Links[1].LinkKey)
 	a.connect().put("q", "3", "group=g")
 	n.put(a, "q", "free")
 	c.holds("q", "free")
 	is(t, "a local GET", a.connect().ask("GET", "destination=q").Status, protocol.StatusEmpty)
-	n.plugAll()
+	n.connectAll()
 	a.holds("q")
 	b.holds("q", "1")
 	c.holds("q", "free", "2", "3")
 }
 
 func TestKickReturnsTheTransfersToABrokerThatIsGone(t *testing.T) {
-	a := inDoubt(t, storing).rigs[0]
+	a := inDoubt(t, storing).brokers[0]
 	doubt := a.links()[1]
 	is(t, "the second row", fmt.Sprint(doubt.State, " ", doubt.InFlight), "in-doubt 2")
 	a.connect().ok("KICK", "connection="+doubt.Connection)
@@ -73,13 +73,13 @@ func TestKickReturnsTheTransfersToABrokerThatIsGone(t *testing.T) {
 	is(t, "body", a.connect().ok("GET", "destination=q").Body, "1")
 }
 
-func TestAnOldConnectionStoresNothingOnceANewOneHasItsMark(t *testing.T) {
+func TestAnOldConnectionStoresNothingOnceANewOneHasResynced(t *testing.T) {
 	n, a, b := linked(t, storing, "")
-	old := n.cables[0]
+	old := n.links[0]
 	a.connect().put("q", "1")
 	old.hold = true
-	old.home.pull()
-	n.plugAll()
+	old.home.disconnect()
+	n.connectAll()
 	old.target.pass(allFrames)
 	n.settle()
 	b.holds("q", "1")
@@ -128,14 +128,14 @@ func TestADeadLetterThatCannotCrossWaitsBetweenTries(t *testing.T) {
 func TestAStoredMessageGoesRoundARingOnceAtMost(t *testing.T) {
 	forward := func(to string) string { return `<memory>1</memory><forward to="` + to + `" mode="store"/>` }
 	n := newNetwork(t, forward("b"), forward("c"), forward("a"))
-	n.plugAll()
-	n.put(n.rigs[0], "q", "1")
-	n.rigs[2].crash()
+	n.connectAll()
+	n.put(n.brokers[0], "q", "1")
+	n.brokers[2].crash()
 	n.settle()
-	n.plugAll()
-	n.rigs[2].holds("q", "1")
-	n.rigs[0].holds("q")
-	link := n.rigs[2].links()[0]
+	n.connectAll()
+	n.brokers[2].holds("q", "1")
+	n.brokers[0].holds("q")
+	link := n.brokers[2].links()[0]
 	is(t, "the lag of the link that leaves it there", fmt.Sprint(link.Waiting, link.Oldest), "0 0")
 }
 
@@ -147,7 +147,7 @@ func TestATransferTakesTheTargetsRoutes(t *testing.T) {
 	a.holds("q")
 }
 
-func (r *rig) configure(settings string) {
+func (r *harness) configure(settings string) {
 	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
 	if r.step(func() { err = r.broker.Configure(cfg, auth.NewUsers(nil)) }); err != nil {
 		r.t.Fatal(err)
@@ -156,25 +156,25 @@ func (r *rig) configure(settings string) {
 	r.settle()
 }
 
-func TestAnOutletKeepsPublicationsUntilATargetHasThem(t *testing.T) {
-	const outlet = "subscription://@store/b:9667"
+func TestAnOutboundSubscriptionKeepsPublicationsUntilATargetHasThem(t *testing.T) {
+	const outbound = "subscription://@store/b:9667"
 	n := newNetwork(t, `<forward to="b" mode="store" destinations="topic://t"/>`, "", "")
-	a, b, c := n.rigs[0], n.rigs[1], n.rigs[2]
+	a, b, c := n.brokers[0], n.brokers[1], n.brokers[2]
 	there, elsewhere := n.subscriber(b, "topic://t"), n.subscriber(c, "topic://t")
 	n.put(a, "topic://t", "1")
-	a.connect().refused(protocol.InUse, "DEL", "destination="+outlet, "remove")
+	a.connect().refused(protocol.InUse, "DEL", "destination="+outbound, "remove")
 	a.connect().refused(protocol.Forbidden, "SUBSCRIBE", "destination=topic://t", "durable", "client-id=@store", "name=b:9667")
 	a.crash()
-	n.plugAll()
+	n.connectAll()
 	there.gets("1")
 
 	n.cut()
 	n.put(a, "topic://t", "2")
 	a.configure(`<forward to="c" mode="store" destinations="topic://t"/>`)
 	n.put(a, "topic://t", "3")
-	a.holds(outlet, "2")
-	a.connect().ok("MOVE", "destination="+outlet, "to=subscription://@store/c:9667")
-	n.plugAll()
+	a.holds(outbound, "2")
+	a.connect().ok("MOVE", "destination="+outbound, "to=subscription://@store/c:9667")
+	n.connectAll()
 	elsewhere.gets("3", "2")
 }
 

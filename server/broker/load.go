@@ -5,60 +5,40 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 )
 
-const brokerNameLength = 10
-
 // Load makes a broker of what a log has kept. It leaves a step open, which the
-// caller ends; the broker must not serve until the log has committed that step.
+// caller ends. The broker must not serve until the log has committed that step.
 func Load(state State, o Options, now Time) (*Broker, error) {
-	b := &Broker{
-		config: o.Config, users: o.Users, logger: o.Logger, random: rand.NewChaCha8(o.Seed), nodes: o.Cluster, now: now,
-		format:        store.FirstFormat,
-		journal:       journal{log: o.Log, scratch: o.Scratch},
-		queues:        map[protocol.Destination]*queue{},
-		topics:        topics{byName: map[protocol.Destination]*topic{}, wiring: 1},
-		subscriptions: map[identity]*queue{},
-		marks:         marks{byKey: map[string]*mark{}},
-		producers:     producers{byID: map[string]*producer{}},
-		links:         links{pledges: map[string]*pledges{}, channels: map[string]*channel{}, nameOwners: map[string]*channel{}},
-		conns:         map[string]*Conn{},
-		clientIDs:     map[string]*Conn{},
-	}
-	b.reaper.fire = b.reap
-	b.deferred.retry.fire = b.writeDeferred
-	b.gathering.fire = b.flushAwaiting
-	b.topics.sweep.fire = b.forgetIdleTopics
-	b.groups.sweep.fire = b.forgetIdleGroups
-	b.deliveries.record.fire = b.recordCounts
-	b.marks.sweep.fire = b.sweepMarks
-
-	l := &loader{Broker: b, numbered: map[uint32]*queue{}, due: map[uint64]int64{}, standIns: map[uint64]bool{}}
-	if err := state.Values(l.value); err != nil {
+	b := newBroker(o, now)
+	l := &loader{Broker: b, byNumber: map[uint32]*queue{}, due: map[uint64]int64{}, placeholders: map[uint64]bool{}}
+	if err := state.Values(l.restoreValue); err != nil {
 		return nil, err
 	}
-	if b.ids.prefix == "" {
-		b.ids.prefix = b.randomName(brokerNameLength)
-		b.journal.batch.Set(keyBroker, b.ids.prefix)
+	b.ids.Start(l.name, l.ceiling, now.Wall)
+	if l.name == "" {
+		b.journal.Batch.Set(record.KeyBroker, b.Name())
 	}
-	b.ids.next = max(b.ids.ceiling, uint64(max(now.Wall, 1))*idsPerMillisecond)
-	l.orderValues()
-	if err := state.Entries(l.entry); err != nil {
+	b.duplicates.FinishRestore()
+	b.producers.FinishRestore()
+	if err := state.Entries(l.restoreEntry); err != nil {
 		return nil, err
 	}
-	for _, number := range slices.Sorted(maps.Keys(l.numbered)) {
-		l.arrange(l.numbered[number])
+	for _, number := range slices.Sorted(maps.Keys(l.byNumber)) {
+		l.finishQueue(l.byNumber[number])
 	}
-	b.restorePledges(l.pledged)
+	l.restoreTransfers()
 	b.Begin(now)
 	return b, b.Configure(o.Config, o.Users)
 }
@@ -66,31 +46,37 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 // A loader holds what is needed only until the broker is whole.
 type loader struct {
 	*Broker
-	numbered  map[uint32]*queue
-	producers []*producer
-	pledged   []storedPledge
-	due       map[uint64]int64
-	standIns  map[uint64]bool // those that a dead letter names
+	name         string
+	ceiling      uint64
+	byNumber     map[uint32]*queue
+	due          map[uint64]int64 // by entry id, where that is yet to come
+	placeholders map[uint64]bool  // the entry ids that a dead letter names
+	transfers    []storedTransfer
 }
 
-func (l *loader) value(key, value string) (err error) {
+// A storedTransfer is an entry that was in doubt with another broker.
+type storedTransfer struct {
+	queuedEntry
+	label  string
+	ticket uint64
+}
+
+func (l *loader) restoreValue(key, value string) (err error) {
 	key, value = strings.Clone(key), strings.Clone(value)
-	var n uint64
 	switch key {
 	case store.FormatKey:
-		l.format, err = store.ParseFormat(value)
-	case keyBroker:
-		l.ids.prefix = value
-	case keyLinkSecret:
-		l.links.secret = value
-	case keyIDCeiling:
-		l.ids.ceiling, err = strconv.ParseUint(value, 10, 64)
-	case keyQueueNumber:
-		n, err = strconv.ParseUint(value, 10, 32)
-		l.queueNumber = max(l.queueNumber, uint32(n))
+		err = l.journal.RestoreFormat(value)
+	case record.KeyBroker:
+		l.name = value
+	case record.KeyLinkSecret:
+		l.links.RestoreSecret(value)
+	case record.KeyIDCeiling:
+		l.ceiling, err = strconv.ParseUint(value, 10, 64)
+	case record.KeyQueueNumber:
+		_, err = l.restoreQueueNumber(value)
 	default:
 		kind, name, _ := strings.Cut(key, "/")
-		err = l.namedValue(kind+"/", key, name, value)
+		err = l.restoreNamedValue(kind+"/", name, value)
 	}
 	if err != nil {
 		return fmt.Errorf("the stored value %q: %w", key, err)
@@ -98,144 +84,135 @@ func (l *loader) value(key, value string) (err error) {
 	return nil
 }
 
-func (l *loader) namedValue(kind, key, name, value string) (err error) {
+func (l *loader) restoreQueueNumber(decimal string) (uint32, error) {
+	number, err := strconv.ParseUint(decimal, 10, 32)
+	l.queues.lastNumber = max(l.queues.lastNumber, uint32(number))
+	return uint32(number), err
+}
+
+func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 	var q *queue
 	switch kind {
-	case keyMark:
-		m := &mark{key: name}
-		f := record.NewReader(value)
-		m.message, m.timestamp = f.Number(), int64(f.Number())
-		f.SkipRest()
-		l.marks.byKey[name] = m
-		l.marks.order.push(m)
-		return f.Err()
-	case keyProducer:
-		p := &producer{key: key}
-		p.sequence, p.usedAt, p.owner, err = decodePair(value)
-		l.producers = append(l.producers, p)
-		return err
-	case keyChannel:
-		ch, err := decodeChannel(key, value)
-		l.links.channels[name] = ch
-		if ch.broker != "" {
-			l.links.nameOwners[ch.broker] = ch
-		}
-		return err
-	case keyQueue:
+	case record.KeyDuplicateID:
+		return l.duplicates.Restore(name, value)
+	case record.KeyProducer:
+		return l.producers.Restore(name, value)
+	case record.KeyChannel:
+		return l.links.RestoreChannel(name, value)
+	case record.KeyQueue:
 		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: value})
-	case keySubscription:
+	case record.KeySubscription:
 		s, err := decodeSubscription(value)
 		if err != nil {
 			return err
 		}
-		q = l.wire(s)
+		q = l.addSubscription(s)
+		if federation.IsRelayClientID(s.clientID) {
+			s.relay = l.links.RestoreRelay(federation.RelayID{ClientID: s.clientID, Name: s.name}, (*linkQueue)(q))
+		}
 	default:
 		return errors.New("its kind is unknown to this version of womp: use a newer womp")
 	}
-	number, err := strconv.ParseUint(name, 10, 32)
-	q.number = uint32(number)
-	l.numbered[q.number] = q
-	l.queueNumber = max(l.queueNumber, q.number)
+	q.number, err = l.restoreQueueNumber(name)
+	l.byNumber[q.number] = q
 	return err
 }
 
-func (l *loader) orderValues() {
-	b := l.Broker
-	slices.SortFunc(b.marks.order.items(), func(x, y *mark) int { return cmp.Compare(x.timestamp, y.timestamp) })
-	b.wall.set(&b.marks.sweep, b.now.Wall)
-	slices.SortFunc(l.producers, func(x, y *producer) int { return cmp.Compare(x.usedAt, y.usedAt) })
-	for _, p := range l.producers {
-		b.producers.byID[p.id()] = p
-		b.producers.order.push(&p.place, p)
+func decodeSubscription(value string) (*subscription, error) {
+	stored, err := record.DecodeSubscription(value)
+	if err != nil {
+		return nil, err
 	}
+	s := &subscription{
+		subscriptionID: subscriptionID{stored.ClientID, stored.Name}, durable: true,
+		selectorText: stored.Selector, noLocal: stored.NoLocal, shared: stored.Shared, owner: stored.Owner,
+	}
+	for _, topic := range stored.Topics {
+		s.topics = append(s.topics, dest.ParseStored(topic))
+	}
+	s.selector, err = route.CompileAccepted(s.selectorText)
+	return s, err
 }
 
-func (l *loader) entry(kept store.Entry) error {
-	l.ids.next = max(l.ids.next, kept.ID+1)
-	q := l.numbered[kept.Queue]
+func (l *loader) restoreEntry(stored store.Entry) error {
+	l.ids.Skip(stored.ID)
+	q := l.byNumber[stored.Queue]
 	if q == nil {
-		// Its queue was removed, and the server stopped before it had cleared it away.
-		l.journal.batch.Remove(kept.ID)
+		// The entry's queue was removed, and the server stopped before it had cleared the entry away.
+		l.journal.Batch.Remove(stored.ID)
 		return nil
 	}
-	r := restored{entry: entry{id: kept.ID, size: uint32(kept.Size), flags: persistent | stored}}
-	if err := cmp.Or(r.readMeta(kept.Meta), r.readState(kept.State)); err != nil {
+	meta, metaErr := record.DecodeMeta(stored.Meta)
+	state, stateErr := record.DecodeState(stored.State, &meta)
+	if err := cmp.Or(metaErr, stateErr); err != nil {
 		return fmt.Errorf("a stored message in %s: %w", q.name, err)
 	}
+	template := backlog.Entry{
+		ID: stored.ID, Message: meta.Message, Timestamp: meta.Timestamp, Expires: state.Expires, Size: uint32(stored.Size),
+		Deliveries: state.Deliveries, Failures: state.Failures, Priority: meta.Priority, Flags: backlog.Persistent | backlog.Stored,
+	}
 	switch {
-	case r.topic != "":
-		r.entry.topic = l.topic(parseStored(r.topic)).handle
+	case state.Topic != "":
+		template.Topic = l.topic(dest.ParseStored(state.Topic)).handle
 	case q.subscription != nil:
-		r.entry.topic = l.topic(q.subscription.topics[0]).handle
+		template.Topic = l.topic(q.subscription.topics[0]).handle
 	}
-	if r.pledge != "" {
-		l.pledged = append(l.pledged, storedPledge{q, r.ref(), r.pledge, r.ticket})
+	if state.Transfer != "" {
+		l.transfers = append(l.transfers, storedTransfer{queuedEntry{q, template.Ref()}, state.Transfer, state.Ticket})
 	}
-	if r.dueAt > l.now.Wall {
-		l.due[r.id] = r.dueAt
+	if state.Due > l.wall.Now() {
+		l.due[stored.ID] = state.Due
 	}
-	if r.death != nil && r.death.standIn != 0 {
-		l.standIns[r.death.standIn] = true
+	var death *backlog.Death
+	if state.Origin != "" {
+		death = &backlog.Death{Origin: state.Origin, Reason: state.Reason, Placeholder: state.Placeholder}
+		if state.Placeholder != 0 {
+			l.placeholders[state.Placeholder] = true
+		}
 	}
-	_, e := l.extend(&q.lanes[r.priority], &r.entry)
-	l.furnish(q, e, r.extra, r.group)
-	if r.held && e.group != 0 {
-		l.setState(q, e, held)
-	} else {
-		l.setState(q, e, behind)
-	}
-	if e.group != 0 {
-		l.groupOf(e).waiting.push(e.ref())
+	e := q.messages.Restore(&template, meta.Key, death)
+	q.retain(e, meta.Group)
+	if g := q.groupOf(e); g != nil {
+		g.waiting.Push(e.Ref())
+		if state.Held {
+			q.messages.SetState(e, backlog.Held)
+		}
 	}
 	return nil
 }
 
-// arrange puts a queue's entries, which came in the order of the files, in order of arrival, and has them wait.
-func (l *loader) arrange(q *queue) {
+// finishQueue puts a queue's entries, which came in the order of the files, in order of arrival, and has them wait.
+func (l *loader) finishQueue(q *queue) {
 	if q.subscription == nil {
-		l.enlist(q)
+		l.addQueue(q)
 	}
 	for _, g := range q.groups {
-		slices.SortFunc(g.waiting.items(), byArrival)
+		slices.SortFunc(g.waiting.Items(), backlog.ByArrival)
 	}
-	for priority := range q.lanes {
-		if chunks := loadedChunks(q.lanes[priority].chunks); !sort.IsSorted(chunks) {
-			sort.Sort(chunks)
+	q.messages.FinishRestore(func(e *backlog.Entry) {
+		// A placeholder lacks its dead letter only after a salvage, and then it is the message's last copy.
+		if e.State() != backlog.Held || !l.placeholders[e.ID] {
+			q.enqueue(e, l.due[e.ID])
 		}
-	}
-	for priority := priorities - 1; priority >= 0; priority-- {
-		for _, c := range q.lanes[priority].chunks {
-			c.live = 0
-			for i := range c.entries {
-				l.arrangeEntry(q, c, &c.entries[i])
-			}
+	})
+}
+
+// restoreTransfers puts the entries that were in doubt back in flight, with a consumer that has ended.
+func (l *loader) restoreTransfers() {
+	slices.SortFunc(l.transfers, func(x, y storedTransfer) int { return cmp.Compare(x.ticket, y.ticket) })
+	ended := &consumer{conn: &Conn{broker: l.Broker, closed: true}, ended: true, needsAcks: true}
+	for _, t := range l.transfers {
+		q, e, d := t.queue, t.queue.messages.Find(t.entry), l.deliveries.allocate()
+		d.serial, d.consumer, d.queue, d.entry, d.size, d.emitted, d.written = t.ticket, ended, q, t.entry, e.Size, true, true
+		q.messages.SetState(e, backlog.InFlight)
+		e.Flags |= backlog.InDoubt
+		d.group = q.groupOf(e)
+		if g := d.group; g != nil {
+			g.removeWaiting(t.entry)
+			g.holder = ended.conn
+			g.unacknowledged++
+			g.update()
 		}
+		l.links.RestoreTransfer(t.label, linkDelivery(d.ref()))
 	}
 }
-
-func (l *loader) arrangeEntry(q *queue, c *chunk, e *entry) {
-	c.note(e)
-	l.watchExpiry(q, c, e.expires)
-	if q.extra(e).key != "" {
-		q.indexKey(e)
-	}
-	// A stand-in lacks its dead letter only after a salvage, and then it is the message's last copy.
-	if e.state != held || !l.standIns[e.id] {
-		l.enter(q, e, l.due[e.id])
-	}
-}
-
-// loadedChunks sorts a lane by id. All but its last chunk are full.
-type loadedChunks []*chunk
-
-func (cs loadedChunks) at(i int) *entry { return &cs[i/entriesPerChunk].entries[i%entriesPerChunk] }
-
-func (cs loadedChunks) Len() int {
-	if len(cs) == 0 {
-		return 0
-	}
-	return (len(cs)-1)*entriesPerChunk + len(cs[len(cs)-1].entries)
-}
-
-func (cs loadedChunks) Less(i, j int) bool { return cs.at(i).id < cs.at(j).id }
-func (cs loadedChunks) Swap(i, j int)      { *cs.at(i), *cs.at(j) = *cs.at(j), *cs.at(i) }

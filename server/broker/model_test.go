@@ -95,7 +95,7 @@ func (m *model) move(i *item, to string) {
 	m.add(moved, to)
 }
 
-func (m *model) bury(i *item) {
+func (m *model) deadLetter(i *item) {
 	name := strings.TrimPrefix(i.place, "queue://")
 	if i.place == simSubscription {
 		name = strings.TrimPrefix(simTopic, "topic://")
@@ -103,8 +103,8 @@ func (m *model) bury(i *item) {
 	m.move(i, "queue://DLQ."+name)
 }
 
-// giveBack returns a delivery. A failure waits from the second on, unless it is a rollback's.
-func (m *model) giveBack(i *item, failed, rollback bool) {
+// requeue returns a delivery. A failure waits from the second on, unless it is a rollback's.
+func (m *model) requeue(i *item, failed, rollback bool) {
 	if !m.has(i) {
 		return
 	}
@@ -113,7 +113,7 @@ func (m *model) giveBack(i *item, failed, rollback bool) {
 		return
 	}
 	if i.failures++; i.failures == modelMaxFailures {
-		m.bury(i)
+		m.deadLetter(i)
 	} else if i.failures == 2 && !rollback {
 		i.due, i.delayed = m.now+modelRetryDelayMs, true
 	}
@@ -129,8 +129,8 @@ func (m *model) age() {
 	})
 }
 
-// elders returns the older messages of an item's group.
-func (m *model) elders(i *item) []*item {
+// olderInGroup returns the older messages of an item's group.
+func (m *model) olderInGroup(i *item) []*item {
 	return slices.DeleteFunc(m.in(i.place), func(other *item) bool {
 		return i.group == "" || other.group != i.group || other.id >= i.id
 	})

@@ -5,138 +5,129 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
 )
 
-// move leaves a message that is in flight, or has nowhere to go, where it is.
-// It fails only if it moved none, so a failure changes nothing.
-func (b *Broker) move(c *Conn, r *protocol.Request) *protocol.Error {
-	sources, err := parseNames(nil, r.Destination, b.config)
+// move runs MOVE. It leaves a message that is in flight, or has nowhere to go, where it is.
+// Such a message fails the request only if no message was moved.
+func (b *Broker) move(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
+	sources, err := dest.ParseNames(nil, r.Destination, &b.config.Limits.Limits)
 	if err != nil {
 		return err
 	}
 	for _, d := range sources {
-		if err := b.mayUse(c, auth.Receive, d); err != nil {
+		if err := b.checkRight(c, auth.Receive, d); err != nil {
 			return err
 		}
 	}
 	var to protocol.Destination
 	if r.To != "" {
-		if to, err = b.moveTarget(c, strings.Clone(r.To)); err != nil {
+		to, err = b.parseMoveTarget(c, strings.Clone(r.To))
+		if err != nil {
 			return err
 		}
 	}
-	w, err := b.newWalk(c, r, sources)
+	op, err := b.newBulkOperation(req, r, sources)
 	if err != nil {
 		return err
 	}
 	var obstacle *protocol.Error
-	w.visit = func(q *queue, e *entry) bool {
-		if !e.state.waiting() {
+	op.visit = func(q *queue, e *backlog.Entry) bool {
+		if !e.State().Waiting() {
 			return true
 		}
-		if e.expired(b.now.Wall) {
+		if e.Expired(b.wall.Now()) {
 			b.expire(q, e)
 			return true
 		}
-		err := b.moveOne(c, q, e, to)
+		err := b.moveEntry(c, q, e, to)
 		if err == nil {
-			w.count++
+			op.count++
 			return true
 		}
 		obstacle = err
-		return err.Code != protocol.QueueFull && err.Code != protocol.StoreFull // going on past it could break the order
+		return err.Code != protocol.QueueFull && err.Code != protocol.StoreFull // going on past these could break the order
 	}
-	w.done = func() *protocol.Error {
-		if w.count == 0 && obstacle != nil {
+	op.finish = func() *protocol.Error {
+		if op.count == 0 && obstacle != nil {
 			return obstacle
 		}
-		b.reply(c, &protocol.Reply{Count: protocol.Some(w.count)}, 0)
+		req.reply(&protocol.Reply{Count: protocol.Some(op.count)}, 0)
 		return nil
 	}
-	return b.step(w)
+	return op.proceed()
 }
 
-func (b *Broker) moveTarget(c *Conn, s string) (protocol.Destination, *protocol.Error) {
-	ds, err := parseNames(nil, s, b.config)
+func (b *Broker) parseMoveTarget(c *Conn, s string) (protocol.Destination, *protocol.Error) {
+	ds, err := dest.ParseNames(nil, s, &b.config.Limits.Limits)
 	if err != nil {
 		return protocol.Destination{}, err
 	}
 	if len(ds) > 1 {
 		return ds[0], protocol.Errorf(protocol.BadDestination, "MOVE takes one queue as to, not a composite")
 	}
-	if err := b.mayUse(c, auth.Send, ds[0]); err == nil && b.router.aliases[ds[0]] != nil {
+	if err := b.checkRight(c, auth.Send, ds[0]); err == nil && b.router.IsAlias(ds[0]) {
 		return ds[0], protocol.Errorf(protocol.BadDestination, "%s is an alias, which keeps no messages; give MOVE a queue as to", ds[0])
 	}
-	return ds[0], b.mayMoveTo(c, ds[0])
+	return ds[0], b.checkMoveTo(c, ds[0])
 }
 
-func (b *Broker) mayMoveTo(c *Conn, d protocol.Destination) *protocol.Error {
+func (b *Broker) checkMoveTo(c *Conn, d protocol.Destination) *protocol.Error {
 	if d.Kind != protocol.Queue && d.Kind != protocol.Subscription {
 		return protocol.Errorf(protocol.BadDestination, "messages cannot be moved to %s; give MOVE a queue or a durable subscription as to", d)
 	}
-	if err := b.mayUse(c, auth.Send, d); err != nil || b.lookUp(d) != nil {
+	if err := b.checkRight(c, auth.Send, d); err != nil || b.findQueue(d) != nil {
 		return err
 	}
 	if d.Kind == protocol.Subscription {
 		return protocol.Errorf(protocol.NotFound, "%s does not exist; give MOVE a queue as to", d)
 	}
-	return b.mayCreate(c, d, 0)
+	return b.checkCreate(c, d, 0)
 }
 
-// moveOne moves an entry to a destination, or with none, back to where it died.
-func (b *Broker) moveOne(c *Conn, from *queue, e *entry, to protocol.Destination) *protocol.Error {
-	x := from.extra(e)
+// moveEntry moves an entry to a destination. With no destination, it moves a dead letter back to its origin.
+func (b *Broker) moveEntry(c *Conn, from *queue, e *backlog.Entry, to protocol.Destination) *protocol.Error {
+	death := from.messages.Death(e)
 	if to.Kind == 0 {
-		if x.death == nil {
+		if death == nil {
 			return protocol.Errorf(protocol.BadHeader, "the messages in %s are not dead letters, so MOVE needs the header to", from.name)
 		}
-		to = x.death.place()
+		to = dest.ParseStored(death.Origin)
 	}
-	if err := b.mayMoveTo(c, to); err != nil {
+	if err := b.checkMoveTo(c, to); err != nil {
 		return err
 	}
-	if err := b.journal.checkPrice(fromHeadroom, b.movePrice(from, e, to)); err != nil {
+	if err := b.journal.CheckPrice(journal.Headroom, b.movePrice(from, e, to)); err != nil {
 		return err
 	}
-	q := b.lookUp(to)
+	q := b.findQueue(to)
 	if q == nil {
-		q = b.ensureQueue(c, to)
+		q, _ = b.ensureQueue(to) // the operation's reply waits for all records
 	}
 	if q == from {
 		return protocol.Errorf(protocol.BadDestination, "the messages are in %s already", q.name)
 	}
-	if q.policy.MaxMessages > 0 && q.length >= q.policy.MaxMessages {
+	if q.policy.MaxMessages > 0 && q.messages.Len() >= q.policy.MaxMessages {
 		return queueFull(q)
 	}
 	b.writeDeferredLetter(from, e)
-	if origin, standIn := b.standIn(x.death, e.priority); origin == q {
-		b.release(q, standIn)
-		b.writeState(q, standIn)
+	if origin, placeholder := b.placeholderOf(death, e.Priority); origin == q {
+		q.makeAvailable(placeholder) // the message takes its old place in its group
+		b.writeState(q, placeholder)
 	} else {
-		var d *death
-		if x.death != nil && q.isDeadLetterQueue() {
-			d = &death{origin: x.death.origin, reason: x.death.reason}
+		var kept *backlog.Death
+		if death != nil && q.isDeadLetterQueue() {
+			kept = &backlog.Death{Origin: death.Origin, Reason: death.Reason}
 		}
-		due := x.dueTime()
-		if e.failures > 0 {
-			due = 0 // a retry delay belongs to the queue that it leaves
+		due := from.messages.Due(e)
+		if e.Failures > 0 {
+			due = 0 // a retry delay belongs to the queue that the message leaves
 		}
-		b.recordCopy(q, b.copyTo(q, from, e, d, due), e.id)
+		b.writeCopy(q, b.copyEntry(q, from, e, kept, due), e.ID)
 	}
-	b.remove(from, e)
+	from.remove(e)
 	return nil
-}
-
-// movePrice is the price of moveOne.
-func (b *Broker) movePrice(from *queue, e *entry, to protocol.Destination) int64 {
-	textBytes := from.extra(e).death.textBytes()
-	if to.Kind == protocol.Subscription {
-		q := b.lookUp(to)
-		textBytes += len(b.topicOfReturn(q, from, e).name)
-	}
-	price := b.deferredLetterPrice(from, e) + b.copyPrice(to, from, e, textBytes)
-	if origin, standIn := b.standIn(from.extra(e).death, e.priority); standIn != nil {
-		price += statePrice(b.stateTextBytes(origin, standIn))
-	}
-	return price
 }

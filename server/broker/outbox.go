@@ -4,7 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/federation"
 )
 
 const (
@@ -13,35 +16,34 @@ const (
 	maxWriteBytes  = 256 << 10
 	// outputBytes is about what an output costs beyond its content.
 	outputBytes = 256
-	// See gathers.
-	maxGathered   = 16
-	gatherTime    = 2 * time.Millisecond
-	maxGatherTime = 10 * time.Millisecond
-	// lingerTime is how long a closing connection may leave its last outputs unread.
-	lingerTime = time.Minute
+
+	// See shouldBatchWrites.
+	maxBatchedOutputs = 16
+	batchInterval     = 2 * time.Millisecond
+	maxBatchDelay     = 10 * time.Millisecond
 )
 
 // An Output is a reply or a delivery, in a form that is cheap to make under the
-// lock. A Renderer turns it into the real thing.
+// lock. A Renderer turns it into a protocol.Reply.
 type Output struct {
-	need  uint64 // the log sequence that must be committed first
-	bytes int
+	requiredSequence uint64                  // that the log must commit first
+	pendingAcks      *federation.PendingAcks // that other brokers must sync first
+	bytes            int
 
 	command      protocol.Command
 	status       protocol.Status
 	classic      bool
-	acknowledges bool
+	needsAck     bool
 	priority     uint8
 	handle       uint32
 	tag          uint64
 	requestID    string
 	subscription string
 	reply        *protocol.Reply // whatever the other fields cannot say
-	errands      *[]*errand      // that must be over first
 
-	likeness // with no content, the id and timestamp that a PUT is told
-	delivery deliveryRef
-	sentFrom *queue // the entry is settled once this is written
+	messageView // for the reply to a PUT, only the message's number and timestamp
+	delivery    deliveryRef
+	sentFrom    *queue // the entry is removed from this queue once the output is written
 }
 
 // A Write is a connection's next outputs. No more follow until Written is called.
@@ -50,136 +52,173 @@ type Write struct {
 	Outputs []Output
 }
 
-func (c *Conn) congested() bool { return c.outboxBytes >= c.share(maxOutboxBytes) }
+// An outbox holds a connection's outputs, in order, until the log has committed what
+// each depends on. This one gate is why nothing is confirmed or delivered before its sync.
+type outbox struct {
+	outputs container.FIFO[Output]
+	bytes   int
+	writing []Output // that the driver has
+	wroteAt int64
 
-func (b *Broker) send(c *Conn, o *Output) {
+	writable     bool                     // the connection is on the work list
+	awaitingSync bool                     // the connection is in connTable.awaitingSync
+	blocked      container.List[consumer] // wait for room here
+}
+
+func (c *Conn) congested() bool { return c.outbox.bytes >= c.byteLimit(maxOutboxBytes) }
+
+func (c *Conn) send(o *Output) {
 	if c.closed {
 		return
 	}
+	box := &c.outbox
 	o.bytes += outputBytes + len(o.content) + len(o.requestID)
-	c.outboxBytes += o.bytes
-	if c.outbox.buffer == nil {
-		c.outbox.buffer = b.spareOutputs.take()
+	box.bytes += o.bytes
+	if cap(box.outputs.Items()) == 0 {
+		box.outputs = container.NewFIFO(c.broker.buffers.outputs.take())
 	}
-	c.outbox.push(*o)
-	if !c.awaiting || o.command != protocol.Deliver {
-		b.flush(c)
+	box.outputs.Push(*o)
+	if !box.awaitingSync || o.command != protocol.Deliver {
+		c.markWritable()
 	}
 }
 
-// flushAwaiting follows a commit.
-func (b *Broker) flushAwaiting() {
-	b.awaiting = slices.DeleteFunc(b.awaiting, func(c *Conn) bool {
-		if c.awaiting = b.gathers(c); !c.awaiting {
-			b.flush(c)
-		} else if !b.gathering.isSet() {
-			b.after(maxGatherTime, &b.gathering)
+// markWritable notes that a connection may have something to write, or be ready to close.
+func (c *Conn) markWritable() {
+	if !c.outbox.writable {
+		c.outbox.writable = true
+		c.broker.work.writable.Push(c)
+	}
+}
+
+// flushAwaitingSync follows a commit.
+func (b *Broker) flushAwaitingSync() {
+	conns := &b.conns
+	conns.awaitingSync = slices.DeleteFunc(conns.awaitingSync, func(c *Conn) bool {
+		c.outbox.awaitingSync = b.shouldBatchWrites(&c.outbox)
+		if !c.outbox.awaitingSync {
+			c.markWritable()
+		} else if !conns.batchTimer.IsSet() {
+			b.steady.After(maxBatchDelay, &conns.batchTimer)
 		}
-		return !c.awaiting
+		return !c.outbox.awaitingSync
 	})
 }
 
-// gathers reports whether a few pushes should wait for those of the next sync.
-// Where syncs follow each other quickly, a write for each costs more than the
-// sync does, and so a consumer then gets one write in each gatherTime.
-func (b *Broker) gathers(c *Conn) bool {
-	return b.now.Steady-c.wroteAt < gatherTime.Milliseconds() && b.journal.syncing() && c.outbox.len() < maxGathered &&
-		!slices.ContainsFunc(c.outbox.items(), func(o Output) bool { return o.command != protocol.Deliver })
+// shouldBatchWrites reports whether a few deliveries should wait for those of the next sync.
+// Where syncs follow each other quickly, a write for each costs more than the sync does. A
+// consumer then gets one write in each batchInterval.
+func (b *Broker) shouldBatchWrites(box *outbox) bool {
+	return b.steady.Now()-box.wroteAt < batchInterval.Milliseconds() && b.journal.Syncing() && box.outputs.Len() < maxBatchedOutputs &&
+		!slices.ContainsFunc(box.outputs.Items(), func(o Output) bool { return o.command != protocol.Deliver })
 }
 
-// flush notes that a connection may have something to write, or be ready to close.
-func (b *Broker) flush(c *Conn) {
-	if !c.flushing {
-		c.flushing = true
-		b.writable.push(c)
-	}
-}
-
-// take hands the driver the part of an outbox that the log has committed.
-func (b *Broker) take(c *Conn) {
-	c.flushing = false
-	if c.closed || c.writing != nil {
+// startWrite hands the driver the outputs that may be written now, or closes a connection that is finished.
+func (b *Broker) startWrite(c *Conn) {
+	box := &c.outbox
+	box.writable = false
+	if c.closed || box.writing != nil {
 		return
 	}
-	outputs, congested := c.outbox.items(), c.congested()
-	bytes, n, kept := 0, 0, 0
-	for ; n < len(outputs) && bytes < maxWriteBytes; n++ {
-		o := &outputs[n]
-		if o.need > b.journal.committed && b.failure != nil {
-			b.disavow(o)
+	wasCongested := c.congested()
+	box.writing = b.takeOutputs(c)
+	if wasCongested && !c.congested() {
+		for blocked := box.blocked.Front(); blocked != nil; blocked = box.blocked.Front() {
+			blocked.inBlocked.Remove()
+			blocked.markCredited()
 		}
-		if o.need > b.journal.committed {
-			if !c.awaiting {
-				c.awaiting = true
-				b.awaiting = append(b.awaiting, c)
-			}
-			break
-		}
-		if o.errands != nil && !o.concludeErrands() {
-			break
-		}
-		c.outboxBytes -= o.bytes
-		if b.handOver(c, o) {
-			if bytes += o.bytes; kept < n {
-				outputs[kept] = *o
-			}
-			kept++
-		}
-	}
-	if kept > 0 && kept == len(c.outbox.buffer) {
-		c.writing, c.outbox.buffer = outputs, nil // all of it, as is usual
-	} else {
-		if kept > 0 {
-			c.writing = append(b.spareOutputs.take(), outputs[:kept]...)
-		}
-		if c.outbox.drop(n); c.outbox.len() == 0 {
-			b.spareOutputs.put(c.outbox.buffer)
-			c.outbox.buffer = nil
-		}
-	}
-	if congested && !c.congested() {
-		for starved := c.starved.front(); starved != nil; starved = c.starved.front() {
-			starved.starving.unlink()
-			b.wake(starved)
-		}
-		b.runnable.push(c)
+		b.work.runnable.Push(c)
 	}
 	switch {
-	case c.writing != nil:
-		b.effects.Writes, c.wroteAt = append(b.effects.Writes, Write{c, c.writing}), b.now.Steady
+	case box.writing != nil:
+		b.effects.Writes = append(b.effects.Writes, Write{c, box.writing})
+		box.wroteAt = b.steady.Now()
 		if c.finishing {
-			b.after(c.patience(), &c.linger)
+			b.steady.After(c.closeTimeout(), &c.linger)
 		}
-	case c.finishing && c.outbox.len() == 0 && c.idle():
+	case c.finishing && box.outputs.Len() == 0 && c.idle():
 		b.Close(c)
 	}
 }
 
-// disavow changes an output that rests on records which may never be committed.
-func (b *Broker) disavow(o *Output) {
-	o.need, o.delivery = 0, deliveryRef{}
+// takeOutputs removes the first outputs that wait for nothing, and returns those that are still worth writing.
+func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
+	box, pool := &c.outbox, &b.buffers.outputs
+	outputs := box.outputs.Items()
+	bytes, n, kept := 0, 0, 0
+	for ; n < len(outputs) && bytes < maxWriteBytes && b.mayWrite(c, &outputs[n]); n++ {
+		o := &outputs[n]
+		box.bytes -= o.bytes
+		if !b.handOver(c, o) {
+			continue
+		}
+		bytes += o.bytes
+		if kept < n {
+			outputs[kept] = *o
+		}
+		kept++
+	}
+	if kept > 0 && kept == box.outputs.Len() {
+		return box.outputs.Drain() // all of them, as is usual
+	}
+	if kept > 0 {
+		taken = append(pool.take(), outputs[:kept]...)
+	}
+	box.outputs.Drop(n)
+	if box.outputs.Len() == 0 {
+		pool.put(box.outputs.Drain())
+	}
+	return taken
+}
+
+// mayWrite reports whether all that an output depends on has ended. If some of that failed, it turns the output into an error.
+func (b *Broker) mayWrite(c *Conn, o *Output) bool {
+	if o.requiredSequence > b.journal.Committed() {
+		if b.failure == nil {
+			if !c.outbox.awaitingSync {
+				c.outbox.awaitingSync = true
+				b.conns.awaitingSync = append(b.conns.awaitingSync, c)
+			}
+			return false
+		}
+		o.failUnsynced(b.failure)
+	}
+	if o.pendingAcks == nil {
+		return true
+	}
+	done, err := o.pendingAcks.Result()
+	if err != nil {
+		o.status, o.reply = protocol.StatusError, &protocol.Reply{Err: err}
+	}
+	return done
+}
+
+// failUnsynced changes an output that depends on records which may never be committed. A reply becomes an error, and a delivery is dropped.
+func (o *Output) failUnsynced(why *protocol.Error) {
+	o.requiredSequence, o.delivery = 0, deliveryRef{}
 	if o.command != protocol.Deliver {
-		o.status, o.reply = protocol.StatusError, &protocol.Reply{Err: b.failure}
-		o.likeness, o.acknowledges, o.sentFrom = likeness{}, false, nil
+		o.status, o.reply = protocol.StatusError, &protocol.Reply{Err: why}
+		o.messageView, o.needsAck, o.sentFrom = messageView{}, false, nil
 	}
 }
 
-// handOver reports whether an output is still worth writing. A push is not if
-// its message has gone back or expired meanwhile, or its client has hung up.
+// handOver reports whether an output is still worth writing. A subscription's delivery is
+// not if its message has been requeued or has expired meanwhile, or if its client has hung up.
 func (b *Broker) handOver(c *Conn, o *Output) bool {
-	d := o.delivery.get()
+	d := o.delivery.resolve()
 	if o.command == protocol.Deliver {
 		if d == nil {
 			return false
 		}
-		// A transfer leaves no gap in its tickets: the target lets it expire.
-		if c.finishing || o.expires != 0 && o.expires <= b.now.Wall && d.consumer.pledges == nil {
-			b.giveBack(d, outcome{unseen: true})
+		// A transfer must leave no gap in its tickets, so the target lets the message expire.
+		if c.finishing || o.expires != 0 && o.expires <= b.wall.Now() && !d.consumer.transfers {
+			b.requeueDelivery(d, backlog.Outcome{Unseen: true})
 			return false
 		}
 	}
 	if d != nil {
-		if d.written = true; !o.acknowledges {
+		d.written = true
+		if !o.needsAck {
 			b.markSent(o, d)
 		}
 	}
@@ -191,66 +230,62 @@ func (b *Broker) Written(c *Conn, ok bool) {
 	if c.broker != b {
 		return // the write outlasted a change of leader
 	}
-	outputs := c.writing
-	c.writing = nil
+	outputs := c.outbox.writing
+	c.outbox.writing = nil
 	for i := range outputs {
-		if q, e := outputs[i].sentEntry(); e != nil && ok {
-			if q.loans != nil {
-				b.settleSentLoan(q, e)
-			}
-			c.countMoved()
-			q.totals.settled++
-			b.totals.settled++
-			b.remove(q, e)
-		} else if e != nil {
-			b.requeue(q, e, outcome{})
+		switch q, e := outputs[i].sentEntry(); {
+		case e == nil:
+		case ok:
+			b.removeAcknowledged(c, q, e, false)
+		default:
+			b.requeue(q, e, backlog.Outcome{})
 		}
 	}
 	clear(outputs)
-	b.spareOutputs.put(outputs)
+	b.buffers.outputs.put(outputs)
 	if ok {
-		b.flush(c)
+		c.markWritable()
 	} else {
 		b.Close(c)
 	}
 }
 
-func (o *Output) sentEntry() (*queue, *entry) {
+func (o *Output) sentEntry() (*queue, *backlog.Entry) {
 	if o.sentFrom == nil {
 		return nil, nil
 	}
-	return o.sentFrom, o.sentFrom.find(ref{o.id, o.priority})
+	return o.sentFrom, o.sentFrom.messages.Find(backlog.Ref{ID: o.id, Priority: o.priority})
 }
 
-// discardOutbox returns the messages that a closed connection was never sent.
+// discardOutbox requeues the messages that a closed connection was never sent.
 func (b *Broker) discardOutbox(c *Conn) {
-	outputs := c.outbox.items()
+	outputs := c.outbox.outputs.Drain()
+	c.outbox.bytes = 0
 	for i := range outputs {
 		if q, e := outputs[i].sentEntry(); e != nil {
-			e.deliveries--
-			b.requeue(q, e, outcome{})
+			e.Deliveries--
+			b.requeue(q, e, backlog.Outcome{})
 		}
 	}
-	c.outbox, c.outboxBytes = fifo[Output]{}, 0
 }
 
-// spareOutputs lends buffers to busy connections, so that idle ones hold none.
-type spareOutputs [][]Output
+// An outputPool lends buffers to busy connections, so that idle connections hold none.
+type outputPool [][]Output
 
-const maxSpareOutputs = 64
+const maxPooledOutputs = 64
 
-func (s *spareOutputs) take() []Output {
-	n := len(*s)
+func (p *outputPool) take() []Output {
+	n := len(*p)
 	if n == 0 {
 		return make([]Output, 0, 4)
 	}
-	buffer := (*s)[n-1]
-	(*s)[n-1], *s = nil, (*s)[:n-1]
+	buffer := (*p)[n-1]
+	(*p)[n-1], *p = nil, (*p)[:n-1]
 	return buffer
 }
 
-func (s *spareOutputs) put(buffer []Output) {
-	if buffer != nil && len(*s) < maxSpareOutputs {
-		*s = append(*s, buffer[:0])
+func (p *outputPool) put(buffer []Output) {
+	if cap(buffer) > 0 && len(*p) < maxPooledOutputs {
+		*p = append(*p, buffer[:0])
 	}
 }

@@ -1,402 +1,307 @@
 package broker
 
 import (
+	"slices"
+
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dedup"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/server/selector"
 	"github.com/wompmq/womp/store"
 )
 
-// A plan lists every entry that a PUT or a COMMIT will make. Making it changes
-// nothing and may fail; enacting it cannot. That is what makes a composite, a
-// virtual topic and a transaction all or nothing.
+// A plan lists every entry that a PUT or a COMMIT will make, and their price. Making a plan
+// changes nothing, and may fail. Applying it cannot fail. That is what makes a composite,
+// a virtual topic and a transaction all or nothing.
 type plan struct {
-	serial    uint64
-	steps     []planStep
-	targets   []target
-	topics    []*topic
-	fresh     []*queue // to be created
-	freshBy   map[protocol.Destination]*queue
-	overrun   []*queue // plain subscriptions past max-backlog
-	questions []question
-	bytes     int64 // of its entries
-	groups    int
-	durable   bool // it stores a message that outlives a restart
-	transient bool // it has a non-persistent message
-	numbers   []uint32
+	broker *Broker
+	sender *Conn
+	serial uint64
+
+	copies      []plannedCopy
+	targets     []target
+	topics      []*topic
+	newQueues   []*queue
+	newByName   map[protocol.Destination]*queue
+	overrun     []*queue            // non-durable subscriptions that are past max-backlog
+	evaluations []pendingEvaluation // that a job must do before the plan is complete
+
+	storedBytes int64 // what its entries count against --max-store
+	newGroups   int
+	durable     bool // it stores a message that outlives a restart
+	transient   bool // it has a non-persistent message
 
 	messagePrice int64 // of its contents and entries, if none of them can stay in memory
 	valuePrice   int64 // of its other records
 	cacheBytes   int   // that its contents take in memory
+
+	queueNumbers []uint32 // a buffer for apply
 }
 
-// A planStep is one parcel's run of targets.
-type planStep struct {
+// A plannedCopy is one copy of a message, and its run of the plan's targets.
+type plannedCopy struct {
 	message    *message
+	index      int // among the message's copies
 	content    string
 	start, end int
 }
 
+// A target is a queue that gets an entry.
 type target struct {
 	queue   *queue
 	topic   uint32
-	failure *protocol.Error // of its subscription's selector, for which the entry is dead-lettered at once
+	failure *protocol.Error // of the subscription's selector, for which the entry is dead-lettered at once
 }
 
-// planned is a queue's share of the plan with that serial.
-type planned struct {
-	serial  uint64
-	entries int
-	step    int // the last that named it, from 1
+// A plannedShare is a queue's share of the plan with that serial.
+type plannedShare struct {
+	serial   uint64
+	entries  int
+	lastCopy int // the last of the plan's copies that the queue gets, from 1
 }
 
-// A question is a selector that is too slow to try on a parcel under the lock.
-type question struct {
-	message  *message
-	parcel   int
-	selector *selector.Selector
+// A pendingEvaluation is a selector that is too slow to evaluate under the lock.
+type pendingEvaluation struct {
+	message *message
+	copySelector
 }
 
-type verdicts map[*selector.Selector]verdict
-
-type verdict struct {
-	matched bool
-	failure *protocol.Error
+// newPlan returns an empty plan, which is valid until the next call.
+func (b *Broker) newPlan(sender *Conn) *plan {
+	p := &b.buffers.plan
+	clear(p.copies)
+	*p = plan{
+		broker: b, sender: sender, serial: p.serial + 1,
+		copies: p.copies[:0], targets: p.targets[:0], topics: p.topics[:0], queueNumbers: p.queueNumbers,
+	}
+	return p
 }
 
-func (p *plan) reset() {
-	clear(p.steps)
-	*p = plan{serial: p.serial + 1, steps: p.steps[:0], targets: p.targets[:0], topics: p.topics[:0], numbers: p.numbers}
-}
+// current returns the copy whose targets are being added.
+func (p *plan) current() *plannedCopy { return &p.copies[len(p.copies)-1] }
 
-// planMessage adds a message to the plan. A lenient one skips temporary destinations that are gone.
-func (b *Broker) planMessage(c *Conn, m *message, lenient bool) *protocol.Error {
-	p := &b.plan
-	p.valuePrice += duplicateIDPrice(m)
-	for i := range m.parcels {
-		p.steps = append(p.steps, planStep{message: m, content: m.parcels[i].content, start: len(p.targets)})
-		for _, d := range m.parcels[i].to {
+// addMessage adds a message's entries. With skipGone, a temporary destination that no longer exists is no error.
+func (p *plan) addMessage(m *message, skipGone bool) *protocol.Error {
+	b := p.broker
+	p.valuePrice += dedup.Price(m.duplicateKey, m.persistent)
+	for i := range m.copies {
+		p.copies = append(p.copies, plannedCopy{message: m, index: i, content: m.copies[i].Content, start: len(p.targets)})
+		for _, d := range m.copies[i].To {
 			var err *protocol.Error
 			switch {
-			case isTemporary(d) && b.ownerOf(d) == nil:
-				err = b.planReply(c, d, lenient)
-			case isTopic(d):
-				err = b.planTopic(c, b.topic(d), i)
+			case dest.IsTemporary(d) && b.ownerOf(d) == nil:
+				err = p.addRemoteTemporary(d, skipGone)
+			case dest.IsTopic(d):
+				err = p.addTopic(b.topic(d))
 			default:
-				err = b.planQueue(c, d)
+				err = p.addQueue(d)
 			}
 			if err != nil {
 				return err
 			}
 		}
-		step := &p.steps[len(p.steps)-1]
-		step.end = len(p.targets)
-		if step.end > step.start {
-			p.messagePrice += contentPrice(len(step.content), m.key, m.group)
-			p.cacheBytes += len(step.content) + bodyOverheadBytes
+		c := p.current()
+		c.end = len(p.targets)
+		if c.end > c.start {
+			p.messagePrice += record.ContentPrice(len(c.content), m.key, m.group)
+			p.cacheBytes += len(c.content) + backlog.BodyOverheadBytes
 			p.transient = p.transient || !m.persistent
 		}
 	}
 	return nil
 }
 
-// checkPlanPrice refuses a plan that the disk cannot take.
-func (b *Broker) checkPlanPrice() *protocol.Error {
-	p, j := &b.plan, &b.journal
-	cached := len(p.targets) == 0 || b.cache.admits(p.cacheBytes, b.config.MemoryBytes, false)
-	if cached && !p.durable {
-		return j.checkPrice(fromHeadroom, p.valuePrice)
+// addRemoteTemporary sends a reply over the link to the broker that has its temporary destination.
+func (p *plan) addRemoteTemporary(d protocol.Destination, skipGone bool) *protocol.Error {
+	if outflow, remote := p.broker.links.ReplyRoute(d); outflow != nil && p.sender.link == nil {
+		return p.addTarget(queueOf(outflow), p.broker.topic(remote))
 	}
-	price, room := p.messagePrice+p.valuePrice, j.available(fromRoom)
-	if p.transient && !cached {
-		room = j.scratchRoom()
+	if skipGone {
+		return nil
 	}
-	switch {
-	case price > maxRequestPrice:
-		return protocol.Errorf(protocol.TooLarge, "the request needs %d bytes of disk for its messages and every queue's copy; the limit is %d", price, maxRequestPrice)
-	case price > room:
-		return diskFull(price, room)
-	}
-	return nil
+	return temporaryGone(d)
 }
 
-func (b *Broker) planQueue(c *Conn, d protocol.Destination) *protocol.Error {
-	p, q := &b.plan, b.queues[d]
+func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
+	b := p.broker
+	q := b.queues.byName[d]
 	if q == nil {
-		q = p.freshBy[d]
+		q = p.newByName[d]
 	}
 	if q == nil {
-		if err := b.mayCreate(c, d, len(p.fresh)); err != nil {
+		if err := b.checkCreate(p.sender, d, len(p.newQueues)); err != nil {
 			return err
 		}
-		if p.freshBy == nil {
-			p.freshBy = map[protocol.Destination]*queue{}
+		if p.newByName == nil {
+			p.newByName = map[protocol.Destination]*queue{}
 		}
 		q = b.newQueue(d)
 		q.undefined = true
-		p.fresh, p.freshBy[d] = append(p.fresh, q), q
+		p.newQueues, p.newByName[d] = append(p.newQueues, q), q
 	}
-	return b.planTarget(c, q, nil)
+	return p.addTarget(q, nil)
 }
 
-func (b *Broker) planTopic(c *Conn, t *topic, parcel int) *protocol.Error {
-	p := &b.plan
+func (p *plan) addTopic(t *topic) *protocol.Error {
+	b, m := p.broker, p.current().message
 	p.topics = append(p.topics, t)
-	for _, q := range t.virtualQueues {
-		if c.peer != nil && c.peer.spares(q) {
+	for _, q := range t.fedQueues {
+		if m.arrival.Skips(q.destination) {
 			continue
 		}
-		if err := b.planTarget(c, q, nil); err != nil {
+		if err := p.addTarget(q, nil); err != nil {
 			return err
 		}
 	}
-	m, shown := p.steps[len(p.steps)-1].message, false
+	var view *protocol.Message // made for the first selector that needs it
+	var relayedTo []*queue
 	for _, q := range b.subscribers(t) {
-		if q.subscription.noLocal && q.isLocal(c) {
+		s, result := q.subscription, selectorResult{matched: true}
+		switch {
+		case s.noLocal && q.isLocal(p.sender):
+			continue
+		case s.selector == nil:
+		case s.selector.Cheap():
+			if view == nil {
+				view = &b.buffers.view
+				messageViewer{m, b.Name()}.View(p.current().content, view)
+			}
+			result.matched = s.selector.Match(view)
+		default:
+			result = p.slowResult(s.selector)
+		}
+		if !result.matched && result.failure == nil {
 			continue
 		}
-		var v verdict
-		if s := q.subscription.selector; s != nil {
-			var judged bool
-			v, judged = m.parcels[parcel].verdicts[s]
-			switch {
-			case s.Cheap():
-				if !shown {
-					m.show(parcel, &b.view, b.ids.prefix)
-					shown = true
-				}
-				v.matched = s.Match(&b.view)
-			case !judged:
-				p.questions = append(p.questions, question{m, parcel, s})
-			}
-			if !v.matched && v.failure == nil {
+		if s.relay != nil {
+			q = queueOf(s.relay.Target(t.destination))
+			if q == nil || m.relayed || slices.Contains(relayedTo, q) {
 				continue
 			}
-		}
-		if q.subscription.relays {
-			if q = b.relay(q, m, t); q == nil {
-				continue
-			}
-			v.failure = nil // the other broker evaluates the selector again
+			relayedTo = append(relayedTo, q)
+			result.failure = nil // the other broker evaluates the selector again
 		}
 		planned := len(p.targets)
-		if err := b.planTarget(c, q, t); err != nil {
+		if err := p.addTarget(q, t); err != nil {
 			return err
 		}
-		if v.failure != nil && len(p.targets) > planned {
-			b.planDeadLetter(&p.targets[planned], t, v.failure)
+		if result.failure != nil && len(p.targets) > planned {
+			p.addDeadLetter(&p.targets[planned], t, result.failure)
 		}
 	}
 	return nil
 }
 
-// planDeadLetter deals with a subscription whose selector reached a limit. Its copy is dead-lettered,
-// because refusing the send would let one subscriber keep a message from all the others.
-func (b *Broker) planDeadLetter(target *target, t *topic, failure *protocol.Error) {
-	p := &b.plan
-	step := &p.steps[len(p.steps)-1]
+// slowResult returns a selector's result for the current copy. If no job has evaluated that yet, it asks for one and returns no match.
+func (p *plan) slowResult(s *selector.Selector) selectorResult {
+	c := p.current()
+	key := copySelector{c.index, s}
+	result, evaluated := c.message.results[key]
+	if !evaluated {
+		p.evaluations = append(p.evaluations, pendingEvaluation{c.message, key})
+	}
+	return result
+}
+
+// awaitEvaluations has a job do the plan's pending evaluations. The function then makes the plan again.
+func (p *plan) awaitEvaluations(req *request, then func() *protocol.Error) {
+	evaluations, name := p.evaluations, p.broker.Name()
+	req.await(heavyJob, func(env Env) error {
+		var view protocol.Message
+		for i := 0; i < len(evaluations) && !env.Abandoned(); i++ {
+			e := evaluations[i]
+			if e.message.results == nil {
+				e.message.results = map[copySelector]selectorResult{}
+			}
+			messageViewer{e.message, name}.View(e.message.copies[e.copyIndex].Content, &view)
+			matched, failure := e.selector.Evaluate(&view)
+			e.message.results[e.copySelector] = selectorResult{matched, failure}
+		}
+		return nil
+	}, then)
+}
+
+// addDeadLetter deals with a subscription whose selector reached a limit. The subscription's copy is
+// dead-lettered, because refusing the send would let one subscriber keep a message from all the others.
+func (p *plan) addDeadLetter(target *target, t *topic, failure *protocol.Error) {
 	target.failure = failure
-	if m := step.message; m.persistent {
+	if c := p.current(); c.message.persistent {
 		p.durable = true
-		p.valuePrice += b.definitionPrice(deadLetterQueueOf(t.destination))
-		p.messagePrice += contentPrice(len(step.content), m.key, m.group) + store.LinkPrice +
-			2*statePrice(len(t.name)+len(target.queue.name)+len(failure.Error()))
+		p.valuePrice += p.broker.definitionPrice(dest.DeadLetterQueue(t.destination))
+		p.messagePrice += record.ContentPrice(len(c.content), c.message.key, c.message.group) + store.LinkPrice +
+			2*record.StatePrice(len(t.name)+len(target.queue.name)+len(failure.Error()))
 	}
 }
 
-// show fills in a parcel as selectors and rules see it.
-func (m *message) show(parcel int, view *protocol.Message, prefix string) {
-	l := likeness{content: m.parcels[parcel].content, message: m.number, timestamp: m.timestamp, expires: m.expires, deliveries: 1}
-	l.showWithID(view, prefix)
-}
-
-// planTarget adds an entry in q. t is its topic if q is a subscription's, and otherwise nil.
-func (b *Broker) planTarget(c *Conn, q *queue, t *topic) *protocol.Error {
-	p, limits := &b.plan, &b.config.Limits
-	step := &p.steps[len(p.steps)-1]
-	size := int64(len(step.content))
+// addTarget adds an entry in q for the current copy. t is the entry's topic if q is a subscription's queue, and otherwise nil.
+func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
+	b, limits, c := p.broker, &p.broker.config.Limits, p.current()
+	m, size := c.message, int64(len(c.content))
 	if q.planned.serial != p.serial {
-		q.planned = planned{serial: p.serial}
+		q.planned = plannedShare{serial: p.serial}
 	}
-	if q.planned.step == len(p.steps) && t == nil {
-		return nil // named twice
+	if q.planned.lastCopy == len(p.copies) && t == nil {
+		return nil // the queue is named twice
 	}
-	if q.isPlainSubscription() {
-		if q.length > 0 && q.bytes+size > limits.MaxBacklogBytes {
+	if q.isNonDurableSubscription() {
+		if q.messages.Len() > 0 && q.messages.Bytes()+size > limits.MaxBacklogBytes {
 			p.overrun = append(p.overrun, q)
 			return nil
 		}
 	} else {
-		if limit := q.policy.MaxMessages; limit > 0 && q.length+q.planned.entries >= limit {
+		if limit := q.policy.MaxMessages; limit > 0 && q.messages.Len()+q.planned.entries >= limit {
 			return queueFull(q)
 		}
-		p.bytes += size
-		if limit := b.config.MaxStoreBytes; limit > 0 && b.queuedBytes+p.bytes > limit {
-			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", b.queuedBytes, limit)
+		p.storedBytes += size
+		if limit, stored := b.config.MaxStoreBytes, b.backlogs.CountedBytes(); limit > 0 && stored+p.storedBytes > limit {
+			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", stored, limit)
 		}
 	}
-	if name := step.message.group; name != "" && q.groups[name] == nil {
-		if p.groups++; b.groups.count-b.groups.idle.len+p.groups > limits.MaxGroups {
+	if m.group != "" && q.groups[m.group] == nil {
+		p.newGroups++
+		if b.groups.active()+p.newGroups > limits.MaxGroups {
 			return protocol.Errorf(protocol.TooLarge, "the server has its max-groups of %d groups with messages", limits.MaxGroups)
 		}
 	}
-	added := target{queue: q}
+
+	added, topicBytes := target{queue: q}, 0
 	if t != nil {
-		added.topic = t.handle
+		added.topic, topicBytes = t.handle, len(t.name)
 	}
 	p.messagePrice += store.EntryPrice
-	if step.message.persistent && q.keepsMessages() {
+	if m.persistent && q.isDurable() {
 		p.durable = true
-		if d := c.arrivingDeath(); needsFirstState(q, d) {
-			textBytes := d.textBytes()
-			if t != nil {
-				textBytes += len(t.name)
-			}
-			p.messagePrice += statePrice(textBytes)
+		if death := m.arrival.Death(); needsFirstState(q, death) {
+			p.messagePrice += record.StatePrice(topicBytes + death.TextBytes())
 		}
 	}
 	if q.undefined && q.planned.entries == 0 {
 		p.valuePrice += b.definitionPrice(q.destination)
 	}
 	q.planned.entries++
-	q.planned.step = len(p.steps)
+	q.planned.lastCopy = len(p.copies)
 	p.targets = append(p.targets, added)
 	return nil
 }
 
 // needsFirstState reports whether a new entry's state says more than its message's meta does.
-func needsFirstState(q *queue, d *death) bool {
-	return d != nil || q.subscription != nil && !q.subscription.hasOneTopic()
-}
-
-// arrivingDeath returns the death of the message at hand, if a link brings it from a dead-letter queue.
-func (c *Conn) arrivingDeath() *death {
-	if c.peer == nil {
-		return nil
-	}
-	return c.peer.death
+func needsFirstState(q *queue, death *backlog.Death) bool {
+	return death != nil || q.subscription != nil && !q.subscription.hasOneTopic()
 }
 
 func queueFull(q *queue) *protocol.Error {
 	return protocol.Errorf(protocol.QueueFull, "%s holds its max-messages of %d", q.name, q.policy.MaxMessages)
 }
 
-// keepsMessages reports whether q's persistent messages outlive a restart.
-func (q *queue) keepsMessages() bool { return q.owner == nil && !q.isPlainSubscription() }
-
-// awaitVerdicts has the plan's questions answered. The caller then plans again.
-func (b *Broker) awaitVerdicts(c *Conn, then func() *protocol.Error) {
-	questions, prefix := b.plan.questions, b.ids.prefix
-	b.await(c, true, func(env Env) error {
-		var view protocol.Message
-		for i := 0; i < len(questions) && !env.Abandoned(); i++ {
-			q := questions[i]
-			p := &q.message.parcels[q.parcel]
-			if p.verdicts == nil {
-				p.verdicts = verdicts{}
-			}
-			q.message.show(q.parcel, &view, prefix)
-			matched, failure := q.selector.Evaluate(&view)
-			p.verdicts[q.selector] = verdict{matched, failure}
-		}
-		return nil
-	}, then)
-}
-
-// enact carries the plan out.
-func (b *Broker) enact(c *Conn) {
-	p := &b.plan
-	for _, q := range p.fresh {
-		b.register(q)
+// checkPrice refuses a plan that the disk cannot take, together with the request's other records of that price.
+func (p *plan) checkPrice(otherPrice int64) *protocol.Error {
+	b, valuePrice := p.broker, p.valuePrice+otherPrice
+	cached := len(p.targets) == 0 || b.backlogs.Cache.Admits(p.cacheBytes, b.config.MemoryBytes, false)
+	if cached && !p.durable {
+		return b.journal.CheckPrice(journal.Headroom, valuePrice)
 	}
-	for _, t := range p.targets {
-		if t.queue.undefined {
-			b.define(t.queue)
-			b.confirmRecords(c)
-		}
-	}
-	if p.durable {
-		c.fence = b.journal.promise()
-		c.ask.need = c.fence
-	}
-	for i := range p.steps {
-		step := &p.steps[i]
-		if step.message.mark != "" && (i == 0 || p.steps[i-1].message != step.message) {
-			b.addMark(c, step.message)
-		}
-		if step.end > step.start {
-			b.enqueue(c, step, p.targets[step.start:step.end])
-		}
-	}
-	for _, t := range p.topics {
-		t.published++
-	}
-	for _, q := range p.overrun {
-		b.evictSubscribers(q)
-	}
-}
-
-// enqueue makes a parcel's entries. Those that are stored share one record, and so do those that spill.
-func (b *Broker) enqueue(c *Conn, step *planStep, targets []target) {
-	m, p := step.message, &b.plan
-	e := entry{message: m.number, timestamp: m.timestamp, expires: m.expires, size: uint32(len(step.content)), priority: m.priority}
-	if m.persistent {
-		e.flags = persistent
-	}
-	if c.fence > b.journal.committed {
-		e.flags |= fenced
-	}
-	x := extra{key: m.key, death: c.arrivingDeath()}
-	c.countMoved()
-	wanted := false
-	for _, t := range targets {
-		wanted = wanted || t.queue.taps.len > 0 && t.queue.bytes < b.config.MemoryBytes/4
-	}
-	if b.cache.admits(len(step.content), b.config.MemoryBytes, wanted) {
-		e.body = b.cache.add(step.content, len(targets))
-	}
-	// A persistent message never spills: it may yet be moved or dead-lettered, and must then outlive a restart.
-	// Where its queue does not, it has the queue number 0, and a start clears it away.
-	logs := func(q *queue) bool { return m.persistent && (e.body == 0 || q.keepsMessages()) }
-	for _, durable := range [...]bool{true, false} {
-		p.numbers = p.numbers[:0]
-		for _, t := range targets {
-			if logs(t.queue) == durable {
-				p.numbers = append(p.numbers, t.queue.number)
-			}
-		}
-		e := e
-		switch {
-		case len(p.numbers) == 0:
-			continue
-		case durable:
-			e.flags |= stored
-			b.journal.promise() // also if nobody waits for it, or producers would wait for a lazy sync
-			b.record = appendMeta(b.record[:0], &e, m.key, m.group, m.due)
-			b.journal.batch.Put(b.ids.next, b.record, step.content, p.numbers)
-		case e.body == 0:
-			e.flags |= spilled
-			b.journal.spill.Put(b.ids.next, nil, step.content, p.numbers)
-		}
-		firstID := b.ids.next
-		for _, t := range targets {
-			if q := t.queue; logs(q) == durable {
-				e.id, e.topic = b.ids.take(), t.topic
-				added := b.admit(q, &e, x, m.group, m.due)
-				if durable && q.number != 0 && needsFirstState(q, x.death) {
-					b.writeState(q, added)
-				}
-			}
-		}
-		// Dead letters take ids too, so they come after all the entries of the record.
-		id := firstID
-		for _, t := range targets {
-			if logs(t.queue) != durable {
-				continue
-			}
-			if t.failure != nil {
-				b.burySelectorFailure(t.queue, t.queue.find(ref{id, m.priority}), t.failure, prepaid)
-			}
-			id++
-		}
-	}
+	return b.journal.CheckMessagePrice(p.messagePrice+valuePrice, p.transient && !cached)
 }

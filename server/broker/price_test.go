@@ -16,7 +16,7 @@ var quotedPrice = regexp.MustCompile(`needs (\d+) bytes`)
 
 // atItsPrice starts with a disk that has no space, and repeats a request with just the space that each refusal asks for.
 // The disk fails the test if the request then writes more.
-func (r *rig) atItsPrice(request func() *protocol.Reply) (price int64) {
+func (r *harness) atItsPrice(request func() *protocol.Reply) (price int64) {
 	r.t.Helper()
 	for {
 		r.disk.quota = &quota{room: price, headroom: price}
@@ -63,7 +63,7 @@ func TestARequestWritesNoMoreThanItsPrice(t *testing.T) {
 		"MOVE to a subscription":    {"MOVE", "destination=q", "to=subscription://s0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, "")
+			r := newHarness(t, "")
 			c := r.connect()
 			for i := range 50 {
 				c.subscribe("topic://fan.>", "durable", fmt.Sprint("name=s", i), "prefetch=0")
@@ -80,7 +80,7 @@ func TestARequestWritesNoMoreThanItsPrice(t *testing.T) {
 }
 
 func TestACommitPaysForEverySubscribersRecords(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c, topic := r.connect(), "topic://fan."+strings.Repeat("n", 200)
 	for i := range 100 {
 		c.subscribe("topic://fan.>", "durable", fmt.Sprint("name=s", i), "prefetch=0")
@@ -99,7 +99,7 @@ func TestACommitPaysForEverySubscribersRecords(t *testing.T) {
 }
 
 func TestRejectingIsConfirmedOnlyIfItIsRecorded(t *testing.T) {
-	r := newRig(t, `<queues><queue name="q" group-on-dead="hold"/></queues>`)
+	r := newHarness(t, `<queues><queue name="q" group-on-dead="hold"/></queues>`)
 	c := r.connect()
 	c.put("q", "poison", "group=g")
 	d := c.ok("GET", "destination=q", "ack=client")
@@ -113,7 +113,7 @@ func TestRejectingIsConfirmedOnlyIfItIsRecorded(t *testing.T) {
 }
 
 func TestConsumersNeedNoSpace(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.putMany("q", 3, func(i int) []string { return []string{fmt.Sprint("duplicate-id=", i)} })
 	c.put("topic://nobody", "x", "duplicate-id=d", "delivery-mode=NONPERSISTENT")
@@ -134,7 +134,7 @@ func TestConsumersNeedNoSpace(t *testing.T) {
 func TestAStalledSyncGathersNoMoreThanOneRequestPastItsBound(t *testing.T) {
 	const bodyBytes, bound = 3 << 20, 8 << 20
 	for _, mode := range []string{"PERSISTENT", "NONPERSISTENT"} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		r.config.MemoryBytes = 0
 		var clients []*client
 		for range 12 {
@@ -156,7 +156,7 @@ func TestAStalledSyncGathersNoMoreThanOneRequestPastItsBound(t *testing.T) {
 }
 
 func TestATransactedConsumerOfNonPersistentMessagesNeedsNoHeadroom(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "x", "delivery-mode=NONPERSISTENT")
 	r.disk.quota = &quota{settlement: 1000}

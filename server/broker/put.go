@@ -1,137 +1,54 @@
 package broker
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/broker/internal/access"
+	"github.com/wompmq/womp/server/broker/internal/dedup"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/route"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
-// A message is a PUT that has been accepted and not yet stored.
-type message struct {
-	number     uint64
-	timestamp  int64
-	expires    int64
-	due        int64
-	priority   uint8
-	persistent bool
-	relayed    bool // it was published on another broker
-	key, group string
-	mark       string // its duplicate-id, with its destination
-	replyTo    *consumer
-	parcels    []parcel
-}
+// A PUT is accepted, routed, and then stored or kept for its transaction. Routing and
+// storing may each wait for a job, which runs rules or evaluates slow selectors.
 
-// A parcel is a content and where it goes. A route with a rule makes a second one.
-type parcel struct {
-	content  string
-	to       []protocol.Destination
-	verdicts verdicts
-}
-
-// keep copies a message out of the broker's and the request's buffers.
-func (m *message) keep() *message {
-	kept := *m
-	kept.key, kept.group = strings.Clone(m.key), strings.Clone(m.group)
-	kept.parcels = slices.Clone(m.parcels)
-	for i := range kept.parcels {
-		to := slices.Clone(kept.parcels[i].to)
-		for j := range to {
-			to[j].Name = strings.Clone(to[j].Name)
-		}
-		kept.parcels[i].to = to
-	}
-	return &kept
-}
-
-func (b *Broker) put(c *Conn, r *protocol.Request, content string) *protocol.Error {
-	tx, err := c.transaction(r.Transaction)
+// put runs PUT.
+func (b *Broker) put(req *request, r *protocol.Request, content string) *protocol.Error {
+	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
 	}
-	n := numbering{r.ProducerID, r.Sequence}
-	if tx != nil && n.producer != "" {
+	sequence := dedup.Sequence{Producer: r.ProducerID, Number: r.Sequence}
+	if tx != nil && sequence.Producer != "" {
 		return protocol.Errorf(protocol.BadHeader, "in a transaction, producer-id and sequence go on the COMMIT")
 	}
-	if repeated, err := b.checkNumber(c, n); repeated || err != nil {
+	if answered, err := b.checkSequence(req, sequence); answered || err != nil {
 		return err
 	}
-	m := &b.incoming
-	if err := b.accept(c, r, content, m); err != nil {
-		return err
-	}
-	return b.routeAndPlace(c, m, n, tx)
-}
-
-func (b *Broker) routeAndPlace(c *Conn, m *message, n numbering, tx *transaction) *protocol.Error {
-	if b.router.idle() {
-		return b.place(c, m, n, tx)
-	}
-	router, prefix := b.router, b.ids.prefix
-	if parcels, err := router.route(nil, m, prefix); err != errNeedsJob {
-		m.parcels = parcels
-		return b.place(c, m, n, tx)
-	}
-	m, n = m.keep(), n.keep()
-	var routingErr *protocol.Error
-	b.await(c, true, func(env Env) error {
-		m.parcels, routingErr = router.route(env, m, prefix)
-		return nil
-	}, func() *protocol.Error {
-		switch {
-		case routingErr == nil:
-			return b.placeAfterJob(c, m, n, tx)
-		case c.peer != nil && routingErr.Code == protocol.TooLarge:
-			// A selector reached a limit, and would do so again if home sent the message again.
-			b.refuseArrival(c.peer, routingErr, true)
-			return nil
-		}
-		return routingErr
-	})
-	return nil
-}
-
-// placeAfterJob checks the number again: a resend on another connection may have taken it meanwhile.
-func (b *Broker) placeAfterJob(c *Conn, m *message, n numbering, tx *transaction) *protocol.Error {
-	if repeated, err := b.checkNumber(c, n); repeated || err != nil {
-		return err
-	}
-	return b.place(c, m, n, tx)
-}
-
-// parsedTargets remembers the last PUT's destination, which is usually the next one's.
-type parsedTargets struct {
-	text   string
-	config *config.Config
-	to     []protocol.Destination
-}
-
-func (p *parsedTargets) targets(text string, cfg *config.Config) (to []protocol.Destination, err *protocol.Error) {
-	if text == p.text && cfg == p.config {
-		return p.to, nil
-	}
-	to, err = parseTargets(p.to[:0], text, cfg)
-	if *p = (parsedTargets{text, cfg, to}); err != nil {
-		p.config = nil
-	}
-	return to, err
-}
-
-// accept checks a PUT against its sender's rights, and gives it its id.
-func (b *Broker) accept(c *Conn, r *protocol.Request, content string, m *message) *protocol.Error {
-	to, err := b.parsed.targets(r.Destination, b.config)
+	m, err := b.accept(req, r, content)
 	if err != nil {
 		return err
 	}
-	if err := b.maySendAll(c, to, r.ReplyTo); err != nil {
-		return err
+	return b.route(req, m, sequence, tx)
+}
+
+// accept checks a PUT against its sender's rights, and gives the message its id.
+func (b *Broker) accept(req *request, r *protocol.Request, content string) (*message, *protocol.Error) {
+	c, limits := req.conn, &b.config.Limits.Limits
+	to, err := b.buffers.targets.Parse(r.Destination, limits)
+	if err != nil {
+		return nil, err
 	}
-	*m = message{
-		number: b.ids.take(), timestamp: b.now.Wall, priority: uint8(r.Priority.Or(protocol.DefaultPriority)),
-		persistent: r.DeliveryMode != protocol.NonPersistent, key: r.Key, group: r.Group, parcels: m.parcels[:0],
+	replyTo, autoReply := r.ReplyTo, r.ReplyTo == replyToAuto
+	if autoReply {
+		replyTo = ""
 	}
-	m.relayed = c.peer != nil && isTopic(to[0])
+	if err := access.CheckSend(c.user, to, replyTo, limits); err != nil {
+		return nil, err
+	}
+	m := b.newMessage(r, b.ids.Take(), b.wall.Now(), to, content)
+	m.relayed = c.link != nil && dest.IsTopic(to[0])
 	if r.TimeToLive > 0 {
 		m.expires = m.timestamp + max(r.TimeToLive.Milliseconds(), 1)
 	}
@@ -139,88 +56,147 @@ func (b *Broker) accept(c *Conn, r *protocol.Request, content string, m *message
 		m.due = m.timestamp + r.Delay.Value.Milliseconds()
 	}
 	if r.DuplicateID != "" {
-		m.mark = markKey(to, r.DuplicateID)
+		m.duplicateKey = dedup.Key(to, r.DuplicateID)
 	}
-	if r.ReplyTo == replyToAuto {
-		if m.replyTo, err = b.replyConsumer(c, r); err != nil {
-			return err
+	if autoReply {
+		m.replyTo, err = b.ensureReplyConsumer(req)
+		if err != nil {
+			return nil, err
 		}
 		r.ReplyTo = c.replyQueue.name
-		content = encodeContent(&r.Message)
+		m.copies[0].Content = record.EncodeContent(&r.Message)
 	}
-	m.parcels = append(m.parcels, parcel{content: content, to: to})
+	return m, nil
+}
+
+func (b *Broker) route(req *request, m *message, sequence dedup.Sequence, tx *transaction) *protocol.Error {
+	router, name := b.router, b.Name()
+	if !router.Concerns(m.copies[0].To) {
+		return b.store(req, m, sequence, tx)
+	}
+	if copies, err := router.Route(m.copies[0], messageViewer{m, name}, nil); err != route.ErrSlow {
+		m.copies = copies
+		return b.store(req, m, sequence, tx)
+	}
+	return b.routeInJob(req, m.retain(), sequence.Clone(), tx)
+}
+
+func (b *Broker) routeInJob(req *request, m *message, sequence dedup.Sequence, tx *transaction) *protocol.Error {
+	router, name := b.router, b.Name()
+	var err *protocol.Error
+	req.await(heavyJob, func(env Env) error {
+		validator, _ := env.(Validator)
+		m.copies, err = router.Route(m.copies[0], messageViewer{m, name}, jobRules{env, validator})
+		return nil
+	}, func() *protocol.Error {
+		switch {
+		case err == nil:
+			return b.storeAfterJob(req, m, sequence, tx)
+		case m.arrival != nil && err.Code == protocol.TooLarge:
+			// A selector reached a limit, and would do so again if the other broker sent the message again.
+			m.arrival.Refuse(err, true)
+			return nil
+		}
+		return err
+	})
 	return nil
 }
 
-// place stores a routed message, or keeps it for its transaction.
-func (b *Broker) place(c *Conn, m *message, n numbering, tx *transaction) *protocol.Error {
-	if tx != nil {
-		return b.putIn(c, tx, m)
+// storeAfterJob checks the sequence number again, because a resend on another connection may have taken it meanwhile.
+func (b *Broker) storeAfterJob(req *request, m *message, sequence dedup.Sequence, tx *transaction) *protocol.Error {
+	if answered, err := b.checkSequence(req, sequence); answered || err != nil {
+		return err
 	}
-	if first, found := b.findMark(m.mark); found {
-		if err := b.journal.checkPrice(fromHeadroom, sequencePrice(c, n)); err != nil {
+	return b.store(req, m, sequence, tx)
+}
+
+// store puts a routed message in its queues, or keeps it for its transaction.
+func (b *Broker) store(req *request, m *message, sequence dedup.Sequence, tx *transaction) *protocol.Error {
+	if tx != nil {
+		return b.putInTransaction(req, tx, m)
+	}
+	sequencePrice := sequence.Price(req.conn.user.Name())
+	if original, found := b.duplicates.Find(m.duplicateKey); found {
+		if err := b.journal.CheckPrice(journal.Headroom, sequencePrice); err != nil {
 			return err
 		}
-		b.takeNumber(c, n)
-		b.confirmDuplicate(c, m, first)
+		b.recordSequence(req, sequence)
+		req.confirmDuplicate(m, original)
 		return nil
 	}
-	b.plan.reset()
-	if err := b.planMessage(c, m, false); err != nil {
+	p := b.newPlan(req.conn)
+	if err := p.addMessage(m, false); err != nil {
 		return err
 	}
-	if len(b.plan.questions) > 0 {
-		b.placeWhenJudged(c, m, n.keep())
+	if len(p.evaluations) > 0 {
+		b.storeWhenEvaluated(req, p, m.retain(), sequence.Clone())
 		return nil
 	}
-	b.plan.valuePrice += sequencePrice(c, n)
-	if p := c.peer; p != nil && p.transfer {
-		b.plan.valuePrice += channelPrice(p, p.channel.key, p.ticket)
-	}
-	if err := b.checkPlanPrice(); err != nil {
+	if err := p.checkPrice(sequencePrice + m.arrival.Price()); err != nil {
 		return err
 	}
-	b.enact(c)
-	b.takeNumber(c, n)
-	if c.peer != nil {
-		b.arrived(c.peer)
+	p.apply(req)
+	b.recordSequence(req, sequence)
+	if m.arrival != nil {
+		m.arrival.Stored()
 	}
-	b.confirmPut(c, m)
+	req.confirmPut(m)
 	return nil
 }
 
-func (b *Broker) placeWhenJudged(c *Conn, m *message, n numbering) {
-	if m == &b.incoming {
-		m = m.keep()
-		for i := range b.plan.questions {
-			b.plan.questions[i].message = m
+func (b *Broker) storeWhenEvaluated(req *request, p *plan, retained *message, sequence dedup.Sequence) {
+	for i := range p.evaluations {
+		p.evaluations[i].message = retained
+	}
+	p.awaitEvaluations(req, func() *protocol.Error { return b.storeAfterJob(req, retained, sequence, nil) })
+}
+
+// checkSequence refuses a sequence number that leaves a gap, and answers a request whose number is already recorded.
+func (b *Broker) checkSequence(req *request, s dedup.Sequence) (answered bool, err *protocol.Error) {
+	if s.Producer == "" {
+		return false, nil
+	}
+	if user := req.conn.user; user != nil {
+		if err := access.CheckProducer(user, b.users.Find(b.producers.Owner(s.Producer)), s.Producer); err != nil {
+			return false, err
 		}
 	}
-	b.awaitVerdicts(c, func() *protocol.Error { return b.placeAfterJob(c, m, n, nil) })
+	duplicate, err := b.producers.Check(s)
+	if duplicate {
+		req.confirmDuplicate(nil, record.Original{})
+	}
+	return duplicate, err
 }
 
-func (b *Broker) confirmPut(c *Conn, m *message) {
-	o := putOutput(c, m)
+// recordSequence records a sequence number in the same batch as its message. The number
+// of a non-persistent message is synced too, because losing it would leave a gap.
+func (b *Broker) recordSequence(req *request, s dedup.Sequence) {
+	if s.Producer != "" {
+		b.producers.Record(s, req.conn.user.Name())
+		req.awaitRecords()
+	}
+}
+
+func (req *request) confirmPut(m *message) {
+	o := req.putOutput(m)
 	o.message, o.timestamp = m.number, m.timestamp
-	b.confirm(c, &o)
+	req.confirm(&o)
 }
 
-// confirmDuplicate waits for the sync of the first message, which may be another connection's.
-func (b *Broker) confirmDuplicate(c *Conn, m *message, first *mark) {
-	c.ask.need = b.journal.barrier()
-	o := putOutput(c, m)
+// confirmDuplicate waits for the sync of the original message, which may have come on another connection. m may be nil.
+func (req *request) confirmDuplicate(m *message, original record.Original) {
+	req.awaitAllRecords()
+	o := req.putOutput(m)
 	if o.reply == nil {
 		o.reply = &protocol.Reply{}
 	}
 	o.reply.Duplicate = true
-	if first != nil {
-		o.message, o.timestamp = first.message, first.timestamp
-	}
-	b.confirm(c, &o)
+	o.message, o.timestamp = original.Message, original.Timestamp
+	req.confirm(&o)
 }
 
-func putOutput(c *Conn, m *message) Output {
-	o := c.ask.output(protocol.StatusOK)
+func (req *request) putOutput(m *message) Output {
+	o := req.output(protocol.StatusOK)
 	if m != nil && m.replyTo != nil {
 		o.subscription = m.replyTo.id
 		o.reply = &protocol.Reply{Message: protocol.Message{ReplyTo: m.replyTo.sources[0].String()}}

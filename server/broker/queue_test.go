@@ -10,7 +10,7 @@ import (
 )
 
 func TestHighestPriorityComesFirstAndArrivalOrdersTheRest(t *testing.T) {
-	c := newRig(t, "").connect()
+	c := newHarness(t, "").connect()
 	c.put("q", "low", "priority=0")
 	c.put("q", "usual")
 	c.put("q", "high", "priority=9")
@@ -20,7 +20,7 @@ func TestHighestPriorityComesFirstAndArrivalOrdersTheRest(t *testing.T) {
 }
 
 func TestSubscribersTakeTurnsWithinTheirPrefetch(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	small, large := r.connect(), r.connect()
 	small.subscribe("q", "prefetch=1")
 	large.subscribe("q", "prefetch=3")
@@ -33,7 +33,7 @@ func TestSubscribersTakeTurnsWithinTheirPrefetch(t *testing.T) {
 }
 
 func TestGetByKeyTakesSharersOfTheKeyInOrder(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "other", "key=B")
 	c.put("q", "first", "key=A")
@@ -45,7 +45,7 @@ func TestGetByKeyTakesSharersOfTheKeyInOrder(t *testing.T) {
 }
 
 func TestWaitingGetIsNeverCutShortByTheWallClock(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.send("GET", "destination=q", "wait=10s")
 	r.setWall(time.Hour)
@@ -56,7 +56,7 @@ func TestWaitingGetIsNeverCutShortByTheWallClock(t *testing.T) {
 }
 
 func TestWildcardCoversFutureQueuesButNoDeadLetters(t *testing.T) {
-	c := newRig(t, "").connect()
+	c := newHarness(t, "").connect()
 	c.subscribe("queue://>")
 	c.put("NL.Order", "order")
 	c.nack(c.gets("order")[0], "dead")
@@ -66,7 +66,7 @@ func TestWildcardCoversFutureQueuesButNoDeadLetters(t *testing.T) {
 }
 
 func TestCompositeWithOneFullMemberReachesNone(t *testing.T) {
-	r := newRig(t, `<queues><queue name="small" max-messages="1"/></queues>`)
+	r := newHarness(t, `<queues><queue name="small" max-messages="1"/></queues>`)
 	c := r.connect()
 	c.put("large,small", "fits")
 	c.refused(protocol.QueueFull, "PUT", "destination=large,small", "body=does not")
@@ -76,7 +76,7 @@ func TestCompositeWithOneFullMemberReachesNone(t *testing.T) {
 
 func TestBacklogPastMemoryComesBackFromDiskInOrder(t *testing.T) {
 	for _, mode := range []string{"PERSISTENT", "NONPERSISTENT"} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		r.config.MemoryBytes = 2 << 10
 		c := r.connect()
 		c.putMany("q", 300, func(int) []string { return []string{"delivery-mode=" + mode} })
@@ -89,7 +89,7 @@ func TestBacklogPastMemoryComesBackFromDiskInOrder(t *testing.T) {
 }
 
 func TestPurgeTakesDelayedAndInFlightMessagesToo(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe("q", "prefetch=1")
 	c.put("q", "in flight")
@@ -105,13 +105,13 @@ func TestPurgeTakesDelayedAndInFlightMessagesToo(t *testing.T) {
 }
 
 func TestBrowsingGoesThroughAWholeBacklog(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.connect().putMany("q", 1500, nil)
 	r.holds("q", numbers(1500)...)
 }
 
 func TestBrowsingGoesOnWhenItsPageHasBeenConsumed(t *testing.T) {
-	c := newRig(t, "").connect()
+	c := newHarness(t, "").connect()
 	c.putMany("q", 4, nil)
 	page := c.ok("BROWSE", "destination=q", "limit=2")
 	for range 3 {
@@ -123,7 +123,7 @@ func TestBrowsingGoesOnWhenItsPageHasBeenConsumed(t *testing.T) {
 }
 
 func TestTemporaryQueueIsItsOwnersAndGoesWithIt(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	owner, other := r.connect(), r.connect()
 	name := owner.ok("CREATE", "destination=temp-queue://").Destination
 	other.put(name, "answer")
@@ -134,7 +134,7 @@ func TestTemporaryQueueIsItsOwnersAndGoesWithIt(t *testing.T) {
 }
 
 func TestExclusiveSubscriberHasTheQueueUntilItLeaves(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	first, second := r.connect(), r.connect()
 	first.subscribe("q", "exclusive", "prefetch=1")
 	second.subscribe("q", "exclusive")
@@ -147,7 +147,7 @@ func TestExclusiveSubscriberHasTheQueueUntilItLeaves(t *testing.T) {
 
 func TestEveryAcceptedNameOutlivesARestart(t *testing.T) {
 	names := []string{"a/b", "a b", "ü.日本", "DLQ.DLQ.x", "queue", "ids", "%2F", "<&'\">", "a:b", "/etc/passwd", `c:\d`, strings.Repeat("n", 255)}
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	for i, name := range names {
 		c.subscribe("topic://"+name, "durable", fmt.Sprint("name=", i, "s ", name[:min(len(name), 200)]))
@@ -166,7 +166,7 @@ func TestEveryAcceptedNameOutlivesARestart(t *testing.T) {
 }
 
 func TestRestartKeepsOrderAndCountsThroughCompaction(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.putMany("q", 40, func(i int) []string { return []string{fmt.Sprint("priority=", i%3)} })
 	c.put("q", "later", "delay=1h")
@@ -190,7 +190,7 @@ func TestRestartKeepsOrderAndCountsThroughCompaction(t *testing.T) {
 }
 
 func TestGetsThatWaitForAKeyComeBeforeSubscribersAndInTheirOwnOrder(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c, first, second, byID := r.connect(), r.connect(), r.connect(), r.connect()
 	c.subscribe("q")
 	first.send("GET", "destination=q", "key=k", "wait=1m")
@@ -207,7 +207,7 @@ func TestGetsThatWaitForAKeyComeBeforeSubscribersAndInTheirOwnOrder(t *testing.T
 }
 
 func TestGetThatWaitsForAKeyIsServedWhenAnExclusiveSubscriberLeaves(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c, waiter := r.connect(), r.connect()
 	c.subscribe("q", "exclusive", "prefetch=0")
 	waiter.send("GET", "destination=q", "key=k", "wait=1m")
@@ -218,7 +218,7 @@ func TestGetThatWaitsForAKeyIsServedWhenAnExclusiveSubscriberLeaves(t *testing.T
 }
 
 func TestWildcardGetTakesTurnsAndLooksPastWhatItCannotHave(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.config.MemoryBytes = 0
 	c, other := r.connect(), r.connect()
 	c.put("q.a", "a1")
@@ -238,7 +238,7 @@ func TestWildcardGetTakesTurnsAndLooksPastWhatItCannotHave(t *testing.T) {
 }
 
 func TestRefusedRequestLeavesNoReplyQueue(t *testing.T) {
-	r := newRig(t, `<queues><queue name="full" max-messages="1"/></queues>`)
+	r := newHarness(t, `<queues><queue name="full" max-messages="1"/></queues>`)
 	c := r.connect()
 	c.put("full", "first")
 	c.refused(protocol.QueueFull, "PUT", "destination=full", "reply-to=auto")
@@ -252,7 +252,7 @@ func TestRefusedRequestLeavesNoReplyQueue(t *testing.T) {
 }
 
 func TestMoveStrandsNothingUnderAnAlias(t *testing.T) {
-	r := newRig(t, `<composite name="both" to="a, b"/>`)
+	r := newHarness(t, `<composite name="both" to="a, b"/>`)
 	c := r.connect()
 	c.put("q", "stays")
 	c.refused(protocol.BadDestination, "MOVE", "destination=q", "to=both")

@@ -4,16 +4,17 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 )
 
 // A Renderer turns outputs into replies, outside the lock. The zero value is ready.
 type Renderer struct {
 	reply protocol.Reply
-	// text holds the ids that it formats, so that many share one allocation.
+	// text holds the ids that the renderer formats, so that many share one allocation.
 	text strings.Builder
 }
 
-// Render returns a reply that is good until the next call. Its strings may be kept.
+// Render returns a reply that is valid until the next call. Its strings may be kept.
 // broker is the Name of the broker that made the output.
 func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	reply, xHeaders := &r.reply, r.reply.XHeaders[:0]
@@ -32,19 +33,19 @@ func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	} else {
 		reply.Timestamp = o.timestamp
 	}
-	var room [48]byte
+	var buffer [48]byte
 	if o.message != 0 && reply.MessageID == "" {
-		reply.MessageID = r.keep(appendMessageID(room[:0], broker, o.message))
+		reply.MessageID = r.intern(ids.AppendMessageID(buffer[:0], broker, o.message))
 	}
-	if o.acknowledges {
-		reply.AckID = r.keep(appendAckID(room[:0], o.delivery.serial, o.handle))
+	if o.needsAck {
+		reply.AckID = r.intern(ids.AppendAckID(buffer[:0], o.delivery.serial, o.handle))
 	}
 	return reply
 }
 
-// A Look is all that shows of a push. Two outputs with the same one render alike.
+// A Look is all that shows of a subscription's delivery. Two outputs with the same Look render alike.
 type Look struct {
-	likeness
+	messageView
 	subscription string
 	classic      bool
 	tag          uint64
@@ -55,10 +56,10 @@ func (l *Look) Number() uint64 { return l.message }
 
 // Look reports false for an output that no other connection is likely to get.
 func (o *Output) Look(l *Look) bool {
-	if o.command != protocol.Deliver || o.acknowledges || !strings.HasPrefix(o.destination, "topic:") {
+	if o.command != protocol.Deliver || o.needsAck || !strings.HasPrefix(o.destination, "topic:") {
 		return false
 	}
-	l.likeness, l.subscription, l.classic, l.tag = o.likeness, o.subscription, o.classic, o.tag
+	l.messageView, l.subscription, l.classic, l.tag = o.messageView, o.subscription, o.classic, o.tag
 	l.id = 0
 	return true
 }
@@ -71,7 +72,7 @@ func (r *Renderer) Forget() {
 	r.reply.XHeaders = xHeaders
 }
 
-func (r *Renderer) keep(id []byte) string {
+func (r *Renderer) intern(id []byte) string {
 	if r.text.Cap()-r.text.Len() < len(id) {
 		r.text.Reset()
 		r.text.Grow(1024)

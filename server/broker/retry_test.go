@@ -9,7 +9,7 @@ import (
 )
 
 func TestExpiredMessageBehindALongerOneIsDropped(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "long", "time-to-live=1h")
 	c.put("q", "short", "time-to-live=1s")
@@ -20,7 +20,7 @@ func TestExpiredMessageBehindALongerOneIsDropped(t *testing.T) {
 }
 
 func TestDeadLetterNoLongerExpires(t *testing.T) {
-	r := newRig(t, `<queues><queue name="q" expired="dead-letter"/></queues>`)
+	r := newHarness(t, `<queues><queue name="q" expired="dead-letter"/></queues>`)
 	c := r.connect()
 	c.put("q", "rejected", "time-to-live=1s")
 	c.put("q", "expired", "time-to-live=1s")
@@ -32,7 +32,7 @@ func TestDeadLetterNoLongerExpires(t *testing.T) {
 }
 
 func TestRetriesBackOffWhileOthersFlowAndEndInTheDeadLetterQueue(t *testing.T) {
-	r := newRig(t, `<queues><queue name="q" max-failures="4"/></queues>`)
+	r := newHarness(t, `<queues><queue name="q" max-failures="4"/></queues>`)
 	c := r.connect()
 	c.subscribe("q", "prefetch=1")
 	c.put("q", "poison")
@@ -55,14 +55,14 @@ func TestRetriesBackOffWhileOthersFlowAndEndInTheDeadLetterQueue(t *testing.T) {
 	is(t, "delivery-count once moved back", c.gets("poison")[0].DeliveryCount, 1)
 }
 
-func TestOnlyTheOldestDeliveryIsBlamed(t *testing.T) {
-	ends := map[string]func(*rig, *client){
-		"a lost connection": func(_ *rig, c *client) { c.hangUp() },
-		"a timeout":         func(r *rig, c *client) { c.ok("STOP"); r.pass(6 * time.Second) },
+func TestOnlyTheOldestDeliveryCountsAsFailed(t *testing.T) {
+	ends := map[string]func(*harness, *client){
+		"a lost connection": func(_ *harness, c *client) { c.hangUp() },
+		"a timeout":         func(r *harness, c *client) { c.ok("STOP"); r.pass(6 * time.Second) },
 	}
 	for name, end := range ends {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, `<queues><queue name="q" max-failures="1"/></queues>`)
+			r := newHarness(t, `<queues><queue name="q" max-failures="1"/></queues>`)
 			c := r.connect()
 			c.putMany("q", 3, nil)
 			c.subscribe("q", "ack-timeout=5s")
@@ -73,8 +73,8 @@ func TestOnlyTheOldestDeliveryIsBlamed(t *testing.T) {
 	}
 }
 
-func TestUnsubscribingAndStoppingTheServerBlameNobody(t *testing.T) {
-	r := newRig(t, `<queues><queue name="q" max-failures="1"/></queues>`)
+func TestUnsubscribingAndStoppingTheServerCountAsNoFailure(t *testing.T) {
+	r := newHarness(t, `<queues><queue name="q" max-failures="1"/></queues>`)
 	c := r.connect()
 	c.put("q", "sound")
 	c.subscribe("q")
@@ -85,7 +85,7 @@ func TestUnsubscribingAndStoppingTheServerBlameNobody(t *testing.T) {
 }
 
 func TestTouchRestartsTheTimeout(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "slow")
 	held := c.ok("GET", "destination=q", "ack=client", "ack-timeout=5s")
@@ -98,7 +98,7 @@ func TestTouchRestartsTheTimeout(t *testing.T) {
 }
 
 func TestAckIDIsStaleAfterARestart(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.put("q", "once")
 	old := c.ok("GET", "destination=q", "ack=client")
@@ -111,7 +111,7 @@ func TestAckIDIsStaleAfterARestart(t *testing.T) {
 }
 
 func TestSilentConnectionIsClosedAfterTwoHeartbeats(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.ok("CONNECT", "heartbeat=1s")
 	r.setWall(time.Hour)
@@ -124,7 +124,7 @@ func TestSilentConnectionIsClosedAfterTwoHeartbeats(t *testing.T) {
 }
 
 func TestGetFromASubscriptionHasItsOwnTimeoutOrElseThatOnes(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.putMany("q", 2, nil)
 	c.subscribe("q", "subscription=s", "prefetch=0", "ack-timeout=1m")

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/ids"
+	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 )
 
@@ -16,7 +18,7 @@ import (
 type Inventory struct {
 	report *store.Report
 	names  map[uint32]string // of the queues and durable subscriptions that a start would have
-	stale  []string          // the keys of those that a newer one replaced
+	stale  []string          // the keys of the definitions that a newer one replaced
 
 	Messages, Destinations int
 	// Strays are the queues that a salvage makes, for messages whose own queue it cannot name.
@@ -35,7 +37,7 @@ func TakeInventory(report *store.Report) *Inventory {
 	v := &Inventory{report: report, names: map[uint32]string{}}
 	newest := map[definitionID]uint32{}
 	for _, d := range definitions(report.Values) {
-		// Two of one name mean that the removal of the older is lost.
+		// Two definitions of one name mean that the removal of the older one was lost.
 		if older := newest[d.id]; older != 0 {
 			delete(v.names, older)
 			v.stale = append(v.stale, d.id.kind+strconv.FormatUint(uint64(older), 10))
@@ -43,10 +45,10 @@ func TakeInventory(report *store.Report) *Inventory {
 		newest[d.id], v.names[d.number] = d.number, d.name
 	}
 	for _, number := range slices.Sorted(maps.Keys(report.Queues)) {
-		// Where nothing is hidden, an entry without a queue is one that a start clears away.
+		// If all of the log could be read, an entry without a queue is one that a start clears away.
 		if number != 0 && v.names[number] == "" && len(report.Unread) > 0 {
 			name := fmt.Sprint("salvaged.", number)
-			for newest[definitionID{keyQueue, identity{name: name}}] != 0 {
+			for newest[definitionID{record.KeyQueue, subscriptionID{name: name}}] != 0 {
 				name += ".again"
 			}
 			v.names[number] = protocol.Destination{Kind: protocol.Queue, Name: name}.String()
@@ -69,23 +71,24 @@ type definition struct {
 
 type definitionID struct {
 	kind string
-	identity
+	subscriptionID
 }
 
-// definitions returns them oldest first. It skips one that cannot be read, which a start refuses by name.
+// definitions returns the stored definitions, oldest first. It skips one that cannot be read, which a start refuses by name.
 func definitions(values map[string]string) (all []definition) {
 	for key, value := range values {
 		kind, rest, _ := strings.Cut(key, "/")
 		d := definition{id: definitionID{kind: kind + "/"}}
 		number, err := strconv.ParseUint(rest, 10, 32)
-		switch d.number = uint32(number); {
+		d.number = uint32(number)
+		switch {
 		case err != nil:
-		case d.id.kind == keyQueue:
+		case d.id.kind == record.KeyQueue:
 			d.id.name, d.name = value, protocol.Destination{Kind: protocol.Queue, Name: value}.String()
 			all = append(all, d)
-		case d.id.kind == keySubscription:
+		case d.id.kind == record.KeySubscription:
 			if s, err := decodeSubscription(value); err == nil {
-				d.id.identity, d.name = s.identity, s.destination().String()
+				d.id.subscriptionID, d.name = s.subscriptionID, s.destination().String()
 				all = append(all, d)
 			}
 		}
@@ -96,11 +99,11 @@ func definitions(values map[string]string) (all []definition) {
 
 // Describe names a lost entry: where it waited, its message-id if this broker gave it, and its key.
 func (v *Inventory) Describe(e store.Entry) (destination, id, key string) {
-	var r restored
-	if r.readMeta(e.Meta) == nil && r.message&foreignID == 0 {
-		id = messageID(v.report.Values[keyBroker], r.message)
+	meta, err := record.DecodeMeta(e.Meta)
+	if err == nil && !ids.IsForeign(meta.Message) {
+		id = ids.MessageID(v.report.Values[record.KeyBroker], meta.Message)
 	}
-	return v.names[e.Queue], id, r.key
+	return v.names[e.Queue], id, meta.Key
 }
 
 // Mend adds the records that let a start find every message that a salvage keeps.

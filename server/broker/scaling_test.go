@@ -26,37 +26,37 @@ func BenchmarkDelivery(b *testing.B) {
 		return names
 	}
 	b.Run("base", func(b *testing.B) {
-		m := newMill(b)
+		m := newBenchmarkDriver(b)
 		m.subscribe("orders.0", "")
 		m.run(func(int, *protocol.Request) {})
 	})
 	b.Run("1000000-ready", func(b *testing.B) {
-		m := newMill(b)
+		m := newBenchmarkDriver(b)
 		m.fill(1_000_000, func(int, *protocol.Request) {})
 		m.subscribe("orders.0", "")
 		m.run(func(int, *protocol.Request) {})
 	})
 	b.Run("100000-groups", func(b *testing.B) {
-		m, groups := newMill(b), named("order-%d", 100_000)
+		m, groups := newBenchmarkDriver(b), named("order-%d", 100_000)
 		group := func(i int, r *protocol.Request) { r.Group = groups[i%len(groups)] }
 		m.fill(len(groups), group)
 		m.subscribe("orders.0", "")
 		m.run(group)
 	})
 	b.Run("10000-queues", func(b *testing.B) {
-		m, queues := newMill(b), named("orders.%d", 10_000)
+		m, queues := newBenchmarkDriver(b), named("orders.%d", 10_000)
 		m.subscribe("orders.*", "")
 		m.run(func(i int, r *protocol.Request) { r.Destination = queues[i%len(queues)] })
 	})
 	b.Run("1000-wildcards", func(b *testing.B) {
-		m, topics := newMill(b), named("topic://prices.%d.bid", 1000)
+		m, topics := newBenchmarkDriver(b), named("topic://prices.%d.bid", 1000)
 		for _, pattern := range named("topic://prices.%d.>", len(topics)) {
 			m.subscribe(pattern, "")
 		}
 		m.run(func(i int, r *protocol.Request) { r.Destination = topics[i%len(topics)] })
 	})
 	b.Run("10000-gets-waiting-by-key", func(b *testing.B) {
-		m := newMill(b)
+		m := newBenchmarkDriver(b)
 		waiter, _ := m.broker.Open("test", "")
 		m.fill(1000, func(int, *protocol.Request) {})
 		for _, key := range named("reply-%d", 10_000) {
@@ -68,7 +68,7 @@ func BenchmarkDelivery(b *testing.B) {
 		m.run(func(int, *protocol.Request) {})
 	})
 	b.Run("selector-1-in-10000", func(b *testing.B) {
-		m, headers := newMill(b), [2][]protocol.XHeader{{{Name: "rare", Value: "yes"}}, {{Name: "rare", Value: "no"}}}
+		m, headers := newBenchmarkDriver(b), [2][]protocol.XHeader{{{Name: "rare", Value: "yes"}}, {{Name: "rare", Value: "no"}}}
 		mark := func(i int, r *protocol.Request) { r.XHeaders = headers[min(i%10_000, 1)] }
 		m.subscribe("orders.0", "rare = 'yes'")
 		m.fill(100_000, mark)
@@ -81,7 +81,7 @@ func BenchmarkDelivery(b *testing.B) {
 func BenchmarkWildcardGet(b *testing.B) {
 	for _, queues := range []int{1, 10_000} {
 		b.Run(fmt.Sprint(queues, "-queues"), func(b *testing.B) {
-			m := newMill(b)
+			m := newBenchmarkDriver(b)
 			spread := func(i int, r *protocol.Request) { r.Destination = fmt.Sprint("orders.", i%queues) }
 			m.fill(10_000, spread)
 			for n := 0; b.Loop(); n++ {
@@ -97,9 +97,9 @@ func BenchmarkWildcardGet(b *testing.B) {
 	}
 }
 
-// A mill passes messages through a broker whose log commits at once.
-type mill struct {
-	rig                // as the Env of scans, which find every content in memory
+// A benchmarkDriver passes messages through a broker whose log commits at once.
+type benchmarkDriver struct {
+	harness            // as the Env of scans, which find every content in memory
 	b                  *testing.B
 	producer, consumer *broker.Conn
 	effects            broker.Effects
@@ -121,8 +121,8 @@ func (l *instantLog) Room() int64                                { return 1 << 6
 func (l *instantLog) Values(func(key, value string) error) error { return nil }
 func (l *instantLog) Entries(func(store.Entry) error) error      { return nil }
 
-func newMill(b *testing.B) *mill {
-	m, log := &mill{b: b}, &instantLog{}
+func newBenchmarkDriver(b *testing.B) *benchmarkDriver {
+	m, log := &benchmarkDriver{b: b}, &instantLog{}
 	m.config, m.now = config.Default(), broker.Time{Wall: 1_800_000_000_000}
 	m.config.MemoryBytes = 8 << 30
 	var err error
@@ -139,7 +139,7 @@ func newMill(b *testing.B) *mill {
 }
 
 // turn gives the broker an input, and drives it until it is quiet.
-func (m *mill) turn(input func()) {
+func (m *benchmarkDriver) turn(input func()) {
 	m.broker.Begin(m.now)
 	input()
 	m.broker.End(&m.effects)
@@ -167,11 +167,11 @@ func (m *mill) turn(input func()) {
 	}
 }
 
-func (m *mill) submit(c *broker.Conn, n int) {
+func (m *benchmarkDriver) submit(c *broker.Conn, n int) {
 	m.turn(func() { m.broker.Submit(c, m.requests[:n], m.contents[:n]) })
 }
 
-func (m *mill) subscribe(destination, selector string) {
+func (m *benchmarkDriver) subscribe(destination, selector string) {
 	m.requests[0] = protocol.Request{Command: protocol.Subscribe, AckMode: protocol.AckClient, Selector: selector}
 	m.requests[0].Destination = destination
 	m.submit(m.consumer, 1)
@@ -179,7 +179,7 @@ func (m *mill) subscribe(destination, selector string) {
 
 var millBody = strings.Repeat("x", 256)
 
-func (m *mill) put(first int, adjust func(int, *protocol.Request)) {
+func (m *benchmarkDriver) put(first int, adjust func(int, *protocol.Request)) {
 	for i := range m.requests {
 		r := &m.requests[i]
 		*r = protocol.Request{Command: protocol.Put, Message: protocol.Message{Destination: "orders.0", Body: millBody}}
@@ -189,13 +189,13 @@ func (m *mill) put(first int, adjust func(int, *protocol.Request)) {
 	m.submit(m.producer, millBatch)
 }
 
-func (m *mill) fill(n int, adjust func(int, *protocol.Request)) {
+func (m *benchmarkDriver) fill(n int, adjust func(int, *protocol.Request)) {
 	for i := 0; i < n; i += millBatch {
 		m.put(i, adjust)
 	}
 }
 
-func (m *mill) run(adjust func(int, *protocol.Request)) {
+func (m *benchmarkDriver) run(adjust func(int, *protocol.Request)) {
 	m.b.ReportAllocs()
 	sent := 0
 	for ; m.b.Loop(); sent++ {

@@ -10,7 +10,7 @@ import (
 const xpathSelector = "selector=XPATH '/a'"
 
 // diedAtTheLimit checks that a dead-letter queue has one message from each origin, with a reason that names the limit.
-func (r *rig) diedAtTheLimit(queue string, origins ...string) {
+func (r *harness) diedAtTheLimit(queue string, origins ...string) {
 	r.t.Helper()
 	var got []string
 	for _, m := range r.browse(queue) {
@@ -23,7 +23,7 @@ func (r *rig) diedAtTheLimit(queue string, origins ...string) {
 }
 
 func TestAPublicationThatASelectorCannotEvaluateIsDeadLetteredForThatSubscription(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe("topic://t", "durable", "name=selecting", xpathSelector, "prefetch=0")
 	c.subscribe("topic://t", xpathSelector)
@@ -38,7 +38,7 @@ func TestAPublicationThatASelectorCannotEvaluateIsDeadLetteredForThatSubscriptio
 
 func TestAQueuedMessageThatAConsumersSelectorCannotEvaluateIsDeadLettered(t *testing.T) {
 	for _, key := range []string{"key=", "key=k"} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		c := r.connect()
 		c.put("q", entityBomb(), key)
 		c.put("q", "<a/>", key)
@@ -49,14 +49,14 @@ func TestAQueuedMessageThatAConsumersSelectorCannotEvaluateIsDeadLettered(t *tes
 }
 
 func TestASendThatARouteCannotEvaluateIsRefused(t *testing.T) {
-	r := newRig(t, `<route from="q" when="XPATH '/a'" to="chosen"/>`)
+	r := newHarness(t, `<route from="q" when="XPATH '/a'" to="chosen"/>`)
 	r.connect().refused(protocol.TooLarge, "PUT", "destination=q", "body="+entityBomb())
 	r.holds("q")
 }
 
 func TestACommandStopsAtAMessageThatItsSelectorCannotEvaluate(t *testing.T) {
 	for _, request := range [][]string{{"BROWSE"}, {"DEL"}, {"MOVE", "to=other"}} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		c := r.connect()
 		id := c.put("q", entityBomb()).MessageID
 		c.put("q", "<a/>")

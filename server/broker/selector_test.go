@@ -8,7 +8,7 @@ import (
 
 func TestSelectorFindsAMatchHoweverDeep(t *testing.T) {
 	for _, selector := range []string{"n = 2999", "XPATH '/order[@n = 2999]'"} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		r.config.MemoryBytes = 64 << 10
 		c := r.connect()
 		for i := range 3000 {
@@ -20,7 +20,7 @@ func TestSelectorFindsAMatchHoweverDeep(t *testing.T) {
 }
 
 func TestSelectorConsumerReadsTheBacklogOnce(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.config.MemoryBytes = 0
 	c := r.connect()
 	c.putMany("q", 10_000, nil)
@@ -30,11 +30,11 @@ func TestSelectorConsumerReadsTheBacklogOnce(t *testing.T) {
 		c.put("q", "rare", "@rare=yes")
 		c.ack(c.gets("rare")...)
 	}
-	is(t, "reads: one to judge each message, and one to deliver each match", r.reads, 10_040+20)
+	is(t, "reads: one to evaluate each message, and one to deliver each match", r.reads, 10_040+20)
 }
 
 func TestSelectorConsumerIsOfferedReturnedAndNewlyDueMessages(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	picky, other := r.connect(), r.connect()
 	other.put("q", "returned", "@n=1")
 	other.put("q", "due", "@n=1", "delay=5s")
@@ -49,7 +49,7 @@ func TestSelectorConsumerIsOfferedReturnedAndNewlyDueMessages(t *testing.T) {
 }
 
 func TestTopicSubscriptionSelectsOnceAsAMessageArrives(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.config.MemoryBytes = 0
 	c := r.connect()
 	c.subscribe("topic://t", "durable", "name=s", "selector=JMSXDeliveryCount = 1 AND n = 1")
@@ -63,8 +63,8 @@ func TestTopicSubscriptionSelectsOnceAsAMessageArrives(t *testing.T) {
 	c.gets("moved in")
 }
 
-func TestGetThatWaitsForAKeyJudgesAReturnedMessageAgain(t *testing.T) {
-	r := newRig(t, "")
+func TestGetThatWaitsForAKeyEvaluatesAReturnedMessageAgain(t *testing.T) {
+	r := newHarness(t, "")
 	waiter, other := r.connect(), r.connect()
 	other.put("q", "retried", "key=k")
 	waiter.send("GET", "destination=q", "key=k", "selector=JMSXDeliveryCount > 1", "wait=1m")

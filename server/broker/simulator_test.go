@@ -52,19 +52,19 @@ func eachSeed(t *testing.T, few, many int, test func(t *testing.T, seed uint64))
 }
 
 // A simulation goes in bursts: a few commands, with syncs, jobs and writes
-// finishing at random between them, and then either calm or a crash.
+// finishing at random between them, and then either a quiet spell or a crash.
 type simulation struct {
-	*rig
+	*harness
 	model  model
 	random *rand.Rand
 	actors []*actor
 	serial int
-	story  []string
+	events []string
 
 	messageIDs map[string]string // by body
 
 	burstStart int
-	unchecked  []sighting
+	unchecked  []observation
 	deleted    []*item // in this burst, so that a reply that holds one may be on its way
 	snapshots  []snapshot
 }
@@ -78,7 +78,7 @@ type snapshot struct {
 func newSimulation(t *testing.T, seed uint64) *simulation {
 	policy := fmt.Sprintf(`max-failures="%d" retry-delay="%d"`, modelMaxFailures, modelRetryDelayMs)
 	settings := `<queues><queue name=">" ` + policy + `/><queue name="topic://>" ` + policy + `/></queues>`
-	s := &simulation{rig: newRig(t, settings), random: rand.New(rand.NewPCG(seed, 0)), messageIDs: map[string]string{}}
+	s := &simulation{harness: newHarness(t, settings), random: rand.New(rand.NewPCG(seed, 0)), messageIDs: map[string]string{}}
 	s.config.MemoryBytes = pick(s, []int64{0, 1 << 10, 1 << 20})
 	c := s.connect()
 	c.ok("CREATE", "destination="+simVirtualQueue)
@@ -89,7 +89,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	s.note("start")
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log("the last events:\n" + strings.Join(s.story[max(0, len(s.story)-300):], "\n"))
+			t.Log("the last events:\n" + strings.Join(s.events[max(0, len(s.events)-300):], "\n"))
 		}
 	})
 	return s
@@ -99,8 +99,8 @@ func pick[T any](s *simulation, from []T) T { return from[s.random.IntN(len(from
 
 func (s *simulation) oneIn(n int) bool { return s.random.IntN(n) == 0 }
 
-func (s *simulation) tell(format string, args ...any) {
-	s.story = append(s.story, fmt.Sprintf("%5d ", s.model.moment)+fmt.Sprintf(format, args...))
+func (s *simulation) logEvent(format string, args ...any) {
+	s.events = append(s.events, fmt.Sprintf("%5d ", s.model.moment)+fmt.Sprintf(format, args...))
 }
 
 // note ends a moment, in which the model and the broker have had the same input.
@@ -113,7 +113,7 @@ func (s *simulation) note(event string) {
 		}
 	}
 	s.snapshots = append(s.snapshots, snapshot{s.disk.sequence(), s.model.durable()})
-	s.tell("%s (log at %d, committed %d)", event, s.disk.sequence(), s.disk.committed)
+	s.logEvent("%s (log at %d, committed %d)", event, s.disk.sequence(), s.disk.committed)
 	s.model.moment++
 }
 
@@ -198,13 +198,13 @@ func (s *simulation) settleAndCheck() {
 func (s *simulation) losePower() {
 	s.disk.store(s.random.IntN(len(s.disk.held) + 1))
 	kept := s.disk.stored
-	s.tell("power is lost with %d batches stored", kept)
+	s.logEvent("power is lost with %d batches stored", kept)
 	last := slices.IndexFunc(s.snapshots, func(snap snapshot) bool { return snap.sequence > kept })
 	if last < 0 {
 		last = len(s.snapshots)
 	}
 	if before := s.snapshots[last-1]; before.sequence < kept {
-		// One input made several batches. The simulator cannot tell which one mattered, so they all survive.
+		// One input made several batches. The simulator cannot logEvent which one mattered, so they all survive.
 		s.disk.store(int(s.snapshots[last].sequence - kept))
 		for last < len(s.snapshots) && s.snapshots[last].sequence == s.disk.stored {
 			last++
@@ -264,20 +264,20 @@ func (s *simulation) find(place, body string) *item {
 	return nil
 }
 
-// A sighting is a delivery, or an EMPTY. The broker chose it at some moment from notBefore on.
-type sighting struct {
-	taker     *taker
-	item      *item
-	notBefore int
-	passed    []*item // were ready ahead of it all that time
+// An observation is a delivery, or an EMPTY. The broker chose it at some moment from notBefore on.
+type observation struct {
+	modelConsumer *modelConsumer
+	item          *item
+	notBefore     int
+	passed        []*item // were ready ahead of it all that time
 }
 
-func (s *simulation) sight(t *taker, i *item) {
-	seen := sighting{taker: t, item: i, notBefore: max(s.burstStart, t.since)}
+func (s *simulation) recordObservation(t *modelConsumer, i *item) {
+	seen := observation{modelConsumer: t, item: i, notBefore: max(s.burstStart, t.since)}
 	places := t.places
 	if i != nil {
 		seen.notBefore, places = max(seen.notBefore, i.since), []string{i.place}
-		for _, elder := range s.model.elders(i) {
+		for _, elder := range s.model.olderInGroup(i) {
 			if elder.status <= held && elder.since <= seen.notBefore {
 				s.t.Fatalf("%s came before %s, which is older in its group", i.body, elder.body)
 			}
@@ -294,16 +294,16 @@ func (s *simulation) sight(t *taker, i *item) {
 	s.unchecked = append(s.unchecked, seen)
 }
 
-// checkOrder runs in the calm, when it is known that what was passed over had not gone to another consumer.
+// checkOrder runs when nothing is under way, when it is known that what was passed over had not gone to another consumer.
 func (s *simulation) checkOrder() {
 	for n, seen := range s.unchecked {
 		for _, passed := range seen.passed {
 			stillThere := s.model.has(passed) && passed.ready() && passed.since < seen.notBefore
-			cameLater := slices.ContainsFunc(s.unchecked[n+1:], func(later sighting) bool {
-				return later.item == passed && later.taker == seen.taker && later.notBefore <= seen.notBefore
+			cameLater := slices.ContainsFunc(s.unchecked[n+1:], func(later observation) bool {
+				return later.item == passed && later.modelConsumer == seen.modelConsumer && later.notBefore <= seen.notBefore
 			})
 			if stillThere || cameLater {
-				s.t.Fatalf("%s passed over %s in %s for %+v", seen.taker.name, passed.body, passed.place, seen.item)
+				s.t.Fatalf("%s passed over %s in %s for %+v", seen.modelConsumer.name, passed.body, passed.place, seen.item)
 			}
 		}
 	}
@@ -311,17 +311,17 @@ func (s *simulation) checkOrder() {
 }
 
 func (s *simulation) checkNothingIsStuck() {
-	var takers []*taker
+	var consumers []*modelConsumer
 	for _, a := range s.actors {
 		if len(a.expected) > 0 {
 			s.t.Fatalf("%s has %d requests unanswered", a.name, len(a.expected))
 		}
-		a.takers = slices.DeleteFunc(a.takers, func(t *taker) bool { return t.ended && len(t.holding) == 0 })
-		takers = append(takers, a.takers...)
+		a.consumers = slices.DeleteFunc(a.consumers, func(t *modelConsumer) bool { return t.ended && len(t.holding) == 0 })
+		consumers = append(consumers, a.consumers...)
 	}
 	for _, i := range s.model.items {
 		var able, unable int
-		for _, t := range takers {
+		for _, t := range consumers {
 			if !t.ended && slices.Contains(t.places, i.place) {
 				if t.wants(i) && len(t.holding) < t.prefetch {
 					able++

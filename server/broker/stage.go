@@ -2,116 +2,130 @@ package broker
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
-// A delivery whose content is on disk, or must pass through a rule, is staged
-// with its consumer, and those behind it queue up there too. Each consumer has
-// one job at a time, so its order holds and a slow rule delays nobody else.
+// A delivery whose content is on disk, or must pass through a rule, is staged with its
+// consumer, and the deliveries behind it wait there too. Each consumer has one job at a
+// time for them, so its order holds and a slow rule delays no other consumer.
 
-// A load is one staged delivery's part in a job.
-type load struct {
+// unreadableRetryDelay is how long an unreadable dead letter waits between tries.
+const unreadableRetryDelay = time.Minute
+
+// A stagedMessage is one staged delivery's part in a job.
+type stagedMessage struct {
 	delivery deliveryRef
-	likeness
-	found bool
-	err   *protocol.Error
+	messageView
+	found   bool
+	ruleErr *protocol.Error
 }
 
 func (b *Broker) stage(d *delivery) {
 	c := d.consumer
-	c.staged.push(&d.place, d)
+	c.staged.PushBack(&d.inConsumer, d)
 	c.stagedBytes += int(d.size)
-	if !c.loading {
+	if !c.hasStagedJob {
 		// The job is made at the end of the step, when all its deliveries are staged.
-		c.loading = true
-		b.loadable.push(c)
+		c.hasStagedJob = true
+		b.work.staged.Push(c)
 	}
 }
 
-func (b *Broker) load(c *consumer) {
-	var batch batchLimit
-	var loads []load
-	for d := range c.staged.all {
-		e := d.queue.find(d.entry)
-		if !batch.takes(e) {
+func (b *Broker) startStagedJob(c *consumer) {
+	var size jobSize
+	var messages []stagedMessage
+	for d := range c.staged.All {
+		e := d.findEntry()
+		if !size.add(e) {
 			break
 		}
-		loads = append(loads, load{delivery: d.ref(), likeness: b.likeness(d.queue, e)})
+		messages = append(messages, stagedMessage{delivery: d.ref(), messageView: d.queue.view(e)})
 	}
-	if c.loading = len(loads) > 0; !c.loading {
+	c.hasStagedJob = len(messages) > 0
+	if !c.hasStagedJob {
 		return
 	}
-	b.start(c.conn, c.rule != nil, func(env Env) (err error) {
-		loads, err = runLoads(env, loads, c.rule)
+	c.conn.startJob(weightOf(c.rule, nil), func(env Env) (err error) {
+		messages, err = fetchAndTransform(env, messages, c.rule)
 		return err
 	}, func() {
-		for i := range loads {
-			if d := loads[i].delivery.get(); d != nil {
-				b.loaded(d, &loads[i])
+		for i := range messages {
+			if d := messages[i].delivery.resolve(); d != nil {
+				b.finishStaged(d, &messages[i])
 			}
 		}
-		b.loadable.push(c)
-		b.wake(c)
+		b.work.staged.Push(c)
+		c.markCredited()
 	})
 }
 
-// runLoads returns the loads that it finished, at least one.
-func runLoads(env Env, loads []load, rule *rule) ([]load, error) {
+// fetchAndTransform returns the messages that it finished, which are at least one.
+func fetchAndTransform(env Env, messages []stagedMessage, rule *rule) ([]stagedMessage, error) {
 	if rule != nil {
 		rule.refresh(env)
 	}
 	var m protocol.Message
 	bytes := 0
-	for i := range loads {
-		l := &loads[i]
+	for i := range messages {
+		s := &messages[i]
 		var err error
-		if l.found, err = l.fetch(env); err != nil {
+		s.found, err = s.fetch(env)
+		if err != nil {
 			return nil, err
 		}
-		if l.found && rule != nil {
-			l.show(&m)
-			if l.err = env.Apply(rule.compiled, &m, rule.params); l.err == nil {
-				l.content = encodeContent(&m)
-			}
-			if bytes += len(l.content); bytes >= bytesPerJob || env.Overdue() {
-				return loads[:i+1], nil
-			}
+		if !s.found || rule == nil {
+			continue
+		}
+		s.show(&m)
+		s.ruleErr = env.Apply(rule.compiled, &m, rule.params)
+		if s.ruleErr == nil {
+			s.content = record.EncodeContent(&m)
+		}
+		bytes += len(s.content)
+		if bytes >= bytesPerJob || env.Overdue() {
+			return messages[:i+1], nil
 		}
 	}
-	return loads, nil
+	return messages, nil
 }
 
-func (b *Broker) loaded(d *delivery, l *load) {
-	e := d.queue.find(d.entry)
-	switch {
-	case l.unreadable != nil:
-		b.setAsideUnreadable(d, l.unreadable)
-	case !l.found:
-		panic(fmt.Sprintf("broker: entry %d of %s is in memory but not in the store", e.id, d.queue.name))
-	case e.expired(b.now.Wall):
-		b.giveBack(d, outcome{unseen: true})
-	case l.err == nil:
+func (b *Broker) finishStaged(d *delivery, s *stagedMessage) {
+	switch e := d.findEntry(); {
+	case s.unreadable != nil:
+		// The content stays as it is. In a dead-letter queue the message waits between tries, so that it holds up no other.
+		if !d.queue.isDeadLetterQueue() {
+			b.logger.Error("dead-lettering a message that cannot be read", "destination", d.queue.name, "cause", s.unreadable.Text)
+		}
+		b.requeueDelivery(d, backlog.Outcome{Dead: true, Delay: protocol.Some(unreadableRetryDelay), Reason: s.unreadable.Text})
+	case !s.found:
+		panic(fmt.Sprintf("broker: entry %d of %s is in memory but not in the store", e.ID, d.queue.name))
+	case e.Expired(b.wall.Now()):
+		b.requeueDelivery(d, backlog.Outcome{Unseen: true})
+	case s.ruleErr == nil:
 		d.consumer.stagedBytes -= int(d.size)
-		b.emit(d, e, &l.likeness)
-	case d.poll == nil:
-		b.giveBack(d, outcome{dead: true, reason: l.err.Error()})
+		b.emit(d, e, &s.messageView)
+	case d.get == nil:
+		b.requeueDelivery(d, backlog.Outcome{Dead: true, Reason: s.ruleErr.Error()})
 	default:
 		var m protocol.Message
-		l.showWithID(&m, b.ids.prefix)
-		p := d.poll
-		d.poll = nil
-		b.giveBack(d, outcome{failed: true, reason: l.err.Error()})
-		o := p.ask.output(protocol.StatusError)
-		o.need = b.journal.barrier()
-		o.reply = &protocol.Reply{Err: l.err, Message: protocol.Message{MessageID: m.MessageID}}
-		b.answer(p, &o)
+		s.showWithID(&m, b.Name())
+		get := d.get
+		d.get = nil
+		b.requeueDelivery(d, backlog.Outcome{Failed: true, Reason: s.ruleErr.Error()})
+		o := get.request.output(protocol.StatusError)
+		o.requiredSequence = b.journal.Barrier()
+		o.reply = &protocol.Reply{Err: s.ruleErr, Message: protocol.Message{MessageID: m.MessageID}}
+		b.answerGet(get, &o)
 	}
 }
 
-// unstage returns the deliveries that a consumer has been promised and not yet sent.
-func (b *Broker) unstage(c *consumer) {
-	for d := c.staged.front(); d != nil; d = c.staged.front() {
-		b.giveBack(d, outcome{unseen: true})
+// requeueStaged requeues the messages that were set aside for a consumer and not yet sent to it.
+func (b *Broker) requeueStaged(c *consumer) {
+	for d := c.staged.Front(); d != nil; d = c.staged.Front() {
+		b.requeueDelivery(d, backlog.Outcome{Unseen: true})
 	}
 }

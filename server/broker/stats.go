@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
 )
 
-func (b *Broker) stats(c *Conn, r *protocol.Request) *protocol.Error {
+// stats runs STATS.
+func (b *Broker) stats(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
 	var wanted []protocol.Destination
 	if r.Destination != "" {
 		var err *protocol.Error
-		if wanted, err = protocol.ParseDestinations(nil, r.Destination, &b.config.Limits.Limits); err != nil {
+		wanted, err = protocol.ParseDestinations(nil, r.Destination, &b.config.Limits.Limits)
+		if err != nil {
 			return err
 		}
 	}
@@ -20,7 +26,7 @@ func (b *Broker) stats(c *Conn, r *protocol.Request) *protocol.Error {
 	if wanted == nil || slices.ContainsFunc(wanted, protocol.Destination.IsPattern) {
 		s.Destinations = b.describeAll(c, wanted)
 	}
-	for _, d := range distinct(wanted) {
+	for _, d := range container.Distinct(wanted) {
 		if d.IsPattern() {
 			continue
 		}
@@ -33,16 +39,16 @@ func (b *Broker) stats(c *Conn, r *protocol.Request) *protocol.Error {
 		}
 	}
 	if wanted == nil && c.user.MayAll(auth.Admin) {
-		s.Links = b.describeLinks()
+		s.Links = b.links.Describe()
 	}
 	if r.Flags.Has(protocol.FlagConnections) {
-		for other := range b.connOrder.all {
+		for other := range b.conns.order.All {
 			if c.user.MayAll(auth.Admin) || other.user == c.user {
-				s.Connections = append(s.Connections, describeConn(other))
+				s.Connections = append(s.Connections, other.describe())
 			}
 		}
 	}
-	b.reply(c, &protocol.Reply{Stats: s}, outputBytes*(len(s.Destinations)+len(s.Connections)))
+	req.reply(&protocol.Reply{Stats: s}, outputBytes*(len(s.Destinations)+len(s.Connections)))
 	return nil
 }
 
@@ -54,37 +60,36 @@ func (b *Broker) Statistics() *protocol.Statistics {
 // Totals counts for every queue and subscription since the start, also for those
 // that are gone or that STATS does not list. Its Bytes is what --max-store bounds.
 func (b *Broker) Totals() protocol.DestinationStats {
-	t := b.totals
+	t := b.usage.totals
 	return protocol.DestinationStats{
-		Bytes: b.queuedBytes, Received: t.received, Settled: t.settled, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
+		Bytes: b.backlogs.CountedBytes(), Received: t.received, Settled: t.acknowledged, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
 	}
 }
 
-// sortStatistics is left until the lock is released.
+// sortStatistics is called outside the lock.
 func sortStatistics(s *protocol.Statistics) {
 	if s != nil {
 		slices.SortFunc(s.Destinations, func(a, b protocol.DestinationStats) int { return cmp.Compare(a.Name, b.Name) })
 	}
 }
 
-// describeAll lists what c may see, and what matches the patterns if there are any.
-func (b *Broker) describeAll(c *Conn, patterns []protocol.Destination) []protocol.DestinationStats {
-	var all []protocol.DestinationStats
+// describeAll lists the destinations that c may see, and that match the patterns if there are any.
+func (b *Broker) describeAll(c *Conn, patterns []protocol.Destination) (all []protocol.DestinationStats) {
 	listed := func(d protocol.Destination) bool {
-		return (patterns == nil || matchesAny(patterns, d)) && b.maySee(c, d)
+		return (patterns == nil || dest.MatchesAny(patterns, d)) && b.maySee(c, d)
 	}
-	for q := range b.queueOrder.all {
+	for q := range b.queues.order.All {
 		if listed(q.destination) {
 			all = append(all, q.describe())
 		}
 	}
-	for _, q := range b.subscriptions {
+	for _, q := range b.topics.subscriptions {
 		if q.subscription.durable && listed(q.destination) {
 			all = append(all, q.describe())
 		}
 	}
-	for _, t := range b.topics.handles.items {
-		if t != nil && !t.destination.IsPattern() && (!isTemporary(t.destination) || t.owner != nil) && listed(t.destination) {
+	for _, t := range b.topics.handles.Slots() {
+		if t != nil && !t.destination.IsPattern() && (!dest.IsTemporary(t.destination) || t.owner != nil) && listed(t.destination) {
 			all = append(all, b.describeTopic(t))
 		}
 	}
@@ -93,72 +98,62 @@ func (b *Broker) describeAll(c *Conn, patterns []protocol.Destination) []protoco
 
 // describe shows an absent destination as an empty one.
 func (b *Broker) describe(d protocol.Destination) protocol.DestinationStats {
-	if q := b.lookUp(d); q != nil {
+	if q := b.findQueue(d); q != nil {
 		return q.describe()
 	}
 	if t := b.topics.byName[d]; t != nil {
 		return b.describeTopic(t)
 	}
-	if isTopic(d) {
+	if dest.IsTopic(d) {
 		return b.describeTopic(&topic{destination: d, name: d.String()})
 	}
 	return protocol.DestinationStats{Name: d.String()}
 }
 
 func (q *queue) describe() protocol.DestinationStats {
-	s := protocol.DestinationStats{
-		Name: q.name, Ready: int64(q.counts[ready] + q.counts[bound] + q.counts[behind]),
-		InFlight: int64(q.counts[inFlight]), Delayed: int64(q.counts[delayed]), Consumers: int64(q.taps.len), Bytes: q.bytes,
-		Received: q.totals.received, Settled: q.totals.settled + int64(q.counts[sent]),
+	count := func(s backlog.State) int64 { return int64(q.messages.Count(s)) }
+	return protocol.DestinationStats{
+		Name: q.name, Ready: count(backlog.Ready) + count(backlog.Assigned) + count(backlog.Blocked),
+		InFlight: count(backlog.InFlight), Delayed: count(backlog.Delayed),
+		Consumers: int64(q.bindings.Len()), Bytes: q.messages.Bytes(), Oldest: q.messages.OldestTimestamp(),
+		Received: q.totals.received, Settled: q.totals.acknowledged + count(backlog.Sent),
 		Redelivered: q.totals.redelivered, Expired: q.totals.expired, Dead: q.totals.dead,
 	}
-	for priority := range q.lanes {
-		l := &q.lanes[priority]
-		e := l.after(0)
-		for e != nil && !e.state.visible() {
-			e = l.after(e.id)
-		}
-		if e != nil && (s.Oldest == 0 || e.timestamp < s.Oldest) {
-			s.Oldest = e.timestamp
-		}
-	}
-	return s
 }
 
-// describeTopic counts no messages: they are in its subscriptions.
+// describeTopic counts no messages, because those are in the topic's subscriptions.
 func (b *Broker) describeTopic(t *topic) protocol.DestinationStats {
 	s := protocol.DestinationStats{Name: t.name, Received: t.published}
 	for _, q := range b.subscribers(t) {
-		if s.Consumers += int64(q.taps.len); q.subscription.peer != nil {
-			s.Consumers++
+		s.Consumers += int64(q.bindings.Len())
+		if q.subscription.relay != nil && !q.subscription.durable {
+			s.Consumers++ // the subscriber on another broker
 		}
 	}
 	return s
 }
 
-func describeConn(c *Conn) protocol.ConnectionStats {
-	s := protocol.ConnectionStats{ID: c.id, ClientID: c.clientID, Transport: c.transport, Remote: c.remote, Since: c.since}
-	if c.user != nil {
-		s.User = c.user.Name()
-	}
-	places := map[protocol.Holding]int{}
-	hold := func(consumer *consumer, deliveries int) {
-		if s.InFlight += int64(deliveries); len(consumer.sources) == 0 {
-			return // a link's own, with no destination to show
+func (c *Conn) describe() protocol.ConnectionStats {
+	s := protocol.ConnectionStats{ID: c.id, ClientID: c.clientID, User: c.user.Name(), Transport: c.transport, Remote: c.remote, Since: c.since}
+	indexes := map[protocol.Holding]int{}
+	count := func(consumer *consumer, deliveries int) {
+		s.InFlight += int64(deliveries)
+		if len(consumer.sources) == 0 {
+			return // a link's proxy with no destination to show
 		}
-		h := protocol.Holding{Destination: joinDestinations(consumer.sources), Subscription: consumer.id}
+		h := protocol.Holding{Destination: dest.Join(consumer.sources), Subscription: consumer.id}
 		if q := consumer.topicQueue; q != nil && q.subscription.durable {
 			h.Durable = q.name
 		}
-		i, found := places[h]
+		i, found := indexes[h]
 		if !found {
-			i, places[h] = len(s.Holdings), len(s.Holdings)
+			i, indexes[h] = len(s.Holdings), len(s.Holdings)
 			s.Holdings = append(s.Holdings, h)
 		}
 		s.Holdings[i].InFlight += int64(deliveries)
 	}
-	for consumer := range c.consumers.all {
-		hold(consumer, consumer.unsettled.len+consumer.staged.len)
+	for consumer := range c.consumers.All {
+		count(consumer, consumer.unacknowledged.Len()+consumer.staged.Len())
 	}
 	for _, tx := range c.transactions {
 		acked := map[*consumer]int{}
@@ -166,7 +161,7 @@ func describeConn(c *Conn) protocol.ConnectionStats {
 			acked[d.consumer]++
 		}
 		for consumer, n := range acked {
-			hold(consumer, n)
+			count(consumer, n)
 		}
 	}
 	return s

@@ -1,17 +1,20 @@
 package broker
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
 )
 
 const defaultPrefetch = 100
 
-func (b *Broker) subscribe(c *Conn, r *protocol.Request, rule *rule) *protocol.Error {
+// subscribe runs SUBSCRIBE.
+func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *protocol.Error {
+	c := req.conn
 	if c.subscriptions[r.Subscription] != nil {
 		return protocol.Errorf(protocol.InUse, "this connection already has a subscription %q", r.Subscription)
 	}
@@ -19,27 +22,106 @@ func (b *Broker) subscribe(c *Conn, r *protocol.Request, rule *rule) *protocol.E
 	if err != nil {
 		return err
 	}
-	s, err := subscriptionFor(consumer, r)
+	s, err := requestedSubscription(consumer, r)
 	if err != nil {
 		return err
 	}
 	if s != nil {
-		if consumer.topicQueue, err = b.queueFor(consumer, s, r.Flags.Has(protocol.FlagReplace)); err != nil {
+		consumer.topicQueue, err = b.ensureSubscription(consumer, s, r.Flags.Has(protocol.FlagReplace))
+		if err != nil {
 			return err
 		}
 		if s.durable {
-			c.ask.need = b.journal.barrier()
+			req.awaitAllRecords()
 		}
 	}
 	consumer.prefetch, consumer.exclusive = r.Prefetch.Or(defaultPrefetch), r.Flags.Has(protocol.FlagExclusive)
-	if consumer.id = strings.Clone(r.Subscription); consumer.id == "" {
+	consumer.id = strings.Clone(r.Subscription)
+	if consumer.id == "" {
 		consumer.id = c.newSubscriptionID()
 	}
-	b.openSubscription(consumer)
-	o := c.ask.output(protocol.StatusOK)
+	if recorded := b.startSubscriber(consumer); recorded {
+		req.awaitRecords()
+	}
+	o := req.output(protocol.StatusOK)
 	o.subscription = consumer.id
-	b.confirm(c, &o)
+	req.confirm(&o)
 	return nil
+}
+
+// requestedSubscription reads the topic subscription that a SUBSCRIBE asks for. It returns nil if the request names only queues.
+func requestedSubscription(c *consumer, r *protocol.Request) (*subscription, *protocol.Error) {
+	s := &subscription{
+		topics:       slices.DeleteFunc(slices.Clone(c.sources), func(d protocol.Destination) bool { return !dest.IsTopic(d) }),
+		selectorText: strings.Clone(r.Selector), selector: c.selector,
+		noLocal: r.Flags.Has(protocol.FlagNoLocal), shared: r.Flags.Has(protocol.FlagShared), durable: r.Flags.Has(protocol.FlagDurable),
+	}
+	if len(s.topics) == 0 {
+		return nil, nil
+	}
+	s.owner, s.subscriptionID = c.conn.user.Name(), subscriptionIDOf(c.conn, r)
+	if err := s.checkUnreserved(); err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Flags.Has(protocol.FlagExclusive):
+		return nil, protocol.Errorf(protocol.BadHeader, "exclusive is for queues; on a topic, every subscription gets every message")
+	case s.noLocal && s.shared:
+		return nil, protocol.Errorf(protocol.BadHeader, "a shared subscription cannot be no-local")
+	case s.durable && slices.ContainsFunc(s.topics, dest.IsTemporary):
+		return nil, protocol.Errorf(protocol.BadDestination, "a temporary topic cannot have a durable subscription")
+	case s.name != "":
+	case s.durable && s.clientID != "":
+		s.name = dest.Join(c.sources)
+	case s.durable:
+		return nil, protocol.Errorf(protocol.BadHeader, "a durable subscription needs a name, or a client-id")
+	case s.shared:
+		return nil, protocol.Errorf(protocol.BadHeader, "a shared subscription needs a name")
+	}
+	return s, nil
+}
+
+// ensureSubscription finds or makes the queue of the subscription that a new consumer asks for.
+func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace bool) (*queue, *protocol.Error) {
+	unaffordable := b.journal.CheckPrice(journal.Headroom, s.price()+b.fedQueuesPrice(consumer.sources))
+	q := b.topics.subscriptions[s.subscriptionID]
+	if q == nil || s.name == "" {
+		if unaffordable != nil {
+			return nil, unaffordable
+		}
+		return b.createSubscription(s), nil
+	}
+
+	old, user, hasConsumer := q.subscription, consumer.conn.user, q.bindings.Len() > 0
+	same := old.durable == s.durable && old.selectorText == s.selectorText && dest.SameMembers(old.topics, s.topics) &&
+		(!replace || old.noLocal == s.noLocal) // JMS counts a new no-local as a change too
+	if err := q.permissions().CheckAttach(user, same && old.shared && s.shared); err != nil {
+		return nil, err
+	}
+	if err := q.permissions().CheckReadBacklog(user); err != nil && same {
+		return nil, err
+	}
+	switch {
+	case hasConsumer && (!old.shared || !s.shared):
+		return nil, protocol.Errorf(protocol.InUse, "%s has a consumer; for several, all must say shared", q.name)
+	case same && old.noLocal == s.noLocal && old.shared == s.shared:
+		return q, nil
+	case !same && hasConsumer:
+		return nil, protocol.Errorf(protocol.InUse, "%s is %s, and has a consumer", q.name, old.describe())
+	case !same && !replace:
+		return nil, protocol.Errorf(protocol.InUse, "%s is %s; the flag replace starts it afresh, without its backlog", q.name, old.describe())
+	case unaffordable != nil:
+		return nil, unaffordable
+	case same:
+		old.noLocal, old.shared = s.noLocal, s.shared
+		b.writeSubscription(q)
+		return q, nil
+	}
+	if err := b.deferred.checkRemovable(q); err != nil {
+		return nil, err
+	}
+	b.removeQueue(q)
+	return b.createSubscription(s), nil
 }
 
 func (c *Conn) newSubscriptionID() string {
@@ -51,113 +133,36 @@ func (c *Conn) newSubscriptionID() string {
 	}
 }
 
-func (b *Broker) openSubscription(c *consumer) {
+// startSubscriber is startConsumer for a consumer that its client can name.
+func (b *Broker) startSubscriber(c *consumer) (recorded bool) {
 	if c.conn.subscriptions == nil {
 		c.conn.subscriptions = map[string]*consumer{}
 	}
 	c.conn.subscriptions[c.id] = c
-	b.open(c)
+	return b.startConsumer(c)
 }
 
-func (c *Conn) subscription(id string) (*consumer, *protocol.Error) {
+func (c *Conn) subscriber(id string) (*consumer, *protocol.Error) {
 	if found := c.subscriptions[id]; found != nil {
 		return found, nil
 	}
 	return nil, protocol.Errorf(protocol.NotFound, "this connection has no subscription %q", id)
 }
 
-func (b *Broker) unsubscribe(c *Conn, r *protocol.Request) *protocol.Error {
-	leaving, doomed, err := b.unsubscribed(c, r)
-	if err != nil {
-		return err
-	}
-	for _, q := range doomed {
-		if err := cmp.Or(q.subscription.checkUnreserved(), mayAttach(c, q, false), q.checkNoDeferredLetters()); err != nil {
-			return err
-		}
-		for t := range q.taps.all {
-			if !slices.Contains(leaving, t.consumer) {
-				return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", q.name)
-			}
-		}
-	}
-	for _, consumer := range leaving {
-		// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
-		if consumer.acknowledges && !r.Flags.Has(protocol.FlagKeep) {
-			for d := consumer.unsettled.front(); d != nil; d = consumer.unsettled.front() {
-				b.giveBack(d, outcome{})
-			}
-		}
-		b.end(consumer)
-	}
-	for _, q := range doomed {
-		b.retire(q)
-		b.confirmRecords(c)
-	}
-	b.ok(c)
-	return nil
-}
-
-// unsubscribed returns the consumers that an UNSUBSCRIBE ends, and the durable subscriptions that it removes.
-func (b *Broker) unsubscribed(c *Conn, r *protocol.Request) (leaving []*consumer, doomed []*queue, err *protocol.Error) {
-	remove, id := r.Flags.Has(protocol.FlagRemove), identityOf(c, r)
-	var matches func(*consumer) bool
-	var what string
-	switch {
-	case r.Subscription != "":
-		what = strconv.Quote(r.Subscription)
-		matches = func(consumer *consumer) bool { return consumer.id == r.Subscription }
-	case r.Destination != "":
-		sources, err := protocol.ParseDestinations(nil, r.Destination, &b.config.Limits.Limits)
-		if err != nil {
-			return nil, nil, err
-		}
-		sources = distinct(sources)
-		what = "to " + joinDestinations(sources)
-		matches = func(consumer *consumer) bool { return sameMembers(consumer.sources, sources) }
-		if id.name == "" {
-			id.name = joinDestinations(sources)
-		}
-	default:
-		what = "named " + strconv.Quote(id.destination().Name)
-		matches = func(consumer *consumer) bool {
-			return !remove && consumer.topicQueue != nil && consumer.topicQueue.subscription.identity == id
-		}
-	}
-	for consumer := range c.consumers.all {
-		if !consumer.ended && matches(consumer) {
-			leaving = append(leaving, consumer)
-			if q := consumer.topicQueue; remove && q != nil && q.subscription.durable {
-				doomed = append(doomed, q)
-			}
-		}
-	}
-	if q := b.subscriptions[id]; remove && q != nil && q.subscription.durable && (r.Name != "" || leaving == nil) {
-		doomed = append(doomed, q)
-	}
-	if leaving == nil && doomed == nil {
-		return nil, nil, protocol.Errorf(protocol.NotFound, "there is no subscription %s", what)
-	}
-	return leaving, distinct(doomed), nil
-}
-
-func (b *Broker) stopOrStart(c *Conn, r *protocol.Request) *protocol.Error {
-	consumers := slices.DeleteFunc(c.consumers.items(), func(consumer *consumer) bool { return consumer.isGet() || consumer.ended })
+// stopOrStart runs STOP and START.
+func (b *Broker) stopOrStart(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
+	consumers := slices.DeleteFunc(c.consumers.Items(), func(consumer *consumer) bool { return consumer.isGet() || consumer.ended })
 	if r.Subscription != "" {
-		named, err := c.subscription(r.Subscription)
+		named, err := c.subscriber(r.Subscription)
 		if err != nil {
 			return err
 		}
 		consumers = append(consumers[:0], named)
 	}
 	for _, consumer := range consumers {
-		if consumer.stopped = r.Command == protocol.Stop; consumer.stopped {
-			b.unstage(consumer)
-		} else {
-			b.wake(consumer)
-		}
-		b.noteDemand(consumer)
+		b.setStopped(consumer, r.Command == protocol.Stop)
 	}
-	b.ok(c)
+	req.ok()
 	return nil
 }

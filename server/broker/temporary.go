@@ -3,33 +3,32 @@ package broker
 import (
 	"slices"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
-const temporaryNameLength = 26 // 130 bits of chance
-
 func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destination {
-	// The broker's name tells a linked one where to send a reply.
-	d := protocol.Destination{Kind: kind, Name: b.Name() + "-" + b.randomName(temporaryNameLength)}
+	// The broker's name tells a linked broker where to send a reply.
+	d := protocol.Destination{Kind: kind, Name: b.Name() + "-" + b.ids.Secret()}
 	c.temporaries = append(c.temporaries, d)
 	if kind == protocol.TempTopic {
 		b.topic(d).owner = c
-		b.temporaryTopics++
+		b.topics.temporaries++
 	} else {
 		q := b.newQueue(d)
 		q.owner = c
-		b.register(q)
+		b.createQueue(q)
 	}
 	return d
 }
 
 func (b *Broker) removeTemporary(c *Conn, d protocol.Destination) {
-	c.temporaries = without(c.temporaries, d)
+	c.temporaries = container.Without(c.temporaries, d)
 	if d.Kind == protocol.TempTopic {
 		b.topics.byName[d].owner = nil
-		b.temporaryTopics--
+		b.topics.temporaries--
 	} else {
-		b.retire(b.queues[d])
+		b.removeQueue(b.queues.byName[d])
 	}
 }
 
@@ -38,7 +37,7 @@ func (b *Broker) ownerOf(d protocol.Destination) *Conn {
 	if t := b.topics.byName[d]; t != nil {
 		return t.owner
 	}
-	if q := b.queues[d]; q != nil {
+	if q := b.queues.byName[d]; q != nil {
 		return q.owner
 	}
 	return nil
@@ -60,7 +59,7 @@ func temporaryGone(d protocol.Destination) *protocol.Error {
 
 // checkUnused refuses to remove a temporary destination that has a consumer.
 func (c *Conn) checkUnused(d protocol.Destination) *protocol.Error {
-	for consumer := range c.consumers.all {
+	for consumer := range c.consumers.All {
 		if !consumer.ended && slices.Contains(consumer.sources, d) {
 			return protocol.Errorf(protocol.InUse, "%s has a consumer; UNSUBSCRIBE first", d)
 		}
@@ -68,31 +67,33 @@ func (c *Conn) checkUnused(d protocol.Destination) *protocol.Error {
 	return nil
 }
 
-// replyConsumer returns the subscription behind reply-to auto, making it on first use.
-func (b *Broker) replyConsumer(c *Conn, r *protocol.Request) (*consumer, *protocol.Error) {
+// ensureReplyConsumer returns the subscription behind reply-to auto. If it makes one, the request's failure undoes that.
+func (b *Broker) ensureReplyConsumer(req *request) (*consumer, *protocol.Error) {
+	c := req.conn
 	if c.replyConsumer != nil && !c.replyConsumer.ended {
 		return c.replyConsumer, nil
 	}
-	if err := b.roomForConsumer(); err != nil {
+	if err := b.checkConsumerLimit(); err != nil {
 		return nil, err
 	}
-	fresh := c.replyQueue == nil || c.replyQueue.retired
+	fresh := c.replyQueue == nil || c.replyQueue.removed
 	if fresh {
-		if err := b.mayCreate(c, protocol.Destination{Kind: protocol.TempQueue}, 0); err != nil {
+		if err := b.checkCreate(c, protocol.Destination{Kind: protocol.TempQueue}, 0); err != nil {
 			return nil, err
 		}
-		c.replyQueue = b.queues[b.createTemporary(c, protocol.TempQueue)]
+		c.replyQueue = b.queues.byName[b.createTemporary(c, protocol.TempQueue)]
 	}
-	c.replyConsumer = &consumer{
+	replies := &consumer{
 		conn: c, id: c.newSubscriptionID(), sources: []protocol.Destination{c.replyQueue.destination},
-		classic: r.Classic, tag: r.Tag, prefetch: defaultPrefetch, groupPrefetch: 1,
+		classic: req.classic, tag: req.tag, prefetch: defaultPrefetch, groupPrefetch: 1,
 	}
-	b.openSubscription(c.replyConsumer)
-	consumer := c.replyConsumer
-	c.ask.undo = func() {
-		if b.end(consumer); fresh && !c.replyQueue.retired {
+	c.replyConsumer = replies
+	b.startSubscriber(replies)
+	req.undo = func() {
+		b.endConsumer(replies)
+		if fresh && !c.replyQueue.removed {
 			b.removeTemporary(c, c.replyQueue.destination)
 		}
 	}
-	return consumer, nil
+	return replies, nil
 }

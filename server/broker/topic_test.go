@@ -10,7 +10,7 @@ import (
 
 func TestVirtualTopicQueueMissesNothingWhileItsConsumerIsAway(t *testing.T) {
 	const queue, topic = "Billing.VirtualTopic.Order", "topic://VirtualTopic.Order"
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe(queue)
 	c.hangUp()
@@ -21,7 +21,7 @@ func TestVirtualTopicQueueMissesNothingWhileItsConsumerIsAway(t *testing.T) {
 }
 
 func TestDurableSubscriptionSurvivesATypingMistake(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe("topic://prices", "durable", "name=d")
 	c.put("topic://prices", "kept")
@@ -34,7 +34,7 @@ func TestDurableSubscriptionSurvivesATypingMistake(t *testing.T) {
 }
 
 func TestOnlyReplaceTakesAnotherNoLocalForAChange(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.subscribe("topic://prices", "durable", "name=d")
 	c.put("topic://prices", "kept")
@@ -47,7 +47,7 @@ func TestOnlyReplaceTakesAnotherNoLocalForAChange(t *testing.T) {
 }
 
 func TestSharedSubscriptionSplitsItsMessages(t *testing.T) {
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	one, two, alone := r.connect(), r.connect(), r.connect()
 	one.subscribe("topic://t", "shared", "name=s")
 	two.subscribe("topic://t", "shared", "name=s")
@@ -60,17 +60,17 @@ func TestSharedSubscriptionSplitsItsMessages(t *testing.T) {
 }
 
 func TestSubscriberThatNeverReadsIsClosedAndHoldsNobodyUp(t *testing.T) {
-	r := newRig(t, `<limits max-backlog="1MiB"/>`)
+	r := newHarness(t, `<limits max-backlog="1MiB"/>`)
 	slow, quick := r.connect(), r.connect()
 	slow.ok("SUBSCRIBE", "destination=topic://t")
 	quick.ok("SUBSCRIBE", "destination=topic://t")
-	slow.deaf = true
+	slow.notReading = true
 	body := strings.Repeat("x", 100<<10)
 	for range 30 {
 		quick.put("topic://t", body)
 		quick.gets(body)
 	}
-	slow.deaf = false
+	slow.notReading = false
 	r.settle()
 	is(t, "told", slow.reply().Err.Code, protocol.QueueFull)
 	is(t, "closed", slow.closed, true)
@@ -78,7 +78,7 @@ func TestSubscriberThatNeverReadsIsClosedAndHoldsNobodyUp(t *testing.T) {
 
 func TestFeaturesCompose(t *testing.T) {
 	const to, copied = "destination=direct,topic://VirtualTopic.T", "A.VirtualTopic.T"
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	c := r.connect()
 	c.ok("CREATE", "destination="+copied)
 	c.put("direct,"+copied, "plain")
@@ -98,7 +98,7 @@ func TestFeaturesCompose(t *testing.T) {
 
 func TestPersistentMessageOutlivesACrashOnceItLeavesAQueueThatWouldNot(t *testing.T) {
 	for _, memory := range []int64{0, 1 << 20} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		r.config.MemoryBytes = memory
 		c := r.connect()
 		c.subscribe("topic://t")

@@ -4,30 +4,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/dedup"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/record"
 )
 
 const (
 	maxOpenTransactions = 1000 // on one connection
 	// All open transactions together may hold this many times max-transaction-bytes.
 	transactionBytesFactor = 4
-	// heldMessageBytes is what a PUT in a transaction costs beyond its content. It counts towards that total alone.
+	// heldMessageBytes is what a PUT in a transaction costs beyond its content. It counts only towards that total.
 	heldMessageBytes = 256
 )
 
 // A transaction lives in memory until COMMIT writes it as one batch.
 type transaction struct {
-	id       string
-	messages []*message
-	marks    map[string]*mark
-	acked    []*delivery
-	bytes    int64
-	failure  *protocol.Error // the first
-	ended    bool
+	id         string
+	messages   []*message
+	duplicates map[string]record.Original // by the duplicate keys of its messages
+	acked      []*delivery
+	bytes      int64
+	failure    *protocol.Error // the first
+	ended      bool
 }
 
 func (tx *transaction) overhead() int64 { return int64(len(tx.messages)) * heldMessageBytes }
 
+// fail makes the transaction's COMMIT fail.
 func (tx *transaction) fail(err *protocol.Error) {
 	if tx.failure == nil {
 		tx.failure = err
@@ -51,8 +56,8 @@ func notOpen(id string) *protocol.Error {
 	return protocol.Errorf(protocol.NotFound, "transaction %q is not open on this connection", id)
 }
 
-// doubtTransactions fails every transaction that an unreadable frame may have been part of.
-func (c *Conn) doubtTransactions(r *protocol.Request) {
+// failTransactionsIfUnreadable fails every transaction that a frame which could not be read may have been part of.
+func (c *Conn) failTransactionsIfUnreadable(r *protocol.Request) {
 	code := r.Err.Code
 	if code == protocol.BadXML || code == protocol.BadFrame || code == protocol.TooLarge && r.Transaction == "" {
 		for _, tx := range c.transactions {
@@ -61,7 +66,9 @@ func (c *Conn) doubtTransactions(r *protocol.Request) {
 	}
 }
 
-func (b *Broker) begin(c *Conn, r *protocol.Request) *protocol.Error {
+// begin runs BEGIN.
+func begin(req *request, r *protocol.Request) *protocol.Error {
+	c := req.conn
 	if tx, _ := c.transaction(r.Transaction); tx != nil {
 		return protocol.Errorf(protocol.InUse, "transaction %q is already open", r.Transaction)
 	}
@@ -69,11 +76,11 @@ func (b *Broker) begin(c *Conn, r *protocol.Request) *protocol.Error {
 		return protocol.Errorf(protocol.TooLarge, "a connection may have %d open transactions", maxOpenTransactions)
 	}
 	c.transactions = append(c.transactions, &transaction{id: strings.Clone(r.Transaction)})
-	b.ok(c)
+	req.ok()
 	return nil
 }
 
-func (b *Broker) roomIn(tx *transaction, operations int, bytes int64) *protocol.Error {
+func (b *Broker) checkTransactionLimits(tx *transaction, operations int, bytes int64) *protocol.Error {
 	switch limits := &b.config.Limits; {
 	case tx.ended:
 		return notOpen(tx.id)
@@ -81,157 +88,168 @@ func (b *Broker) roomIn(tx *transaction, operations int, bytes int64) *protocol.
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-ops, %d", tx.id, limits.MaxTransactionOps)
 	case tx.bytes+bytes > limits.MaxTransactionBytes:
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-bytes, %d", tx.id, limits.MaxTransactionBytes)
-	case (b.transactionBytes-tx.overhead()+bytes)/transactionBytesFactor > limits.MaxTransactionBytes:
+	case (b.usage.transactionBytes-tx.overhead()+bytes)/transactionBytesFactor > limits.MaxTransactionBytes:
 		return protocol.Errorf(protocol.TooLarge, "the server's open transactions would together pass %d times max-transaction-bytes, %d",
 			transactionBytesFactor, limits.MaxTransactionBytes)
 	}
 	return nil
 }
 
-func (b *Broker) putIn(c *Conn, tx *transaction, m *message) *protocol.Error {
-	first, found := b.findMark(m.mark)
+func (b *Broker) putInTransaction(req *request, tx *transaction, m *message) *protocol.Error {
+	original, found := b.duplicates.Find(m.duplicateKey)
 	if !found {
-		first, found = tx.marks[m.mark]
+		original, found = tx.duplicates[m.duplicateKey]
 	}
 	if found {
-		b.confirmDuplicate(c, m, first)
+		req.confirmDuplicate(m, original)
 		return nil
 	}
 	var bytes int64
-	for _, p := range m.parcels {
-		bytes += int64(len(p.content))
-		for _, d := range p.to {
-			if d.Kind == protocol.Queue && b.queues[d] == nil {
-				if err := b.mayCreate(c, d, 0); err != nil {
+	for _, routed := range m.copies {
+		bytes += int64(len(routed.Content))
+		for _, d := range routed.To {
+			if d.Kind == protocol.Queue && b.queues.byName[d] == nil {
+				if err := b.checkCreate(req.conn, d, 0); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	if err := b.roomIn(tx, 1, bytes); err != nil {
+	if err := b.checkTransactionLimits(tx, 1, bytes); err != nil {
 		return err
 	}
-	tx.messages = append(tx.messages, m.keep())
+	tx.messages = append(tx.messages, m.retain())
 	tx.bytes += bytes
-	b.transactionBytes += bytes + heldMessageBytes
-	if m.mark != "" {
-		if tx.marks == nil {
-			tx.marks = map[string]*mark{}
+	b.usage.transactionBytes += bytes + heldMessageBytes
+	if m.duplicateKey != "" {
+		if tx.duplicates == nil {
+			tx.duplicates = map[string]record.Original{}
 		}
-		tx.marks[m.mark] = newMark(m)
+		tx.duplicates[m.duplicateKey] = m.original()
 	}
-	b.confirmPut(c, m)
+	req.confirmPut(m)
 	return nil
 }
 
-func (b *Broker) ackIn(c *Conn, tx *transaction, named []*delivery) *protocol.Error {
-	if err := b.roomIn(tx, len(named), 0); err != nil {
+func (b *Broker) ackInTransaction(req *request, tx *transaction, named []*delivery) *protocol.Error {
+	if err := b.checkTransactionLimits(tx, len(named), 0); err != nil {
 		return err
 	}
 	for _, d := range named {
 		d.transaction = tx
-		d.place.unlink()
-		d.consumer.dismiss()
-		b.steady.stop(&d.timeout)
-		b.noteTaken(d)
-		b.uncount(d)
+		d.inConsumer.Remove()
+		d.consumer.forgetIfDone()
+		b.steady.Stop(&d.timeout)
+		d.markTaken()
 	}
 	tx.acked = append(tx.acked, named...)
-	b.ok(c)
+	req.ok()
 	return nil
 }
 
-func (b *Broker) commit(c *Conn, r *protocol.Request) *protocol.Error {
-	tx, err := c.transaction(r.Transaction)
+// commit runs COMMIT.
+func (b *Broker) commit(req *request, r *protocol.Request) *protocol.Error {
+	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
 	}
-	return b.conclude(c, tx, numbering{r.ProducerID, r.Sequence}.keep())
+	return b.tryCommit(req, tx, dedup.Sequence{Producer: r.ProducerID, Number: r.Sequence}.Clone())
 }
 
-// checkCommitPrice refuses a planned COMMIT that the disk cannot take. The number of a COMMIT that only
-// acknowledges comes from the settlement room, and is never refused if it removes a message from the log.
-func (b *Broker) checkCommitPrice(tx *transaction, numberPrice int64) *protocol.Error {
-	switch {
-	case len(tx.acked) == 0 || len(b.plan.targets) > 0:
-		b.plan.valuePrice += numberPrice
-	case !slices.ContainsFunc(tx.acked, (*delivery).isStored):
-		if err := b.journal.checkPrice(fromSettlementRoom, numberPrice+b.plan.valuePrice); err != nil {
-			return err
-		}
-	}
-	return b.checkPlanPrice()
-}
-
-// conclude commits a transaction, or else rolls it back.
-func (b *Broker) conclude(c *Conn, tx *transaction, n numbering) *protocol.Error {
+// tryCommit commits a transaction, or else aborts it. It starts again after a job has evaluated slow selectors.
+func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequence) *protocol.Error {
+	c := req.conn
 	if tx.ended {
 		return notOpen(tx.id)
 	}
-	// A repeat comes first: its acknowledgements are stale because the first try took effect.
-	repeated, err := b.checkNumber(c, n)
+	// A repeated COMMIT is looked for first. Its acknowledgements are stale because the first try took effect.
+	repeated, err := b.checkSequence(req, sequence)
 	if repeated {
-		b.rollBack(c, tx, false, "")
+		b.abort(c, tx, false, "")
 		return nil
 	}
 	if err != nil && tx.failure == nil {
 		// The gap is an earlier request's fault. The transaction stays open, to be committed once that is mended.
-		c.ask.transaction = nil
+		req.transaction = nil
 		return err
 	}
-	err = tx.failure
-	b.plan.reset()
-	for i := 0; i < len(tx.messages) && err == nil; i++ {
-		if _, found := b.findMark(tx.messages[i].mark); found {
-			c.ask.need = b.journal.barrier()
-		} else {
-			err = b.planMessage(c, tx.messages[i], true)
-		}
-	}
-	if err == nil && len(b.plan.questions) == 0 {
-		err = b.checkCommitPrice(tx, sequencePrice(c, n))
-	}
+	p, err := b.planTransaction(req, tx, sequence)
 	if err != nil {
 		err = protocol.Errorf(err.Code, "transaction %q was rolled back: %s", tx.id, err.Text)
-		b.rollBack(c, tx, err.Code != protocol.StoreFull, err.Text)
+		b.abort(c, tx, err.Code != protocol.StoreFull, err.Text)
 		return err
 	}
-	if len(b.plan.questions) > 0 {
-		b.awaitVerdicts(c, func() *protocol.Error { return b.conclude(c, tx, n) })
+	if len(p.evaluations) > 0 {
+		p.awaitEvaluations(req, func() *protocol.Error { return b.tryCommit(req, tx, sequence) })
 		return nil
 	}
 	b.endTransaction(c, tx)
 	for _, d := range tx.acked {
-		// What it sends must not be seen while a crash could still bring its input back.
-		b.plan.durable = b.settle(d) || b.plan.durable
+		if recorded := b.acknowledge(d); recorded {
+			p.durable = true // what the transaction sends must not be seen while a crash could still bring its input back
+		}
 	}
-	b.enact(c)
-	b.takeNumber(c, n)
-	b.ok(c)
+	p.apply(req)
+	b.recordSequence(req, sequence)
+	req.ok()
 	return nil
 }
 
-func (b *Broker) rollback(c *Conn, r *protocol.Request) *protocol.Error {
-	tx, err := c.transaction(r.Transaction)
+func (b *Broker) planTransaction(req *request, tx *transaction, sequence dedup.Sequence) (*plan, *protocol.Error) {
+	if tx.failure != nil {
+		return nil, tx.failure
+	}
+	p := b.newPlan(req.conn)
+	for _, m := range tx.messages {
+		if _, found := b.duplicates.Find(m.duplicateKey); found {
+			req.awaitAllRecords()
+		} else if err := p.addMessage(m, true); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.evaluations) > 0 {
+		return p, nil
+	}
+	return p, p.checkCommitPrice(tx, sequence.Price(req.conn.user.Name()))
+}
+
+// checkCommitPrice refuses a COMMIT that the disk cannot take. The sequence number of a COMMIT that only
+// acknowledges is paid from the settlement room, and is never refused if the COMMIT removes a message from the log.
+func (p *plan) checkCommitPrice(tx *transaction, sequencePrice int64) *protocol.Error {
+	if len(tx.acked) == 0 || len(p.targets) > 0 {
+		return p.checkPrice(sequencePrice)
+	}
+	if !slices.ContainsFunc(tx.acked, (*delivery).isStored) {
+		if err := p.broker.journal.CheckPrice(journal.SettlementRoom, sequencePrice+p.valuePrice); err != nil {
+			return err
+		}
+	}
+	return p.checkPrice(0)
+}
+
+// rollback runs ROLLBACK.
+func (b *Broker) rollback(req *request, r *protocol.Request) *protocol.Error {
+	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
 	}
-	before := b.journal.batch.Len()
-	b.rollBack(c, tx, true, "its transaction was rolled back")
-	if b.journal.batch.Len() > before {
-		b.confirmRecords(c)
+	before := b.journal.Batch.Len()
+	b.abort(req.conn, tx, true, "its transaction was rolled back")
+	if b.journal.Batch.Len() > before {
+		req.awaitRecords()
 	}
-	b.ok(c)
+	req.ok()
 	return nil
 }
 
-func (b *Broker) rollBack(c *Conn, tx *transaction, blame bool, reason string) {
+// abort ends a transaction without effect, and requeues the messages that it acknowledged.
+func (b *Broker) abort(c *Conn, tx *transaction, countFailure bool, reason string) {
 	b.endTransaction(c, tx)
-	b.recover(tx.acked, blame, reason)
+	b.requeueAtOnce(tx.acked, countFailure, reason)
 }
 
 func (b *Broker) endTransaction(c *Conn, tx *transaction) {
 	tx.ended = true
-	c.transactions = without(c.transactions, tx)
-	b.transactionBytes -= tx.bytes + tx.overhead()
+	c.transactions = container.Without(c.transactions, tx)
+	b.usage.transactionBytes -= tx.bytes + tx.overhead()
 }

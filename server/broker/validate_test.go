@@ -12,8 +12,8 @@ const (
 	invalidOrders = "<orders><order/></orders>"
 )
 
-func newValidatingRig(t *testing.T) (*rig, *client) {
-	r := newRig(t, `
+func newValidatingHarness(t *testing.T) (*harness, *client) {
+	r := newHarness(t, `
 		<validate from="checked.>" rule="checkorders"/>
 		<validate from="topic://checked" rule="checkorders"/>
 		<validate from="unruly" rule="missing"/>
@@ -25,7 +25,7 @@ func newValidatingRig(t *testing.T) (*rig, *client) {
 }
 
 func TestAnInvalidMessageIsRefusedWholeByAnyWayThatItComes(t *testing.T) {
-	r, c := newValidatingRig(t)
+	r, c := newValidatingHarness(t)
 	for _, to := range []string{"checked.a", "plain, checked.a", "alias", "routed", "checked.routed", "topic://checked"} {
 		c.refused(protocol.RuleFailed, "PUT", "destination="+to, "body="+invalidOrders)
 		c.refused(protocol.RuleFailed, "PUT", "destination="+to, "body=no XML", "delivery-mode=NONPERSISTENT")
@@ -36,7 +36,7 @@ func TestAnInvalidMessageIsRefusedWholeByAnyWayThatItComes(t *testing.T) {
 }
 
 func TestAValidMessageIsStoredAsItWasSentAfterOneRunOfTheRule(t *testing.T) {
-	r, c := newValidatingRig(t)
+	r, c := newValidatingHarness(t)
 	c.put("checked.a, checked.b", validOrders)
 	c.put("plain", invalidOrders)
 	is(t, "runs of the rule", r.validations, 1)
@@ -45,7 +45,7 @@ func TestAValidMessageIsStoredAsItWasSentAfterOneRunOfTheRule(t *testing.T) {
 }
 
 func TestAnInvalidMessageFailsItsTransaction(t *testing.T) {
-	r, c := newValidatingRig(t)
+	r, c := newValidatingHarness(t)
 	c.ok("BEGIN", "transaction=t")
 	c.put("checked.a", validOrders, "transaction=t")
 	c.refused(protocol.RuleFailed, "PUT", "destination=checked.a", "body="+invalidOrders, "transaction=t")

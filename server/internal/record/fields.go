@@ -1,4 +1,5 @@
-// Package record is the field codec of what a broker stores and of what links send.
+// Package record is the stored form of a broker's messages and state, and the
+// field codec that links share with it. Later versions must read all of it.
 //
 // A record is a run of fields. A field is a tag byte and a value, and an absent field is zero or empty.
 //
@@ -13,6 +14,9 @@
 //
 // A field may be skippable only if a reader that ignores the field still does nothing wrong.
 // The meaning of a tag never changes.
+//
+// A skippable field in a message's content or meta stays with the message. A skippable field in an
+// entry's state or in a value is dropped when a version that does not know it writes that record again.
 package record
 
 import (

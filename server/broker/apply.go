@@ -1,0 +1,119 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+)
+
+// apply carries a plan out, and has the request's reply wait for the records that need it.
+func (p *plan) apply(req *request) {
+	b, c := p.broker, p.sender
+	for _, q := range p.newQueues {
+		b.createQueue(q)
+	}
+	for _, t := range p.targets {
+		if t.queue.undefined {
+			b.define(t.queue)
+			req.awaitRecords()
+		}
+	}
+	if p.durable {
+		c.lastPutSequence = b.journal.RequestSync()
+		req.requiredSequence = c.lastPutSequence
+	}
+	for i := range p.copies {
+		planned := &p.copies[i]
+		if m := planned.message; m.duplicateKey != "" && planned.index == 0 {
+			b.duplicates.Add(m.duplicateKey, m.original(), m.persistent)
+			if m.persistent {
+				req.awaitRecords()
+			}
+		}
+		if planned.end > planned.start {
+			p.applyCopy(planned, p.targets[planned.start:planned.end])
+		}
+	}
+	for _, t := range p.topics {
+		t.published++
+	}
+	for _, q := range p.overrun {
+		b.evictSubscribers(q)
+	}
+}
+
+// applyCopy makes the entries of one copy. Those that are stored share one record, and so do those that spill.
+func (p *plan) applyCopy(planned *plannedCopy, targets []target) {
+	b, m := p.broker, planned.message
+	e := backlog.Entry{Message: m.number, Timestamp: m.timestamp, Expires: m.expires, Size: uint32(len(planned.content)), Priority: m.priority}
+	if m.persistent {
+		e.Flags = backlog.Persistent
+	}
+	if p.sender.lastPutSequence > b.journal.Committed() {
+		e.Flags |= backlog.Fenced // also a non-persistent message, which must not overtake a persistent one
+	}
+	p.sender.link.CountMoved()
+	wantedSoon := slices.ContainsFunc(targets, func(t target) bool {
+		return t.queue.bindings.Len() > 0 && t.queue.messages.Bytes() < b.config.MemoryBytes/4
+	})
+	if cache := &b.backlogs.Cache; cache.Admits(len(planned.content), b.config.MemoryBytes, wantedSoon) {
+		e.Body = cache.Add(planned.content, len(targets))
+	}
+	if m.persistent {
+		p.addEntries(planned, targets, e, true)
+	}
+	p.addEntries(planned, targets, e, false)
+}
+
+// addEntries makes those of a copy's entries that go in the log, or those that do not.
+//
+// A persistent message never spills, because it may yet be moved or dead-lettered, and must then outlive a restart.
+// If it is not cached, it goes in the log even for a queue that is not durable. That queue has the number 0, and a
+// start clears its entries away.
+func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entry, logged bool) {
+	b, m := p.broker, planned.message
+	included := func(q *queue) bool { return logged == (m.persistent && (e.Body == 0 || q.isDurable())) }
+	p.queueNumbers = p.queueNumbers[:0]
+	for _, t := range targets {
+		if included(t.queue) {
+			p.queueNumbers = append(p.queueNumbers, t.queue.number)
+		}
+	}
+	firstID := b.ids.Next()
+	switch {
+	case len(p.queueNumbers) == 0:
+		return
+	case logged:
+		e.Flags |= backlog.Stored
+		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
+		b.writeMessage(firstID, &e, m.key, m.group, m.due, planned.content, p.queueNumbers)
+	case e.Body == 0:
+		e.Flags |= backlog.Spilled
+		b.journal.Spill.Put(firstID, nil, planned.content, p.queueNumbers)
+	}
+
+	// The record's entries have consecutive ids. Dead letters take ids too, so they are made afterwards.
+	type unselectable struct {
+		target
+		entry backlog.Ref
+	}
+	var failures []unselectable
+	death := m.arrival.Death()
+	for _, t := range targets {
+		if !included(t.queue) {
+			continue
+		}
+		e.ID, e.Topic = b.ids.Take(), t.topic
+		added := t.queue.add(&e, m.key, death, m.group, m.due)
+		if logged && t.queue.number != 0 && needsFirstState(t.queue, death) {
+			b.writeState(t.queue, added)
+		}
+		if t.failure != nil {
+			failures = append(failures, unselectable{t, e.Ref()})
+		}
+	}
+	for _, f := range failures {
+		b.deadLetterUnselectable(f.queue, f.queue.messages.Find(f.entry), f.failure, journal.Prepaid)
+	}
+}

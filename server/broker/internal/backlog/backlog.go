@@ -1,0 +1,199 @@
+// Package backlog holds one queue's messages: their priorities, states, delays, expiry and indexes.
+//
+// It keeps these invariants:
+//
+//   - Within a priority, entries are in order of arrival. An entry keeps its
+//     place whatever its state, so a message that is requeued is in order again.
+//   - The counts and sizes agree with the entries' states.
+//   - NextReady finds every Ready entry, in delivery order, in amortised constant time.
+//   - An entry has a timer if and only if Delay has been called and the delay has not ended.
+//
+// A pointer to an Entry is valid only until its backlog next gains or loses an entry.
+package backlog
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/wompmq/womp/internal/container"
+)
+
+// Priorities is the number of priority levels.
+const Priorities = 10
+
+// A Pool is what all the backlogs of a broker share.
+type Pool struct {
+	Cache Cache
+
+	wall         *container.Timers
+	spareChunks  []*chunk
+	countedBytes int64
+}
+
+// NewPool returns a pool whose delays and expiry follow the wall clock.
+func NewPool(wall *container.Timers) *Pool { return &Pool{wall: wall} }
+
+// CountedBytes returns the total of Bytes for the backlogs that were initialised as counted.
+func (p *Pool) CountedBytes() int64 { return p.countedBytes }
+
+// A Listener is told what the clock does to a backlog's entries.
+type Listener interface {
+	// Expired is called for a Waiting entry whose time-to-live has passed. It must remove the entry, or clear its Expires.
+	Expired(e *Entry)
+	// DelayEnded is called for a Delayed entry whose time has come. It must give the entry another state.
+	DelayEnded(e *Entry)
+}
+
+// Backlog is the entries of one queue. The zero value can be read, and is empty. It must not be copied after Init.
+type Backlog struct {
+	pool     *Pool
+	listener Listener
+	counted  bool
+
+	levels   [Priorities]level
+	unpassed uint16 // a bit for each level that may have a Ready entry past its cursor
+	returned Offers // the entries that became Ready behind their level's cursor
+	extras   map[uint64]extra
+	keys     map[string]*container.FIFO[Ref] // in delivery order
+
+	counts [stateCount]int
+	length int
+	bytes  int64
+}
+
+// extra is what few entries have.
+type extra struct {
+	key   string
+	delay *container.Timer
+	death *Death
+}
+
+// Init readies a backlog to take entries.
+func (b *Backlog) Init(pool *Pool, listener Listener, counted bool) {
+	b.pool, b.listener, b.counted = pool, listener, counted
+}
+
+// Len returns the number of Visible entries.
+func (b *Backlog) Len() int { return b.length }
+
+// Bytes returns the total size of the Visible entries.
+func (b *Backlog) Bytes() int64 { return b.bytes }
+
+// Count returns the number of entries in a state.
+func (b *Backlog) Count(s State) int { return b.counts[s] }
+
+// Find returns an entry, or nil if it has been removed.
+func (b *Backlog) Find(r Ref) *Entry { return b.levels[r.Priority].find(r.ID) }
+
+// Add appends a Blocked copy of an entry, whose id must be the highest so far.
+// The new entry takes over one of the references to its body.
+func (b *Backlog) Add(template *Entry, key string, death *Death) *Entry {
+	c, e := b.append(template, key, death)
+	b.index(c, e)
+	return e
+}
+
+func (b *Backlog) append(template *Entry, key string, death *Death) (*chunk, *Entry) {
+	c, e := b.levels[template.Priority].append(b.pool, template)
+	e.state, e.hasExtra = removed, false
+	b.SetState(e, Blocked)
+	if key != "" || death != nil {
+		b.setExtra(e, extra{key: strings.Clone(key), death: death})
+	}
+	return c, e
+}
+
+func (b *Backlog) index(c *chunk, e *Entry) {
+	if key := b.Key(e); key != "" {
+		b.indexKey(key, e.Ref())
+	}
+	b.watchExpiry(c, e.Expires)
+}
+
+// Remove removes an entry, and releases its body.
+func (b *Backlog) Remove(e *Entry) {
+	ref, x := e.Ref(), b.extra(e)
+	b.setExtra(e, extra{})
+	b.SetState(e, removed)
+	b.pool.Cache.release(e.Body)
+	b.levels[ref.Priority].vacate(b.pool, ref.ID)
+	if x.key != "" {
+		b.unindexKey(x.key, ref)
+	}
+	if x.delay != nil {
+		b.pool.wall.Stop(x.delay)
+	}
+}
+
+// SetState sets any state but Ready and Delayed, which MakeReady and Delay set.
+func (b *Backlog) SetState(e *Entry, s State) {
+	if was := e.state.Visible(); was != s.Visible() {
+		change := 1
+		if was {
+			change = -1
+		}
+		bytes := int64(change) * int64(e.Size)
+		b.length += change
+		b.bytes += bytes
+		if b.counted {
+			b.pool.countedBytes += bytes
+		}
+	}
+	b.counts[e.state]--
+	b.counts[s]++
+	e.state = s
+}
+
+// MakeReady lets NextReady return an entry.
+func (b *Backlog) MakeReady(e *Entry) {
+	b.SetState(e, Ready)
+	if e.ID > b.levels[e.Priority].cursor {
+		b.unpassed |= 1 << e.Priority
+	} else {
+		b.returned.Add(b, Offer{Ref: e.Ref()})
+	}
+}
+
+// NextReady returns the first Ready entry in delivery order, or nil.
+func (b *Backlog) NextReady() *Entry {
+	var e *Entry
+	for e == nil && b.unpassed != 0 {
+		priority := bits.Len16(b.unpassed) - 1
+		l := &b.levels[priority]
+		e = l.nextReady(&l.cursor)
+		if e == nil {
+			b.unpassed &^= 1 << priority
+		}
+	}
+	if len(b.returned) == 0 {
+		return e
+	}
+	return First(e, b.returned.Top(b, func(e *Entry) bool { return e.state == Ready }))
+}
+
+// Key returns an entry's key, or "".
+func (b *Backlog) Key(e *Entry) string { return b.extra(e).key }
+
+// Death returns the death of a dead letter, or nil.
+func (b *Backlog) Death(e *Entry) *Death { return b.extra(e).death }
+
+func (b *Backlog) extra(e *Entry) extra {
+	if !e.hasExtra {
+		return extra{}
+	}
+	return b.extras[e.ID]
+}
+
+func (b *Backlog) setExtra(e *Entry, x extra) {
+	switch {
+	case x != (extra{}):
+		if b.extras == nil {
+			b.extras = map[uint64]extra{}
+		}
+		b.extras[e.ID] = x
+		e.hasExtra = true
+	case e.hasExtra:
+		delete(b.extras, e.ID)
+		e.hasExtra = false
+	}
+}

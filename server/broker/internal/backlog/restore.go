@@ -1,0 +1,45 @@
+package backlog
+
+import "sort"
+
+// Restore is Add for entries that come in any order. Until FinishRestore, the
+// only other calls may be Restore, and SetState on the entry that it returned.
+func (b *Backlog) Restore(template *Entry, key string, death *Death) *Entry {
+	_, e := b.append(template, key, death)
+	return e
+}
+
+// FinishRestore puts the restored entries in order, and then visits each in delivery order. The visit must not add or remove entries.
+func (b *Backlog) FinishRestore(visit func(*Entry)) {
+	for priority := range b.levels {
+		if chunks := restoredChunks(b.levels[priority].chunks); !sort.IsSorted(chunks) {
+			sort.Sort(chunks)
+		}
+	}
+	for priority := Priorities - 1; priority >= 0; priority-- {
+		for _, c := range b.levels[priority].chunks {
+			c.live = 0
+			for i := range c.entries {
+				e := &c.entries[i]
+				c.count(e)
+				b.index(c, e)
+				visit(e)
+			}
+		}
+	}
+}
+
+// restoredChunks sorts a level by id. All its chunks but the last are full.
+type restoredChunks []*chunk
+
+func (cs restoredChunks) at(i int) *Entry { return &cs[i/entriesPerChunk].entries[i%entriesPerChunk] }
+
+func (cs restoredChunks) Len() int {
+	if len(cs) == 0 {
+		return 0
+	}
+	return (len(cs)-1)*entriesPerChunk + len(cs[len(cs)-1].entries)
+}
+
+func (cs restoredChunks) Less(i, j int) bool { return cs.at(i).ID < cs.at(j).ID }
+func (cs restoredChunks) Swap(i, j int)      { *cs.at(i), *cs.at(j) = *cs.at(j), *cs.at(i) }

@@ -1,0 +1,142 @@
+// Package dedup recognises a message that is sent twice, by its duplicate-id or by its producer's sequence number.
+//
+// Each record goes into the same batch as the message that it belongs to, so a
+// crash keeps both or neither. Both tables are bounded, and forget their oldest first.
+package dedup
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/record"
+)
+
+// forgottenPerStep bounds the work under one hold of the broker's lock.
+const forgottenPerStep = 4096
+
+// Duplicates remembers the duplicate-ids of recent messages.
+type Duplicates struct {
+	journal *journal.Writer
+	wall    *container.Timers
+	logger  *slog.Logger
+	window  time.Duration
+	limit   int
+
+	byKey    map[string]*duplicateID
+	order    container.FIFO[*duplicateID] // the oldest first
+	sweep    container.Timer
+	warnedAt int64
+}
+
+type duplicateID struct {
+	key      string
+	original record.Original
+	stored   bool
+}
+
+// NewDuplicates returns an empty table, whose window follows the wall clock.
+func NewDuplicates(w *journal.Writer, wall *container.Timers, logger *slog.Logger) *Duplicates {
+	d := &Duplicates{journal: w, wall: wall, logger: logger, byKey: map[string]*duplicateID{}}
+	d.sweep.Fire = d.forgetExpired
+	return d
+}
+
+// SetLimits sets how long a duplicate-id counts, and how many do.
+func (d *Duplicates) SetLimits(window time.Duration, limit int) { d.window, d.limit = window, limit }
+
+// Key joins a duplicate-id to the destinations that it counts for, in whatever order they were named.
+func Key(to []protocol.Destination, id string) string {
+	names := dest.Strings(to)
+	slices.Sort(names)
+	return strings.Join(names, ",") + "\x00" + id
+}
+
+// Price is the price of Add.
+func Price(key string, persistent bool) int64 {
+	if key == "" || !persistent {
+		return 0
+	}
+	return record.OriginalPrice(key)
+}
+
+// Find returns the first message that had this key, if its window has not passed. The empty key is never found.
+func (d *Duplicates) Find(key string) (record.Original, bool) {
+	if key == "" {
+		return record.Original{}, false
+	}
+	id := d.byKey[key]
+	if id == nil || d.expiry(id) <= d.wall.Now() {
+		return record.Original{}, false
+	}
+	return id.original, true
+}
+
+// Add remembers a message's key. A non-persistent message's key is not stored. If it
+// outlived a crash that lost the message, the resend would be rejected as a duplicate.
+func (d *Duplicates) Add(key string, original record.Original, persistent bool) {
+	for d.order.Len() >= max(d.limit, 1) {
+		if d.wall.Now()-d.warnedAt > time.Minute.Milliseconds() {
+			d.warnedAt = d.wall.Now()
+			d.logger.Warn("forgetting duplicate-ids before their window is over", "max-duplicate-ids", d.limit)
+		}
+		d.forgetOldest()
+	}
+	if persistent {
+		d.journal.Batch.Set(record.KeyDuplicateID+key, original.Encode())
+	} else if expired := d.byKey[key]; expired != nil && expired.stored {
+		d.journal.Batch.Unset(record.KeyDuplicateID + key)
+	}
+	id := &duplicateID{key, original, persistent}
+	d.byKey[key] = id
+	d.order.Push(id)
+	if !d.sweep.IsSet() {
+		d.wall.Set(&d.sweep, d.expiry(id))
+	}
+}
+
+// Restore takes a stored value. FinishRestore must follow the last one.
+func (d *Duplicates) Restore(key, value string) error {
+	original, err := record.DecodeOriginal(value)
+	id := &duplicateID{key, original, true}
+	d.byKey[key] = id
+	d.order.Push(id)
+	return err
+}
+
+// FinishRestore puts the restored values in order of age.
+func (d *Duplicates) FinishRestore() {
+	slices.SortFunc(d.order.Items(), func(x, y *duplicateID) int { return cmp.Compare(x.original.Timestamp, y.original.Timestamp) })
+	d.wall.Set(&d.sweep, d.wall.Now())
+}
+
+func (d *Duplicates) expiry(id *duplicateID) int64 {
+	return id.original.Timestamp + d.window.Milliseconds()
+}
+
+func (d *Duplicates) forgetOldest() {
+	id, _ := d.order.Pop()
+	if d.byKey[id.key] != id {
+		return // a later message has taken the key over
+	}
+	delete(d.byKey, id.key)
+	if id.stored {
+		d.journal.Batch.Unset(record.KeyDuplicateID + id.key)
+	}
+}
+
+func (d *Duplicates) forgetExpired() {
+	for n := 0; d.order.Len() > 0; n++ {
+		if at := d.expiry(d.order.Items()[0]); at > d.wall.Now() || n == forgottenPerStep {
+			d.wall.Set(&d.sweep, max(at, d.wall.Now()+1))
+			return
+		}
+		d.forgetOldest()
+	}
+}

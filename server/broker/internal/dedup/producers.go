@@ -1,0 +1,139 @@
+package dedup
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/record"
+)
+
+// producerMemory is how long an idle producer is remembered for certain, within the limit on their number.
+const producerMemory = 7 * 24 * time.Hour
+
+// A Sequence is a request's producer-id and sequence number. The zero value is a request that has none.
+type Sequence struct {
+	Producer string
+	Number   uint64
+}
+
+// Clone copies s out of its request's buffer.
+func (s Sequence) Clone() Sequence { return Sequence{strings.Clone(s.Producer), s.Number} }
+
+// Price is the price of recording s for that user.
+func (s Sequence) Price(user string) int64 {
+	if s.Producer == "" {
+		return 0
+	}
+	return record.ProducerPrice(s.Producer, user)
+}
+
+// Producers remembers each producer's last sequence number. A producer's numbers have no gaps.
+type Producers struct {
+	journal *journal.Writer
+	wall    *container.Timers
+	limit   int
+
+	byID    map[string]*producer
+	order   container.List[producer] // the longest idle first
+	unsaved []*producer
+}
+
+type producer struct {
+	record.Producer
+	key     string // in the log
+	unsaved bool
+	inOrder container.Node[producer]
+}
+
+func (p *producer) id() string { return p.key[len(record.KeyProducer):] }
+
+// NewProducers returns an empty table.
+func NewProducers(w *journal.Writer, wall *container.Timers) *Producers {
+	return &Producers{journal: w, wall: wall, byID: map[string]*producer{}}
+}
+
+// SetLimit sets how many producers are remembered.
+func (ps *Producers) SetLimit(limit int) { ps.limit = limit }
+
+// Owner returns the user who last used a producer-id, or "".
+func (ps *Producers) Owner(id string) string {
+	if p := ps.byID[id]; p != nil {
+		return p.Owner
+	}
+	return ""
+}
+
+// Check reports whether a number was recorded already, and refuses a number that leaves a gap.
+func (ps *Producers) Check(s Sequence) (duplicate bool, err *protocol.Error) {
+	var last uint64
+	if p := ps.byID[s.Producer]; p != nil {
+		last = p.Sequence
+	}
+	if s.Number > last+1 {
+		return false, protocol.Errorf(protocol.OutOfSequence, "sequence is %d, but the next number of producer %q is %d", s.Number, s.Producer, last+1)
+	}
+	return s.Number <= last, nil
+}
+
+// Record takes a number that has passed Check. Save must follow in the same step.
+func (ps *Producers) Record(s Sequence, user string) {
+	p := ps.byID[s.Producer]
+	if p == nil {
+		ps.forgetIdle()
+		p = &producer{key: record.KeyProducer + s.Producer}
+		ps.byID[p.id()] = p
+	}
+	p.Producer = record.Producer{Sequence: s.Number, UsedAt: ps.wall.Now(), Owner: user}
+	ps.order.PushBack(&p.inOrder, p)
+	if !p.unsaved {
+		p.unsaved = true
+		ps.unsaved = append(ps.unsaved, p)
+		ps.journal.Owe(s.Price(user))
+	}
+}
+
+// Save writes one record for each producer of the step, however many messages it sent.
+func (ps *Producers) Save() {
+	for _, p := range ps.unsaved {
+		if p.unsaved {
+			p.unsaved = false
+			ps.journal.Batch.Set(p.key, p.Encode())
+		}
+	}
+	ps.unsaved = ps.unsaved[:0]
+}
+
+// forgetIdle makes room for a new producer.
+func (ps *Producers) forgetIdle() {
+	for n := 0; n < forgottenPerStep && ps.order.Len() > 0; n++ {
+		p := ps.order.Front()
+		if ps.order.Len() < ps.limit && ps.wall.Now()-p.UsedAt < producerMemory.Milliseconds() {
+			return
+		}
+		p.inOrder.Remove()
+		p.unsaved = false
+		delete(ps.byID, p.id())
+		ps.journal.Batch.Unset(p.key)
+	}
+}
+
+// Restore takes a stored value. FinishRestore must follow the last one.
+func (ps *Producers) Restore(id, value string) (err error) {
+	p := &producer{key: record.KeyProducer + id}
+	p.Producer, err = record.DecodeProducer(value)
+	ps.byID[p.id()] = p
+	ps.order.PushBack(&p.inOrder, p)
+	return err
+}
+
+// FinishRestore puts the restored producers in order of their last use.
+func (ps *Producers) FinishRestore() {
+	for _, p := range slices.SortedFunc(ps.order.All, func(x, y *producer) int { return cmp.Compare(x.UsedAt, y.UsedAt) }) {
+		ps.order.PushBack(&p.inOrder, p)
+	}
+}

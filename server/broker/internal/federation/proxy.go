@@ -1,0 +1,115 @@
+package federation
+
+import (
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/internal/linkwire"
+	"github.com/wompmq/womp/server/internal/pattern"
+	"github.com/wompmq/womp/server/selector"
+)
+
+// proxies is what stands on the home broker for the target's remote subscriptions, by their names.
+type proxies struct {
+	consumers map[string]Proxy  // for consumers of queues
+	interests map[string]*Relay // for subscriptions to topics
+}
+
+// receiveDemand takes a frame of a target that forwards on demand.
+func (l *Link) receiveDemand(f *linkwire.Control) *protocol.Error {
+	switch f.Verb {
+	case linkwire.Want:
+		if err := l.addProxy(f); err != nil {
+			l.links.logger.Warn("a consumer on another broker cannot be served", "remote", l.conn.Remote(), "cause", err)
+		}
+	case linkwire.Credit:
+		if proxy := l.proxies.consumers[f.Name]; proxy != nil {
+			proxy.SetCredit(f.Prefetch, f.Polls)
+		}
+	case linkwire.Unwant:
+		l.removeProxy(f.Name)
+	case linkwire.Keep:
+		return l.keepForTarget(pattern.Of(protocol.Topic, pattern.Common(f.Destinations, l.scope)))
+	case linkwire.Taken, linkwire.Settle, linkwire.Return:
+		l.receiveReport(f)
+	case linkwire.Sync:
+		l.conn.Send(&linkwire.Control{Verb: linkwire.Synced}, l.links.journal.Barrier())
+	default:
+		return unexpected(f.Verb)
+	}
+	return nil
+}
+
+func (l *Link) addProxy(f *linkwire.Control) (err *protocol.Error) {
+	ls, ps := l.links, &l.proxies
+	if f.Name == "" || ps.consumers[f.Name] != nil || ps.interests[f.Name] != nil {
+		return unexpected(f.Verb)
+	}
+	if err := ls.host.CheckConsumerLimit(); err != nil {
+		return err
+	}
+	var compiled *selector.Selector
+	if f.Selector != "" {
+		compiled, err = selector.Compile(f.Selector, ls.config.Limits.MaxSelectorBytes, ls.config.Limits.MaxSelectorDepth)
+		if err != nil {
+			return err
+		}
+	}
+	if ps.consumers == nil {
+		ps.consumers, ps.interests = map[string]Proxy{}, map[string]*Relay{}
+	}
+	sources := pattern.Common(f.Destinations, l.scope)
+	if topics := pattern.Of(protocol.Topic, sources); len(topics) > 0 {
+		interest := &Relay{link: l}
+		interest.queue = ls.host.Subscribe(interest, RelayID{}, topics, compiled)
+		ps.interests[f.Name] = interest
+		return nil
+	}
+	ps.consumers[f.Name] = l.conn.Consume(ProxyOptions{
+		ID: f.Name, Verb: linkwire.Lend, OnlyAllowed: true,
+		Selection: Selection{
+			Sources: sources, Selector: compiled, Key: f.Key, MessageID: f.MessageID,
+			Classic: f.Has(linkwire.Classic), Exclusive: f.Has(linkwire.Exclusive), Party: f.Party,
+			Prefetch: f.Prefetch, GroupPrefetch: max(f.GroupPrefetch, 1), Gets: f.Polls,
+		},
+	})
+	return nil
+}
+
+// removeProxy leaves a proxy's deliveries in flight, for the target to acknowledge or return.
+func (l *Link) removeProxy(name string) {
+	if proxy := l.proxies.consumers[name]; proxy != nil {
+		delete(l.proxies.consumers, name)
+		proxy.End()
+	}
+	if interest := l.proxies.interests[name]; interest != nil {
+		delete(l.proxies.interests, name)
+		interest.queue.Remove()
+	}
+}
+
+func (l *Link) removeInterests() {
+	for name := range l.proxies.interests {
+		l.removeProxy(name)
+	}
+}
+
+// receiveReport takes what became of some remote deliveries. It skips a ticket whose message has been deleted meanwhile.
+func (l *Link) receiveReport(f *linkwire.Control) {
+	for _, ticket := range f.Tickets {
+		d := l.conn.Delivery(ticket)
+		switch {
+		case d == nil || d.Verb() != linkwire.Lend || !d.Written():
+		case f.Verb == linkwire.Settle:
+			d.Acknowledge()
+		case f.Verb == linkwire.Taken:
+			d.MarkTaken()
+		default:
+			if f.Has(linkwire.Unwanted) {
+				d.Proxy().Detach(d.Queue())
+			}
+			d.Requeue(backlog.Outcome{
+				Unseen: f.Has(linkwire.Unseen), Failed: f.Has(linkwire.Failed), Dead: f.Has(linkwire.Dead), Delay: f.Delay, Reason: f.Reason,
+			})
+		}
+	}
+}

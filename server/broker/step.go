@@ -1,0 +1,122 @@
+package broker
+
+import (
+	"strconv"
+
+	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/server/internal/record"
+)
+
+const (
+	// timersPerTick keeps a mass expiry from holding the lock for long.
+	timersPerTick = 256
+	// entriesPerStep bounds the work on a backlog under one hold of the lock.
+	entriesPerStep = 4096
+)
+
+// Effects is the work that a step leaves for its driver, outside the lock.
+type Effects struct {
+	Writes  []Write
+	Jobs    []*Job
+	Resumed []*Conn // may be read from again
+	Closed  []*Conn
+}
+
+// Reset empties e and keeps its capacity.
+func (e *Effects) Reset() {
+	clear(e.Writes)
+	clear(e.Jobs)
+	clear(e.Resumed)
+	clear(e.Closed)
+	e.Writes, e.Jobs, e.Resumed, e.Closed = e.Writes[:0], e.Jobs[:0], e.Resumed[:0], e.Closed[:0]
+}
+
+// workLists is the work that a step finishes before it ends. Code that makes work only
+// notes it here, so no function is re-entered, and a run of requests shares one dispatch.
+type workLists struct {
+	dispatch dispatchLists
+	retries  container.FIFO[*consumer] // have a GET whose message went before it could be sent
+	runnable container.FIFO[*Conn]     // can go on with their requests
+	writable container.FIFO[*Conn]     // may have outputs to write, or be ready to close
+	staged   container.FIFO[*consumer] // have staged deliveries and no job
+}
+
+func (b *Broker) setTime(now Time) {
+	b.wall.SetNow(now.Wall)
+	b.steady.SetNow(now.Steady)
+}
+
+// Begin starts a step.
+func (b *Broker) Begin(now Time) {
+	b.setTime(now)
+	if b.journal.Begin(b.ids.Next()) {
+		b.flushAwaitingSync()
+	}
+	if len(b.conns.throttled) > 0 && !b.journal.Behind() {
+		for _, c := range b.conns.throttled {
+			c.throttled = false
+			b.work.runnable.Push(c)
+		}
+		b.conns.throttled = nil
+	}
+}
+
+// End finishes a step, and swaps its effects into e, which must be empty.
+func (b *Broker) End(e *Effects) {
+	for b.doNextWork() {
+	}
+	// These records depend on everything above, and must be in the step's batch.
+	b.producers.Save()
+	if ceiling, raised := b.ids.RaiseCeiling(); raised {
+		b.journal.Batch.Set(record.KeyIDCeiling, strconv.FormatUint(ceiling, 10))
+		b.journal.RequestSync()
+	}
+	b.journal.End()
+	*e, b.effects = b.effects, *e
+}
+
+// doNextWork does one piece of the step's work, and reports whether there was any. Any piece
+// may make work of any kind, so each call starts again from the top. The order is this:
+//
+//  1. Dispatch, so that whatever follows finds no message waiting beside a consumer that could take it.
+//  2. GETs that lost their message, before later requests on their connections can take another.
+//  3. Requests that had to wait. They add to the step's records, frames and outputs.
+//  4. Links, which can now send one frame for all that the step's requests did.
+//  5. Outboxes, which are now as full as they will get, so that each connection needs one write.
+//  6. Jobs for staged deliveries. They come last so that one job takes as many as it can,
+//     including those that the room made in step 5 allowed.
+func (b *Broker) doNextWork() bool {
+	b.dispatchAll()
+	if c, ok := b.work.retries.Pop(); ok {
+		b.serveGets(c)
+		return true
+	}
+	if c, ok := b.work.runnable.Pop(); ok {
+		b.runPending(c)
+		return true
+	}
+	if b.links.FlushOne() {
+		return true
+	}
+	if c, ok := b.work.writable.Pop(); ok {
+		b.startWrite(c)
+		return true
+	}
+	if c, ok := b.work.staged.Pop(); ok {
+		b.startStagedJob(c)
+		return true
+	}
+	return false
+}
+
+// Tick does a bounded part of what has come due.
+func (b *Broker) Tick() {
+	b.steady.RunDue(timersPerTick)
+	b.wall.RunDue(timersPerTick)
+}
+
+// Deadline is the Steady time at which Tick next has work, if nothing else happens first.
+func (b *Broker) Deadline() int64 {
+	const longest = 1000 // so that a change of the wall clock is noticed
+	return b.steady.Now() + min(b.steady.UntilNext(), b.wall.UntilNext(), longest)
+}

@@ -1,0 +1,196 @@
+package broker
+
+import (
+	"strings"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/dest"
+	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/linkwire"
+	"github.com/wompmq/womp/server/internal/record"
+)
+
+// maxPendingBytes is how much of a connection's requests may wait before its socket is no
+// longer read. Below it reading goes on, so that a client that hangs up behind a waiting GET is noticed.
+const maxPendingBytes = 256 << 10
+
+// replyToAuto, as a reply-to, asks for a temporary queue with a subscription.
+const replyToAuto = "auto"
+
+// A pendingRequest waits behind the connection's current request.
+type pendingRequest struct {
+	request *protocol.Request
+	content string
+	bytes   int
+}
+
+// Prepare does the part of a request that needs no lock. For a PUT it fills in
+// the defaults, and returns the content that Submit takes with it.
+func Prepare(r *protocol.Request, cfg *config.Config) string {
+	if r.Command != protocol.Put && !linkwire.VerbOf(r).HasMessage() || r.Err != nil {
+		return ""
+	}
+	if r.DeliveryMode == 0 {
+		r.DeliveryMode = cfg.DeliveryMode
+	}
+	if r.Command == protocol.Put && strings.EqualFold(r.ReplyTo, replyToAuto) {
+		r.ReplyTo = replyToAuto
+		return "" // the content is made once the reply queue has a name
+	}
+	if r.ReplyTo != "" {
+		var buffer [1]protocol.Destination
+		to, err := dest.ParseTargets(buffer[:0], r.ReplyTo, &cfg.Limits.Limits)
+		if err != nil {
+			r.Err = protocol.Errorf(err.Code, "reply-to: %s", err.Text)
+			return ""
+		}
+		r.ReplyTo = dest.Join(to)
+	}
+	return record.EncodeContent(&r.Message)
+}
+
+// Submit runs a connection's requests, each with its content from Prepare. It
+// reports whether the driver should read more. If not, Effects.Resumed says when.
+func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string) (more bool) {
+	b.Heard(c)
+	for i := range requests {
+		r := &requests[i]
+		switch {
+		case c.closed || c.evicted:
+			return true
+		case c.pending.Len() == 0 && b.admit(c, r):
+			b.run(c, r, contents[i])
+		default:
+			p := pendingRequest{content: contents[i]}
+			if p.content != "" {
+				r.Body, r.XHeaders = "", r.XHeaders[:0]
+			}
+			p.request, p.bytes = cloneAndMeasure(r)
+			p.bytes += len(p.content)
+			c.pending.Push(p)
+			c.pendingBytes += p.bytes
+		}
+	}
+	c.paused = c.pendingBytes >= c.byteLimit(maxPendingBytes)
+	return !c.paused
+}
+
+// admit reports whether a connection's next request may run now. It throttles a producer that is too far ahead of the disk.
+func (b *Broker) admit(c *Conn, r *protocol.Request) bool {
+	// One end of a link must read on when it cannot write, or both ends could wait for ever.
+	if c.suspended || c.throttled || c.congested() && !c.link.IsHome() {
+		return false
+	}
+	stores := r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit || linkwire.VerbOf(r).HasMessage()
+	if stores && !b.stopping && b.journal.Behind() {
+		c.throttled = true
+		b.conns.throttled = append(b.conns.throttled, c)
+	}
+	return !c.throttled
+}
+
+// runPending goes on with the requests that had to wait.
+func (b *Broker) runPending(c *Conn) {
+	for c.pending.Len() > 0 && b.admit(c, c.pending.Items()[0].request) {
+		p, _ := c.pending.Pop()
+		c.pendingBytes -= p.bytes
+		b.run(c, p.request, p.content)
+	}
+	if c.paused && c.pendingBytes < c.byteLimit(maxPendingBytes) && !c.closed {
+		c.paused = false
+		b.Heard(c)
+		b.effects.Resumed = append(b.effects.Resumed, c)
+	}
+	if c.finishing {
+		c.markWritable()
+	}
+}
+
+// resume lets a connection's later requests run, now that the current request no longer waits.
+func (c *Conn) resume() {
+	c.suspended = false
+	c.broker.work.runnable.Push(c)
+}
+
+func (b *Broker) run(c *Conn, r *protocol.Request, content string) {
+	req := c.newRequest(r)
+	if verb := linkwire.VerbOf(r); verb != 0 && c.link != nil {
+		b.receiveFrame(req, verb, r, content)
+		return
+	}
+	if r.Transaction != "" && r.Command != protocol.Begin {
+		req.transaction, _ = c.transaction(r.Transaction)
+	}
+	if err := b.execute(req, r, content); err != nil {
+		req.refuse(err)
+	}
+}
+
+// execute runs a command. A command that returns no error has answered the request, or will.
+func (b *Broker) execute(req *request, r *protocol.Request, content string) *protocol.Error {
+	switch c := req.conn; {
+	case r.Err != nil:
+		c.failTransactionsIfUnreadable(r)
+		return r.Err
+	case b.stopping:
+		return errShuttingDown
+	case !c.Trusted() && r.Command != protocol.Connect && r.Command != protocol.Ping:
+		return protocol.Errorf(protocol.Unauthenticated, "this server has users: CONNECT with a login and a passcode first")
+	case c.link != nil && !c.link.IsHome() && r.Command != protocol.Ping:
+		return protocol.Errorf(protocol.BadFrame, "this connection is a link, which takes no %s", r.Command)
+	case r.Command == protocol.Put:
+		return b.put(req, r, content)
+	case r.Command == protocol.Ack:
+		return b.ack(req, r)
+	}
+	// Dispatch waits for the end of a run of PUTs and ACKs. Other commands must not be able to tell.
+	b.dispatchAll()
+	switch r.Command {
+	case protocol.Get:
+		return req.withRule(r, b.get)
+	case protocol.Subscribe:
+		return req.withRule(r, b.subscribe)
+	case protocol.Unsubscribe:
+		return b.unsubscribe(req, r)
+	case protocol.Stop, protocol.Start:
+		return b.stopOrStart(req, r)
+	case protocol.Nack:
+		return b.nack(req, r)
+	case protocol.Touch:
+		return b.touch(req, r)
+	case protocol.Del:
+		return b.del(req, r)
+	case protocol.Move:
+		return b.move(req, r)
+	case protocol.Browse:
+		return req.withRule(r, b.browse)
+	case protocol.Begin:
+		return begin(req, r)
+	case protocol.Commit:
+		return b.commit(req, r)
+	case protocol.Rollback:
+		return b.rollback(req, r)
+	case protocol.Backup:
+		return b.backup(req, r)
+	case protocol.Create:
+		return b.create(req, r)
+	case protocol.Connect:
+		return b.connect(req, r)
+	case protocol.Stats:
+		return b.stats(req, r)
+	case protocol.Kick:
+		return b.kick(req, r)
+	case protocol.Cluster:
+		return b.changeCluster(req, r)
+	case protocol.Link:
+		return b.acceptLink(req, r)
+	case protocol.Ping:
+		// The OK confirms the quiet requests before the PING.
+		if req.conn.unconfirmedSequence > b.journal.Committed() {
+			req.awaitAllRecords()
+		}
+		req.ok()
+		return nil
+	}
+	return protocol.Errorf(protocol.UnknownCommand, "%s is not a command that a client can send", r.Command)
+}
