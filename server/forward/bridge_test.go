@@ -278,6 +278,23 @@ func TestAMessageThatARuleRefusesIsLeftUntilTheNextConnection(t *testing.T) {
 	})
 }
 
+func TestAMessageOnWhichARoutesXPathReachesALimitIsLeft(t *testing.T) {
+	t.Parallel()
+	expanding := `<!DOCTYPE a [<!ENTITY e0 "x">`
+	for i := range 9 {
+		expanding += fmt.Sprintf(`<!ENTITY e%d "%s">`, i+1, strings.Repeat(fmt.Sprintf("&e%d;", i), 10))
+	}
+	expanding += "]><a>&e9;</a>"
+	other := start(t, "")
+	other.put("routed", "<a>1</a>", expanding, "<a>2</a>")
+	a := start(t, `<route from="routed" when="XPATH '/a'" to="matched"/><import from="stomp://%s" destinations="routed"/>`, other.daemon.Addr("stomp"))
+	a.holds("matched", "<a>1</a>", "<a>2</a>")
+	if link := a.link("up", "1 message is left"); !strings.Contains(link.Error, "XPATH") {
+		t.Errorf("the link's error is %q", link.Error)
+	}
+	other.holds("routed", expanding)
+}
+
 func TestAMessageThatMeetsALimitOfTheWholeServerIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	for _, limit := range []string{"max-groups", "max-destinations"} {
