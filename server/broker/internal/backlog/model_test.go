@@ -215,10 +215,7 @@ func (m *model) step() {
 	case n < 650:
 		m.remove(m.messages[m.random.IntN(len(m.messages))])
 	default:
-		x, state := m.messages[m.random.IntN(len(m.messages))], states[m.random.IntN(len(states))]
-		if x.state != backlog.Delayed || state != backlog.Delayed {
-			m.setState(x, state)
-		}
+		m.setState(m.messages[m.random.IntN(len(m.messages))], states[m.random.IntN(len(states))])
 	}
 }
 

@@ -2,8 +2,9 @@ package backlog
 
 import "github.com/wompmq/womp/internal/container"
 
-// Delay makes an entry Delayed until a time on the wall clock.
+// Delay makes an entry Delayed until a time on the wall clock, in place of any earlier delay.
 func (b *Backlog) Delay(e *Entry, due int64) {
+	b.CancelDelay(e)
 	b.SetState(e, Delayed)
 	ref, x := e.Ref(), b.extra(e)
 	x.delay = &container.Timer{Fire: func() {
