@@ -47,7 +47,7 @@ func (ts *Timers) Set(t *Timer, at int64) {
 }
 
 // After sets a timer for d from now. It adds a millisecond for the part of the
-// present millisecond that has passed, so a wait is never cut short.
+// present millisecond that has passed, so a wait of whole milliseconds is never cut short.
 func (ts *Timers) After(d time.Duration, t *Timer) { ts.Set(t, ts.now+d.Milliseconds()+1) }
 
 // Stop unsets a timer, if it is set.
