@@ -109,7 +109,7 @@ func (s *State) Append(dst []byte) []byte {
 	dst = AppendNumberField(dst, stateFailures, uint64(s.Failures))
 	dst = AppendNumberField(dst, stateExpires, s.Expires)
 	dst = AppendNumberField(dst, stateDue, s.Due)
-	dst = AppendFlagField(dst, stateHeld, s.Held)
+	dst = appendFlagField(dst, stateHeld, s.Held)
 	dst = AppendTextField(dst, stateTopic, s.Topic)
 	dst = AppendTextField(dst, stateOrigin, s.Origin)
 	dst = AppendTextField(dst, stateReason, s.Reason)

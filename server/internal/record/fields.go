@@ -53,8 +53,8 @@ func AppendNumberField[N int | int64 | uint64](dst []byte, tag byte, n N) []byte
 	return binary.AppendUvarint(append(dst, tag), uint64(n))
 }
 
-// AppendFlagField appends the number 1 for a flag that is on.
-func AppendFlagField(dst []byte, tag byte, on bool) []byte {
+// appendFlagField appends the number 1 for a flag that is on.
+func appendFlagField(dst []byte, tag byte, on bool) []byte {
 	if !on {
 		return dst
 	}
@@ -129,8 +129,8 @@ func (r *Reader[T]) Skip(tag byte) {
 	}
 }
 
-// SkipRest is Skip for every field that is left.
-func (r *Reader[T]) SkipRest() {
+// skipRest is Skip for every field that is left.
+func (r *Reader[T]) skipRest() {
 	for r.More() {
 		r.Skip(r.Tag())
 	}

@@ -58,8 +58,8 @@ func (s *Subscription) Encode() string {
 		dst = AppendTextField(dst, subscriptionTopic, topic)
 	}
 	dst = AppendTextField(dst, subscriptionSelector, s.Selector)
-	dst = AppendFlagField(dst, subscriptionNoLocal, s.NoLocal)
-	dst = AppendFlagField(dst, subscriptionShared, s.Shared)
+	dst = appendFlagField(dst, subscriptionNoLocal, s.NoLocal)
+	dst = appendFlagField(dst, subscriptionShared, s.Shared)
 	return string(AppendTextField(dst, subscriptionOwner, s.Owner))
 }
 
@@ -110,7 +110,7 @@ func (o Original) Encode() string { return encodePair(o.Message, o.Timestamp) }
 func DecodeOriginal(value string) (o Original, err error) {
 	f := NewReader(value)
 	o.Message, o.Timestamp = f.Number(), int64(f.Number())
-	f.SkipRest()
+	f.skipRest()
 	return o, f.Err()
 }
 
