@@ -11,40 +11,39 @@ const (
 	maxIdleGroups = 4
 )
 
-// backlog is what has been appended and not yet committed. The journal's lock guards it.
-type backlog struct {
+// commitQueue holds the batches that are appended and not yet committed. The journal's lock guards it.
+type commitQueue struct {
 	groups    []*group // oldest first; the first may be on its way to the disk
 	idle      []*group
 	sequence  uint64 // of the last batch
 	end       int64  // the place after the last record
-	durable   int64  // all before this place is synced
+	durable   int64  // everything before this place is synced
 	nextFrame uint64
 	urgent    bool
 	lazyTimer *time.Timer
 	lazyArmed bool
 	record    record
 
-	position, durablePosition string // as of end, and of durable
+	position, durablePosition string // the journal's position at end, and at durable
 }
 
 // group is the batches that will make one frame.
 type group struct {
-	draft
+	frameBuffer
 	place      int64
-	sequence   uint64 // of the last batch in it or before it
-	position   string // likewise
+	sequence   uint64 // of the last batch in this group or an earlier one
+	position   string // the journal's position after that batch
 	batchBytes int64  // leaves out compaction's copies
-	shut       bool   // it takes no more
-	lent       bool   // a reader may be using the buffer, so it cannot be reused
+	full       bool   // the group is being written, and takes no more batches
+	borrowed   bool   // a reader may be using the buffer, so it cannot be reused
 }
 
 // groupBytes bounds a frame, unless one batch is larger.
 func (j *Journal) groupBytes() int { return int(min(j.segmentBytes/4, 4<<20)) }
 
-// Append copies b into the journal and returns its sequence: 1, 2, 3… from
-// each Open. It never waits for I/O. An urgent batch is synced at once; another
-// with the next urgent one, or within 40 ms. After a failure or Close, the
-// sequence that it returns is never committed.
+// Append copies b into the journal and returns its sequence number, which counts from 1 after each Open. It never
+// waits for I/O. An urgent batch is synced at once. Any other batch is synced with the next urgent one, or within
+// 40 ms. After a failure or Close, the returned sequence number is never committed.
 func (j *Journal) Append(b *Batch, urgent bool) (sequence uint64) {
 	j.mu.Lock()
 	j.sequence++
@@ -66,7 +65,7 @@ func (j *Journal) Append(b *Batch, urgent bool) (sequence uint64) {
 	return sequence
 }
 
-// Hurry makes what is appended urgent.
+// Hurry makes every batch that has been appended urgent.
 func (j *Journal) Hurry() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -74,13 +73,14 @@ func (j *Journal) Hurry() {
 }
 
 func (j *Journal) hurry() {
-	if n := len(j.groups); n > 1 || n == 1 && !j.groups[0].shut {
+	if n := len(j.groups); n > 1 || n == 1 && !j.groups[0].full {
 		j.urgent = true
 		signal(j.commitWake)
 	}
 }
 
-// hurryLater never moves a running timer, so a stream of batches costs one setting in each delay.
+// hurryLater calls hurry within lazyDelay. It never resets a running timer, so a stream of batches sets the timer
+// once per delay.
 func (j *Journal) hurryLater() {
 	switch {
 	case j.lazyArmed:
@@ -119,7 +119,7 @@ func (j *Journal) enqueue(b *Batch) *group {
 		if !r.parse(g.buf[at:]) {
 			panic("store: a Batch was changed during Append")
 		}
-		g.note(r, at)
+		g.noteRecord(r, at)
 		j.noteFormat(r)
 		if r.isPosition() {
 			j.position = string(r.value)
@@ -130,14 +130,14 @@ func (j *Journal) enqueue(b *Batch) *group {
 		}
 	}
 	g.position = j.position
-	j.record = record{} // or it would keep a large buffer alive
+	j.record = record{} // the parsed record would otherwise keep a large buffer alive
 	return g
 }
 
 func (j *Journal) groupFor(bytes int) *group {
 	if n := len(j.groups); n > 0 {
 		g := j.groups[n-1]
-		if !g.shut && len(g.buf)+bytes <= j.groupBytes() {
+		if !g.full && len(g.buf)+bytes <= j.groupBytes() {
 			return g
 		}
 	}
@@ -147,7 +147,7 @@ func (j *Journal) groupFor(bytes int) *group {
 	} else {
 		g = new(group)
 	}
-	*g = group{draft: g.draft, place: j.end}
+	*g = group{frameBuffer: g.frameBuffer, place: j.end}
 	g.reset()
 	j.end += frameHeaderBytes
 	j.charge(frameHeaderBytes)
@@ -162,7 +162,7 @@ func (j *Journal) dequeue() {
 	j.durable += int64(len(g.buf))
 	j.durablePosition = g.position
 	j.unsynced.Add(-g.batchBytes)
-	if !g.lent && len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
+	if !g.borrowed && len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
 		j.idle = append(j.idle, g)
 	}
 }

@@ -31,13 +31,14 @@ func (b *Batch) Put(id uint64, meta []byte, body string, queues []uint32) {
 	b.extend(append(p, body...), entryReserveBytes*len(queues))
 }
 
-// extend takes the batch's buffer with one more record, which needs that many bytes in reserve.
+// extend replaces the batch's buffer with buf, which has one more record, and adds that record and its
+// reserveBytes to the price.
 func (b *Batch) extend(buf []byte, reserveBytes int) {
 	b.price += len(buf) - len(b.buf) + reserveBytes
 	b.buf = buf
 }
 
-// copy restates entries, whose targets are already encoded, with their body.
+// copy adds a copy record, which stores a body again with its live entries. The targets are already encoded.
 func (b *Batch) copy(id uint64, meta, targets, body []byte) {
 	b.buf = append(appendText(appendBodyHead(b.buf, kindCopy, id, len(body), meta), targets), body...)
 }

@@ -5,22 +5,22 @@ import (
 	"hash/maphash"
 )
 
-// catalog is what the log amounts to: where each live entry and value lies.
-// Appending and recovery build it with the same function.
+// catalog is the in-memory index of the log: it says where each live entry and value lies. Appending and recovery
+// both build it with apply.
 type catalog struct {
-	entries index
-	states  states
-	sharers table[int64, int] // the number of entries at each place that has several
+	entries   index
+	states    states
+	refCounts shrinkingMap[int64, int] // the number of entries at each place that has several
 
 	values index // a value's id is its place
-	keys   table[keyHash, int64]
+	keys   shrinkingMap[keyHash, int64]
 
 	liveBytes  int64 // of the records that are still needed, each counted once
 	valueBytes int64 // the part of liveBytes that is values
 }
 
-// keyHash stands for a key, so that millions of keys need no strings. It has
-// 128 bits and secret seeds: a collision is far less likely than a disk's lie.
+// keyHash stands for a key, so that millions of keys need no strings. It has 128 bits and secret seeds, so a
+// collision is far less likely than an undetected disk error.
 type keyHash [2]uint64
 
 var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
@@ -29,9 +29,8 @@ func hashKey(key []byte) keyHash {
 	return keyHash{maphash.Bytes(keySeeds[0], key), maphash.Bytes(keySeeds[1], key)}
 }
 
-// apply takes in the record at place. It returns false for a link from an
-// absent entry. In recovery that is usual: the body's segment has left, so the
-// link's entry was either copied or removed later on.
+// apply updates the catalog with the record at place. It returns false for a link from an absent entry. That is
+// normal in recovery: the body's segment has been retired, so a later record copied or removed the link's entry.
 func (c *catalog) apply(r *record, place int64) bool {
 	switch r.kind {
 	case kindPut, kindCopy:
@@ -41,7 +40,7 @@ func (c *catalog) apply(r *record, place int64) bool {
 		if from == nil {
 			return false
 		}
-		c.sharers.set(from.place, max(c.sharers.m[from.place], 1)+1)
+		c.refCounts.set(from.place, max(c.refCounts.m[from.place], 1)+1)
 		c.add(r.id, slot{from.place, r.queue, uint32(from.size())}, r.state)
 	case kindMark:
 		c.mark(r.id, r.state)
@@ -70,7 +69,7 @@ func (c *catalog) put(r *record, place int64) {
 		c.liveBytes += int64(r.size())
 	}
 	if count > 1 {
-		c.sharers.set(place, count)
+		c.refCounts.set(place, count)
 	}
 }
 
@@ -96,7 +95,7 @@ func (c *catalog) mark(id uint64, state []byte) {
 	}
 }
 
-// release accounts for a slot, perhaps a zero one, that has left the index.
+// release updates the counts for a slot that has been removed from the index. It ignores a zero slot.
 func (c *catalog) release(id uint64, s slot) {
 	if s.bits == 0 {
 		return
@@ -104,13 +103,13 @@ func (c *catalog) release(id uint64, s slot) {
 	if s.bits&hasState != 0 {
 		c.states.delete(id)
 	}
-	switch count := c.sharers.m[s.place]; count {
+	switch count := c.refCounts.m[s.place]; count {
 	case 0:
 		c.liveBytes -= int64(s.size())
 	case 2:
-		c.sharers.delete(s.place)
+		c.refCounts.delete(s.place)
 	default:
-		c.sharers.set(s.place, count-1)
+		c.refCounts.set(s.place, count-1)
 	}
 }
 
@@ -130,7 +129,8 @@ func (c *catalog) appendState(dst []byte, id uint64, s slot) []byte {
 	return c.states.appendTo(dst, id)
 }
 
-// appendTargets encodes a copy's targets: those of refs that still live at the place that they share.
+// appendTargets encodes the targets of a copy record. The refs share one place, and only the refs that still live
+// there become targets.
 func (c *catalog) appendTargets(dst []byte, refs []ref) []byte {
 	var room [64]byte
 	for _, x := range refs {
@@ -147,7 +147,7 @@ func (c *catalog) removalBytes() int64 {
 	return removalBytes*int64(c.entries.count+c.values.count) + c.valueBytes
 }
 
-// growthBytes is how much larger than the records that they replace all copies can be.
+// growthBytes is the most by which copies of all live records can be larger than the originals.
 func (c *catalog) growthBytes() int64 { return copyTargetBytes*int64(c.entries.count) + c.states.bytes }
 
 // copyBytes is about the size of a copy of the record that refs share, or 0 if none of them lives there.

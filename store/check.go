@@ -10,10 +10,10 @@ type Report struct {
 	// Position is what [Journal.Position] would return.
 	Position string
 
-	// Damage is all that is damaged. What a crash left of an unconfirmed write is not.
+	// Damage lists all damage. An unconfirmed write that a crash cut short is not damage.
 	Damage []*DamageError
-	// Unread is the damage that hides what it held: entries and values may be
-	// missing beyond those in Lost, and removed ones may be back.
+	// Unread lists the damage whose contents are unknown. Entries and values may then be missing beyond those in
+	// Lost, and removed ones may be back.
 	Unread []*DamageError
 	// Lost is the live entries whose bodies cannot be read.
 	Lost []Entry
@@ -28,11 +28,11 @@ func Check(dir string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer inspected.Close()
-	v := &survey{dir: directory{inspected, dir}, progress: o.Progress}
-	if err := v.verify(); err != nil {
+	ck := &checker{dir: directory{inspected, dir}, progress: o.Progress}
+	if err := ck.verify(); err != nil {
 		return nil, err
 	}
-	return &v.report, v.completeReport(nil)
+	return &ck.report, ck.completeReport(nil)
 }
 
 // Salvage replaces a damaged journal with one of all that can still be read, and
@@ -42,9 +42,9 @@ func Check(dir string, o Options) (*Report, error) {
 // mend gets the report, and may add changes that the new journal will begin with,
 // or stop the salvage. There must be room for a copy of what is live: until that is
 // synced the old journal stays as it is, through an error or a crash.
-func Salvage(dir string, o Options, mend func(*Report, *Batch) error) (*Report, error) {
+func Salvage(dir string, o Options, repair func(*Report, *Batch) error) (*Report, error) {
 	o = o.withDefaults()
-	inspected, err := o.FS.Inspect(dir) // for Lock would create a directory that is misspelt
+	inspected, err := o.FS.Inspect(dir) // Lock would create a directory whose name is misspelt
 	if err != nil {
 		return nil, err
 	}
@@ -54,37 +54,38 @@ func Salvage(dir string, o Options, mend func(*Report, *Batch) error) (*Report, 
 		return nil, err
 	}
 	defer locked.Close()
-	v := &survey{dir: directory{locked, dir}, progress: o.Progress}
-	if err := v.verify(); err != nil {
+	ck := &checker{dir: directory{locked, dir}, progress: o.Progress}
+	if err := ck.verify(); err != nil {
 		return nil, err
 	}
-	if len(v.report.Damage) == 0 {
-		return &v.report, v.completeReport(nil)
+	if len(ck.report.Damage) == 0 {
+		return &ck.report, ck.completeReport(nil)
 	}
-	w, err := beginRewrite(v.dir, v.manifest.format, 1)
+	w, err := beginRewrite(ck.dir, ck.manifest.format, 1)
 	if err != nil {
 		return nil, err
 	}
-	c := &copier{rewrite: w, catalog: &v.catalog, segmentBytes: o.segmentBytes(locked)}
-	if err := c.copyAll(v, mend); err != nil {
+	c := &copier{rewrite: w, catalog: &ck.catalog, segmentBytes: o.segmentBytes(locked)}
+	if err := c.copyAll(ck, repair); err != nil {
 		w.abandon()
 		return nil, err
 	}
-	return &v.report, w.finish(v.damaged...)
+	return &ck.report, w.finish(ck.damaged...)
 }
 
-// completeReport is gather, and then finds the format. The manifest and the log each hold that, and either may be damaged.
-func (v *survey) completeReport(keep keeper) error {
-	if err := v.gather(keep); err != nil {
+// completeReport calls collectLive and then finds the format. The manifest and the log each hold the format, and
+// either may be damaged.
+func (ck *checker) completeReport(keep liveVisitor) error {
+	if err := ck.collectLive(keep); err != nil {
 		return err
 	}
-	v.report.Format = max(v.manifest.format, FirstFormat)
-	if value, raised := v.report.Values[FormatKey]; raised {
+	ck.report.Format = max(ck.manifest.format, FirstFormat)
+	if value, raised := ck.report.Values[FormatKey]; raised {
 		logged, err := ParseFormat(value)
 		if err != nil {
-			return fmt.Errorf("%s: %w", v.dir.path, err)
+			return fmt.Errorf("%s: %w", ck.dir.path, err)
 		}
-		v.report.Format = max(v.report.Format, logged)
+		ck.report.Format = max(ck.report.Format, logged)
 	}
 	return nil
 }
@@ -95,27 +96,27 @@ type copier struct {
 	catalog      *catalog
 	segmentBytes int64
 
-	segment *segment // nil between two
-	frames  uint64
-	batch   Batch
-	draft   draft
-	targets []byte
+	segment     *segment // nil between two segments
+	frames      uint64
+	batch       Batch
+	frameBuffer frameBuffer
+	targets     []byte
 }
 
-func (c *copier) copyAll(v *survey, mend func(*Report, *Batch) error) error {
+func (c *copier) copyAll(ck *checker, repair func(*Report, *Batch) error) error {
 	defer func() {
 		if c.segment != nil {
 			c.segment.close()
 		}
 	}()
-	if err := v.completeReport(c.copy); err != nil {
+	if err := ck.completeReport(c.copy); err != nil {
 		return err
 	}
-	c.manifest.format = v.report.Format
-	if v.report.Format > FirstFormat {
-		c.batch.RaiseFormat(v.report.Format) // the damage may have taken the value
+	c.manifest.format = ck.report.Format
+	if ck.report.Format > FirstFormat {
+		c.batch.RaiseFormat(ck.report.Format) // the damage may have taken the value
 	}
-	if err := mend(&v.report, &c.batch); err != nil {
+	if err := repair(&ck.report, &c.batch); err != nil {
 		return err
 	}
 	return c.flush(true)
@@ -137,24 +138,26 @@ func (c *copier) copy(r *record, live []ref, body []byte) error {
 // flush writes the batch as a frame.
 func (c *copier) flush(last bool) (err error) {
 	if c.segment == nil {
-		if c.segment, err = c.create(randomNumber()); err != nil {
+		c.segment, err = c.create(randomNumber())
+		if err != nil {
 			return err
 		}
 	}
-	s, d := c.segment, &c.draft
+	s, d := c.segment, &c.frameBuffer
 	d.reset()
 	d.buf = append(d.buf, c.batch.buf...)
 	c.batch.Reset()
 	var r record
 	for at := frameHeaderBytes; r.parse(d.buf[at:]); at += r.size() {
-		d.note(&r, at)
+		d.noteRecord(&r, at)
 	}
 	c.frames++
 	d.seal(s.salt, c.frames, s.end)
 	if err := writeAt(s.file, d.buf, s.end); err != nil {
 		return err
 	}
-	if s.end += int64(len(d.buf)); s.end < c.segmentBytes && !last {
+	s.end += int64(len(d.buf))
+	if s.end < c.segmentBytes && !last {
 		return nil
 	}
 	c.segment = nil

@@ -9,8 +9,8 @@ import (
 
 const fullDiskRetry = 50 * time.Millisecond
 
-// commitLoop is group commit without a timer: each frame is whatever gathered
-// during the sync before it.
+// commitLoop does group commit without a timer: each frame holds the batches that were appended during the
+// previous sync.
 func (j *Journal) commitLoop() {
 	for {
 		for j.commit() {
@@ -34,7 +34,7 @@ func (j *Journal) commitLoop() {
 
 // commit writes and syncs one frame, if one is due.
 func (j *Journal) commit() bool {
-	g, s, offset, number := j.due()
+	g, s, offset, number := j.nextCommit()
 	if g == nil {
 		return false
 	}
@@ -45,7 +45,7 @@ func (j *Journal) commit() bool {
 	}
 	err := j.raiseFormat()
 	if err == nil {
-		err = j.store(s, g.buf, offset)
+		err = j.writeFrame(s, g.buf, offset)
 	}
 	raised := g.sequence > j.committed.Load()
 	sequence := g.sequence
@@ -71,9 +71,10 @@ func (j *Journal) commit() bool {
 	return true
 }
 
-// due shuts the first group and chooses where it goes. A segment that is
-// past its limit goes on growing until the next is ready: a commit never waits for upkeep.
-func (j *Journal) due() (g *group, s *segment, offset int64, number uint64) {
+// nextCommit closes the first group to further batches and chooses its segment and offset. It returns a nil group
+// if no commit is due. A segment that is past its limit keeps growing until the next one is ready, so a commit
+// never waits for maintenance.
+func (j *Journal) nextCommit() (g *group, s *segment, offset int64, number uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.groups) == 0 || j.err != nil || !j.urgent && !j.closing || j.closing && j.options.Scratch {
@@ -84,20 +85,20 @@ func (j *Journal) due() (g *group, s *segment, offset int64, number uint64) {
 		if len(j.ready) > 0 {
 			s = j.ready[0]
 		} else {
-			signal(j.upkeepWake)
+			signal(j.maintenanceWake)
 		}
 	}
 	if s == nil {
 		return nil, nil, 0, 0 // a scratch journal's first segment is on its way
 	}
-	g.shut = true
+	g.full = true
 	j.urgent = len(j.groups) > 1
 	return g, s, s.end, j.nextFrame
 }
 
-// store writes and syncs a frame. A write that found the disk full may be tried
-// again, unlike a sync, because nothing has been promised about it.
-func (j *Journal) store(s *segment, frame []byte, offset int64) error {
+// writeFrame writes and syncs a frame. A write that found the disk full is retried, because nothing has been
+// confirmed yet. A sync is never retried.
+func (j *Journal) writeFrame(s *segment, frame []byte, offset int64) error {
 	for {
 		_, err := s.file.WriteAt(frame, offset)
 		if err == nil {
@@ -107,19 +108,19 @@ func (j *Journal) store(s *segment, frame []byte, offset int64) error {
 			return err
 		}
 		j.room.Store(0)
-		signal(j.upkeepWake)
+		signal(j.maintenanceWake)
 		if j.freeSpace(int64(len(frame))) {
 			continue
 		}
 		j.mu.Lock()
-		hopeless := j.closing || j.err != nil || j.commitDone == nil
+		giveUp := j.closing || j.err != nil || j.commitDone == nil
 		j.mu.Unlock()
-		if hopeless {
+		if giveUp {
 			return err
 		}
-		j.upkeep.starved.Store(true)
+		j.maintenance.waitingForSpace.Store(true)
 		time.Sleep(fullDiskRetry)
-		j.upkeep.starved.Store(false)
+		j.maintenance.waitingForSpace.Store(false)
 	}
 }
 
@@ -133,14 +134,14 @@ func (j *Journal) advance(g *group, s *segment) {
 		if previous != nil {
 			j.closeIfUnwanted(previous)
 		}
-		j.upkeep.wakeAt = 0
+		j.maintenance.wakeAt = 0
 	}
 	s.end += int64(len(g.buf))
 	j.nextFrame++
 	j.dequeue()
 	j.changed.Broadcast()
-	if j.durable >= j.upkeep.wakeAt {
-		j.upkeep.wakeAt = j.durable + j.stepBytes()
-		signal(j.upkeepWake)
+	if j.durable >= j.maintenance.wakeAt {
+		j.maintenance.wakeAt = j.durable + j.stepBytes()
+		signal(j.maintenanceWake)
 	}
 }

@@ -2,10 +2,10 @@ package store
 
 import "slices"
 
-// compaction is the copying forward of what still lives in the oldest segment.
+// compaction is the state of copying the oldest segment's live records to the end of the log.
 type compaction struct {
-	survivors []ref // of the segment, still to copy; by place
-	remaining int64 // the most that their copies take
+	survivors []ref // the segment's live slots that are still to be copied, sorted by place
+	remaining int64 // the most bytes that the copies of the survivors take
 	reader    *Reader
 	staged    []byte // records read for this step
 	copies    Batch
@@ -15,23 +15,23 @@ type compaction struct {
 
 // compact takes one step towards emptying the oldest segment, if the log holds too much garbage.
 func (j *Journal) compact() (bool, error) {
-	u := &j.upkeep
+	work := &j.maintenance
 	s, wanted := j.compactable()
 	if !wanted {
 		return false, nil
 	}
-	if len(u.survivors) == 0 || u.survivors[0].place < s.startPlace() {
-		u.survivors = j.collect(nil, &j.catalog.entries, 0, s.endPlace())
-		u.survivors = j.collect(u.survivors, &j.catalog.values, 0, s.endPlace())
-		u.remaining = j.copyBytes(u.survivors)
+	if len(work.survivors) == 0 || work.survivors[0].place < s.startPlace() {
+		work.survivors = j.collect(nil, &j.catalog.entries, 0, s.endPlace())
+		work.survivors = j.collect(work.survivors, &j.catalog.values, 0, s.endPlace())
+		work.remaining = j.copyBytes(work.survivors)
 	}
-	if !j.mayCopy(s, u.remaining) {
-		u.survivors, u.blocked = nil, true
+	if !j.mayCopy(s, work.remaining) {
+		work.survivors, work.blocked = nil, true
 		return false, nil
 	}
-	step, err := j.stage()
-	if len(u.survivors) == 0 {
-		u.survivors = nil
+	step, err := j.readSurvivors()
+	if len(work.survivors) == 0 {
+		work.survivors = nil
 	}
 	if len(step) == 0 {
 		return false, err
@@ -39,14 +39,14 @@ func (j *Journal) compact() (bool, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	// Encoding under the lock makes each copy carry the state of the moment it is appended.
-	u.copies.Reset()
-	for staged := u.staged; len(step) > 0; {
-		n := sharing(step)
-		j.restate(step[:n], staged[:step[0].size()])
+	work.copies.Reset()
+	for staged := work.staged; len(step) > 0; {
+		n := countSamePlace(step)
+		j.encodeCopy(step[:n], staged[:step[0].size()])
 		staged, step = staged[step[0].size():], step[n:]
 	}
-	if u.copies.Len() > 0 {
-		j.enqueue(&u.copies)
+	if work.copies.Len() > 0 {
+		j.enqueue(&work.copies)
 		j.hurry()
 	}
 	return true, nil
@@ -54,7 +54,7 @@ func (j *Journal) compact() (bool, error) {
 
 // compactable returns the oldest segment if a step should be taken on it now.
 func (j *Journal) compactable() (*segment, bool) {
-	u := &j.upkeep
+	work := &j.maintenance
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.segments) == 0 || j.closing {
@@ -62,30 +62,31 @@ func (j *Journal) compactable() (*segment, bool) {
 	}
 	s := j.segments[0]
 	if s == j.active() {
-		// Only a frame finishes a segment, so an idle journal needs an empty one to be rid of a large dead one.
+		// Only a new frame starts the next segment, so an idle journal writes an empty frame to be able to retire
+		// an oversized segment.
 		if s.end > s.limit && len(j.ready) > 0 && len(j.groups) == 0 {
 			j.enqueue(new(Batch))
 			j.hurry()
 		}
 		return nil, false
 	}
-	if s.number < u.emptyBefore || u.blocked || !j.wasteful() {
+	if s.number < work.emptyBefore || work.blocked || !j.worthCompacting() {
 		return nil, false
 	}
-	// Copies get up to two thirds of each frame: enough to outrun any load, and no stall for a light one.
+	// Copies may take up to two thirds of each frame. That keeps up with any load, and does not stall a light one.
 	batches := j.unsynced.Load()
 	if copies := j.end - j.durable - batches; len(j.groups) > 0 && copies >= j.stepBytes()/4+2*batches {
-		u.wakeAt = 0
+		work.wakeAt = 0
 		return nil, false
 	}
 	return s, true
 }
 
-// wasteful reports whether the log holds enough garbage to be worth copying for.
-func (j *Journal) wasteful() bool {
+// worthCompacting reports whether the log holds enough garbage to be worth copying for.
+func (j *Journal) worthCompacting() bool {
 	live := j.catalog.liveBytes
 	garbage := j.end - j.segments[0].startPlace() - live
-	if j.upkeep.tight {
+	if j.maintenance.lowOnSpace {
 		// Each copy step leaves a frame header behind, which must not count as a reason to go on.
 		return garbage > j.segmentBytes+j.copyOverhead(live)
 	}
@@ -105,7 +106,7 @@ func (j *Journal) copyStepBytes() int64 { return max(j.stepBytes()/4, minSegment
 // copyBytes is about the size of the copies of some survivors.
 func (j *Journal) copyBytes(survivors []ref) (bytes int64) {
 	for len(survivors) > 0 {
-		n := sharing(survivors)
+		n := countSamePlace(survivors)
 		j.mu.Lock()
 		bytes += j.catalog.copyBytes(survivors[:n])
 		j.mu.Unlock()
@@ -114,8 +115,8 @@ func (j *Journal) copyBytes(survivors []ref) (bytes int64) {
 	return bytes
 }
 
-// sharing returns how many refs, from the first on, have the same place.
-func sharing(refs []ref) int {
+// countSamePlace returns how many refs, from the first on, have the same place.
+func countSamePlace(refs []ref) int {
 	n := 1
 	for n < len(refs) && refs[n].place == refs[0].place {
 		n++
@@ -123,47 +124,48 @@ func sharing(refs []ref) int {
 	return n
 }
 
-// stage reads the records of the next few survivors, and returns those survivors.
-// One that cannot be read stays where it is, and holds its segment until it is removed.
-func (j *Journal) stage() (step []ref, err error) {
-	u := &j.upkeep
-	u.staged = u.staged[:0]
+// readSurvivors reads the records of the next few survivors, and returns those survivors. A record that cannot be
+// read is not copied, and keeps its segment on the disk until its entries are removed.
+func (j *Journal) readSurvivors() (step []ref, err error) {
+	work := &j.maintenance
+	work.staged = work.staged[:0]
 	var r record
 	taken := 0
-	for stepBytes := int64(0); taken < len(u.survivors) && stepBytes < j.copyStepBytes(); {
-		next := u.survivors[taken:]
+	for stepBytes := int64(0); taken < len(work.survivors) && stepBytes < j.copyStepBytes(); {
+		next := work.survivors[taken:]
 		j.mu.Lock()
-		copyBytes := j.catalog.copyBytes(next[:sharing(next)])
-		p, err := u.reader.unlockAndLoad(next[0].slot, &r)
+		copyBytes := j.catalog.copyBytes(next[:countSamePlace(next)])
+		p, err := work.reader.unlockAndLoad(next[0].slot, &r)
 		if err != nil && taken > 0 {
 			break
 		}
 		if err != nil {
-			u.survivors = next[sharing(next):]
+			work.survivors = next[countSamePlace(next):]
 			return nil, err
 		}
 		stepBytes += max(copyBytes, int64(len(p)))
-		u.remaining -= copyBytes
-		u.staged = append(u.staged, p...)
-		taken += sharing(next)
+		work.remaining -= copyBytes
+		work.staged = append(work.staged, p...)
+		taken += countSamePlace(next)
 	}
-	step, u.survivors = slices.Clip(u.survivors[:taken]), u.survivors[taken:]
+	step, work.survivors = slices.Clip(work.survivors[:taken]), work.survivors[taken:]
 	return step, nil
 }
 
-// restate encodes a copy of a record, for those of its survivors that still live there.
-func (j *Journal) restate(survivors []ref, p []byte) {
-	u := &j.upkeep
+// encodeCopy encodes a copy of the record p, for the survivors that still live in that record.
+func (j *Journal) encodeCopy(survivors []ref, p []byte) {
+	work := &j.maintenance
 	var r record
 	r.parse(p)
 	place, first := survivors[0].place, survivors[0].id
 	if r.kind == kindSet {
 		if j.catalog.values.find(uint64(place)) != nil {
-			u.copies.buf = append(u.copies.buf, p...)
+			work.copies.buf = append(work.copies.buf, p...)
 		}
 		return
 	}
-	if u.targets = j.catalog.appendTargets(u.targets[:0], survivors); len(u.targets) > 0 {
-		u.copies.copy(first, r.meta, u.targets, p[len(r.head):])
+	work.targets = j.catalog.appendTargets(work.targets[:0], survivors)
+	if len(work.targets) > 0 {
+		work.copies.copy(first, r.meta, work.targets, p[len(r.head):])
 	}
 }

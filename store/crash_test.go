@@ -10,9 +10,8 @@ import (
 
 func changes(op vfs.Op) bool { return op != vfs.OpRead && op != vfs.OpOpen }
 
-// crashEverywhere runs a workload on a disk that holds start, and before each
-// call that changes the disk checks what a crash there would leave. At some of
-// those points it goes on from the crash, down to the given depth.
+// crashEverywhere runs a workload on a disk that holds start. Before each call that changes the disk, it checks
+// what a crash there would leave. At some of those points it continues from the crash, down to the given depth.
 func crashEverywhere(t *testing.T, disk *vfs.Memory, start model, seed uint64, batches, depth int) (ops map[vfs.Op]int) {
 	w := newWorkload(seed, start)
 	var j *Journal
@@ -56,8 +55,8 @@ func crashEverywhere(t *testing.T, disk *vfs.Memory, start model, seed uint64, b
 	return ops
 }
 
-// killedThenCrashed loses power during the recovery that follows kill -9, and
-// then after it, when what the recovery showed must have become certain.
+// killedThenCrashed loses power during the recovery that follows kill -9, and again after the recovery, when the
+// recovered state must be durable.
 func killedThenCrashed(t *testing.T, disk *vfs.Memory, w *workload, confirmed uint64, shown model, seed uint64) {
 	disk.Intercept(func(c vfs.Call) error {
 		got, err := recovered(disk.Crash(seed + uint64(c.N)))

@@ -48,7 +48,8 @@ func (f files) disk(t testing.TB) *vfs.Memory {
 // with returns the files with one changed, or for nil content deleted.
 func (f files) with(name string, content []byte) files {
 	changed := maps.Clone(f)
-	if changed[name] = content; content == nil {
+	changed[name] = content
+	if content == nil {
 		delete(changed, name)
 	}
 	return changed
@@ -79,12 +80,11 @@ func stopped(t *testing.T, seed uint64) (files, []*segment, *workload) {
 	return filesOf(t, disk), j.segments, w
 }
 
-func noMending(*Report, *Batch) error { return nil }
+func noRepair(*Report, *Batch) error { return nil }
 
-// salvageOf holds a damaged directory to what is promised of it: a start never
-// shows a wrong state, Check finds the damage, neither changes anything, and
-// Salvage invents nothing and owns up to whatever it loses.
-func salvageOf(t *testing.T, what string, damaged files, w *workload) (*Report, model) {
+// checkSalvage asserts the guarantees for a damaged directory: a start never shows a wrong state, Check finds the
+// damage, neither of them changes anything, and Salvage invents nothing and reports whatever it loses.
+func checkSalvage(t *testing.T, what string, damaged files, w *workload) (*Report, model) {
 	t.Helper()
 	disk, want := damaged.disk(t), w.now()
 	report, err := Check(testDir, options(disk))
@@ -99,7 +99,7 @@ func salvageOf(t *testing.T, what string, damaged files, w *workload) (*Report, 
 	} else if !errors.As(err, new(*DamageError)) || !strings.Contains(err.Error(), "--salvage") || !maps.EqualFunc(filesOf(t, disk), damaged, bytes.Equal) {
 		t.Fatalf("%s: the start changed files, or failed with %v", what, err)
 	}
-	salvaged, err := Salvage(testDir, options(disk), noMending)
+	salvaged, err := Salvage(testDir, options(disk), noRepair)
 	must(t, err)
 	got, err := recovered(disk.Crash(0))
 	must(t, err)
@@ -140,7 +140,7 @@ func TestAFlippedBitAnywhereIsFoundAndCostsAtMostOneBody(t *testing.T) {
 		for _, s := range segments {
 			for offset := 0; offset < int(s.end); offset += scale(79, 1) {
 				what := fmt.Sprintf("%s, offset %d, of %d files", s.name(), offset, len(start))
-				report, got := salvageOf(t, what, start.flipped(s.name(), offset), w)
+				report, got := checkSalvage(t, what, start.flipped(s.name(), offset), w)
 				if !strings.HasSuffix(report.Damage[0].File, s.name()) || report.Damage[0].Offset > int64(offset) {
 					t.Fatalf("%s: blamed on %v", what, report.Damage[0])
 				}
@@ -160,14 +160,14 @@ func TestASegmentThatIsDeletedCutOrBlankedIsFound(t *testing.T) {
 	for _, start := range []files{sound, sound.without(summarySuffix)} {
 		for _, s := range segments {
 			name, content := s.name(), sound[s.name()]
-			harms := map[string][]byte{"deleted": nil, "another journal's": other[name], "blanked at first": append(make([]byte, 512), content[512:]...)}
+			damages := map[string][]byte{"deleted": nil, "another journal's": other[name], "blanked at first": append(make([]byte, 512), content[512:]...)}
 			for size := 0; size < int(s.end); size += scale(431, 1) {
-				harms[fmt.Sprint("cut at ", size)] = content[:size:size]
+				damages[fmt.Sprint("cut at ", size)] = content[:size:size]
 			}
-			for harm, left := range harms {
-				report, _ := salvageOf(t, name+" "+harm, start.with(name, left), w)
+			for how, left := range damages {
+				report, _ := checkSalvage(t, name+" "+how, start.with(name, left), w)
 				if start[s.summaryName()] != nil && len(report.Unread) > 0 {
-					t.Fatalf("%s %s: its summary should have told what it held", name, harm)
+					t.Fatalf("%s %s: its summary should have told what it held", name, how)
 				}
 			}
 		}
@@ -178,14 +178,15 @@ func TestADamagedSummaryCostsNothing(t *testing.T) {
 	sound, segments, w := stopped(t, 13)
 	name := segments[0].summaryName()
 	for offset := 0; offset < len(sound[name]); offset += scale(29, 1) {
-		for _, harmed := range []files{sound.flipped(name, offset), sound.with(name, sound[name][:offset]), sound.with(name, sound[segments[1].summaryName()])} {
-			disk := harmed.disk(t)
+		for _, damaged := range []files{sound.flipped(name, offset), sound.with(name, sound[name][:offset]), sound.with(name, sound[segments[1].summaryName()])} {
+			disk := damaged.disk(t)
 			if report, err := Check(testDir, options(disk)); err != nil || len(report.Damage) > 0 {
 				t.Fatalf("offset %d: %+v, %v", offset, report, err)
 			}
 			j := openStepped(t, disk)
 			expect(t, j, w.now())
-			if quiesce(t, j); !bytes.Equal(filesOf(t, disk)[name], sound[name]) {
+			quiesce(t, j)
+			if !bytes.Equal(filesOf(t, disk)[name], sound[name]) {
 				t.Fatalf("offset %d: the summary was not made again", offset)
 			}
 		}
@@ -199,9 +200,9 @@ func TestTheManifestOutlivesOneFlipAndSalvageOutlivesItsLoss(t *testing.T) {
 		expect(t, openStepped(t, sound.flipped(manifestName, blockBytes+offset).disk(t)), w.now())
 	}
 	m, _, _ := decodeManifest(sound[manifestName])
-	m.last, m.vouchedFrame = m.first, 0
+	m.last, m.syncedFrame = m.first, 0
 	for what, content := range map[string][]byte{"deleted": nil, "blank": make([]byte, 2*blockBytes), "old": m.encode()} {
-		if report, _ := salvageOf(t, what, sound.with(manifestName, content), w); len(report.Lost)+len(report.Unread) > 0 {
+		if report, _ := checkSalvage(t, what, sound.with(manifestName, content), w); len(report.Lost)+len(report.Unread) > 0 {
 			t.Errorf("a manifest that is %s cost %+v", what, report)
 		}
 	}
@@ -216,7 +217,7 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	stream, _ := snapshotOf(t, 1, 5)
 	_, opened := Open(testDir, options(disk))
 	_, checked := Check(testDir, options(disk))
-	_, salvaged := Salvage(testDir, options(disk), noMending)
+	_, salvaged := Salvage(testDir, options(disk), noRepair)
 	restored := Restore(testDir, bytes.NewReader(stream), options(disk))
 	stream[8] = 99
 	for _, err := range []error{opened, checked, salvaged, restored, Restore("other", bytes.NewReader(stream), options(disk))} {
@@ -272,8 +273,9 @@ func TestASalvagedJournalHasNoPosition(t *testing.T) {
 	j.Apply(put(1, "x"), "7")
 	must(t, j.Close())
 	disk = filesOf(t, disk).with(manifestName, nil).disk(t)
-	_, err := Salvage(testDir, options(disk), noMending)
-	if must(t, err); openStepped(t, disk).Position() != "" {
+	_, err := Salvage(testDir, options(disk), noRepair)
+	must(t, err)
+	if openStepped(t, disk).Position() != "" {
 		t.Fatal("it still claims its place in a cluster's log")
 	}
 }
@@ -282,20 +284,20 @@ func TestACrashInASalvageLeavesTheDamageOrItsRepair(t *testing.T) {
 	sound, segments, w := stopped(t, 17)
 	last := segments[len(segments)-1]
 	damaged := sound.flipped(last.name(), segmentHeaderBytes+3)
-	_, want := salvageOf(t, "undisturbed", damaged, w)
+	_, want := checkSalvage(t, "undisturbed", damaged, w)
 	want.values["mended"] = "yes"
-	mend := func(_ *Report, b *Batch) error { b.Set("mended", "yes"); return nil }
+	repair := func(_ *Report, b *Batch) error { b.Set("mended", "yes"); return nil }
 	disk := damaged.disk(t)
 	disk.Intercept(func(c vfs.Call) error {
 		if changes(c.Op) {
 			after := disk.Crash(uint64(c.N))
-			_, err := Salvage(testDir, options(after), mend)
+			_, err := Salvage(testDir, options(after), repair)
 			must(t, err)
 			expect(t, openStepped(t, after), want)
 		}
 		return nil
 	})
-	_, err := Salvage(testDir, options(disk), mend)
+	_, err := Salvage(testDir, options(disk), repair)
 	must(t, err)
 	if !bytes.Equal(filesOf(t, disk)[last.name()+damagedSuffix], damaged[last.name()]) {
 		t.Error("the damaged segment was not kept")

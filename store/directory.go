@@ -41,8 +41,8 @@ func (d directory) damage(name string, offset int64, cause string) *DamageError 
 	return &DamageError{File: filepath.Join(d.path, name), Offset: offset, Cause: cause}
 }
 
-// advise adds to damage what an operator can do about it.
-func (d directory) advise(damage error) error {
+// withAdvice adds to a damage error what an operator can do about it.
+func (d directory) withAdvice(damage error) error {
 	return fmt.Errorf("%w; restore a backup, or run \"womp check --data %s --salvage\"", damage, d.path)
 }
 
@@ -66,8 +66,8 @@ func (d directory) discard(name string) error {
 	return nil
 }
 
-// sweep removes what a crash left behind: the journal's own files that m does not name.
-func (d directory) sweep(m manifest) error {
+// removeOrphans removes what a crash left behind: the journal's own files that the manifest m does not name.
+func (d directory) removeOrphans(m manifest) error {
 	names, err := d.List()
 	if err != nil {
 		return err

@@ -14,23 +14,24 @@
 //
 // and the log is a run of frames, numbered without gaps across segments:
 //
-//	segment  | header | frame | frame | frame | zeros, or bytes of an earlier life |
+//	segment  | header | frame | frame | frame | zeros, or a reused file's old bytes |
 //	frame    | header | record | record | record |      one write and one sync
 //	record   | head | body |                            only a put or a copy has a body
 //
 // Each layout is drawn above the code that writes it. Recovery rests on three rules:
 //
 //  1. A frame is written only when every earlier one is synced. So a frame
-//     vouches for all before it, the manifest vouches for the last, and a bad
-//     frame is a torn write only if nothing vouches for it.
+//     proves that all earlier frames were synced, and the manifest's checkpoint
+//     proves it for the last one. A bad frame is a torn write only if there is no
+//     such proof, and is damage otherwise.
 //  2. A segment is in the manifest before a frame goes into it, and out of the
 //     manifest before its file is touched again.
-//  3. Segments leave oldest first, and only when the copies and removals that
+//  3. Segments are retired oldest first, and only when the copies and removals that
 //     emptied them are synced. So a removal always outlives what it removed.
 //
-// In memory, a place is a count of the log's bytes since Open. A batch gets
-// its place, and changes the catalog, when it is appended; one goroutine then
-// commits, and another does all the upkeep.
+// In memory, a record's address is its place: a count of the log's bytes since Open. A batch gets its place, and
+// changes the catalog, when it is appended. One goroutine then commits batches, and another does all the
+// maintenance.
 //
 // It is not a public API.
 package store

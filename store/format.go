@@ -65,22 +65,22 @@ func FormatOf(p []byte) Format {
 
 // Format returns the format in the journal's manifest.
 func (j *Journal) Format() Format {
-	if file := j.upkeep.manifestFile; file != nil {
+	if file := j.maintenance.manifestFile; file != nil {
 		return Format(file.storedFormat.Load())
 	}
 	return FirstFormat
 }
 
-// noteFormat looks at each record that is appended. The caller holds the lock.
+// noteFormat notes the format that an appended record raises the journal to, if any. The caller holds the lock.
 func (j *Journal) noteFormat(r *record) {
-	if f, file := r.raisedFormat(), j.upkeep.manifestFile; f != 0 && file != nil {
+	if f, file := r.raisedFormat(), j.maintenance.manifestFile; f != 0 && file != nil {
 		file.neededFormat.Store(max(file.neededFormat.Load(), uint32(f)))
 	}
 }
 
 // raiseFormat runs before each frame is written. It stores the format that the appended batches need.
 func (j *Journal) raiseFormat() error {
-	file := j.upkeep.manifestFile
+	file := j.maintenance.manifestFile
 	if file == nil || file.neededFormat.Load() <= file.storedFormat.Load() {
 		return nil
 	}

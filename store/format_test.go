@@ -99,7 +99,7 @@ func TestARaiseThatFailsWritesNoRecord(t *testing.T) {
 	}
 }
 
-func TestTheFormatOutlivesUpkeepRestoresAndSalvages(t *testing.T) {
+func TestTheFormatOutlivesMaintenanceRestoresAndSalvages(t *testing.T) {
 	for _, format := range []Format{FirstFormat, SkippableFieldsFormat} {
 		wantFormat := func(what string, disk *vfs.Memory) {
 			t.Helper()
@@ -129,7 +129,7 @@ func TestTheFormatOutlivesUpkeepRestoresAndSalvages(t *testing.T) {
 			"the loss of the manifest": sound.with(manifestName, nil), "the loss of every segment": sound.without(segmentSuffix).without(summarySuffix),
 		} {
 			disk := damaged.disk(t)
-			_, err := Salvage(testDir, options(disk), noMending)
+			_, err := Salvage(testDir, options(disk), noRepair)
 			must(t, err)
 			wantFormat(what, disk)
 		}
@@ -146,7 +146,7 @@ func TestANewerFormatIsRefusedEvenWithoutItsManifest(t *testing.T) {
 	damaged := filesOf(t, disk).with(manifestName, nil)
 	disk = damaged.disk(t)
 	_, checked := Check(testDir, options(disk))
-	_, salvaged := Salvage(testDir, options(disk), noMending)
+	_, salvaged := Salvage(testDir, options(disk), noRepair)
 	for _, err := range []error{opened, checked, salvaged} {
 		if !strings.Contains(fmt.Sprint(err), fmt.Sprint("is in journal format ", NewestFormat+1)) {
 			t.Errorf("got %v", err)

@@ -9,7 +9,7 @@ import "hash/crc32"
 // The salt is the segment's random number, and every checksum is a CRC-32C
 // seeded with the salt and the offset. So neither a reused file's old frames
 // nor a body that imitates a frame can pass for one. The heads' checksum skips
-// the bodies, which their records cover: one bad body does not discredit its neighbours.
+// the bodies, which their records cover: one bad body does not invalidate the other records.
 const frameHeaderBytes = 28
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -20,7 +20,7 @@ func seed(salt uint64, offset int64) uint32 {
 	return uint32((salt + uint64(offset)) * 0x9E3779B97F4A7C15 >> 32)
 }
 
-// recordChecksum sums a record at offset, or as much of it as p holds.
+// recordChecksum returns the checksum of the record at offset, or of as much of the record as p holds.
 func recordChecksum(salt uint64, offset int64, p []byte) uint32 {
 	return checksum(seed(salt, offset)^uint32(p[0]), p[checkedFrom:])
 }
@@ -40,28 +40,28 @@ func parseFrame(p []byte, salt uint64, offset int64) (frame, bool) {
 	return frame{number: le.Uint64(p[8:]), offset: offset, end: end, heads: le.Uint32(p[20:])}, true
 }
 
-// draft is a frame in memory that lacks only its header and its checksums.
-type draft struct {
+// frameBuffer is a frame in memory that lacks only its header and its checksums.
+type frameBuffer struct {
 	buf   []byte
 	spans []span // of the records that have a checksum
 }
 
 type span struct{ start, body, end uint32 }
 
-func (d *draft) reset() {
+func (d *frameBuffer) reset() {
 	d.buf = append(d.buf[:0], make([]byte, frameHeaderBytes)...)
 	d.spans = d.spans[:0]
 }
 
-// note tells the draft that r lies at start in its buffer.
-func (d *draft) note(r *record, start int) {
+// noteRecord records that r lies at start in the buffer, so that seal can fill in its checksum.
+func (d *frameBuffer) noteRecord(r *record, start int) {
 	if r.hasChecksum() {
 		d.spans = append(d.spans, span{uint32(start), uint32(start + len(r.head)), uint32(start + r.size())})
 	}
 }
 
-// seal completes the frame for its offset in a segment. It writes to no body.
-func (d *draft) seal(salt, number uint64, offset int64) {
+// seal fills in the header and the checksums for the frame's offset in a segment. It changes no body.
+func (d *frameBuffer) seal(salt, number uint64, offset int64) {
 	p := d.buf
 	heads, from := seed(salt, offset), uint32(frameHeaderBytes)
 	for _, s := range d.spans {

@@ -8,7 +8,7 @@ import (
 
 const chunkSlots = 1024
 
-// slot is what is known of a live record.
+// slot is the index's entry for a live record.
 type slot struct {
 	place int64
 	queue uint32
@@ -30,14 +30,14 @@ type index struct {
 
 // chunk holds ids that have the same upper half.
 type chunk struct {
-	first          uint64   // none of its ids is lower, and all of the previous chunk's are
+	first          uint64   // no id in this chunk is lower, and every id in the previous chunk is
 	lows           []uint32 // the lower halves
 	slots          []slot
 	live           int
 	oldest, newest int64 // bounds on the places of its live slots
 }
 
-func (c *chunk) admits(id uint64) bool { return c.first>>32 == id>>32 }
+func (c *chunk) sharesUpperHalf(id uint64) bool { return c.first>>32 == id>>32 }
 
 func (c *chunk) id(k int) uint64 { return c.first&^math.MaxUint32 | uint64(c.lows[k]) }
 
@@ -53,16 +53,16 @@ func (c *chunk) search(id uint64) (int, bool) {
 	return slices.BinarySearch(c.lows, low)
 }
 
-func (c *chunk) cover(place int64) {
+func (c *chunk) includePlace(place int64) {
 	c.oldest, c.newest = min(c.oldest, place), max(c.newest, place)
 }
 
-// absorb appends the live ones of some slots, which may be c's own.
-func (c *chunk) absorb(lows []uint32, slots []slot) {
+// appendLive appends the slots that are live. The arguments may be c's own slices.
+func (c *chunk) appendLive(lows []uint32, slots []slot) {
 	for k, s := range slots {
 		if s.bits != 0 {
 			c.lows, c.slots = append(c.lows, lows[k]), append(c.slots, s)
-			c.cover(s.place)
+			c.includePlace(s.place)
 		}
 	}
 	c.live = len(c.slots)
@@ -93,7 +93,7 @@ func (x *index) recycle(c *chunk) {
 func (x *index) repack(i, capacity int) *chunk {
 	old := x.chunks[i]
 	c := x.newChunk(old.first, capacity)
-	c.absorb(old.lows, old.slots)
+	c.appendLive(old.lows, old.slots)
 	x.chunks[i] = c
 	x.recycle(old)
 	return c
@@ -113,7 +113,8 @@ func (x *index) locate(id uint64) int {
 }
 
 func (x *index) lookup(id uint64) (i int, s *slot) {
-	if i = x.locate(id); i >= 0 && x.chunks[i].admits(id) {
+	i = x.locate(id)
+	if i >= 0 && x.chunks[i].sharesUpperHalf(id) {
 		c := x.chunks[i]
 		if k, ok := c.search(id); ok && c.slots[k].bits != 0 {
 			return i, &c.slots[k]
@@ -147,7 +148,7 @@ func (x *index) put(id uint64, s slot) (old slot) {
 			c.lows[k], c.slots[k] = uint32(id), s
 		}
 	}
-	c.cover(s.place)
+	c.includePlace(s.place)
 	if old.bits == 0 {
 		c.live++
 		x.count++
@@ -158,12 +159,12 @@ func (x *index) put(id uint64, s slot) (old slot) {
 // chunkFor finds or makes the chunk whose range includes id.
 func (x *index) chunkFor(id uint64) int {
 	i := x.locate(id)
-	if i >= 0 && x.chunks[i].admits(id) {
+	if i >= 0 && x.chunks[i].sharesUpperHalf(id) {
 		return i
 	}
 	i++
 	switch {
-	case i < len(x.chunks) && x.chunks[i].admits(id):
+	case i < len(x.chunks) && x.chunks[i].sharesUpperHalf(id):
 		x.chunks[i].first = id
 	case len(x.chunks) == 0:
 		x.chunks = append(x.chunks, x.newChunk(id, chunkSlots))
@@ -180,7 +181,7 @@ func (x *index) makeRoom(i, k int, id uint64) *chunk {
 	case c.live <= len(c.slots)/2:
 		lows, slots := c.lows, c.slots
 		c.reset(c.first)
-		c.absorb(lows, slots)
+		c.appendLive(lows, slots)
 		return c
 	case c.live < chunkSlots*3/4:
 		return x.repack(i, min(2*c.live, chunkSlots))
@@ -194,8 +195,8 @@ func (x *index) makeRoom(i, k int, id uint64) *chunk {
 	}
 	// Splitting where id goes, not in the middle, lets a run of ids fill the left part.
 	left, right := x.newChunk(c.first, min(k+k/4+4, chunkSlots)), x.newChunk(c.id(k), len(c.slots)-k)
-	left.absorb(c.lows[:k], c.slots[:k])
-	right.absorb(c.lows[k:], c.slots[k:])
+	left.appendLive(c.lows[:k], c.slots[:k])
+	right.appendLive(c.lows[k:], c.slots[k:])
 	x.chunks[i] = left
 	if right.live > 0 {
 		x.chunks = slices.Insert(x.chunks, i+1, right)
@@ -223,14 +224,15 @@ func (x *index) remove(id uint64) (old slot) {
 	return old
 }
 
-// shrink keeps a few survivors from holding a chunk's worth of memory.
+// shrink repacks chunk i, or merges it into the previous chunk, so that a few live slots do not hold a whole
+// chunk's memory.
 func (x *index) shrink(i int) {
 	c := x.chunks[i]
-	if i == 0 || !x.chunks[i-1].admits(c.first) || x.chunks[i-1].live+c.live > chunkSlots/4 {
+	if i == 0 || !x.chunks[i-1].sharesUpperHalf(c.first) || x.chunks[i-1].live+c.live > chunkSlots/4 {
 		x.repack(i, c.live)
 		return
 	}
-	x.repack(i-1, x.chunks[i-1].live+c.live).absorb(c.lows, c.slots)
+	x.repack(i-1, x.chunks[i-1].live+c.live).appendLive(c.lows, c.slots)
 	x.drop(i)
 }
 
@@ -251,16 +253,16 @@ type ref struct {
 	slot
 }
 
-// collect appends, in order, the slots with an id of at least cursor and a
-// place in [from, to). It stops after a bounded amount of work, and returns
-// the cursor to go on from and whether there is a need to.
+// collect appends, in order, the slots with an id of at least cursor and a place in [from, to). It stops after a
+// bounded amount of work, and returns the next cursor and whether there is more to collect.
 func (x *index) collect(refs []ref, from, to int64, cursor uint64) (_ []ref, next uint64, more bool) {
 	budget := 8
 	for _, c := range x.chunks[max(0, x.locate(cursor)):] {
 		if c.oldest >= to || c.newest < from {
 			continue
 		}
-		if budget--; budget < 0 {
+		budget--
+		if budget < 0 {
 			return refs, c.first, true
 		}
 		for k, s := range c.slots {
@@ -284,7 +286,8 @@ func (x *index) anyBefore(place int64) bool {
 				oldest = min(oldest, s.place)
 			}
 		}
-		if c.oldest = oldest; oldest < place {
+		c.oldest = oldest
+		if oldest < place {
 			return true
 		}
 	}

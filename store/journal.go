@@ -62,7 +62,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// segmentBytes leaves a small disk room for a good many segments.
+// segmentBytes returns the segment size, which is smaller on a small disk so that many segments fit.
 func (o Options) segmentBytes(d vfs.Dir) int64 {
 	if o.SegmentBytes > 0 {
 		return max(o.SegmentBytes, minSegmentBytes)
@@ -87,23 +87,23 @@ type Journal struct {
 	settlementRoom atomic.Int64
 	settlement     atomic.Int64 // the part of settlementRoom that is not headroom
 
-	mu       sync.Mutex
-	changed  sync.Cond // on mu: durable rose, a segment became ready, or the journal is stopping
-	dir      directory // a scratch journal's is opened by upkeep
-	catalog  catalog
-	segments []*segment // oldest first; frames go into the last
-	ready    []*segment // in the manifest, and still empty
-	backlog             // what is appended and not yet committed
-	err      error
-	closing  bool
-	closed   bool
+	mu          sync.Mutex
+	changed     sync.Cond // on mu: durable rose, a segment became ready, or the journal is stopping
+	dir         directory // in a scratch journal, maintenance opens it on first use
+	catalog     catalog
+	segments    []*segment // oldest first; frames go into the last
+	ready       []*segment // in the manifest, and still empty
+	commitQueue            // what is appended and not yet committed
+	err         error
+	closing     bool
+	closed      bool
 
-	reserve reserve
-	upkeep  upkeep
+	reserve     reserve
+	maintenance maintenance
 
-	commitWake, upkeepWake chan struct{}
-	commitDone, upkeepDone chan struct{}
-	closeOnce              sync.Once
+	commitWake, maintenanceWake chan struct{}
+	commitDone, maintenanceDone chan struct{}
+	closeOnce                   sync.Once
 }
 
 // Open locks the directory, which it creates if need be, and recovers the
@@ -113,22 +113,22 @@ func Open(dir string, o Options) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.commitDone, j.upkeepDone = make(chan struct{}), make(chan struct{})
+	j.commitDone, j.maintenanceDone = make(chan struct{}), make(chan struct{})
 	go j.commitLoop()
-	go j.upkeepLoop()
+	go j.maintenanceLoop()
 	return j, nil
 }
 
-// open starts no goroutine: the caller runs commit and tend.
+// open is Open without the goroutines: the caller runs commit and maintain.
 func open(path string, o Options) (*Journal, error) {
 	j := &Journal{
-		options:    o.withDefaults(),
-		dir:        directory{path: path},
-		commitWake: make(chan struct{}, 1),
-		upkeepWake: make(chan struct{}, 1),
+		options:         o.withDefaults(),
+		dir:             directory{path: path},
+		commitWake:      make(chan struct{}, 1),
+		maintenanceWake: make(chan struct{}, 1),
 	}
 	j.changed.L = &j.mu
-	j.upkeep.reader = j.Reader()
+	j.maintenance.reader = j.Reader()
 	j.end, j.durable, j.nextFrame = segmentHeaderBytes, segmentHeaderBytes, 1
 	j.room.Store(math.MaxInt64)
 	j.settlementRoom.Store(math.MaxInt64)
@@ -139,7 +139,7 @@ func open(path string, o Options) (*Journal, error) {
 	if err := start(); err != nil {
 		j.release()
 		if damage := (*DamageError)(nil); errors.As(err, &damage) {
-			err = j.dir.advise(err)
+			err = j.dir.withAdvice(err)
 		}
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (j *Journal) openScratch() error {
 		d.Close()
 		return fmt.Errorf("%s holds a durable journal, so it cannot be used for scratch", d.path)
 	}
-	if err := d.sweep(manifest{}); err != nil {
+	if err := d.removeOrphans(manifest{}); err != nil {
 		d.Close()
 		return err
 	}
@@ -209,8 +209,8 @@ func signal(wake chan struct{}) {
 	}
 }
 
-// Close commits what is appended, vouches for it, and unlocks the directory.
-// It returns the journal's failure, if there was one.
+// Close commits what is appended, writes a checkpoint, and unlocks the directory. It returns the journal's
+// failure, if there was one.
 func (j *Journal) Close() error {
 	j.closeOnce.Do(j.close)
 	j.mu.Lock()
@@ -226,10 +226,10 @@ func (j *Journal) close() {
 	if j.commitDone != nil {
 		signal(j.commitWake)
 		<-j.commitDone
-		<-j.upkeepDone
+		<-j.maintenanceDone
 	}
 	if j.failure() == nil {
-		j.report(j.vouch())
+		j.handleError(j.checkpoint())
 	}
 	j.release()
 }
@@ -249,24 +249,24 @@ func (j *Journal) release() {
 	if j.lazyTimer != nil {
 		j.lazyTimer.Stop()
 	}
-	u := &j.upkeep
-	for _, list := range [][]*segment{j.segments, j.ready, u.retired} {
+	work := &j.maintenance
+	for _, list := range [][]*segment{j.segments, j.ready, work.retired} {
 		for _, s := range list {
 			j.closeIfUnwanted(s)
 		}
 	}
-	if u.preparing != nil {
-		u.preparing.close()
+	if work.preparing != nil {
+		work.preparing.close()
 	}
-	if u.manifestFile != nil {
-		u.manifestFile.file.Close()
+	if work.manifestFile != nil {
+		work.manifestFile.file.Close()
 	}
 	j.reserve.close()
 	if j.dir.Dir == nil {
 		return
 	}
 	if j.options.Scratch {
-		_ = j.dir.sweep(manifest{}) // the next start sweeps too
+		_ = j.dir.removeOrphans(manifest{}) // the next start tries again
 	}
 	j.dir.Close()
 }

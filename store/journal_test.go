@@ -11,23 +11,15 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/store/vfs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for ", what)
-		}
-	}
-}
-
 func awaitCommit(t testing.TB, j *Journal, sequence uint64) {
 	t.Helper()
-	eventually(t, "a commit", func() bool { return j.Committed() >= sequence })
+	testwait.Until(t, "a commit", func() bool { return j.Committed() >= sequence })
 }
 
 func mustOpen(t testing.TB, dir string, o Options) *Journal {
@@ -105,7 +97,7 @@ func TestReadersNeverSeeAWrongBodyWhileSegmentsMove(t *testing.T) {
 	}
 	close(stop)
 	readers.Wait()
-	eventually(t, "compaction", func() bool {
+	testwait.Until(t, "compaction", func() bool {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		return j.segments[0].number > 1

@@ -44,9 +44,9 @@ func (j *Journal) Values(visit func(key, value string) error) error {
 
 // eachLive pairs the slots of an index with their records, a segment at a time.
 func (j *Journal) eachLive(x *index, progress func(int64, int64), visit func(ref, *record) error) error {
-	// A copy would move a slot from ahead of the walk to beyond its end.
-	j.upkeep.paused.Lock()
-	defer j.upkeep.paused.Unlock()
+	// Pause compaction, which could move a slot that has not been visited yet past the end of the walk.
+	j.maintenance.paused.Lock()
+	defer j.maintenance.paused.Unlock()
 	j.mu.Lock()
 	err := j.awaitDurable()
 	segments := slices.Clone(j.segments)

@@ -15,7 +15,7 @@ import (
 
 // The manifest file holds two copies, a block apart, of
 //
-//	| "WOMP-MAN" | format 4 | generation 8 | journal 8 | first 8 | last 8 | first frame 8 | vouched frame 8 | vouched segment 8 | checksum 4 |
+//	| "WOMP-MAN" | format 4 | generation 8 | journal 8 | first 8 | last 8 | first frame 8 | synced frame 8 | synced segment 8 | checksum 4 |
 //
 // An update writes and syncs one copy and then the other, in place. So it needs
 // no free space, and either a torn write or a flipped bit leaves a good copy.
@@ -27,17 +27,17 @@ const (
 )
 
 type manifest struct {
-	format         Format
-	generation     uint64
-	journal        uint64 // random; tells this journal's segments from those of another
-	first, last    uint64 // segments; first is 0 while a restore is unfinished
-	firstFrame     uint64
-	vouchedFrame   uint64 // this frame was synced,
-	vouchedSegment uint64 // in this segment
+	format        Format
+	generation    uint64
+	journal       uint64 // random; tells this journal's segments from those of another
+	first, last   uint64 // segments; first is 0 while a restore is unfinished
+	firstFrame    uint64
+	syncedFrame   uint64 // the last frame that is known to be synced
+	syncedSegment uint64 // the segment that holds syncedFrame
 }
 
 func (m *manifest) fields() []*uint64 {
-	return []*uint64{&m.generation, &m.journal, &m.first, &m.last, &m.firstFrame, &m.vouchedFrame, &m.vouchedSegment}
+	return []*uint64{&m.generation, &m.journal, &m.first, &m.last, &m.firstFrame, &m.syncedFrame, &m.syncedSegment}
 }
 
 func (m manifest) encode() []byte {
@@ -66,16 +66,16 @@ func randomNumber() uint64 {
 	return le.Uint64(p[:])
 }
 
-// manifestFile is the open manifest, and what it last said.
+// manifestFile is the open manifest file, with the contents that were last read or saved.
 type manifestFile struct {
-	saving sync.Mutex // upkeep saves the manifest, and a commit raises its format
+	saving sync.Mutex // maintenance saves the manifest, and a commit raises its format
 	manifest
 	file   vfs.File
 	newest int // the copy that was believed
 	good   int // how many copies passed their checksum
 
-	storedFormat atomic.Uint32 // the manifest's, for readers that must not wait for a save
-	neededFormat atomic.Uint32 // by the batches that are appended
+	storedFormat atomic.Uint32 // the manifest's format, for readers that must not wait for a save
+	neededFormat atomic.Uint32 // the format that the appended batches need
 }
 
 // errNoJournal means that a directory has neither manifest nor segments.
@@ -159,8 +159,8 @@ func (f *manifestFile) store(m manifest) error {
 	return nil
 }
 
-// writeBoth begins with the copy that was believed. At a start m is the same
-// as that copy, so tearing it does no harm even if it is the only good one.
+// writeBoth writes the copy that was loaded first, and then the other. At a start m is the same as the loaded
+// copy, so a torn write does no harm even if that copy is the only good one.
 func (f *manifestFile) writeBoth(m manifest) error {
 	p := m.encode()
 	for _, i := range []int{f.newest, 1 - f.newest} {

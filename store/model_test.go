@@ -186,7 +186,7 @@ func (w *workload) put(b *Batch, m model) {
 }
 
 // run drives a journal that has no goroutines: it appends batches, commits and
-// does upkeep in an order that the seed decides. It stops early if the journal fails.
+// does maintenance in an order that the seed decides. It stops early if the journal fails.
 func (w *workload) run(j *Journal, batches int) {
 	for batches > 0 && j.failure() == nil {
 		switch n := w.random.IntN(20); {
@@ -196,14 +196,14 @@ func (w *workload) run(j *Journal, batches int) {
 		case n < 11:
 			j.commit()
 		case n < 19:
-			j.tend()
+			j.maintain()
 		case w.random.IntN(4) == 0:
 			j.tick()
 		}
 	}
 }
 
-// matches checks the one promise: got is the state after some whole batch, no earlier than the confirmed one.
+// matches checks that got is the state after some whole batch, no earlier than the confirmed one.
 func (w *workload) matches(got model, confirmed uint64) error {
 	if slices.ContainsFunc(w.history[confirmed:], got.equal) {
 		return nil
@@ -227,7 +227,7 @@ func quiesce(t testing.TB, j *Journal) {
 	for steps, quiet := 0, 0; quiet < 3; steps++ {
 		j.Hurry()
 		committed := j.commit()
-		if worked, _ := j.tend(); worked || committed || len(j.groups) > 0 && j.failure() == nil {
+		if worked, _ := j.maintain(); worked || committed || len(j.groups) > 0 && j.failure() == nil {
 			quiet = 0
 		} else {
 			j.tick()

@@ -12,7 +12,7 @@ const maxPrewrittenFrameBytes = 64 << 10
 
 var zeros = sync.OnceValue(func() []byte { return make([]byte, 16<<10) })
 
-// preparation is the making of the next segment, ahead of its need.
+// preparation is the state of creating the next segment before it is needed.
 type preparation struct {
 	preparing *segment
 	filled    int64 // the size of its file
@@ -21,31 +21,31 @@ type preparation struct {
 
 // prepare takes one step towards a ready segment, if one is wanted.
 func (j *Journal) prepare() (bool, error) {
-	u := &j.upkeep
+	work := &j.maintenance
 	limit, prewrite, wanted := j.nextSegment()
-	if u.preparing == nil {
+	if work.preparing == nil {
 		if !wanted {
 			return false, nil
 		}
 		return true, j.beginSegment(limit)
 	}
-	s := u.preparing
-	if prewrite && !u.finished && u.filled < s.limit {
+	s := work.preparing
+	if prewrite && !work.finished && work.filled < s.limit {
 		return true, j.prewrite(s)
 	}
-	if !u.finished {
+	if !work.finished {
 		if err := syncOnce(s.file); err != nil {
 			return false, err
 		}
 		if err := syncOnce(j.dir); err != nil {
 			return false, err
 		}
-		u.finished = true
+		work.finished = true
 	}
 	if err := j.saveManifest(func(m *manifest) { m.last = s.number }); err != nil {
 		return false, err
 	}
-	u.preparation = preparation{}
+	work.preparation = preparation{}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.ready = append(j.ready, s)
@@ -57,7 +57,7 @@ func (j *Journal) prepare() (bool, error) {
 func (j *Journal) nextSegment() (limit int64, prewrite, wanted bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	prewrite = !j.options.Scratch && !j.upkeep.tight
+	prewrite = !j.options.Scratch && !j.maintenance.lowOnSpace
 	s := j.active()
 	if s == nil {
 		if j.options.Scratch {
@@ -71,7 +71,7 @@ func (j *Journal) nextSegment() (limit int64, prewrite, wanted bool) {
 }
 
 func (j *Journal) beginSegment(limit int64) error {
-	u := &j.upkeep
+	work := &j.maintenance
 	if j.dir.Dir == nil {
 		if err := j.openScratch(); err != nil {
 			j.room.Store(0)
@@ -79,29 +79,31 @@ func (j *Journal) beginSegment(limit int64) error {
 		}
 		limit = j.segmentBytes
 	}
-	s := &segment{number: u.manifest.last + 1, salt: randomNumber(), end: segmentHeaderBytes, limit: limit}
+	s := &segment{number: work.manifest.last + 1, salt: randomNumber(), end: segmentHeaderBytes, limit: limit}
 	err := j.withReserve(func() (err error) {
 		s.close()
-		if s.file, err = j.segmentFile(s.name()); err != nil {
+		s.file, err = j.segmentFile(s.name())
+		if err != nil {
 			return err
 		}
-		return writeAt(s.file, s.header(u.manifest.journal), 0)
+		return writeAt(s.file, s.header(work.manifest.journal), 0)
 	})
 	if err == nil {
-		u.filled, err = s.file.Size()
+		work.filled, err = s.file.Size()
 	}
 	if err != nil {
 		s.close()
 		return err
 	}
-	u.preparing = s
+	work.preparing = s
 	return nil
 }
 
-// segmentFile reuses the spare if there is one. Its old frames have another salt.
+// segmentFile creates a segment's file, or reuses the spare. The spare's old frames are harmless, because they
+// have another salt.
 func (j *Journal) segmentFile(name string) (vfs.File, error) {
-	if u := &j.upkeep; u.hasSpare {
-		u.hasSpare = false
+	if work := &j.maintenance; work.hasSpare {
+		work.hasSpare = false
 		if j.dir.Rename(spareName, name) == nil {
 			return j.dir.Open(name)
 		}
@@ -109,19 +111,19 @@ func (j *Journal) segmentFile(name string) (vfs.File, error) {
 	return j.dir.Create(name)
 }
 
-// prewrite syncs as it goes, so that no commit queues behind much of it. Its
-// writes are small because Linux caches a large write as one large page, which
-// then makes every small write to that page slow.
+// prewrite fills the next part of a segment with zeros. It syncs each part, so that no commit waits behind a long
+// sync. Its writes are small because Linux caches a large write as one large page, which then makes every small
+// write to that page slow.
 func (j *Journal) prewrite(s *segment) error {
-	u := &j.upkeep
-	for end := min(u.filled+max(j.stepBytes(), minSegmentBytes), s.limit); u.filled < end; {
+	work := &j.maintenance
+	for end := min(work.filled+max(j.stepBytes(), minSegmentBytes), s.limit); work.filled < end; {
 		p := zeros()
-		p = p[:min(int64(len(p))-u.filled%int64(len(p)), end-u.filled)]
-		if err := writeAt(s.file, p, u.filled); err != nil {
-			u.filled = s.limit // it works as well without, only slower
+		p = p[:min(int64(len(p))-work.filled%int64(len(p)), end-work.filled)]
+		if err := writeAt(s.file, p, work.filled); err != nil {
+			work.filled = s.limit // the segment works without the zeros, only more slowly
 			break
 		}
-		u.filled += int64(len(p))
+		work.filled += int64(len(p))
 	}
 	return syncOnce(s.file)
 }

@@ -50,14 +50,14 @@ func TestAPriceCoversTheRecordAndWhatItAddsToTheReserve(t *testing.T) {
 	}
 }
 
-// runToRest does the work of the journal's two goroutines until there is none.
-func runToRest(t *testing.T, j *Journal) {
+// runUntilIdle does the work of the journal's two goroutines until there is none.
+func runUntilIdle(t *testing.T, j *Journal) {
 	t.Helper()
 	j.tick()
 	for worked := true; worked; {
 		for j.commit() {
 		}
-		worked, _ = j.tend()
+		worked, _ = j.maintain()
 	}
 	if err := j.failure(); err != nil {
 		t.Fatal(err)
@@ -86,7 +86,7 @@ func TestAFullJournalCanBeEmptiedOneRemovalAtATime(t *testing.T) {
 			defer j.Close()
 			appendWithin := func(limit int64, batch *Batch) bool {
 				defer batch.Reset()
-				defer runToRest(t, j)
+				defer runUntilIdle(t, j)
 				return batch.Price() <= limit && j.Append(batch, true) > 0
 			}
 			var batch Batch

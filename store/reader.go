@@ -10,18 +10,19 @@ import (
 
 const (
 	maxReadAheadBytes = 256 << 10
-	maxSkipBytes      = 16 << 10 // to read past a gap this small costs less than another call
+	maxSkipBytes      = 16 << 10 // reading through a gap this small costs less than another system call
 )
 
 // Reader reads bodies. It is for one goroutine at a time. It reads ahead only
 // where reads have been running forward, in up to four places at once.
 type Reader struct {
-	j    *Journal
-	runs [4]run // the most recently used first
+	j       *Journal
+	windows [4]window // the most recently used first
 }
 
-// run is committed bytes of one segment. They never change, so it is never stale.
-type run struct {
+// window is a read-ahead buffer of committed bytes of one segment. Committed bytes never change, so a window is
+// never stale.
+type window struct {
 	segment *segment
 	place   int64
 	buf     []byte
@@ -56,7 +57,7 @@ func (r *Reader) Read(id uint64) (body string, err error) {
 		p, g := j.pending(s)
 		rec.parse(p)
 		if len(p) > maxReadAheadBytes {
-			g.lent = true
+			g.borrowed = true
 			j.mu.Unlock()
 		} else {
 			defer j.mu.Unlock()
@@ -67,14 +68,15 @@ func (r *Reader) Read(id uint64) (body string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if p = p[len(rec.head):]; len(p) > maxReadAheadBytes {
-		return unsafe.String(&p[0], len(p)), nil // read into memory of its own
+	p = p[len(rec.head):]
+	if len(p) > maxReadAheadBytes {
+		return unsafe.String(&p[0], len(p)), nil // a large body has a buffer of its own, so it needs no copy
 	}
 	return string(p), nil
 }
 
 // unlockAndLoad verifies and parses a committed record, and returns its bytes.
-// The caller holds the journal's lock, so that the segment cannot leave before it is pinned.
+// The caller holds the journal's lock, so that the segment cannot be retired before it is pinned.
 func (r *Reader) unlockAndLoad(s slot, rec *record) ([]byte, error) {
 	j := r.j
 	p, in := r.cached(s)
@@ -96,47 +98,47 @@ func (r *Reader) unlockAndLoad(s slot, rec *record) ([]byte, error) {
 	if len(p) == s.size() && le.Uint32(p[1:]) == recordChecksum(in.salt, offset, p) && rec.parse(p) {
 		return p, nil
 	}
-	r.runs = [len(r.runs)]run{}
-	return nil, j.dir.advise(j.dir.damage(in.name(), offset, causeRecord))
+	r.windows = [len(r.windows)]window{}
+	return nil, j.dir.withAdvice(j.dir.damage(in.name(), offset, causeRecord))
 }
 
 func (r *Reader) cached(s slot) ([]byte, *segment) {
-	for i := range r.runs {
-		if at := s.place - r.runs[i].place; at >= 0 && at+int64(s.size()) <= int64(len(r.runs[i].buf)) {
-			run := r.use(i)
-			return run.buf[at:][:s.size()], run.segment
+	for i := range r.windows {
+		if at := s.place - r.windows[i].place; at >= 0 && at+int64(s.size()) <= int64(len(r.windows[i].buf)) {
+			window := r.use(i)
+			return window.buf[at:][:s.size()], window.segment
 		}
 	}
 	return nil, nil
 }
 
-func (r *Reader) use(i int) *run {
+func (r *Reader) use(i int) *window {
 	for ; i > 0; i-- {
-		r.runs[i], r.runs[i-1] = r.runs[i-1], r.runs[i]
+		r.windows[i], r.windows[i-1] = r.windows[i-1], r.windows[i]
 	}
-	return &r.runs[0]
+	return &r.windows[0]
 }
 
 // fetch reads a record, or what there is of it, from a segment that is committed up to end.
 func (r *Reader) fetch(s slot, in *segment, end int64) ([]byte, error) {
-	file, done, err := r.j.borrow(in)
+	file, done, err := r.j.acquireFile(in)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the journal: %w", err)
 	}
 	defer done()
 	var p []byte
-	var run *run
+	var window *window
 	if s.size() > maxReadAheadBytes {
 		p = make([]byte, s.size())
 	} else {
 		var ahead int
-		run, ahead = r.runFor(s)
+		window, ahead = r.windowFor(s)
 		n := int(min(int64(max(s.size(), ahead)), end-s.place))
-		p = slices.Grow(run.buf[:0], n)[:n]
+		p = slices.Grow(window.buf[:0], n)[:n]
 	}
 	n, err := file.ReadAt(p, s.place-in.base)
-	if run != nil {
-		run.segment, run.place, run.buf = in, s.place, p[:n]
+	if window != nil {
+		window.segment, window.place, window.buf = in, s.place, p[:n]
 	}
 	if n < s.size() && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("cannot read the journal: %w", err)
@@ -144,12 +146,13 @@ func (r *Reader) fetch(s slot, in *segment, end int64) ([]byte, error) {
 	return p[:min(n, s.size())], nil
 }
 
-// runFor returns the run that s continues and how much to read for it, or else the stalest run.
-func (r *Reader) runFor(s slot) (_ *run, bytes int) {
-	for i, run := range r.runs {
-		if at := s.place - run.place; len(run.buf) > 0 && at >= 0 && at <= int64(len(run.buf)+maxSkipBytes) {
-			return r.use(i), min(2*max(len(run.buf), int(at)), maxReadAheadBytes)
+// windowFor returns the window that s follows on from, and how many bytes to read ahead. If there is none, it
+// returns the least recently used window.
+func (r *Reader) windowFor(s slot) (_ *window, bytes int) {
+	for i, window := range r.windows {
+		if at := s.place - window.place; len(window.buf) > 0 && at >= 0 && at <= int64(len(window.buf)+maxSkipBytes) {
+			return r.use(i), min(2*max(len(window.buf), int(at)), maxReadAheadBytes)
 		}
 	}
-	return r.use(len(r.runs) - 1), 0
+	return r.use(len(r.windows) - 1), 0
 }

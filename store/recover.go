@@ -23,7 +23,7 @@ func (j *Journal) recover() error {
 	if err != nil {
 		return err
 	}
-	j.upkeep.manifestFile, j.upkeep.manifest = m, m.manifest
+	j.maintenance.manifestFile, j.maintenance.manifest = m, m.manifest
 
 	p := &replay{dir: j.dir, manifest: m.manifest, summaries: true, progress: j.options.Progress}
 	p.record = func(s *segment, offset int64, r *record) {
@@ -36,7 +36,7 @@ func (j *Journal) recover() error {
 	if err := p.run(); err != nil {
 		return err
 	}
-	if damage, err := j.dir.unnamedSegment(m.manifest); err != nil {
+	if damage, err := j.dir.segmentBeyondManifest(m.manifest); err != nil {
 		return err
 	} else if damage != nil {
 		return damage
@@ -62,12 +62,13 @@ func (j *Journal) resume(p *replay) error {
 		s.limit = min(max(s.limit, firstSegmentBytes), j.segmentBytes)
 		if i >= used-1 || j.keepsOpen(s) {
 			var err error
-			if s.file, err = j.dir.Open(s.name()); err != nil {
+			s.file, err = j.dir.Open(s.name())
+			if err != nil {
 				return err
 			}
 		}
 		if i >= used-1 {
-			// It may grow again, and a summary would hide what is added.
+			// This segment may grow again, and a summary would hide the new frames.
 			s.summaryBytes = 0
 			if err := j.dir.discard(s.summaryName()); err != nil {
 				return err
@@ -75,7 +76,7 @@ func (j *Journal) resume(p *replay) error {
 		}
 	}
 	j.reserve.open(j.dir)
-	if err := j.settle(p.lastFrame); err != nil {
+	if err := j.syncRecovered(p.lastFrame); err != nil {
 		return err
 	}
 	for _, s := range p.segments[max(used-1, 0):] {
@@ -94,23 +95,22 @@ func (j *Journal) resume(p *replay) error {
 	}
 	j.end = j.active().endPlace()
 	j.durable, j.durablePosition = j.end, j.position
-	j.keepReserve(true)
+	j.adjustReserve(true)
 	j.measureRoom()
 	return nil
 }
 
-// settle stores for certain all that recovery believed. The last process may
-// have died before a sync, or because of a failed one, which leaves pages that
-// read well and that only a new write will send to the disk.
-func (j *Journal) settle(last frame) error {
-	m := j.upkeep.manifestFile
-	if last.number > m.vouchedFrame {
+// syncRecovered makes everything that recovery read durable. The last process may have died before a sync, or
+// because of a failed sync. That leaves pages which can be read, but which only a new write will send to the disk.
+func (j *Journal) syncRecovered(last frame) error {
+	m := j.maintenance.manifestFile
+	if last.number > m.syncedFrame {
 		s := j.active()
 		var scan scanner
 		scan.open(s.file, s.salt, last.end)
 		var err error
 		offset := last.offset
-		scan.pieces(last.offset, last.end, func(p []byte) {
+		scan.eachPiece(last.offset, last.end, func(p []byte) {
 			if err == nil {
 				err = j.withReserve(func() error { return writeAt(s.file, p, offset) })
 			}
@@ -130,7 +130,7 @@ func (j *Journal) settle(last frame) error {
 	if err := syncOnce(j.dir); err != nil {
 		return err
 	}
-	return j.dir.sweep(m.manifest)
+	return j.dir.removeOrphans(m.manifest)
 }
 
 func writeAt(file vfs.File, p []byte, offset int64) error {

@@ -18,8 +18,8 @@ const (
 type replay struct {
 	dir       directory
 	manifest  manifest
-	summaries bool // use them in place of their segments
-	rescuing  bool // use one even where its segment is missing or cut short
+	summaries bool // read summaries in place of their segments
+	salvaging bool // read a summary even if its segment is missing or cut short
 	progress  func(doneBytes, totalBytes int64)
 
 	// record gets each record of each intact frame, in order.
@@ -27,17 +27,17 @@ type replay struct {
 	// damaged gets each damaged stretch, in order. The walk stops if it returns an error.
 	damaged func(gap) error
 
-	segments  []*segment // those that exist; only the one being read has its file open
-	nextFrame uint64
-	lastFrame frame // the last that was read from a segment
-	gaps      []gap // since the last intact frame
-	adrift    bool  // damage was reported, so the next frame may have any number
-	scan      scanner
-	summary   summary
+	segments    []*segment // those that exist; only the one being read has its file open
+	nextFrame   uint64
+	lastFrame   frame // the last that was read from a segment
+	gaps        []gap // since the last intact frame
+	afterDamage bool  // damage was reported, so the next frame may have any number
+	scan        scanner
+	summary     summary
 }
 
-// gap is a stretch of a segment that holds no intact frame. Each segment ends
-// in one. It is damage only if a frame that was synced is missing.
+// gap is a part of a segment that holds no intact frame. Every segment ends in a gap. A gap is damage only if a
+// frame that was synced is missing.
 type gap struct {
 	segment  *segment
 	from, to int64
@@ -51,7 +51,7 @@ func (p *replay) run() error {
 	if m.first == 0 {
 		return fmt.Errorf("%s holds an unfinished restore: restore again, or delete the directory", p.dir.path)
 	}
-	p.nextFrame, p.adrift = m.firstFrame, m.firstFrame == 0
+	p.nextFrame, p.afterDamage = m.firstFrame, m.firstFrame == 0
 	total, done := p.totalBytes(), int64(0)
 	for number := m.first; number <= m.last; number++ {
 		p.progress(done, total)
@@ -62,15 +62,15 @@ func (p *replay) run() error {
 		done += size
 	}
 	p.progress(total, total)
-	if p.adrift {
+	if p.afterDamage {
 		return p.reportGaps()
 	}
-	if p.nextFrame > m.vouchedFrame {
+	if p.nextFrame > m.syncedFrame {
 		return nil
 	}
-	// A bad frame after the one that is vouched for may still be a torn one.
-	p.gaps = slices.DeleteFunc(p.gaps, func(g gap) bool { return g.segment.number > m.vouchedSegment })
-	return p.blame()
+	// A bad frame after the manifest's checkpoint may still be a torn write.
+	p.gaps = slices.DeleteFunc(p.gaps, func(g gap) bool { return g.segment.number > m.syncedSegment })
+	return p.reportMissingFrames()
 }
 
 func (p *replay) totalBytes() (total int64) {
@@ -85,7 +85,7 @@ func (p *replay) totalBytes() (total int64) {
 }
 
 func (p *replay) segment(s *segment) (size int64, err error) {
-	if p.rescuing && p.summary.read(p.dir, s) && p.summary.firstFrame() == p.nextFrame {
+	if p.salvaging && p.summary.read(p.dir, s) && p.summary.firstFrame() == p.nextFrame {
 		s.salt = p.summary.salt()
 		return p.summary.end(), p.fromSummary(s)
 	}
@@ -97,7 +97,8 @@ func (p *replay) segment(s *segment) (size int64, err error) {
 		return 0, err
 	}
 	defer s.close()
-	if size, err = s.file.Size(); err != nil {
+	size, err = s.file.Size()
+	if err != nil {
 		return 0, err
 	}
 	journal, ok, err := s.readHeader()
@@ -128,14 +129,15 @@ func (p *replay) segment(s *segment) (size int64, err error) {
 // skip reports a segment of which nothing can be read.
 func (p *replay) skip(s *segment, cause string) error {
 	err := p.reportGaps()
-	if p.gaps, p.adrift = nil, true; err != nil {
+	p.gaps, p.afterDamage = nil, true
+	if err != nil {
 		return err
 	}
 	return p.damaged(gap{segment: s, cause: cause})
 }
 
 func (p *replay) fromSummary(s *segment) error {
-	if err := p.reach(s, p.summary.firstFrame()); err != nil {
+	if err := p.checkFrameNumber(s, p.summary.firstFrame()); err != nil {
 		return err
 	}
 	p.summary.records(func(offset int64, r *record) { p.record(s, offset, r) })
@@ -150,7 +152,7 @@ func (p *replay) fromFrames(s *segment, size int64) error {
 	for offset := s.end; ; {
 		f, ok := scan.frameAt(offset)
 		if ok && scan.intact(f) {
-			if err := p.reach(s, f.number); err != nil {
+			if err := p.checkFrameNumber(s, f.number); err != nil {
 				return err
 			}
 			scan.records(f, func(offset int64, r *record) { p.record(s, offset, r) })
@@ -171,7 +173,7 @@ func (p *replay) fromFrames(s *segment, size int64) error {
 		}
 		// Even the bare header of a later frame proves that the ones before it were synced.
 		if ok {
-			if err := p.reach(s, f.number); err != nil {
+			if err := p.checkFrameNumber(s, f.number); err != nil {
 				return err
 			}
 		}
@@ -183,23 +185,23 @@ func (p *replay) fromFrames(s *segment, size int64) error {
 	}
 }
 
-// reach is called on meeting a frame's number: all the frames before it must have been seen.
-func (p *replay) reach(s *segment, number uint64) (err error) {
-	if number != p.nextFrame && (!p.adrift || len(p.gaps) > 0) {
+// checkFrameNumber reports damage unless every frame before this number has been seen.
+func (p *replay) checkFrameNumber(s *segment, number uint64) (err error) {
+	if number != p.nextFrame && (!p.afterDamage || len(p.gaps) > 0) {
 		if len(p.gaps) == 0 {
 			p.gaps = append(p.gaps, gap{segment: s, from: s.end, to: s.end})
 		}
-		err = p.blame()
+		err = p.reportMissingFrames()
 	}
-	p.gaps, p.adrift, p.nextFrame = p.gaps[:0], false, number
+	p.gaps, p.afterDamage, p.nextFrame = p.gaps[:0], false, number
 	return err
 }
 
-// blame reports the gaps that must have held the frames that are missing.
-func (p *replay) blame() error {
+// reportMissingFrames reports the gaps that must have held the missing frames.
+func (p *replay) reportMissingFrames() error {
 	if !slices.ContainsFunc(p.gaps, func(g gap) bool { return g.cause != "" }) {
 		if len(p.gaps) == 0 {
-			p.gaps = append(p.gaps, gap{segment: &segment{number: p.manifest.vouchedSegment}})
+			p.gaps = append(p.gaps, gap{segment: &segment{number: p.manifest.syncedSegment}})
 		}
 		p.gaps[len(p.gaps)-1].cause = causeFrame
 	}
@@ -217,9 +219,9 @@ func (p *replay) reportGaps() error {
 	return nil
 }
 
-// unnamedSegment finds the first segment past the manifest's last that has a
+// segmentBeyondManifest finds the first segment past the manifest's last that has a
 // frame of this journal. No crash leaves one: the manifest must be an old copy.
-func (d directory) unnamedSegment(m manifest) (*DamageError, error) {
+func (d directory) segmentBeyondManifest(m manifest) (*DamageError, error) {
 	numbers, err := d.segmentNumbers()
 	if err != nil {
 		return nil, err
@@ -242,11 +244,13 @@ func (d directory) unnamedSegment(m manifest) (*DamageError, error) {
 // peek reads a segment's header, and the number of its first frame or 0.
 func (d directory) peek(number uint64) (journal, firstFrame uint64, ok bool, err error) {
 	s := &segment{number: number}
-	if s.file, err = d.Open(s.name()); err != nil {
+	s.file, err = d.Open(s.name())
+	if err != nil {
 		return 0, 0, false, err
 	}
 	defer s.close()
-	if journal, ok, err = s.readHeader(); !ok {
+	journal, ok, err = s.readHeader()
+	if !ok {
 		return 0, 0, false, err
 	}
 	var scan scanner

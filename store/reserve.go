@@ -7,8 +7,8 @@ import (
 	"github.com/wompmq/womp/store/vfs"
 )
 
-// reserve is a file that only takes up space. Whoever fills the disk, the
-// journal can shrink it to write the removals and copies that will free more.
+// reserve is a file that only takes up space. When the disk is full, the journal shrinks the file to write the
+// removals and copies that will free more.
 type reserve struct {
 	mu    sync.Mutex
 	file  vfs.File
@@ -29,9 +29,9 @@ func (r *reserve) size() int64 {
 	return r.bytes
 }
 
-// spend frees some space, little more than is asked so that others cannot take
-// it all, and reports whether there was any to free.
-func (r *reserve) spend(bytes int64) bool {
+// release frees some space, and reports whether there was any to free. It frees little more than is asked for, so
+// that other programs cannot take it all.
+func (r *reserve) release(bytes int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	rest := max(0, r.bytes-max(bytes, r.bytes/16, blockBytes))
@@ -46,7 +46,8 @@ func (r *reserve) resize(d directory, bytes int64) (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.file == nil {
-		if r.file, err = d.Create(reserveName); err != nil {
+		r.file, err = d.Create(reserveName)
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,7 @@ func (j *Journal) withReserve(write func() error) error {
 
 // freeSpace gives up some of the space that the journal holds and can do without,
 // for a write of that size which found the disk full. It reports whether there was any.
-func (j *Journal) freeSpace(bytes int64) bool { return j.reserve.spend(bytes) || j.discardSummary() }
+func (j *Journal) freeSpace(bytes int64) bool { return j.reserve.release(bytes) || j.discardSummary() }
 
 // discardSummary deletes the summary of one segment, which only makes the next start slower.
 func (j *Journal) discardSummary() bool {
@@ -90,8 +91,9 @@ func (j *Journal) discardSummary() bool {
 	return name != "" && j.dir.discard(name) == nil
 }
 
-// keepReserve grows the reserve to its due, as far as the disk allows.
-func (j *Journal) keepReserve(mayShrink bool) {
+// adjustReserve grows the reserve to the size that is needed, as far as the disk allows. With mayShrink it also
+// shrinks a reserve that is much too large.
+func (j *Journal) adjustReserve(mayShrink bool) {
 	j.mu.Lock()
 	want := j.reserveBytes()
 	j.mu.Unlock()
@@ -105,11 +107,16 @@ func (j *Journal) keepReserve(mayShrink bool) {
 		if err != nil {
 			return
 		}
-		// Growing beyond the due saves resizing so often, but must not take the room of messages.
+		// Growing by more than is needed makes resizing rarer, but must not take the room for messages.
 		size = max(want, min(size, have+j.Room()/2))
-		if size = min(size, have+free-j.stepBytes()); size <= have {
+		size = min(size, have+free-j.stepBytes())
+		if size <= have {
 			return
 		}
 	}
-	j.upkeep.overQuota = !j.report(j.reserve.resize(j.dir, size)) && j.Room() == 0
+	j.maintenance.overQuota = !j.handleError(j.reserve.resize(j.dir, size)) && j.Room() == 0
 }
+
+// FreeSpace gives up some of the journal's reserve to another writer that has found the disk
+// full, and on which the journal's own removals depend. It reports whether there was any.
+func (j *Journal) FreeSpace(bytes int64) bool { return j.freeSpace(bytes) }

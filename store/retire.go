@@ -2,7 +2,7 @@ package store
 
 import "slices"
 
-// retirement is the leaving of the oldest segments, once nothing lives in them.
+// retirement is the state of removing the oldest segments, once nothing in them is live.
 type retirement struct {
 	emptyBefore uint64     // segments below this number are empty,
 	emptyAt     int64      // as of this place
@@ -12,7 +12,7 @@ type retirement struct {
 
 // retire takes empty segments out of the manifest.
 func (j *Journal) retire() (bool, error) {
-	u := &j.upkeep
+	work := &j.maintenance
 	count, first := j.retirable()
 	if count == 0 {
 		return false, nil
@@ -22,63 +22,63 @@ func (j *Journal) retire() (bool, error) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	u.retired = append(u.retired, j.segments[:count]...)
+	work.retired = append(work.retired, j.segments[:count]...)
 	j.segments = slices.Delete(j.segments, 0, count)
 	return true, nil
 }
 
-// retirable returns how many segments may leave now, and the one after them.
+// retirable returns how many segments may be retired now, and the first segment that stays.
 func (j *Journal) retirable() (int, *segment) {
-	u := &j.upkeep
+	work := &j.maintenance
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.segments) == 0 {
 		return 0, nil
 	}
 	oldest := j.segments[0].number
-	if u.emptyBefore <= oldest {
+	if work.emptyBefore <= oldest {
 		count := 0
 		for count < len(j.segments)-1 && !j.catalog.anyBefore(j.segments[count].endPlace()) {
 			count++
 		}
-		u.emptyBefore, u.emptyAt = oldest+uint64(count), j.end
+		work.emptyBefore, work.emptyAt = oldest+uint64(count), j.end
 	}
-	count := int(u.emptyBefore - oldest)
-	// The copies and removals that emptied a segment must be synced before it goes:
-	// otherwise a crash could lose a transaction's output and its input too.
-	// Scratch outlives no crash, and on a full disk this is what lets them be written.
-	if count > 0 && j.durable < u.emptyAt && !j.options.Scratch {
-		u.wakeAt = min(u.wakeAt, u.emptyAt)
+	count := int(work.emptyBefore - oldest)
+	// The copies and removals that emptied a segment must be synced before it is retired. Otherwise a crash could
+	// lose both a transaction's output and its input. A scratch journal does not wait: it outlives no crash, and
+	// on a full disk it needs the segment's space to write those records.
+	if count > 0 && j.durable < work.emptyAt && !j.options.Scratch {
+		work.wakeAt = min(work.wakeAt, work.emptyAt)
 		return 0, nil
 	}
 	return count, j.segments[count]
 }
 
-// dispose deletes, or keeps as the spare, one retired segment that nobody is reading.
-func (j *Journal) dispose() (bool, error) {
-	u := &j.upkeep
-	if u.hasSpare && u.tight {
-		u.hasSpare = false
+// deleteRetired deletes, or keeps as the spare, one retired segment that nobody is reading.
+func (j *Journal) deleteRetired() (bool, error) {
+	work := &j.maintenance
+	if work.hasSpare && work.lowOnSpace {
+		work.hasSpare = false
 		return true, j.dir.discard(spareName)
 	}
 	j.mu.Lock()
-	i := slices.IndexFunc(u.retired, func(s *segment) bool { return s.pins == 0 })
+	i := slices.IndexFunc(work.retired, func(s *segment) bool { return s.pins == 0 })
 	j.mu.Unlock()
 	if i < 0 {
 		return false, nil
 	}
-	s := u.retired[i]
+	s := work.retired[i]
 	s.close()
 	if err := j.dir.discard(s.summaryName()); err != nil {
 		return false, err
 	}
-	reusable := !u.tight && !j.options.Scratch && s.end >= j.segmentBytes/2 && s.end <= j.segmentBytes*3/2
-	if reusable && !u.hasSpare && j.dir.Rename(s.name(), spareName) == nil {
-		u.hasSpare = true
+	reusable := !work.lowOnSpace && !j.options.Scratch && s.end >= j.segmentBytes/2 && s.end <= j.segmentBytes*3/2
+	if reusable && !work.hasSpare && j.dir.Rename(s.name(), spareName) == nil {
+		work.hasSpare = true
 	} else if err := j.dir.discard(s.name()); err != nil {
 		return false, err
 	}
-	u.retired = slices.Delete(u.retired, i, i+1)
-	j.keepReserve(false)
+	work.retired = slices.Delete(work.retired, i, i+1)
+	j.adjustReserve(false)
 	return true, nil
 }

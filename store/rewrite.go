@@ -6,9 +6,8 @@ import (
 	"slices"
 )
 
-// rewrite makes a new journal beside a directory's old one. Its segments have
-// higher numbers and another journal's mark, so a start ignores and sweeps them
-// until one rename puts its manifest in force.
+// rewrite makes a new journal beside a directory's old one. Its segments have higher numbers and a new journal id,
+// so a start ignores and removes them until one rename puts the new manifest in force.
 type rewrite struct {
 	dir       directory
 	manifest  manifest
@@ -42,7 +41,8 @@ func beginRewrite(d directory, format Format, firstFrame uint64) (*rewrite, erro
 func (w *rewrite) create(salt uint64) (s *segment, err error) {
 	w.manifest.last++
 	s = &segment{number: w.manifest.last, salt: salt, firstFrame: w.nextFrame, end: segmentHeaderBytes}
-	if s.file, err = w.dir.Create(s.name()); err != nil {
+	s.file, err = w.dir.Create(s.name())
+	if err != nil {
 		return nil, err
 	}
 	if err := writeAt(s.file, s.header(w.manifest.journal), 0); err != nil {
@@ -68,16 +68,16 @@ func (w *rewrite) complete(s *segment) error {
 // abandon gives back the space of a rewrite that failed.
 func (w *rewrite) abandon() {
 	for number := w.manifest.first; number <= w.manifest.last; number++ {
-		_ = w.dir.discard(numberedName(number, segmentSuffix)) // a start sweeps what stays
+		_ = w.dir.discard(numberedName(number, segmentSuffix)) // the next start removes any file that is left
 		_ = w.dir.discard(numberedName(number, summarySuffix))
 	}
 }
 
-// finish puts the new journal in force, and removes the old one but for the
-// files to keep, which it renames.
+// finish puts the new journal in force and removes the old one. It renames the files in keep instead of removing
+// them.
 func (w *rewrite) finish(keep ...string) error {
 	m := w.manifest
-	m.vouchedFrame, m.vouchedSegment = w.nextFrame-1, m.last
+	m.syncedFrame, m.syncedSegment = w.nextFrame-1, m.last
 	// The last segment will grow, so it keeps no summary.
 	if err := w.dir.discard(numberedName(m.last, summarySuffix)); err != nil {
 		return err
@@ -90,5 +90,5 @@ func (w *rewrite) finish(keep ...string) error {
 			return err
 		}
 	}
-	return w.dir.sweep(m)
+	return w.dir.removeOrphans(m)
 }

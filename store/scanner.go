@@ -70,8 +70,8 @@ func (s *scanner) search(offset int64) (frame, bool) {
 	}
 }
 
-// findSalt returns the salt of the first frame that has at least that number,
-// which those of a reused file's earlier life have not. A frame's header proves its own salt.
+// findSalt returns the salt of the first frame that has at least the given number, which skips the old frames of a
+// reused file. The checksum of a frame's header confirms the salt in that header.
 func (s *scanner) findSalt(number uint64) uint64 {
 	for offset := int64(segmentHeaderBytes); ; offset++ {
 		p := s.from(offset, frameHeaderBytes)
@@ -114,8 +114,8 @@ func (s *scanner) records(f frame, visit func(offset int64, r *record)) bool {
 	return true
 }
 
-// pieces visits the bytes between two offsets, and reports whether the file has them all.
-func (s *scanner) pieces(offset, end int64, visit func(p []byte)) bool {
+// eachPiece visits the bytes between two offsets, and reports whether the file has them all.
+func (s *scanner) eachPiece(offset, end int64, visit func(p []byte)) bool {
 	for offset < end {
 		p := s.from(offset, 1)
 		if len(p) == 0 {
@@ -134,7 +134,7 @@ func (s *scanner) recordIntact(offset int64, r *record) bool {
 		return true
 	}
 	want, sum := le.Uint32(r.head[1:]), recordChecksum(s.salt, offset, r.head)
-	whole := s.pieces(offset+int64(len(r.head)), offset+int64(r.size()), func(p []byte) { sum = checksum(sum, p) })
+	whole := s.eachPiece(offset+int64(len(r.head)), offset+int64(r.size()), func(p []byte) { sum = checksum(sum, p) })
 	return whole && sum == want
 }
 

@@ -34,8 +34,8 @@ type segment struct {
 	file vfs.File // nil while it is closed to save descriptors
 	pins int      // readers and snapshots; the file stays as it is while there are any
 
-	summaryBytes int64 // 0 if it has none
-	summaryless  bool  // it is to have none: making one met damage, or found no room
+	summaryBytes int64 // 0 if the segment has no summary
+	skipSummary  bool  // the segment gets no summary, because building one met damage or found no room
 }
 
 func (s *segment) name() string { return numberedName(s.number, segmentSuffix) }
@@ -82,9 +82,9 @@ func (j *Journal) segmentAt(place int64) *segment {
 	return j.segments[sort.Search(len(j.segments), func(i int) bool { return j.segments[i].endPlace() > place })]
 }
 
-// borrow returns the file of a segment that the caller has pinned, or that
-// cannot leave meanwhile, and what to call when done with it.
-func (j *Journal) borrow(s *segment) (file vfs.File, done func(), err error) {
+// acquireFile returns a segment's file, and a function to call when done with it. The segment must be pinned by
+// the caller, or otherwise safe from being retired.
+func (j *Journal) acquireFile(s *segment) (file vfs.File, done func(), err error) {
 	j.mu.Lock()
 	file, dir := s.file, j.dir
 	s.pins++
@@ -92,7 +92,8 @@ func (j *Journal) borrow(s *segment) (file vfs.File, done func(), err error) {
 	if file != nil {
 		return file, func() { j.unpin(s) }, nil
 	}
-	if file, err = dir.Open(s.name()); err != nil {
+	file, err = dir.Open(s.name())
+	if err != nil {
 		j.unpin(s)
 		return nil, nil, err
 	}
@@ -105,7 +106,8 @@ func (j *Journal) borrow(s *segment) (file vfs.File, done func(), err error) {
 	return file, func() { file.Close(); j.unpin(s) }, nil
 }
 
-// keepsOpen favours the oldest segments, which a backlog is read from.
+// keepsOpen reports whether the file of s should stay open. The oldest segments do, because a backlog is read from
+// them.
 func (j *Journal) keepsOpen(s *segment) bool {
 	return !j.closed && s.number < j.segments[0].number+maxOpenSegments
 }

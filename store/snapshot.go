@@ -105,12 +105,13 @@ func (s *Snapshot) Read(p []byte) (int, error) {
 func (s *Snapshot) readFrames(from *part, p []byte) (int, error) {
 	j := s.j
 	n := 0
-	file, done, err := j.borrow(from.segment)
+	file, done, err := j.acquireFile(from.segment)
 	if err == nil {
 		n, err = file.ReadAt(p, from.offset)
 		done()
 	}
-	// Pins mean nothing to whoever has the directory next, so this comes after the read.
+	// Check after the read: once the journal is closed, the next owner of the directory may change a pinned
+	// segment.
 	j.mu.Lock()
 	closed := j.closed
 	j.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/store/vfs"
 )
 
@@ -58,7 +59,7 @@ func TestASnapshotIsOneMomentWhileWritesGoOn(t *testing.T) {
 			t.Fatalf("the positions are %q and %q, not %q", snap.Position(), restored.Position(), want)
 		}
 	}
-	eventually(t, "the pinned segments to go", func() bool { return disk.Used() < 25*testSegmentBytes })
+	testwait.Until(t, "the pinned segments to go", func() bool { return disk.Used() < 25*testSegmentBytes })
 }
 
 func TestThePositionNamesTheStateThatACrashLeaves(t *testing.T) {

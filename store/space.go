@@ -30,9 +30,9 @@ func (j *Journal) Headroom() int64 { return max(0, j.settlementRoom.Load()-j.set
 func (j *Journal) SettlementRoom() int64 { return max(0, j.settlementRoom.Load()) }
 
 // Remeasure tells the journal that something else has written to its disk.
-func (j *Journal) Remeasure() { signal(j.upkeepWake) }
+func (j *Journal) Remeasure() { signal(j.maintenanceWake) }
 
-// charge counts the room down between two measurements.
+// charge subtracts a price from the room, until the next measurement.
 func (j *Journal) charge(price int64) {
 	j.room.Add(-price)
 	j.settlementRoom.Add(-price)
@@ -52,8 +52,9 @@ func (j *Journal) drainBytes() int64 {
 	return c.removalBytes() + min(c.liveBytes, largest) + c.growthBytes() + j.slackBytes()
 }
 
-// settlementBytes holds more garbage than a full journal needs before it compacts.
-// A journal with few entries is empty long before that, and keeps less. The caller holds the lock.
+// settlementBytes is the size of the settlement space, which exceeds the garbage that makes a full journal
+// compact. A journal with few entries is empty before it has that much garbage, so it keeps less. The caller holds
+// the lock.
 func (j *Journal) settlementBytes() int64 {
 	if j.options.Scratch {
 		return 0
@@ -74,13 +75,13 @@ func (j *Journal) reserveBytes() int64 {
 	return j.drainBytes() + j.settlementBytes() + min(j.catalog.liveBytes, j.segmentBytes)/2 + j.slackBytes()
 }
 
-// measureRoom asks the disk. Between measurements, appends count the room down.
+// measureRoom computes the room from the disk's free space. Between measurements, each append subtracts its price.
 func (j *Journal) measureRoom() {
-	u := &j.upkeep
+	work := &j.maintenance
 	if j.dir.Dir == nil {
 		return
 	}
-	j.keepReserve(false)
+	j.adjustReserve(false)
 	j.mu.Lock()
 	durable := j.durable // what is committed from here on may or may not show in the answer
 	j.mu.Unlock()
@@ -89,29 +90,29 @@ func (j *Journal) measureRoom() {
 	if err != nil || total == 0 {
 		free = math.MaxInt64 / 2
 	}
-	if u.starved.Load() || u.overQuota {
+	if work.waitingForSpace.Load() || work.overQuota {
 		free = 0
 	}
 
 	j.mu.Lock()
 	free -= j.end - durable
 	room := free - max(0, j.reserveBytes()-reserved) - marginSegments*j.segmentBytes
-	u.available = free + reserved
+	work.available = free + reserved
 	j.room.Store(room)
 	// An entry that has been copied has grown already, yet drainBytes still counts that growth.
 	// So the settlement room includes the growth, or compaction alone could use it all up.
 	growth := j.catalog.growthBytes()
 	j.settlement.Store(j.settlementBytes() + growth)
-	j.settlementRoom.Store(u.available - j.drainBytes() + growth)
+	j.settlementRoom.Store(work.available - j.drainBytes() + growth)
 	j.mu.Unlock()
 
-	u.tight = room < marginSegments*j.segmentBytes
+	work.lowOnSpace = room < marginSegments*j.segmentBytes
 	switch {
-	case room <= 0 && !u.wasFull:
-		u.wasFull = true
+	case room <= 0 && !work.wasFull:
+		work.wasFull = true
 		j.options.Logger.Warn("the disk is nearly full: new messages are refused until there is room", "directory", j.dir.path)
-	case room > j.segmentBytes && u.wasFull:
-		u.wasFull = false
+	case room > j.segmentBytes && work.wasFull:
+		work.wasFull = false
 		j.options.Logger.Info("the disk has room again", "directory", j.dir.path)
 	}
 }
@@ -119,15 +120,15 @@ func (j *Journal) measureRoom() {
 // mayCopy reports whether there is space to copy that many bytes out of s, which empties it.
 // Copying a part of a segment would spend space and free none.
 func (j *Journal) mayCopy(s *segment, bytes int64) bool {
-	u := &j.upkeep
+	work := &j.maintenance
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	bytes += j.copyOverhead(bytes)
 	removals := j.catalog.removalBytes()
-	if u.available >= removals {
-		return bytes <= u.available-removals
+	if work.available >= removals {
+		return bytes <= work.available-removals
 	}
-	// The space for removals is short already, and only segments that leave can
-	// restore it. A retired segment that a backup is reading has not left.
-	return bytes <= u.available && bytes <= s.end && len(u.retired) == 0
+	// The space for removals is short already, and only deleting segments can restore it. A retired segment that a
+	// backup is reading has not been deleted yet.
+	return bytes <= work.available && bytes <= s.end && len(work.retired) == 0
 }

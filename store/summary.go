@@ -55,7 +55,8 @@ func (m *summary) records(visit func(offset int64, r *record)) {
 	offset := int64(0)
 	for p := m.buf[summaryHeaderBytes : len(m.buf)-4]; len(p) > 0; p = p[len(r.head):] {
 		gap, n := binary.Uvarint(p)
-		if p = p[max(n, 0):]; !r.parse(p) {
+		p = p[max(n, 0):]
+		if !r.parse(p) {
 			return
 		}
 		offset += int64(gap)

@@ -44,7 +44,7 @@ type Memory struct {
 	dirs      map[string]*directory
 	capacity  int64
 	halted    bool
-	readable  bool // although it is halted
+	readable  bool // open files can be read although the file system is halted
 	calls     int
 	intercept func(Call) error
 }

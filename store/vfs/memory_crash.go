@@ -8,31 +8,30 @@ import (
 
 const sectorBytes = 512
 
-// Clone returns what a new process would find if every other died now: all
-// that was written, no locks, and the unsynced changes still unsynced.
-// It leaves m as it is.
+// Clone returns what a new process would find if every other process died now: everything that was written, no
+// locks, and the unsynced changes still unsynced. It leaves m as it is.
 func (m *Memory) Clone() *Memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	twins := map[*inode]*inode{}
-	twin := func(n *inode) *inode {
-		if twins[n] == nil {
-			twins[n] = &inode{slices.Clone(n.cached), slices.Clone(n.stored), slices.Clone(n.edits)}
+	clones := map[*inode]*inode{}
+	cloneInode := func(n *inode) *inode {
+		if clones[n] == nil {
+			clones[n] = &inode{slices.Clone(n.cached), slices.Clone(n.stored), slices.Clone(n.edits)}
 		}
-		return twins[n]
+		return clones[n]
 	}
-	twinAll := func(names map[string]*inode) map[string]*inode {
+	cloneAll := func(names map[string]*inode) map[string]*inode {
 		all := make(map[string]*inode, len(names))
 		for name, n := range names {
-			all[name] = twin(n)
+			all[name] = cloneInode(n)
 		}
 		return all
 	}
 	clone := &Memory{dirs: map[string]*directory{}, capacity: m.capacity}
 	for path, d := range m.dirs {
-		copied := &directory{cached: twinAll(d.cached), stored: twinAll(d.stored)}
+		copied := &directory{cached: cloneAll(d.cached), stored: cloneAll(d.stored)}
 		for _, c := range d.changes {
-			copied.changes = append(copied.changes, change{c.from, c.to, twin(c.inode)})
+			copied.changes = append(copied.changes, change{c.from, c.to, cloneInode(c.inode)})
 		}
 		clone.dirs[path] = copied
 	}
@@ -71,12 +70,12 @@ func (m *Memory) Crash(seed uint64) *Memory {
 // tear applies all, some or none of the edit. A byte that it does not apply
 // keeps its old value; past the old end of the file it is zero or garbage.
 func (e edit) tear(content []byte, random *rand.Rand) []byte {
-	switch fate := random.IntN(5); {
-	case fate == 0:
+	switch outcome := random.IntN(5); {
+	case outcome == 0:
 		return content
-	case fate <= 2 || e.resize:
+	case outcome <= 2 || e.resize:
 		return e.applyTo(content)
-	case fate == 3:
+	case outcome == 3:
 		return edit{offset: e.offset, data: e.data[:random.IntN(len(e.data))]}.applyTo(content)
 	}
 	garbage := random.IntN(2) == 0

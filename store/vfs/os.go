@@ -72,7 +72,7 @@ func (d *osDir) takeLock(create int) error {
 	}
 	lock, err := os.OpenFile(d.join(lockName), d.access|create, 0o640)
 	if create == 0 && errors.Is(err, fs.ErrNotExist) {
-		return nil // a copy that no writer has opened
+		return nil // the directory is a copy that no writer has opened, so it has no lock file
 	}
 	if err != nil {
 		return err

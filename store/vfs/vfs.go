@@ -1,6 +1,5 @@
-// Package vfs is all that the journal and Raft's log ask of a file system: one flat,
-// locked directory of files. [OS] is the real one, and [Memory] is one that
-// loses power, fills up and fails on demand.
+// Package vfs is the file system interface of the journal and of Raft's log: one flat, locked directory of files.
+// [OS] is the real file system, and [Memory] is a simulated one that loses power, fills up and fails on demand.
 //
 // It is not a public API.
 package vfs

@@ -2,13 +2,13 @@ package store
 
 import "maps"
 
-// table is a map that gives its memory back as it empties. The zero value is ready.
-type table[K comparable, V any] struct {
+// shrinkingMap is a map that gives its memory back as it empties. The zero value is ready to use.
+type shrinkingMap[K comparable, V any] struct {
 	m    map[K]V
 	peak int
 }
 
-func (t *table[K, V]) set(key K, value V) {
+func (t *shrinkingMap[K, V]) set(key K, value V) {
 	if t.m == nil {
 		t.m = map[K]V{}
 	}
@@ -16,7 +16,7 @@ func (t *table[K, V]) set(key K, value V) {
 	t.peak = max(t.peak, len(t.m))
 }
 
-func (t *table[K, V]) delete(key K) {
+func (t *shrinkingMap[K, V]) delete(key K) {
 	delete(t.m, key)
 	if t.peak > 1<<15 && len(t.m) < t.peak/16 {
 		smaller := make(map[K]V, len(t.m))
@@ -25,10 +25,10 @@ func (t *table[K, V]) delete(key K) {
 	}
 }
 
-// states holds the entries' states; the short ones without pointers or allocations.
+// states holds the entries' states. A short state needs no pointer and no allocation.
 type states struct {
-	short table[uint64, shortState]
-	long  table[uint64, string]
+	short shrinkingMap[uint64, shortState]
+	long  shrinkingMap[uint64, string]
 	bytes int64 // of all the states
 }
 
