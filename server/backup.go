@@ -39,7 +39,8 @@ func (e *env) Backup(after string) (*protocol.Reply, *protocol.Error) {
 	}
 	reply := &protocol.Reply{HasMessage: true, Count: protocol.Some(int(size))}
 	reply.Body, reply.BodyKind = string(page), protocol.BodyBytes
-	if b.offset += int64(len(page)); b.offset < size {
+	b.offset += int64(len(page))
+	if b.offset < size {
 		reply.Next = b.next()
 	} else {
 		b.end()
@@ -51,7 +52,8 @@ func (b *backup) next() string { return strconv.FormatInt(b.offset, 10) }
 
 func (b *backup) begin(session context.Context, journal *store.Journal) (err error) {
 	b.end()
-	if b.snapshot, err = journal.Snapshot(); err != nil {
+	b.snapshot, err = journal.Snapshot()
+	if err != nil {
 		return err
 	}
 	b.unwatch = context.AfterFunc(session, func() {

@@ -5,7 +5,7 @@ import (
 	"github.com/wompmq/womp/server/broker"
 )
 
-// What is asked here passes by the sessions, and so by the permissions.
+// The methods in this file use no session, so they check no permissions.
 
 // Totals counts what has happened to all messages since the start.
 func (s *Server) Totals() (totals protocol.DestinationStats) {
@@ -24,7 +24,7 @@ func (s *Server) Room() (heldBytes, freeBytes int64) {
 }
 
 // DurableSelector returns the selector of the durable subscription with this
-// name and no client-id, whoever may see it.
+// name and no client-id.
 func (s *Server) DurableSelector(name string) (selector string, found bool) {
 	s.step(func(b *broker.Broker) { selector, found = b.DurableSelector(name) })
 	return selector, found

@@ -11,18 +11,18 @@ import (
 	"github.com/wompmq/womp/store"
 )
 
-// A replica is a server in a cluster. While it leads, its broker is loaded from
-// the replicated journal as after a restart. Otherwise it has an empty one, which
-// keeps the connections that are told not-leader.
+// A replica is a server in a cluster. While it leads, its broker is loaded from the replicated journal, as after a
+// restart. Otherwise it has an empty broker, which holds the connections whose requests are refused with
+// not-leader.
 
-// Cluster is what a replica asks of package cluster.
+// Cluster is the part of package cluster that a replica uses.
 type Cluster interface {
 	broker.Cluster
 	// NotLeader names the leader's address for an endpoint such as "womp" or "https", if it is known.
 	NotLeader(endpoint string) *protocol.Error
 }
 
-// Term is one spell as the leader, and its broker's log.
+// Term is one period of leadership. It serves as the log of the leader's broker.
 type Term interface {
 	broker.Log
 	// Journal holds every batch that is committed, and no other.
@@ -38,11 +38,12 @@ type Term interface {
 // ErrDeposed means that a Term has ended.
 var ErrDeposed = errors.New("this node no longer leads the cluster")
 
-// hastyDrainTime is drainTime for a broker that has no confirmations to hand out.
-const hastyDrainTime = 250 * time.Millisecond
+// shortDrainTime replaces drainTime for a broker that has no confirmations left to send.
+const shortDrainTime = 250 * time.Millisecond
 
 var (
-	// errStandingBy stands for the cluster's own answer, which follows the leader.
+	// errStandingBy is a placeholder. ReadyOn replaces it with the cluster's error, which names the current
+	// leader.
 	errStandingBy   = protocol.Errorf(protocol.NotLeader, "this node is not the leader")
 	errChangingRole = protocol.Errorf(protocol.NotLeader, "this node is changing its role")
 )
@@ -52,9 +53,9 @@ var (
 func NewReplica(o Options, cluster Cluster) (*Server, error) {
 	s := newServer(o)
 	s.cluster = cluster
-	s.unready.Store(errStandingBy)
+	s.notReady.Store(errStandingBy)
 	if err := s.installEmpty(); err != nil {
-		s.alarm.Stop()
+		s.timer.Stop()
 		return nil, err
 	}
 	return s, nil
@@ -62,51 +63,51 @@ func NewReplica(o Options, cluster Cluster) (*Server, error) {
 
 // Lead serves what the term's journal holds. After an error the server still stands by.
 func (s *Server) Lead(term Term) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.reconfiguring.Lock()
+	defer s.reconfiguring.Unlock()
 	scratch, err := s.openScratch(term.Journal())
 	if err != nil {
 		return err
 	}
 	b, err := s.loadBroker(term.Journal(), term, scratch)
 	if err == nil {
-		// Ids may be given out only once their ceiling is committed.
+		// Message ids may be used only once the record that reserves them is committed.
 		b.End(&broker.Effects{})
 		err = term.Flush()
 	}
 	if err != nil {
 		return errors.Join(err, scratch.Close())
 	}
-	s.retire((*broker.Broker).Shutdown, hastyDrainTime)
+	s.stopBroker((*broker.Broker).Shutdown, shortDrainTime)
 	s.journal, s.scratch = term.Journal(), scratch
-	s.unready.CompareAndSwap(errStandingBy, nil)
+	s.notReady.CompareAndSwap(errStandingBy, nil)
 	s.install(b, term)
 	return nil
 }
 
-// StandBy discards the leader's broker. Its clients get what they are owed; or,
-// if the term has ended, are told that the outcome is unknown.
+// StandBy discards the leader's broker. Its clients get their pending replies or, if the node is deposed, are told
+// that the outcome is unknown.
 func (s *Server) StandBy(deposed bool) error {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	s.unready.CompareAndSwap(nil, errStandingBy)
+	s.reconfiguring.Lock()
+	defer s.reconfiguring.Unlock()
+	s.notReady.CompareAndSwap(nil, errStandingBy)
 	if deposed {
-		s.retire(func(b *broker.Broker) { b.Fail(errOutcomeUnknown) }, hastyDrainTime)
+		s.stopBroker(func(b *broker.Broker) { b.Fail(errOutcomeUnknown) }, shortDrainTime)
 	} else {
-		s.retire((*broker.Broker).Shutdown, drainTime)
+		s.stopBroker((*broker.Broker).Shutdown, drainTime)
 	}
 	return errors.Join(s.closeScratch(), s.installEmpty())
 }
 
 func (s *Server) installEmpty() error {
-	b, err := s.loadBroker(nothing{}, nothing{}, nothing{})
+	b, err := s.loadBroker(emptyStore{}, emptyStore{}, emptyStore{})
 	if err == nil {
 		s.install(b, nil)
 	}
 	return err
 }
 
-// install follows retire, so no job is using a reader.
+// install puts b in service. The previous broker has been stopped, so no job is using a reader.
 func (s *Server) install(b *broker.Broker, term Term) {
 	s.workers.readers = sync.Pool{}
 	s.mu.Lock()
@@ -117,7 +118,8 @@ func (s *Server) install(b *broker.Broker, term Term) {
 
 func (s *Server) closeScratch() error {
 	scratch := s.scratch
-	if s.journal, s.scratch = nil, nil; scratch == nil {
+	s.journal, s.scratch = nil, nil
+	if scratch == nil {
 		return nil
 	}
 	return scratch.Close()
@@ -129,20 +131,20 @@ func (s *Server) Clustered() bool { return s.cluster != nil }
 // ReadyOn is Ready for the clients of an endpoint such as "womp" or "https":
 // a follower names the leader's address for that one.
 func (s *Server) ReadyOn(endpoint string) *protocol.Error {
-	why := s.unready.Load()
+	why := s.notReady.Load()
 	if why == errStandingBy {
 		return s.cluster.NotLeader(endpoint)
 	}
 	return why
 }
 
-// nothing is the state and the log of a broker that stands by.
-type nothing struct{}
+// emptyStore is the state and the log of a broker that stands by.
+type emptyStore struct{}
 
-func (nothing) Values(func(key, value string) error) error { return nil }
-func (nothing) Entries(func(store.Entry) error) error      { return nil }
-func (nothing) Append(*store.Batch, bool) uint64           { return 0 }
-func (nothing) Hurry()                                     {}
-func (nothing) Committed() uint64                          { return 0 }
-func (nothing) Unsynced() int64                            { return 0 }
-func (nothing) Room() int64                                { return 0 }
+func (emptyStore) Values(func(key, value string) error) error { return nil }
+func (emptyStore) Entries(func(store.Entry) error) error      { return nil }
+func (emptyStore) Append(*store.Batch, bool) uint64           { return 0 }
+func (emptyStore) Hurry()                                     {}
+func (emptyStore) Committed() uint64                          { return 0 }
+func (emptyStore) Unsynced() int64                            { return 0 }
+func (emptyStore) Room() int64                                { return 0 }

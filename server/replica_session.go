@@ -47,19 +47,20 @@ func (s *Session) refuseUnlessLeading(requests []protocol.Request) {
 	}
 }
 
-// anyNodeAnswers lets an operator see a follower's view of the cluster. Only
-// HTTP may log in for that: other clients find the leader by CONNECT's refusal.
+// anyNodeAnswers reports whether a follower answers the request, so that an operator can see its view of the
+// cluster. Only HTTP clients may log in to a follower, because other clients find the leader through the refusal
+// of CONNECT.
 func (r *replicaSession) anyNodeAnswers(request *protocol.Request) bool {
 	return request.Command == protocol.Cluster && request.Action <= protocol.ActionStatus ||
 		request.Command == protocol.Connect && strings.HasPrefix(r.endpoint, "http")
 }
 
-// mayWrite is false for a leader that was cut off or paused. Its broker may be
-// offering a message that the next leader has since settled.
+// mayWrite is false for a leader whose lease has run out, because it was cut off or paused. Its broker may be
+// about to deliver a message that has been acknowledged on the next leader.
 func (r *replicaSession) mayWrite() bool { return r.term == nil || r.term.Leased() }
 
-// writeWhenSure holds outputs back until it is known whether the server still
-// leads. If it does not, only errors leave.
+// writeWhenSure holds outputs back until it is known whether the server still leads. If the server does not, only
+// errors are sent.
 func (s *Session) writeWhenSure(outputs []broker.Output) {
 	leads := s.replica.term.AwaitLease(s.ctx)
 	var renderer broker.Renderer
@@ -83,15 +84,15 @@ func (s *Session) writeWhenSure(outputs []broker.Output) {
 	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
 }
 
-// readCommitted looks again for a body that was not in the journal, which gets
-// a batch only when the cluster has committed it.
+// readCommitted waits for pending batches and then retries a read that found nothing. In a cluster, the journal
+// gets a batch only after the cluster has committed it.
 func (r *replicaSession) readCommitted(reader *store.Reader, id uint64) (string, error) {
 	if err := r.term.Flush(); err != nil {
 		return "", err
 	}
 	content, err := reader.Read(id)
 	if err != nil {
-		// Unless the term still lasts, it may be the next leader that removed it.
+		// If the term has ended, the next leader may have removed the entry.
 		if deposed := r.term.Flush(); deposed != nil {
 			return "", deposed
 		}

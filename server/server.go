@@ -45,7 +45,7 @@ type Server struct {
 	logger   *slog.Logger
 	config   atomic.Pointer[config.Config]
 	observer atomic.Pointer[Observer]
-	unready  atomic.Pointer[protocol.Error]
+	notReady atomic.Pointer[protocol.Error]
 	rules    *rules.Directory
 	journal  *store.Journal
 	scratch  *store.Journal
@@ -59,13 +59,13 @@ type Server struct {
 	failure  error
 	failOnce sync.Once
 
-	changing sync.Mutex // held to reload, and to replace the broker
+	reconfiguring sync.Mutex // held to reload, and to replace the broker
 
 	mu      sync.Mutex
 	term    Term           // while the server leads a cluster
 	broker  *broker.Broker // nil before recovery and after Close
-	alarm   *time.Timer
-	alarmAt int64
+	timer   *time.Timer
+	timerAt int64
 	drained chan struct{} // closed when a stopping server has no connections left
 }
 
@@ -74,7 +74,7 @@ func newServer(o Options) *Server {
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.workers.init()
-	s.alarm = time.AfterFunc(time.Hour, s.tick)
+	s.timer = time.AfterFunc(time.Hour, s.tick)
 	return s
 }
 
@@ -83,13 +83,13 @@ func New(o Options) (*Server, error) {
 	s := newServer(o)
 	committed := make(chan struct{}, 1)
 	if err := s.openJournals(o, committed); err != nil {
-		s.alarm.Stop()
+		s.timer.Stop()
 		return nil, err
 	}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, s.closeJournals())
 	}
-	// Ids may be given out only once their ceiling is on disk.
+	// Message ids may be used only once the record that reserves them is on disk.
 	for s.journal.Committed() == 0 {
 		select {
 		case <-committed:
@@ -115,7 +115,8 @@ func (s *Server) openJournals(o Options, committed chan<- struct{}) (err error) 
 	if err != nil {
 		return err
 	}
-	if s.scratch, err = s.openScratch(s.journal); err != nil {
+	s.scratch, err = s.openScratch(s.journal)
+	if err != nil {
 		return errors.Join(err, s.journal.Close())
 	}
 	return nil
@@ -157,7 +158,7 @@ func (s *Server) loadBroker(state broker.State, log, scratch broker.Log) (*broke
 	return b, nil
 }
 
-// Advance has the broker act on what its log has committed.
+// Advance lets the broker act on the batches that its log has committed.
 func (s *Server) Advance() { s.step(func(*broker.Broker) {}) }
 
 // Synced tells the Observer how long a sync took.
@@ -172,7 +173,7 @@ func (s *Server) Fail(err error) {
 	s.failOnce.Do(func() {
 		s.logger.Error("the store has failed; stopping", "cause", err)
 		why := protocol.Errorf(protocol.StoreFailed, "the server's store has failed, and the outcome of this request is unknown")
-		s.unready.Store(why)
+		s.notReady.Store(why)
 		s.failure = err
 		s.step(func(b *broker.Broker) { b.Fail(why) })
 		close(s.failed)
@@ -182,10 +183,10 @@ func (s *Server) Fail(err error) {
 // Failed is closed when the store has failed. Close then returns the cause.
 func (s *Server) Failed() <-chan struct{} { return s.failed }
 
-// Close ends every session, once it has been told what it is owed, and closes the journal.
+// Close sends every session its pending replies, ends the sessions, and closes the journal.
 func (s *Server) Close() error {
-	s.unready.CompareAndSwap(nil, protocol.Errorf(protocol.ShuttingDown, "the server is stopping"))
-	if !s.retire((*broker.Broker).Shutdown, drainTime) {
+	s.notReady.CompareAndSwap(nil, protocol.Errorf(protocol.ShuttingDown, "the server is stopping"))
+	if !s.stopBroker((*broker.Broker).Shutdown, drainTime) {
 		return nil
 	}
 	err := s.closeJournals()
@@ -197,9 +198,9 @@ func (s *Server) Close() error {
 	}
 }
 
-// retire stops the broker, and waits for its connections and jobs to end. It
+// stopBroker stops the broker, and waits for its connections and jobs to end. It
 // reports false if there is no broker.
-func (s *Server) retire(stop func(*broker.Broker), patience time.Duration) bool {
+func (s *Server) stopBroker(stop func(*broker.Broker), timeout time.Duration) bool {
 	drained := make(chan struct{})
 	running := s.step(func(b *broker.Broker) {
 		s.drained = drained
@@ -210,7 +211,7 @@ func (s *Server) retire(stop func(*broker.Broker), patience time.Duration) bool 
 	}
 	select {
 	case <-drained:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		s.step((*broker.Broker).CloseAll)
 	}
 	s.mu.Lock()
@@ -221,7 +222,7 @@ func (s *Server) retire(stop func(*broker.Broker), patience time.Duration) bool 
 }
 
 func (s *Server) closeJournals() error {
-	s.alarm.Stop()
+	s.timer.Stop()
 	if s.cluster != nil {
 		return s.closeScratch() // the journal is the cluster's
 	}
@@ -230,8 +231,8 @@ func (s *Server) closeJournals() error {
 
 // Reload puts new settings in force. Addresses and directories stay as they are.
 func (s *Server) Reload(cfg *config.Config) (err error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.reconfiguring.Lock()
+	defer s.reconfiguring.Unlock()
 	users := auth.NewUsers(cfg.Users)
 	s.step(func(b *broker.Broker) {
 		if err = b.Configure(cfg, users); err == nil {
@@ -256,7 +257,7 @@ func (s *Server) Ready() *protocol.Error { return s.ReadyOn("womp") }
 // Observe replaces the server's Observer.
 func (s *Server) Observe(o Observer) { s.observer.Store(&o) }
 
-// Statistics describes every destination, in no order, whoever may see it.
+// Statistics describes every destination, in no order. It checks no permissions.
 func (s *Server) Statistics() *protocol.Statistics {
 	statistics := &protocol.Statistics{}
 	s.step(func(b *broker.Broker) {

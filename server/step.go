@@ -10,12 +10,12 @@ import (
 	"github.com/wompmq/womp/server/broker"
 )
 
-// inlineRounds is how many times a goroutine that came for something else writes
-// and reports back, before it leaves the rest to a goroutine of its own.
+// inlineRounds is how many rounds of writes the goroutine that called step does itself. After that, a new
+// goroutine takes over.
 const inlineRounds = 4
 
-// inlineOutputs is how many it writes. More are worth a hand-off, as it can
-// then read or sync the next batch while another core encodes this one.
+// inlineOutputs is the most outputs that the goroutine that called step writes itself. More outputs go to a new
+// goroutine, so that the caller can read or sync the next batch while another core encodes this one.
 const inlineOutputs = 64
 
 // A turn is the work that follows one hold of the lock.
@@ -56,9 +56,9 @@ func (s *Server) step(input func(*broker.Broker)) bool {
 	t := turns.Get().(*turn)
 	running := s.locked(t, input)
 	if t.outputs() > inlineOutputs {
-		go s.carryOut(t, math.MaxInt)
+		go s.runEffects(t, math.MaxInt)
 	} else {
-		s.carryOut(t, inlineRounds)
+		s.runEffects(t, inlineRounds)
 	}
 	return running
 }
@@ -75,9 +75,9 @@ func (s *Server) locked(t *turn, input func(*broker.Broker)) bool {
 	input(b)
 	b.End(&t.Effects)
 	s.workers.running.Add(len(t.Jobs))
-	if at := b.Deadline(); at < s.alarmAt {
-		s.alarmAt = at
-		s.alarm.Reset(time.Duration(at-now.Steady) * time.Millisecond)
+	if at := b.Deadline(); at < s.timerAt {
+		s.timerAt = at
+		s.timer.Reset(time.Duration(at-now.Steady) * time.Millisecond)
 	}
 	if s.drained != nil && b.Connections() == 0 {
 		close(s.drained)
@@ -86,8 +86,8 @@ func (s *Server) locked(t *turn, input func(*broker.Broker)) bool {
 	return true
 }
 
-// unlock turns a panic under the lock into one that no transport can recover:
-// the broker's state is in doubt, and the journal is what can be trusted.
+// unlock releases the lock. After a panic under the lock it ends the process instead, with a panic that no
+// transport can recover: the broker's state may be inconsistent, and only the journal can be trusted.
 func (s *Server) unlock() {
 	if cause := recover(); cause != nil {
 		report := fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
@@ -99,15 +99,15 @@ func (s *Server) unlock() {
 
 func (s *Server) tick() {
 	s.step(func(b *broker.Broker) {
-		s.alarmAt = math.MaxInt64
+		s.timerAt = math.MaxInt64
 		b.Tick()
 	})
 }
 
-func (s *Server) carryOut(t *turn, rounds int) {
+func (s *Server) runEffects(t *turn, rounds int) {
 	for ; ; rounds-- {
 		if rounds == 0 && len(t.Writes) > 0 {
-			go s.carryOut(t, math.MaxInt)
+			go s.runEffects(t, math.MaxInt)
 			return
 		}
 		for _, job := range t.Jobs {
@@ -123,7 +123,8 @@ func (s *Server) carryOut(t *turn, rounds int) {
 		for _, c := range t.Closed {
 			sessionOf(c).closed()
 		}
-		if t.Reset(); len(t.written) == 0 {
+		t.Reset()
+		if len(t.written) == 0 {
 			break
 		}
 		s.locked(t, func(b *broker.Broker) {

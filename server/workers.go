@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -14,6 +13,7 @@ import (
 	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/store"
+	"github.com/wompmq/womp/store/vfs"
 )
 
 // jobTime is how long a job keeps finished deliveries back while it works on more.
@@ -22,8 +22,8 @@ const jobTime = time.Millisecond
 
 const descriptorRetry = 50 * time.Millisecond
 
-// workers bounds the jobs that run at once. Rules have their own bound, wide
-// enough that a few slow ones leave room for the rest, and never hold up a read.
+// workers limits how many jobs run at once. Heavy jobs, such as rules, have a limit of their own, so they never
+// delay a read. That limit is high enough that a few slow rules leave room for the others.
 type workers struct {
 	light, heavy chan struct{}
 	readers      sync.Pool
@@ -35,7 +35,7 @@ func (w *workers) init() {
 	w.heavy = make(chan struct{}, max(16, 2*runtime.NumCPU()))
 }
 
-// readers is kept between jobs for the sake of its read-ahead.
+// readers is reused between jobs, to keep what the readers have read ahead.
 type readers struct {
 	journal, scratch *store.Reader
 }
@@ -58,7 +58,8 @@ func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 	case <-e.session.ctx.Done():
 		return nil
 	}
-	if e.readers, _ = s.workers.readers.Get().(*readers); e.readers == nil {
+	e.readers, _ = s.workers.readers.Get().(*readers)
+	if e.readers == nil {
 		e.readers = &readers{s.journal.Reader(), s.scratch.Reader()}
 	}
 	e.started = time.Now()
@@ -69,28 +70,30 @@ func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 	})
 	<-e.slots
 	switch {
-	case !ok || errors.Is(err, ErrDeposed) || outOfDescriptors(err):
+	case !ok || errors.Is(err, ErrDeposed) || vfs.IsOutOfDescriptors(err):
 		e.session.Close()
 	case err != nil:
 		s.Fail(err)
 		s.step(func(b *broker.Broker) { b.Abort(job) })
 	default:
 		s.workers.readers.Put(e.readers)
-		return s.handIn(job)
+		return s.finishJob(job)
 	}
 	return nil
 }
 
-// handIn gives the broker a job's result. If that starts jobs, it keeps one for its caller.
-func (s *Server) handIn(job *broker.Job) (next *broker.Job) {
+// finishJob gives the broker a job's result. If that starts more jobs, finishJob returns one of them for the
+// caller to run.
+func (s *Server) finishJob(job *broker.Job) (next *broker.Job) {
 	t := turns.Get().(*turn)
-	if s.locked(t, func(b *broker.Broker) { b.Done(job) }); len(t.Jobs) == 0 {
-		s.carryOut(t, inlineRounds)
+	s.locked(t, func(b *broker.Broker) { b.Done(job) })
+	if len(t.Jobs) == 0 {
+		s.runEffects(t, inlineRounds)
 		return nil
 	}
 	next = t.Jobs[0]
 	t.Jobs = slices.Delete(t.Jobs, 0, 1)
-	go s.carryOut(t, math.MaxInt)
+	go s.runEffects(t, math.MaxInt)
 	return next
 }
 
@@ -108,7 +111,7 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 		reader = e.readers.scratch
 	}
 	content, err := reader.Read(id)
-	for outOfDescriptors(err) && !e.Abandoned() {
+	for err != nil && vfs.IsOutOfDescriptors(err) && !e.Abandoned() {
 		e.yield(func() { time.Sleep(descriptorRetry) })
 		content, err = reader.Read(id)
 	}
@@ -121,12 +124,7 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 	return content, err == nil, err
 }
 
-// outOfDescriptors tells a segment that cannot be opened just now from a store that has failed.
-func outOfDescriptors(err error) bool {
-	return err != nil && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
-}
-
-// yield gives up the job's slot for a wait.
+// yield frees the job's worker slot while wait runs.
 func (e *env) yield(wait func()) {
 	<-e.slots
 	defer func() { e.slots <- struct{}{} }()
@@ -155,7 +153,8 @@ func (e *env) runRule(run func(rules.Limits) *protocol.Error) *protocol.Error {
 	return run(rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth})
 }
 
-// Login gives up the job's slot meanwhile: package auth has its own bound, and slows wrong passwords down.
+// Login frees the job's worker slot while it runs, because package auth has its own limit and delays wrong
+// passwords.
 func (e *env) Login(users *auth.Users, login, passcode string) (user *auth.User, err error) {
 	e.yield(func() { user, err = users.Login(e.session.ctx, e.session.conn.Remote(), login, passcode) })
 	return user, err
