@@ -14,7 +14,7 @@ type frameStart struct {
 	frame, digits, xml int
 }
 
-// openFrame leaves room for as many digits as a guess at the length has.
+// openFrame begins a frame, and leaves room for as many length digits as the guessed length has.
 func openFrame(dst []byte, style Style, guess int) ([]byte, frameStart) {
 	start := frameStart{frame: len(dst)}
 	if style != Typed {
@@ -71,7 +71,7 @@ func appendNumber(dst []byte, open string, n int64, end string) []byte {
 	return append(strconv.AppendInt(append(dst, open...), n, 10), end...)
 }
 
-// milliseconds rounds up, for a duration of zero often means for ever.
+// milliseconds rounds up, because a duration of zero often means no limit.
 func milliseconds(d time.Duration) int64 {
 	ms := d.Milliseconds()
 	if d%time.Millisecond > 0 {

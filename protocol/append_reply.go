@@ -90,7 +90,8 @@ func appendMessage(dst []byte, m *Message, classic, whole bool) []byte {
 	for i := range m.XHeaders {
 		dst = appendXHeader(dst, &m.XHeaders[i])
 	}
-	if dst = append(dst, "</headers>"...); whole {
+	dst = append(dst, "</headers>"...)
+	if whole {
 		dst = appendBody(dst, m, &standardBody)
 	}
 	return dst

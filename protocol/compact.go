@@ -6,18 +6,19 @@ import (
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
-// Nearly every frame is a PUT, an ACK, or the server's answer to one, written by
-// a program: no white space, no prolog, no escapes. The functions here read just
-// those, without the tokenizer, in under half the time. They give up on anything
-// else, mistakes included, so that every error has one source.
+// Nearly every frame is a PUT, an ACK, or the server's answer to one, written by a program: no white space, no
+// prolog, no escapes. This file is a fast path that reads only such frames, without the tokenizer, in under half
+// the time. It gives up on anything else, mistakes included, so that every error comes from the full parser.
 
 // compactDepth is how deep a compact envelope is nested.
 const compactDepth = 3
 
 func parseCompactRequest(xml string, limits *Limits, r *Request) bool {
 	rest, ok := strings.CutPrefix(xml, "<message><headers>")
-	if r.Command = Put; !ok {
-		if rest, ok = strings.CutPrefix(xml, "<ack>"); !ok {
+	r.Command = Put
+	if !ok {
+		rest, ok = strings.CutPrefix(xml, "<ack>")
+		if !ok {
 			return false
 		}
 		r.Command = Ack
@@ -27,13 +28,15 @@ func parseCompactRequest(xml string, limits *Limits, r *Request) bool {
 		name, value, after := cutCompactHeader(rest)
 		switch h := headerNamed(name); {
 		case h == hUnknown && r.Command == Put && len(r.XHeaders) <= limits.MaxXHeaders:
-			if after, ok = cutCompactXHeader(rest, &r.Message); !ok {
+			after, ok = cutCompactXHeader(rest, &r.Message)
+			if !ok {
 				return false
 			}
 		case !allowed.has(h) || value == "" && !h.isFlag() || h == hCommand && value != r.Command.String() || r.set(h, value) != nil:
 			return false
 		case h != hAckID:
-			if allowed &^= 1 << h; sized.has(h) {
+			allowed &^= 1 << h
+			if sized.has(h) {
 				size += len(value)
 			}
 		}
@@ -71,7 +74,8 @@ func cutCompactHeader(s string) (name, value, rest string) {
 	if open < 2 || s[0] != '<' {
 		return "", "", s
 	}
-	if name, rest = s[1:open], s[open+1:]; s[open-1] == '/' {
+	name, rest = s[1:open], s[open+1:]
+	if s[open-1] == '/' {
 		return name[:len(name)-1], "", rest
 	}
 	n := strings.IndexByte(rest, '<')
@@ -84,18 +88,23 @@ func cutCompactHeader(s string) (name, value, rest string) {
 
 func cutCompactXHeader(s string, m *Message) (rest string, ok bool) {
 	var x XHeader
-	if s, ok = strings.CutPrefix(s, `<x-header id="`); !ok {
+	s, ok = strings.CutPrefix(s, `<x-header id="`)
+	if !ok {
 		return "", false
 	}
-	if x.Name, s, ok = strings.Cut(s, `"`); !ok || !xmlscan.IsPlain(x.Name) || strings.ContainsAny(x.Name, "\t\n") {
+	x.Name, s, ok = strings.Cut(s, `"`)
+	if !ok || !xmlscan.IsPlain(x.Name) || strings.ContainsAny(x.Name, "\t\n") {
 		return "", false
 	}
-	if s, ok = strings.CutPrefix(s, ` type="`); ok {
-		if x.Type, s, _ = strings.Cut(s, `"`); xHeaderTypes[keyword(xHeaderTypes[:], x.Type)] != x.Type {
+	s, ok = strings.CutPrefix(s, ` type="`)
+	if ok {
+		x.Type, s, _ = strings.Cut(s, `"`)
+		if xHeaderTypes[keyword(xHeaderTypes[:], x.Type)] != x.Type {
 			return "", false
 		}
 	}
-	if s, ok = strings.CutPrefix(s, ">"); !ok {
+	s, ok = strings.CutPrefix(s, ">")
+	if !ok {
 		return "", false
 	}
 	x.Value, s, _ = strings.Cut(s, "<")
@@ -106,23 +115,27 @@ func cutCompactXHeader(s string, m *Message) (rest string, ok bool) {
 
 // compactBody reads from the end of the headers to the end of the frame.
 func compactBody(s string, m *Message) (present, ok bool) {
-	if s = strings.TrimSuffix(s, "\n"); s == "</headers></message>" {
+	s = strings.TrimSuffix(s, "\n")
+	if s == "</headers></message>" {
 		return false, true
 	}
-	if s, ok = strings.CutPrefix(s, "</headers><body>"); !ok {
+	s, ok = strings.CutPrefix(s, "</headers><body>")
+	if !ok {
 		return false, false
 	}
-	if m.Body, ok = strings.CutSuffix(s, "</body></message>"); !ok {
+	m.Body, ok = strings.CutSuffix(s, "</body></message>")
+	if !ok {
 		return false, false
 	}
-	if s, ok = strings.CutPrefix(m.Body, "<![CDATA["); ok {
+	s, ok = strings.CutPrefix(m.Body, "<![CDATA[")
+	if ok {
 		m.Body, ok = strings.CutSuffix(s, "]]>")
 		return true, ok && isCDATA(m.Body)
 	}
 	return true, xmlscan.IsPlain(m.Body)
 }
 
-// isCDATA reports whether s stands for itself in a CDATA section.
+// isCDATA reports whether s can be written unchanged in a CDATA section.
 func isCDATA(s string) bool {
 	return strings.IndexByte(s, '\r') < 0 && !strings.Contains(s, "]]>") && xmlscan.IsText(s)
 }

@@ -27,13 +27,15 @@ func cutUsualHeaders(s string, r *Reply) (rest string) {
 	if confirms {
 		return s
 	}
-	if s, ok = strings.CutPrefix(s, "<delivery-mode>PERSISTENT</delivery-mode>"); ok {
+	s, ok = strings.CutPrefix(s, "<delivery-mode>PERSISTENT</delivery-mode>")
+	if ok {
 		r.DeliveryMode = Persistent
 	} else if s, ok = strings.CutPrefix(s, "<delivery-mode>NONPERSISTENT</delivery-mode>"); ok {
 		r.DeliveryMode = NonPersistent
 	}
 	r.CorrelationID, s = cutToken(s, "<correlation-id>", "</correlation-id>")
-	if s, ok = strings.CutPrefix(s, "<redelivered>false</redelivered><delivery-count>1</delivery-count>"); ok {
+	s, ok = strings.CutPrefix(s, "<redelivered>false</redelivered><delivery-count>1</delivery-count>")
+	if ok {
 		r.DeliveryCount = 1
 	}
 	r.AckID, s = cutToken(s, "<ack-id>", "</ack-id>")

@@ -22,7 +22,8 @@ var compactFrames = []string{
 func bothPathsAgree(t *testing.T, input string) (compact bool) {
 	limits := DefaultLimits()
 	if fast, full := new(Request), new(Request); parseCompactRequest(input, &limits, fast) {
-		if parseAnyRequest(input, &limits, full); !same(*fast, *full) {
+		parseAnyRequest(input, &limits, full)
+		if !same(*fast, *full) {
 			t.Fatalf("%q:\ncompact %+v\nin full %+v", input, *fast, *full)
 		}
 		compact = true

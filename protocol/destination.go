@@ -93,7 +93,8 @@ func parseDestination(s string, limits *Limits) (Destination, *Error) {
 	}
 	for rest, more := d.Name, true; more; {
 		var part string
-		switch part, rest, more = strings.Cut(rest, "."); {
+		part, rest, more = strings.Cut(rest, ".")
+		switch {
 		case part == "":
 			return d, Errorf(BadDestination, "%s has an empty part: a dot stands only between two parts", quote(s))
 		case part == ">" && more:

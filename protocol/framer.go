@@ -35,16 +35,16 @@ type Framer struct {
 	maxFrameBytes int
 	// data is what is fed and not yet returned. While a frame spans reads, it is
 	// the tail of spill, which only ever grows, so earlier substrings stay valid.
-	data  string
-	spill strings.Builder
-	want  int // the whole size of the counted frame that data starts, if known
+	data   string
+	buffer strings.Builder
+	want   int // the whole size of the counted frame that data starts, if known
 
-	style   Style
-	styled  bool
-	ended   bool
-	failed  bool
-	scanned int // how much of a stray line holds no line end
-	typed   typedScan
+	style      Style
+	styleKnown bool
+	ended      bool
+	failed     bool
+	scanned    int // how much of a stray line holds no line end
+	typed      typedScan
 }
 
 // NewFramer returns a Framer that refuses a frame of more than maxFrameBytes.
@@ -68,19 +68,19 @@ func (f *Framer) Feed(p []byte) {
 		return
 	}
 	size := len(f.data) + len(p)
-	if f.spill.Cap()-f.spill.Len() < len(p) {
+	if f.buffer.Cap()-f.buffer.Len() < len(p) {
 		room := 2 * size
 		if f.want > len(f.data) {
 			room = max(size, min(room, f.want))
 		} else if len(f.data) < len(p) {
 			room = size
 		}
-		f.spill.Reset()
-		f.spill.Grow(room)
-		f.spill.WriteString(f.data)
+		f.buffer.Reset()
+		f.buffer.Grow(room)
+		f.buffer.WriteString(f.data)
 	}
-	f.spill.Write(p)
-	f.data = f.spill.String()[f.spill.Len()-size:]
+	f.buffer.Write(p)
+	f.data = f.buffer.String()[f.buffer.Len()-size:]
 }
 
 // End says that the stream has ended. Next then also reports what is left over.
@@ -103,8 +103,8 @@ func (f *Framer) Next() (frame Frame, ok bool) {
 		}
 	}
 	if f.data == "" {
-		f.data = "" // an empty tail still points into its frames
-		f.spill.Reset()
+		f.data = "" // an empty substring would still keep the whole buffer in memory
+		f.buffer.Reset()
 	}
 	return frame, ok
 }
@@ -123,8 +123,8 @@ func (f *Framer) take(n int) string {
 }
 
 func (f *Framer) setStyle(style Style) {
-	if !f.styled {
-		f.style, f.styled = style, true
+	if !f.styleKnown {
+		f.style, f.styleKnown = style, true
 	}
 }
 
@@ -151,7 +151,8 @@ func (f *Framer) counted() (Frame, bool) {
 		if start == len(data) && n > 0 && !f.ended {
 			return Frame{}, false
 		}
-		if style = CountedCR; strings.HasPrefix(data[start:], "\n") {
+		style = CountedCR
+		if strings.HasPrefix(data[start:], "\n") {
 			start, style = start+1, CountedCRLF
 		}
 	}

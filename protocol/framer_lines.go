@@ -18,7 +18,7 @@ func (f *Framer) line() (Frame, bool) {
 		return Frame{}, false
 	case len(data) < len(bom) && strings.HasPrefix(bom, data) && !f.ended:
 		return Frame{}, false
-	case !f.styled && strings.HasPrefix(data, "\x16\x03"):
+	case !f.styleKnown && strings.HasPrefix(data, "\x16\x03"):
 		return f.foreign("TLS", "the server's TLS port is in its <tls> setting")
 	case strings.HasPrefix(data, "\xFF\xFE"), strings.HasPrefix(data, "\xFE\xFF"):
 		return f.fail(Errorf(BadFrame, "a frame in UTF-16 needs its length in bytes, and a line end, before it"))
@@ -29,7 +29,7 @@ func (f *Framer) line() (Frame, bool) {
 	}
 	whole := end < len(data) || f.ended
 	if end > maxLineBytes {
-		return f.fail(stray(data))
+		return f.fail(errStrayLine(data))
 	}
 	if word, possible := typedWord(data[:end]); whole && word != "" {
 		f.take(end)
@@ -45,10 +45,10 @@ func (f *Framer) line() (Frame, bool) {
 	switch {
 	case httpRequestLine.MatchString(text):
 		return f.foreign("HTTP", "the server's HTTP port is its --http setting")
-	case !f.styled && (text == "CONNECT" || text == "STOMP" || text == "SEND"):
+	case !f.styleKnown && (text == "CONNECT" || text == "STOMP" || text == "SEND"):
 		return f.foreign("STOMP", "the server's STOMP port is its --stomp setting")
 	}
-	return Frame{Err: stray(text)}, true
+	return Frame{Err: errStrayLine(text)}, true
 }
 
 func (f *Framer) foreign(name, hint string) (Frame, bool) {
@@ -76,6 +76,6 @@ func typedWord(line string) (word string, possible bool) {
 	return "", possible
 }
 
-func stray(line string) *Error {
+func errStrayLine(line string) *Error {
 	return Errorf(BadFrame, `%s is not a frame: send XML, with or without its length on a line before it; "help" shows examples`, quote(line))
 }

@@ -154,7 +154,7 @@ func FuzzFramer(f *testing.F) {
 		want, _ := split(stream, len(stream)+1)
 		got, _ := split(stream, int(readSize%8)+1)
 		if n := len(want) - 1; n >= 0 && len(got) == len(want) && strings.HasSuffix(want[n], "!") && strings.HasSuffix(got[n], "!") {
-			got, want = got[:n], want[:n] // so may the reason for giving up
+			got, want = got[:n], want[:n] // the fatal error may depend on the reads too
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("in small reads %q, at once %q", got, want)

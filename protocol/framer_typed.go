@@ -7,18 +7,18 @@ import (
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
-// finding is what a typedScan makes of the bytes so far.
-type finding uint8
+// scanResult is what a typedScan has found in the bytes so far.
+type scanResult uint8
 
 const (
-	noFrame    finding = iota // a comment between frames
-	incomplete                // more bytes are needed
-	wholeFrame                // though its XML may be bad
+	noFrame    scanResult = iota // a comment between frames
+	incomplete                   // more bytes are needed
+	wholeFrame                   // a whole frame, though its XML may be malformed
 	strayText
 )
 
 // typedScan finds the end of a frame that has no length, and resumes where the
-// last read stopped. It leaves judging the XML to the parser, and aims to make
+// last read stopped. It leaves checking the XML to the parser, and aims to make
 // one mistake cost one error:
 //
 //   - The root's end tag ends the frame, whatever else is still open.
@@ -40,7 +40,7 @@ type typedScan struct {
 	broken             bool
 }
 
-func (t *typedScan) scan(data string) (end int, found finding) {
+func (t *typedScan) scan(data string) (end int, found scanResult) {
 	for found = incomplete; found == incomplete && t.pos < len(data); {
 		before, inTag := t.pos, t.inTag
 		switch {
@@ -60,7 +60,7 @@ func (t *typedScan) scan(data string) (end int, found finding) {
 	return t.pos, found
 }
 
-func (t *typedScan) text(data string) finding {
+func (t *typedScan) text(data string) scanResult {
 	text := data[t.pos:]
 	if n := strings.IndexByte(text, '<'); n >= 0 {
 		text = text[:n]
@@ -80,8 +80,8 @@ func (t *typedScan) text(data string) finding {
 	return incomplete
 }
 
-// markup looks at what a "<" starts. It does not move until that is plain.
-func (t *typedScan) markup(data string) finding {
+// markup scans what a "<" starts. It does not advance until there are enough bytes to tell what that is.
+func (t *typedScan) markup(data string) scanResult {
 	rest := data[t.pos:]
 	for _, s := range [...][2]string{{"<!--", "-->"}, {"<![CDATA[", "]]>"}, {"<?", "?>"}} {
 		if strings.HasPrefix(rest, s[0]) {
@@ -103,7 +103,7 @@ func (t *typedScan) markup(data string) finding {
 	return incomplete
 }
 
-func (t *typedScan) section(data string) finding {
+func (t *typedScan) section(data string) scanResult {
 	n := strings.Index(data[t.pos:], t.until)
 	if n < 0 {
 		t.pos = max(t.pos, len(data)-len(t.until)+1)
@@ -111,13 +111,14 @@ func (t *typedScan) section(data string) finding {
 	}
 	t.pos += n + len(t.until)
 	comment := t.until == "-->"
-	if t.until = ""; comment && t.tag == 0 {
+	t.until = ""
+	if comment && t.tag == 0 {
 		return noFrame
 	}
 	return incomplete
 }
 
-func (t *typedScan) restOfTag(data string) finding {
+func (t *typedScan) restOfTag(data string) scanResult {
 	declaration := data[t.tag+1] == '!'
 	for ; t.pos < len(data); t.pos++ {
 		switch c := data[t.pos]; {
@@ -137,7 +138,7 @@ func (t *typedScan) restOfTag(data string) finding {
 	return incomplete
 }
 
-func (t *typedScan) endOfTag(data string, closed bool) finding {
+func (t *typedScan) endOfTag(data string, closed bool) scanResult {
 	t.inTag, t.quote = false, 0
 	tag, closing := strings.CutPrefix(data[t.tag+1:t.pos], "/")
 	name := tag
@@ -155,8 +156,10 @@ func (t *typedScan) endOfTag(data string, closed bool) finding {
 		}
 		t.rootStart, t.rootEnd, t.roots, t.depth = t.tag+1, t.tag+1+len(name), 1, 1
 	case closing:
-		if t.depth--; isRoot {
-			if t.roots--; t.roots == 0 {
+		t.depth--
+		if isRoot {
+			t.roots--
+			if t.roots == 0 {
 				return wholeFrame
 			}
 		}

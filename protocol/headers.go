@@ -143,7 +143,8 @@ const (
 	filters  headerSet = 1<<hKey | 1<<hMessageID | 1<<hSelector
 	rules    headerSet = 1<<hRule | 1<<hParam
 	numbered headerSet = 1<<hProducerID | 1<<hSequence
-	// ignored are the server's to set, but harmless in a message that is sent on.
+	// ignored are headers that the server sets. A PUT may carry them, so that a client can send on a message that
+	// it received.
 	ignored headerSet = 1<<hTimestamp | 1<<hRedelivered | 1<<hDeliveryCount
 )
 
@@ -258,13 +259,14 @@ func (r *Request) set(h header, value string) *Error {
 }
 
 func (r *Request) setCommand(name string) *Error {
-	if r.Command = Command(keyword(commandNames[:Deliver], name)); r.Command == 0 {
+	r.Command = Command(keyword(commandNames[:Deliver], name))
+	if r.Command == 0 {
 		return Errorf(UnknownCommand, "unknown command %s (did you mean %s?)", quote(name), nearest(name, commandNames[:Deliver]))
 	}
 	return nil
 }
 
-// textHeaders are those that text serves.
+// textHeaders are the headers whose fields [Request.text] returns.
 const textHeaders headerSet = 1<<hRequestID | 1<<hTransaction | 1<<hDestination | 1<<hCorrelationID |
 	1<<hContentType | 1<<hReplyTo | 1<<hKey | 1<<hGroup | 1<<hDuplicateID | 1<<hProducerID | 1<<hMessageID |
 	1<<hSubscription | 1<<hName | 1<<hClientID | 1<<hSelector | 1<<hRule | 1<<hReason | 1<<hAfter | 1<<hTo |
@@ -320,7 +322,7 @@ func (r *Request) text(h header) *string {
 	return &r.Connection
 }
 
-// durationHeaders are those that duration serves; zero means absent.
+// durationHeaders are the headers whose fields [Request.duration] returns. Zero means absent.
 var durationHeaders = [...]header{hTimeToLive, hWait, hAckTimeout, hHeartbeat}
 
 func (r *Request) duration(h header) *time.Duration {
@@ -335,7 +337,7 @@ func (r *Request) duration(h header) *time.Duration {
 	return &r.Heartbeat
 }
 
-// countHeaders are those that count serves; zero means absent.
+// countHeaders are the headers whose fields [Request.count] returns. Zero means absent.
 var countHeaders = [...]header{hGroupPrefetch, hLimit, hVersion}
 
 func (r *Request) count(h header) *int {
@@ -376,9 +378,11 @@ func notTaken(c Command, h header) *Error {
 	return Errorf(BadHeader, "%s does not take the header %q; it takes %s", c, headerNames[h], strings.Join(taken, ", "))
 }
 
-// checkEmpty keeps an unset variable from purging or moving a whole queue.
+// checkEmpty refuses an empty filter on DEL and MOVE. A script's unset variable would otherwise purge or move a
+// whole queue.
 func checkEmpty(c Command, empty headerSet) *Error {
-	if empty &= filters; empty != 0 && (c == Del || c == Move) {
+	empty &= filters
+	if empty != 0 && (c == Del || c == Move) {
 		return Errorf(BadHeader, "%s is empty; to %s every message, leave it out", headerNames[empty.first()], c)
 	}
 	return nil

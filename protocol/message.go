@@ -78,7 +78,7 @@ type Message struct {
 	AckID               string
 	OriginalDestination string
 	DeadReason          string
-	Via                 string // the brokers that it has left, with commas; only links carry it
+	Via                 string // the brokers that have forwarded the message, separated by commas; only links carry it
 	Extensions          string // encoded fields of a later version, which a broker passes on; only links carry them
 	State               State  // in a BROWSE listing
 }

@@ -12,7 +12,8 @@ import (
 // skips headers that it does not know. A refusal is r.Err; the error returned
 // says that the frame is no reply at all.
 func ParseReply(xml string, r *Reply) error {
-	if *r = (Reply{}); parseCompactReply(xml, r) {
+	*r = (Reply{})
+	if parseCompactReply(xml, r) {
 		return nil
 	}
 	return parseAnyReply(xml, r)

@@ -9,7 +9,8 @@ import (
 // ParseRequest resets r and reads a frame's XML into it. A failure is r.Err;
 // Command, Classic, RequestID and Transaction then hold whatever could be read.
 func ParseRequest(xml string, limits *Limits, r *Request) {
-	if r.Reset(); !parseCompactRequest(xml, limits, r) {
+	r.Reset()
+	if !parseCompactRequest(xml, limits, r) {
 		parseAnyRequest(xml, limits, r)
 	}
 }
@@ -39,8 +40,8 @@ func parseAnyRequest(xml string, limits *Limits, r *Request) {
 
 const repeating headerSet = 1<<hXHeader | 1<<hParam | 1<<hAckID
 
-// requestReader gathers a request's headers, and judges them once it has them
-// all: the command, which decides what they mean, may come last.
+// requestReader collects a request's headers, and validates them once it has them all: the command, which decides
+// what they mean, may come last.
 type requestReader struct {
 	*reader
 	r      *Request
@@ -49,9 +50,9 @@ type requestReader struct {
 	given, empty headerSet
 	unknown      string // the first header that is not known
 	classicID    string // the classic messageId
-	headed       bool   // the headers were read to their end
+	headersRead  bool   // the headers were read to their end
 	bodyErr      *Error
-	attribute    string // the first one on the envelope or a header, where none means anything
+	attribute    string // the first attribute on the envelope or on a header, where no attribute has a meaning
 }
 
 func (p *requestReader) envelope() {
@@ -70,8 +71,8 @@ func (p *requestReader) envelope() {
 	}
 }
 
-// noteAttribute remembers an attribute that is no namespace's. To ignore it
-// would make a purge of <del key="A-17">.
+// noteAttribute remembers the first attribute that has nothing to do with namespaces, so that it can be refused.
+// Ignoring it would turn <del key="A-17"> into a purge.
 func (p *requestReader) noteAttribute() {
 	for i := 0; i < len(p.Attrs) && p.attribute == ""; i++ {
 		if name := p.Attrs[i].Name; !isNamespaced(name) {
@@ -93,7 +94,7 @@ func (p *requestReader) longForm() {
 			hasHeaders, p.r.Classic = true, name == "header"
 			p.noteAttribute()
 			p.headers()
-			p.headed = p.Err() == nil
+			p.headersRead = p.Err() == nil
 		case "body", "payload":
 			if hasBody {
 				p.refuse(Errorf(BadHeader, "the envelope has a second body; it takes one <body> or one <payload>"))
@@ -115,7 +116,7 @@ func (p *requestReader) longForm() {
 			p.skip()
 		}
 	}
-	p.headed = p.headed || p.Err() == nil
+	p.headersRead = p.headersRead || p.Err() == nil
 }
 
 func misplaced(name string) *Error {
@@ -167,15 +168,15 @@ func (p *requestReader) headers() {
 	}
 }
 
-// addXHeader keeps one more than the limit, which is enough to refuse them.
+// addXHeader keeps at most one x-header more than the limit, which is enough to refuse the request.
 func (p *requestReader) addXHeader(x XHeader) {
 	if len(p.r.XHeaders) <= p.limits.MaxXHeaders {
 		p.r.XHeaders = append(p.r.XHeaders, x)
 	}
 }
 
-// otherHeader reads a header whose name is not standard, unless it returns the
-// standard one that it stands for.
+// otherHeader handles a header whose name is not standard. If the name is the classic spelling of a standard
+// header, it returns that header. Otherwise it consumes the element and returns hUnknown.
 func (p *requestReader) otherHeader(name string) header {
 	switch {
 	case !p.r.Classic:
@@ -197,8 +198,8 @@ func (p *requestReader) otherHeader(name string) header {
 	return hUnknown
 }
 
-// apply fills in the request, given the envelope's own error, and returns the
-// request's.
+// apply fills in the request from the collected headers. It takes the envelope's error, and returns the request's
+// error.
 func (p *requestReader) apply(err *Error) *Error {
 	r := p.r
 	r.RequestID, r.Transaction = p.values[hRequestID], p.values[hTransaction]
@@ -238,7 +239,7 @@ func (p *requestReader) command() *Error {
 	r, name := p.r, p.values[hCommand]
 	switch {
 	case name == "":
-		if p.headed {
+		if p.headersRead {
 			r.Command = Put
 		}
 	case r.Command == 0:
@@ -249,7 +250,7 @@ func (p *requestReader) command() *Error {
 	return nil
 }
 
-// refuseUnneeded is the standard spelling's way with what a command does not take.
+// refuseUnneeded refuses headers or a body that the command does not take, as the standard spelling requires.
 func (p *requestReader) refuseUnneeded() *Error {
 	r := p.r
 	if p.unknown != "" {
@@ -267,7 +268,7 @@ func (p *requestReader) refuseUnneeded() *Error {
 	return checkEmpty(r.Command, p.empty)
 }
 
-// dropUnneeded is the classic spelling's.
+// dropUnneeded drops headers or a body that the command does not take, as the classic spelling requires.
 func (p *requestReader) dropUnneeded() {
 	r, taken := p.r, p.r.Command.headers()
 	for _, x := range r.XHeaders {

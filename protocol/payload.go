@@ -39,7 +39,8 @@ func (p *reader) usesNamespaces() bool {
 func asPayload(body string, maxDepth int) (string, *Error) {
 	body = strings.TrimPrefix(body, "\uFEFF")
 	if rest, ok := strings.CutPrefix(body, "<?xml"); ok && rest != "" && isSpace(rest[0]) {
-		if _, rest, ok = strings.Cut(rest, "?>"); ok {
+		_, rest, ok = strings.Cut(rest, "?>")
+		if ok {
 			body = strings.TrimLeft(rest, "\r\n")
 		}
 	}

@@ -192,7 +192,7 @@ func (p *reader) attr(name string) string {
 	return ""
 }
 
-// allow refuses any attribute but those named and those of namespaces.
+// allow refuses every attribute except the two named ones and those that belong to namespaces.
 func (p *reader) allow(first, second string) {
 	for i := range p.Attrs {
 		if name := p.Attrs[i].Name; name != first && name != second && !isNamespaced(name) {

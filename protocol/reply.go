@@ -34,7 +34,7 @@ type Reply struct {
 	Next         string        // BROWSE
 	Stats        *Statistics   // STATS and CLUSTER
 
-	// Tag is the request's. It never travels.
+	// Tag is copied from the request. It is never sent on the wire.
 	Tag uint64
 }
 

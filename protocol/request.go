@@ -5,7 +5,7 @@ import "time"
 // Command is a wire verb. Its zero value stands for one that could not be read.
 type Command uint8
 
-// The commands. Deliver is the server's, for a pushed message.
+// The commands. Only the server sends Deliver, for a pushed message.
 const (
 	Put Command = iota + 1
 	Get
@@ -114,13 +114,13 @@ type Request struct {
 	Connection string
 	Version    int
 
-	Action  Action // CLUSTER's, on the node that Name names
+	Action  Action // what CLUSTER does to the node that Name names
 	Address string
 
 	// Err is why the request cannot run. The server answers with it in the
 	// request's turn; the other fields hold whatever could be read.
 	Err *Error
-	// Tag never travels. The server copies it to the reply, for a transport
-	// that has to tell its replies apart.
+	// Tag is never sent on the wire. The server copies it to the reply, for a transport that has to tell its
+	// replies apart.
 	Tag uint64
 }

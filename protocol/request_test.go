@@ -13,7 +13,7 @@ func parse(xml string) *Request {
 	return r
 }
 
-// same compares two requests, to which an empty slice and none are alike.
+// same compares two requests, treating an empty slice and nil as equal.
 func same(a, b Request) bool {
 	for _, r := range []*Request{&a, &b} {
 		r.XHeaders = append([]XHeader(nil), r.XHeaders...)

@@ -15,23 +15,23 @@ import (
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
-// dice makes values from a seed, so that a failure repeats.
-type dice struct{ *rand.Rand }
+// generator makes random values from a seed, so that a failure repeats.
+type generator struct{ *rand.Rand }
 
-func newDice() dice { return dice{rand.New(rand.NewPCG(7, 7))} }
+func newGenerator() generator { return generator{rand.New(rand.NewPCG(7, 7))} }
 
-func (d dice) pick(from ...string) string { return from[d.IntN(len(from))] }
+func (d generator) pick(from ...string) string { return from[d.IntN(len(from))] }
 
-func (d dice) text() (s string) {
+func (d generator) text() (s string) {
 	for range d.IntN(6) {
 		s += d.pick("a", " ", "two crates", "<", ">", "&", "&amp;", "]]>", `"'`, "\r", "\n", "\t", "é😀", "</message>", "</payload>", strings.Repeat("x", 400))
 	}
 	return s
 }
 
-func (d dice) header() string { return d.pick("", trim(d.text())) }
+func (d generator) header() string { return d.pick("", trim(d.text())) }
 
-func (d dice) message() Message {
+func (d generator) message() Message {
 	m := Message{
 		Destination: "queue://" + d.pick("q", "a/b", "/queue/x", "topic://x", " x"), DeliveryMode: DeliveryMode(d.IntN(3)),
 		TimeToLive:    time.Duration(d.IntN(3)) * time.Second,
@@ -43,7 +43,8 @@ func (d dice) message() Message {
 	for range d.IntN(3) {
 		m.XHeaders = append(m.XHeaders, XHeader{d.pick("region", "priority", "status", "queueName", "state", "a:b", "h"+d.text()), d.pick("", "string"), d.text()})
 	}
-	switch m.BodyKind = BodyKind(d.IntN(3)); m.BodyKind {
+	m.BodyKind = BodyKind(d.IntN(3))
+	switch m.BodyKind {
 	case BodyText:
 		m.Body = d.text()
 	case BodyXML:
@@ -70,7 +71,7 @@ func unframe(t *testing.T, frame []byte, style Style) string {
 }
 
 func TestEveryCommandSurvivesTheWire(t *testing.T) {
-	d, limits := newDice(), DefaultLimits()
+	d, limits := newGenerator(), DefaultLimits()
 	var covered headerSet
 	for range 10_000 {
 		want := Request{Command: Command(1 + d.IntN(int(Deliver-1)))}
@@ -100,7 +101,7 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 	}
 }
 
-func (d dice) delivery() Message {
+func (d generator) delivery() Message {
 	m := d.message()
 	m.MessageID, m.Timestamp, m.DeliveryCount = "m1", d.Int64N(1<<50), d.IntN(3)
 	m.AckID, m.OriginalDestination, m.DeadReason = d.header(), d.header(), d.header()
@@ -118,7 +119,7 @@ func arrives(m Message, classic bool) Message {
 }
 
 func TestEveryReplySurvivesTheWire(t *testing.T) {
-	d := newDice()
+	d := newGenerator()
 	for range 3000 {
 		sent := Reply{Status: StatusOK, Classic: d.IntN(2) == 0, RequestID: d.header()}
 		switch d.IntN(5) {
@@ -166,7 +167,7 @@ type envelope struct {
 }
 
 func TestOtherParsersReadADeliveryAsItWasSent(t *testing.T) {
-	d := newDice()
+	d := newGenerator()
 	for range 1000 {
 		m := d.delivery()
 		frame := AppendReply(nil, Typed, &Reply{Command: Deliver, HasMessage: true, Message: m})

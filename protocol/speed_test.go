@@ -24,7 +24,8 @@ func hotPaths() map[string]func() {
 	put, ack := xmlOf(AppendRequest(nil, &hotPut)), xmlOf(AppendRequest(nil, &hotAck))
 	ok, delivery := xmlOf(AppendReply(nil, Counted, &hotOK)), xmlOf(AppendReply(nil, Counted, &hotFrame))
 	parseRequest := func(xml string) {
-		if ParseRequest(xml, &limits, request); request.Err != nil {
+		ParseRequest(xml, &limits, request)
+		if request.Err != nil {
 			panic(request.Err)
 		}
 	}

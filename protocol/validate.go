@@ -17,7 +17,8 @@ func (r *Request) Reset() {
 	r.XHeaders, r.Params, r.AckIDs = emptied(xHeaders), emptied(params), emptied(ackIDs)
 }
 
-// emptied also zeroes the elements, whose strings would hold an old frame in memory.
+// emptied returns s with no elements. It zeroes them first, because their strings would keep an old frame in
+// memory.
 func emptied[T any](s []T) []T {
 	if len(s) > 0 {
 		clear(s)
@@ -48,11 +49,11 @@ func (r *Request) Validate(limits *Limits) *Error {
 // with the ids and values of x-headers and params. A selector has its own limit.
 const sized = textHeaders &^ (1 << hSelector)
 
-// checkText also returns the size of the sized headers.
+// checkText checks that XML can carry every text, and returns the total size of the headers in sized.
 func (r *Request) checkText() (size int, err *Error) {
 	set := textHeaders
 	if r.Command == Put {
-		set &= 1<<hSubscription - 1 // the rest are a consumer's, which a PUT neither writes nor reads
+		set &= 1<<hSubscription - 1 // the later headers are for consumers, and a PUT neither writes nor reads them
 	}
 	for ; set != 0; set &= set - 1 {
 		h := set.first()
@@ -120,7 +121,7 @@ func checkDuration(h header, d time.Duration) *Error {
 	return nil
 }
 
-// check holds the rules that span headers. size counts the sized ones.
+// check applies the rules that involve several headers. size is the total size of the headers in sized.
 func (r *Request) check(limits *Limits, size int) *Error {
 	if missing := r.missing(); missing != "" {
 		return Errorf(BadHeader, "%s needs %s", r.Command, missing)
@@ -199,7 +200,7 @@ func (r *Request) missing() string {
 	return ""
 }
 
-// check also puts the type in lower case.
+// check validates the x-header, and puts its type in lower case.
 func (x *XHeader) check() *Error {
 	if x.Name == "" {
 		return Errorf(BadHeader, `an x-header needs an id: <x-header id="NAME">`)

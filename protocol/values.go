@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/xrash/smetrics"
+	"github.com/wompmq/womp/internal/spelling"
 )
 
 var (
@@ -149,16 +149,8 @@ func clip(s string) string {
 
 func quote(s string) string { return strconv.Quote(clip(s)) }
 
-// nearest returns the first of the names that is fewest edits away from s.
+// nearest returns the name that is most like s, whatever the letter case.
 func nearest(s string, names []string) string {
-	s = strings.ToLower(clip(s))
-	best, least := "", math.MaxInt
-	for _, name := range names {
-		// A substitution costs as much as a deletion and an insertion, so that a
-		// name which holds all of s beats a short one which holds none of it.
-		if edits := smetrics.WagnerFischer(s, strings.ToLower(name), 1, 1, 2); name != "" && edits < least {
-			best, least = name, edits
-		}
-	}
-	return best
+	distance := func(word, name string) int { return spelling.InsertionsAndDeletions(word, strings.ToLower(name)) }
+	return spelling.Nearest(strings.ToLower(clip(s)), names, distance, math.MaxInt)
 }

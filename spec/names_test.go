@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// volatile finds what differs from run to run. The groups' names are the stems of
-// the stand-ins that a transcript has for them.
+// volatile finds the values that differ from run to run. Each group's name is the stem of the placeholders that a
+// transcript has for such values.
 var volatile = regexp.MustCompile(`\b(?:` +
 	`(?P<time>\d{13})|` +
 	`(?P<place>\d\.\d[0-9a-v]{12})|` +
@@ -18,14 +18,14 @@ var volatile = regexp.MustCompile(`\b(?:` +
 	`(?P<ack>\d[0-9a-v]{13,})|` +
 	`127\.0\.0\.1:(?P<port>\d+))\b`)
 
-// fixed holds the stand-ins of values that no later line refers to.
+// fixed holds the placeholders of values that no later line refers to.
 var fixed = map[string]string{"time": "1800000000000", "port": "50000"}
 
-// names pairs each id of one run with its stand-in, one to one: a transcript
+// names pairs each id of one run with its placeholder, one to one: a transcript
 // thus also says which ids are the same and which differ.
 type names struct {
-	standIns map[string]string // by id
-	ids      map[string]string // by stand-in
+	placeholders map[string]string // by id
+	ids          map[string]string // by placeholder
 }
 
 func newNames() *names { return &names{map[string]string{}, map[string]string{}} }
@@ -43,7 +43,7 @@ func (n *names) expand(line string) string {
 }
 
 // abstract turns a received line into a transcript's. A new id takes the
-// stand-in that shown has in its place, if the two lines are otherwise alike.
+// placeholder that shown has in its place, if the two lines are otherwise alike.
 func (n *names) abstract(received, shown string) string {
 	literals, stems, values := splitVolatile(received)
 	quoted := make([]string, len(literals))
@@ -58,28 +58,28 @@ func (n *names) abstract(received, shown string) string {
 		if offered != nil {
 			offer = offered[i+1]
 		}
-		line += n.standIn(stems[i], value, offer) + literals[i+1]
+		line += n.placeholder(stems[i], value, offer) + literals[i+1]
 	}
 	return line
 }
 
-func (n *names) standIn(stem, id, offer string) string {
+func (n *names) placeholder(stem, id, offer string) string {
 	switch {
 	case offer == "…", offer != "" && fixed[stem] != "":
 		return offer
 	case fixed[stem] != "":
 		return fixed[stem]
-	case n.standIns[id] != "":
-		return n.standIns[id]
+	case n.placeholders[id] != "":
+		return n.placeholders[id]
 	}
 	for i := 1; offer == "" || n.ids[offer] != ""; i++ {
 		offer = stem + "-" + strconv.Itoa(i)
 	}
-	n.standIns[id], n.ids[offer] = offer, id
+	n.placeholders[id], n.ids[offer] = offer, id
 	return offer
 }
 
-// splitVolatile returns a line's volatile values, and the one more literals around them.
+// splitVolatile returns a line's volatile values, and the literal texts before, between and after them.
 func splitVolatile(line string) (literals, stems, values []string) {
 	end := 0
 	for _, match := range volatile.FindAllStringSubmatchIndex(line, -1) {
@@ -93,7 +93,7 @@ func splitVolatile(line string) (literals, stems, values []string) {
 	return append(literals, line[end:]), stems, values
 }
 
-func TestAStandInMatchesOneIDOnly(t *testing.T) {
+func TestAPlaceholderMatchesOneIDOnly(t *testing.T) {
 	const id, noID = "<a>1kam4gf4f00190</a>", "<a>1kam4gf4f</a>"
 	n := newNames()
 	for _, c := range []struct{ received, shown, want string }{
@@ -108,6 +108,6 @@ func TestAStandInMatchesOneIDOnly(t *testing.T) {
 		}
 	}
 	if got := n.expand("<a>mine</a>"); got != id {
-		t.Errorf("the stand-in is sent as %s", got)
+		t.Errorf("the placeholder is sent as %s", got)
 	}
 }

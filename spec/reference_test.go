@@ -34,8 +34,8 @@ func firstColumn(text string) []string {
 	return captures("`([^`]+)`", strings.Join(captures(`(?m)^\|([^|]*)\|`, text), " "))
 }
 
-// spoken returns the lines that one side says in all transcripts.
-func spoken(t *testing.T, byServer bool) (lines []string) {
+// linesSent returns the lines that one side sends in all transcripts.
+func linesSent(t *testing.T, byServer bool) (lines []string) {
 	t.Helper()
 	for _, p := range specPages(t) {
 		for _, tr := range p.transcripts(t) {
@@ -57,7 +57,7 @@ func TestEveryErrorCodeIsListedAndShown(t *testing.T) {
 
 	// One healthy server cannot be brought to give these.
 	shown := []string{string(protocol.StoreFailed), string(protocol.NotLeader)}
-	shown = append(shown, captures(`<error code="([^"]+)"`, strings.Join(spoken(t, true), "\n"))...)
+	shown = append(shown, captures(`<error code="([^"]+)"`, strings.Join(linesSent(t, true), "\n"))...)
 	for _, code := range codes {
 		if !slices.Contains(shown, code) {
 			t.Errorf("no transcript shows the error %s", code)
@@ -65,7 +65,8 @@ func TestEveryErrorCodeIsListedAndShown(t *testing.T) {
 	}
 }
 
-// headersOf reads a command's own headers from its refusal of another's.
+// headersOf returns the headers that a command takes. It reads them from the error for a header that the command
+// does not take.
 func headersOf(t *testing.T, command protocol.Command) []string {
 	t.Helper()
 	foreign := "connection"
@@ -81,7 +82,7 @@ func headersOf(t *testing.T, command protocol.Command) []string {
 }
 
 func TestEveryCommandAndHeaderIsListedAndShown(t *testing.T) {
-	commands, sent := readPage(t, "commands.md"), spoken(t, false)
+	commands, sent := readPage(t, "commands.md"), linesSent(t, false)
 	for command := protocol.Put; command < protocol.Deliver; command++ {
 		text := section(t, commands, command.String())
 		if command == protocol.Link {

@@ -1,4 +1,4 @@
-// Package spec_test holds the specification against the server.
+// Package spec_test checks the specification against the server.
 package spec_test
 
 import (
@@ -18,8 +18,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the server's lines in each transcript")
 
-// patience is how long a line may take on a loaded machine.
-const patience = 30 * time.Second
+// timeout is how long a line may take on a loaded machine.
+const timeout = 30 * time.Second
 
 // The events of a transcript.
 const (
@@ -122,7 +122,7 @@ func (r *replay) send(s step) {
 	}
 	c.over = true
 	r.check(s, c.CloseWrite())
-	if s.text == disconnects { // the server's close says that it has dealt with ours
+	if s.text == disconnects { // the server closes its side once it has handled the client's close
 		if line := r.read(c, s); line != closes {
 			r.check(s, errors.New("the server also sent "+line))
 		}
@@ -151,7 +151,7 @@ func (r *replay) receive(s step) {
 }
 
 func (r *replay) read(c *connection, s step) string {
-	r.check(s, c.SetReadDeadline(time.Now().Add(patience)))
+	r.check(s, c.SetReadDeadline(time.Now().Add(timeout)))
 	line, err := c.lines.ReadString('\n')
 	if line == "" && errors.Is(err, io.EOF) {
 		c.over = true
@@ -162,8 +162,8 @@ func (r *replay) read(c *connection, s step) string {
 	return strings.TrimSuffix(line, "\n")
 }
 
-// wantSilence fails if the server has sent more than the transcript shows: the
-// reply to a PING comes behind all that.
+// wantSilence fails if the server has sent more than the transcript shows. It sends a PING, whose reply comes
+// after any such lines.
 func (r *replay) wantSilence(c *connection, last step) {
 	_, err := io.WriteString(c, "<ping><request-id>the end</request-id></ping>\n")
 	r.check(last, err)

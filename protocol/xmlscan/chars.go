@@ -45,9 +45,9 @@ func word(s string) uint64 {
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
-// unusual sets the high bit of each byte that is a control or not ASCII, and
-// equal of each byte that is c. A borrow can also set it in a later byte, so
-// only the first mark in a word is exact.
+// unusual sets the high bit of each byte of w that is a control character or not ASCII. The function equal does
+// the same for each byte that is c. A borrow can also set the bit in a later byte, so only the first mark in a
+// word is exact.
 func unusual(w uint64) uint64       { return w | (w - ' '*ones) }
 func equal(w uint64, c byte) uint64 { return (w ^ uint64(c)*ones) - ones }
 
@@ -73,7 +73,7 @@ func skipPlain(s string, i int) int {
 			}
 			i++
 		default:
-			end := skipWide(s, i)
+			end := skipNonASCII(s, i)
 			if end == i {
 				return i
 			}
@@ -82,8 +82,8 @@ func skipPlain(s string, i int) int {
 	}
 }
 
-// skipWide returns the end of the run of legal characters beyond ASCII.
-func skipWide(s string, i int) int {
+// skipNonASCII returns the end of the run of legal characters beyond ASCII.
+func skipNonASCII(s string, i int) int {
 	for i < len(s) && s[i] >= utf8.RuneSelf {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if size == 1 || r == 0xFFFE || r == 0xFFFF {
@@ -114,7 +114,7 @@ func skipLegal(s string, i int) int {
 		}
 		if c := s[i]; ' ' <= c && c < utf8.RuneSelf || class[c]&space != 0 {
 			i++
-		} else if end := skipWide(s, i); end > i {
+		} else if end := skipNonASCII(s, i); end > i {
 			i = end
 		} else {
 			return i

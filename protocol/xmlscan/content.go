@@ -14,11 +14,12 @@ func (s *Scanner) startTag(i int, outside bool) Kind {
 	}
 	s.Name, s.Attrs = src[i:end], s.Attrs[:0]
 	if end >= len(src) || src[end] != '>' {
-		if end = s.attributes(end); s.err != nil {
+		end = s.attributes(end)
+		if s.err != nil {
 			return Done
 		}
 	}
-	if outside && s.rooted {
+	if outside && s.seenRoot {
 		return s.fail(s.Start, "<%s> is a second root element", excerpt(s.Name))
 	}
 	if limit := s.options.MaxDepth; limit > 0 && len(s.open) >= limit {
@@ -27,7 +28,7 @@ func (s *Scanner) startTag(i int, outside bool) Kind {
 		return Done
 	}
 	s.open = append(s.open, s.Name)
-	s.rooted, s.End = true, end+1
+	s.seenRoot, s.End = true, end+1
 	return StartTag
 }
 
@@ -56,7 +57,8 @@ func (s *Scanner) attributes(i int) int {
 			return 0
 		}
 		attr := Attr{Name: src[at:end]}
-		if i = s.attrValue(end, &attr); s.err != nil {
+		i = s.attrValue(end, &attr)
+		if s.err != nil {
 			return 0
 		}
 		if s.repeats(attr.Name) {
@@ -81,7 +83,8 @@ func (s *Scanner) repeats(name string) bool {
 		return false
 	}
 	if len(s.Attrs) == few {
-		// Clearing costs the map's capacity, which one huge tag would leave to all later ones.
+		// Clearing a map takes time in proportion to its capacity, so a map that one huge tag has grown is
+		// replaced.
 		if s.seen == nil || len(s.seen) > 16*few {
 			s.seen = make(map[string]struct{})
 		}
@@ -98,11 +101,13 @@ func (s *Scanner) repeats(name string) bool {
 // attrValue reads `= "value"`, and returns the offset after it.
 func (s *Scanner) attrValue(i int, attr *Attr) int {
 	src := s.src
-	if i = skipSpace(src, i); i >= len(src) || src[i] != '=' {
+	i = skipSpace(src, i)
+	if i >= len(src) || src[i] != '=' {
 		s.expected(i, `"=" after `+excerpt(attr.Name), s.tag())
 		return 0
 	}
-	if i = skipSpace(src, i+1); i >= len(src) || src[i] != '"' && src[i] != '\'' {
+	i = skipSpace(src, i+1)
+	if i >= len(src) || src[i] != '"' && src[i] != '\'' {
 		s.expected(i, "a quoted value for "+excerpt(attr.Name), s.tag())
 		return 0
 	}
@@ -130,7 +135,7 @@ func (s *Scanner) attrValue(i int, attr *Attr) int {
 		case '<':
 			s.fail(i, `the attribute %s holds a "<": close its quote, or write &lt;`, excerpt(attr.Name))
 		default:
-			end := skipWide(src, i)
+			end := skipNonASCII(src, i)
 			if end == i {
 				s.badChar(i)
 			}
@@ -146,7 +151,8 @@ func (s *Scanner) endTag(i int) Kind {
 	if top >= 0 {
 		name := s.open[top]
 		if end := i + len(name); end < len(src) && src[i:end] == name {
-			if end = skipSpace(src, end); end < len(src) && src[end] == '>' {
+			end = skipSpace(src, end)
+			if end < len(src) && src[end] == '>' {
 				s.Name, s.open, s.End = name, s.open[:top], end+1
 				return EndTag
 			}

@@ -66,14 +66,15 @@ func lookUp(label string) encoding.Encoding {
 	return nil
 }
 
-// declaredEncoding finds the label only. The Scanner judges the declaration.
+// declaredEncoding returns the label of the declared encoding. It leaves checking the declaration to the Scanner.
 func declaredEncoding(document string) string {
 	if !strings.HasPrefix(document, "<?xml") || skipSpace(document, len("<?xml")) == len("<?xml") {
 		return ""
 	}
 	declaration, _, _ := strings.Cut(document, "?>")
 	_, rest, _ := strings.Cut(declaration, "encoding")
-	if rest = strings.TrimLeft(rest, "= \t\r\n"); rest == "" || rest[0] != '"' && rest[0] != '\'' {
+	rest = strings.TrimLeft(rest, "= \t\r\n")
+	if rest == "" || rest[0] != '"' && rest[0] != '\'' {
 		return ""
 	}
 	label, _, _ := strings.Cut(rest[1:], rest[:1])
@@ -92,10 +93,12 @@ func fromUTF16(data string, high int) (string, error) {
 	for i := 0; i < len(data); i += 2 {
 		r := unit(i)
 		if utf16.IsSurrogate(r) {
-			if i += 2; i == len(data) {
+			i += 2
+			if i == len(data) {
 				return "", fmt.Errorf("%w: inside a UTF-16 surrogate pair", ErrTruncated)
 			}
-			if r = utf16.DecodeRune(r, unit(i)); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, unit(i))
+			if r == utf8.RuneError {
 				return "", errors.New("the text is not UTF-16: it holds half of a surrogate pair")
 			}
 		}
@@ -104,8 +107,8 @@ func fromUTF16(data string, high int) (string, error) {
 	return text.String(), nil
 }
 
-// DeclarationFirst forgives white space before the declaration, where XML allows
-// none, by moving it behind: lines keep their numbers.
+// DeclarationFirst moves white space from before the XML declaration, where XML allows none, to after it. The
+// lines that follow keep their numbers.
 func DeclarationFirst(document string) string {
 	const blanks = " \t\r\n"
 	rest := strings.TrimLeft(document, blanks)

@@ -6,10 +6,11 @@ import "unicode/utf8"
 // would not change it.
 func IsPlain(s string) bool {
 	for i := 0; ; {
-		if i += verbatimPrefix(s[i:]); i == len(s) {
+		i += verbatimPrefix(s[i:])
+		if i == len(s) {
 			return true
 		}
-		end := skipWide(s, i)
+		end := skipNonASCII(s, i)
 		if end == i {
 			return false
 		}
@@ -23,7 +24,8 @@ func EscapeText(dst []byte, s string) (escaped []byte, legal bool) {
 	legal = true
 	from := 0
 	for i := 0; ; {
-		if i += verbatimPrefix(s[i:]); i == len(s) {
+		i += verbatimPrefix(s[i:])
+		if i == len(s) {
 			return append(dst, s[from:]...), legal
 		}
 		switch s[i] {
@@ -36,7 +38,7 @@ func EscapeText(dst []byte, s string) (escaped []byte, legal bool) {
 		case '\r':
 			dst = append(append(dst, s[from:i]...), "&#13;"...)
 		default:
-			if end := skipWide(s, i); end > i {
+			if end := skipNonASCII(s, i); end > i {
 				i = end
 				continue
 			}

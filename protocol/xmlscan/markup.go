@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// bang reads the construct that starts with "<!" at i.
-func (s *Scanner) bang(i int, outside bool) Kind {
+// markupDeclaration reads the comment, CDATA section or DOCTYPE that starts with "<!" at i.
+func (s *Scanner) markupDeclaration(i int, outside bool) Kind {
 	const comment, cdata, doctype = "<!--", "<![CDATA[", "<!DOCTYPE"
 	switch rest := s.src[i:]; {
 	case strings.HasPrefix(rest, comment):
@@ -17,7 +17,7 @@ func (s *Scanner) bang(i int, outside bool) Kind {
 		}
 		return s.until(i+len(cdata), "]]>", CDATA, "a CDATA section")
 	case strings.HasPrefix(rest, doctype):
-		if !outside || s.rooted || s.doctype {
+		if !outside || s.seenRoot || s.doctype {
 			return s.fail(i, "a DOCTYPE may stand only once, before the document's root element")
 		}
 		return s.doctypeDecl(i + len(doctype))
@@ -96,7 +96,8 @@ func (s *Scanner) declaration(i int) Kind {
 		if at == i || !slices.Contains(allowed, attr.Name) {
 			return s.fail(at, "%s takes version, then perhaps encoding and standalone, parted by spaces", inside)
 		}
-		if i = s.attrValue(end, &attr); s.err != nil {
+		i = s.attrValue(end, &attr)
+		if s.err != nil {
 			return Done
 		}
 		if !declarable(attr) {
@@ -137,20 +138,24 @@ func (s *Scanner) doctypeDecl(i int) Kind {
 	name, subset := src[at:end], ""
 	s.Attrs = s.Attrs[:0]
 	at = skipSpace(src, end)
-	switch end = skipName(src, at); src[at:end] {
+	end = skipName(src, at)
+	switch src[at:end] {
 	case "PUBLIC":
-		if end = s.externalID(end, "PUBLIC"); s.err != nil {
+		end = s.externalID(end, "PUBLIC")
+		if s.err != nil {
 			return Done
 		}
 		fallthrough
 	case "SYSTEM":
-		if end = s.externalID(end, "SYSTEM"); s.err != nil {
+		end = s.externalID(end, "SYSTEM")
+		if s.err != nil {
 			return Done
 		}
 		at = skipSpace(src, end)
 	}
 	if at < len(src) && src[at] == '[' {
-		if end = s.subset(at + 1); s.err != nil {
+		end = s.subset(at + 1)
+		if s.err != nil {
 			return Done
 		}
 		subset, at = src[at+1:end], skipSpace(src, end+1)

@@ -140,7 +140,8 @@ func TestWellFormedDocumentsReadAsInOtherParsers(t *testing.T) {
 			t.Fatalf("%q: xmlquery: %v", src, err)
 		}
 		var want events
-		if want.walk(doc); !slices.Equal(got, want) {
+		want.walk(doc)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%q:\n got %q\nxmlquery: %q", src, got, want)
 		}
 	}

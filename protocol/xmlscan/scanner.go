@@ -80,15 +80,15 @@ type Scanner struct {
 	// after its last.
 	Start, End int
 
-	src     string
-	options Options
-	kind    Kind
-	open    []string // the names of the open elements
-	empty   bool     // the current StartTag closed itself
-	rooted  bool
-	doctype bool
-	err     *Error
-	seen    map[string]struct{} // attribute names, for a tag that has many
+	src      string
+	options  Options
+	kind     Kind
+	open     []string // the names of the open elements
+	empty    bool     // the current StartTag closed itself
+	seenRoot bool
+	doctype  bool
+	err      *Error
+	seen     map[string]struct{} // attribute names, for a tag that has many
 
 	lineOffset, lineBreaks int // where Line last counted to
 }
@@ -102,7 +102,7 @@ func (s *Scanner) Reset(src string, options Options) {
 	s.Start, s.End = 0, 0
 	s.kind, s.err = Done, nil
 	s.open = s.open[:0]
-	s.empty, s.rooted, s.doctype = false, false, false
+	s.empty, s.seenRoot, s.doctype = false, false, false
 	s.lineOffset, s.lineBreaks = 0, 0
 	if !options.Fragment && strings.HasPrefix(src, bom) {
 		s.End = len(bom)
@@ -172,7 +172,7 @@ func (s *Scanner) next() Kind {
 	case '/':
 		return s.endTag(i + 2)
 	case '!':
-		return s.bang(i, outside)
+		return s.markupDeclaration(i, outside)
 	case '?':
 		return s.procInst(i + 2)
 	}
@@ -184,7 +184,7 @@ func (s *Scanner) finish() Kind {
 	if n := len(s.open); n > 0 {
 		return s.truncated("<" + excerpt(s.open[n-1]) + ">")
 	}
-	if !s.rooted && !s.options.Fragment {
+	if !s.seenRoot && !s.options.Fragment {
 		return s.fail(len(s.src), "there is no root element")
 	}
 	return Done

@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// character reads the character reference or predefined entity that s, which
-// starts with "&", starts with. The size is 0 if it is neither.
+// character reads the character reference or predefined entity at the start of s, which begins with "&". The size
+// is 0 if there is neither.
 func character(s string) (r rune, size int) {
 	switch {
 	case strings.HasPrefix(s, "&lt;"):
@@ -67,7 +67,8 @@ func UnescapeText(dst []byte, raw string) []byte {
 		} else {
 			dst = append(dst, raw[:n]...)
 		}
-		if raw = raw[n:]; raw == "" {
+		raw = raw[n:]
+		if raw == "" {
 			break
 		}
 		r, size := character(raw)
@@ -100,7 +101,8 @@ func ExpandAttr(dst []byte, raw string, expand func(dst []byte, entity string) (
 			}
 			if end := skipName(raw, i+1); expand != nil && end > i+1 && strings.HasPrefix(raw[end:], ";") {
 				var err error
-				if dst, err = expand(dst, raw[i+1:end]); err != nil {
+				dst, err = expand(dst, raw[i+1:end])
+				if err != nil {
 					return dst, err
 				}
 				i = end
