@@ -6,18 +6,19 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
 )
 
 func TestABackupIsOneMomentWhileItsSegmentsAreConsumed(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
+	disk, orc := smallDisk(), newOracle()
 	b := startOn(t, disk)
-	a := l.actor(t, b.address, "only")
+	a := orc.actor(t, b.address, "only")
 	a.keepOld()
 	must(t, a.produce(40, 64*kib, in))
-	then := l.copyDuring(func() {})
+	then := orc.copyDuring(func() {})
 
 	c, err := client.Dial(t.Context(), b.address, nil)
 	must(t, err)
@@ -25,7 +26,8 @@ func TestABackupIsOneMomentWhileItsSegmentsAreConsumed(t *testing.T) {
 	var stream bytes.Buffer
 	pages := 0
 	must(t, c.Backup(t.Context(), &stream, func(done, total int64) {
-		if pages++; done != int64(stream.Len()) || total < 40*64*kib {
+		pages++
+		if done != int64(stream.Len()) || total < 40*64*kib {
 			t.Errorf("progress is %d of %d, at %d", done, total, stream.Len())
 		}
 		a.drain()
@@ -37,20 +39,20 @@ func TestABackupIsOneMomentWhileItsSegmentsAreConsumed(t *testing.T) {
 	restored := vfs.NewMemory()
 	must(t, store.Restore("data", &stream, store.Options{FS: restored}))
 	must(t, then.auditOn(restored.Crash(0)))
-	must(t, l.auditAt(b.address))
+	must(t, orc.auditAt(b.address))
 }
 
 func TestAnAbandonedBackupLetsGoOfTheDisk(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
+	disk, orc := smallDisk(), newOracle()
 	b := startOn(t, disk)
-	a, w := l.actor(t, b.address, "only"), dial(t, b.address)
+	a, w := orc.actor(t, b.address, "only"), dial(t, b.address)
 	must(t, a.produce(64, 64*kib, in))
 	backup := request(protocol.Backup, "")
 	backup.After = w.ok(t, backup).Next
-	if _, err := a.ask(backup); !errors.Is(err, protocol.NotFound) {
+	if _, err := a.roundTrip(backup); !errors.Is(err, protocol.NotFound) {
 		t.Fatalf("another connection that goes on with the backup gets %v", err)
 	}
 	a.drain()
 	w.Close()
-	eventually(t, "the segments to go", func() bool { return disk.Used() < 8*smallSegmentBytes })
+	testwait.Until(t, "the segments to go", func() bool { return disk.Used() < 8*smallSegmentBytes })
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
@@ -37,15 +36,6 @@ func scale[T any](short, long T) T {
 		return long
 	}
 	return short
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for ", what)
-		}
-	}
 }
 
 func smallDisk() *vfs.Memory {
@@ -90,8 +80,8 @@ func startOn(t testing.TB, disk vfs.FS) *broker {
 	return start(t, options(disk, "data"))
 }
 
-// auditAt holds a running server against the ledger.
-func (l *ledger) auditAt(address string) error {
+// auditAt checks a running server's queues against the oracle.
+func (orc *oracle) auditAt(address string) error {
 	w, err := tryDial(address)
 	if err != nil {
 		return err
@@ -101,16 +91,16 @@ func (l *ledger) auditAt(address string) error {
 	if err != nil {
 		return err
 	}
-	return l.audit(queues)
+	return orc.audit(queues)
 }
 
-// auditOn starts a server on a disk, to hold it against the ledger.
-func (l *ledger) auditOn(disk vfs.FS) error {
+// auditOn starts a server on a disk, and checks its queues against the oracle.
+func (orc *oracle) auditOn(disk vfs.FS) error {
 	b, err := tryStart(options(disk, "data"))
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.auditAt(b.address), b.stop())
+	return errors.Join(orc.auditAt(b.address), b.stop())
 }
 
 // watchHeap returns a check that the live heap has not grown by more than a bound since.

@@ -11,22 +11,23 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// besideBadClients lets harm loose on a server, and wants another client served within a bound on memory.
-func besideBadClients(t *testing.T, heapBytes int64, harm func(connect func() *wire, serve func())) {
-	o, l := options(nil, t.TempDir()), newLedger()
+// besideBadClients runs misbehaving clients against a server, and checks that another client is served and that
+// the heap stays within a bound.
+func besideBadClients(t *testing.T, heapBytes int64, misbehave func(connect func() *rawClient, serve func())) {
+	o, orc := options(nil, t.TempDir()), newOracle()
 	o.Config.MemoryBytes, o.Config.Limits.MaxBacklogBytes = mib, 4*mib
 	b := start(t, o)
-	a := l.actor(t, b.address, "well-behaved")
+	a := orc.actor(t, b.address, "well-behaved")
 	a.keepOld()
 	within := watchHeap(t)
-	harm(func() *wire { return dial(t, b.address) }, func() { must(t, a.round(kib)) })
+	misbehave(func() *rawClient { return dial(t, b.address) }, func() { must(t, a.round(kib)) })
 	must(t, a.round(kib))
 	within(heapBytes)
-	must(t, l.auditAt(b.address))
+	must(t, orc.auditAt(b.address))
 }
 
 func TestAConsumerThatNeverReadsHoldsUpNobody(t *testing.T) {
-	besideBadClients(t, 24*mib, func(connect func() *wire, serve func()) {
+	besideBadClients(t, 24*mib, func(connect func() *rawClient, serve func()) {
 		for _, source := range []string{"flood", "topic://flood"} {
 			subscribe := request(protocol.Subscribe, source)
 			subscribe.AckMode, subscribe.Prefetch = protocol.AckClient, protocol.Some(100_000)
@@ -45,7 +46,7 @@ func TestAConsumerThatNeverReadsHoldsUpNobody(t *testing.T) {
 }
 
 func TestAProducerThatFloodsAndNeverReadsIsPaused(t *testing.T) {
-	besideBadClients(t, 16*mib, func(connect func() *wire, _ func()) {
+	besideBadClients(t, 16*mib, func(connect func() *rawClient, _ func()) {
 		message := put("flood", "x")
 		message.RequestID = newBody(4 * kib)
 		connect().flood(t, encode(message), mib)
@@ -54,12 +55,13 @@ func TestAProducerThatFloodsAndNeverReadsIsPaused(t *testing.T) {
 }
 
 func TestAClientThatDribblesAFrameHoldsUpNobody(t *testing.T) {
-	besideBadClients(t, 8*mib, func(connect func() *wire, serve func()) {
+	besideBadClients(t, 8*mib, func(connect func() *rawClient, serve func()) {
 		for _, frame := range [][]byte{encode(put("slow", "dribbled")), []byte("<get><destination>slow</destination></get>")} {
 			w := connect()
 			for i := range frame {
 				_, err := w.Write(frame[i : i+1])
-				if must(t, err); i%20 == 0 {
+				must(t, err)
+				if i%20 == 0 {
 					serve()
 				}
 			}
@@ -72,7 +74,7 @@ func TestAClientThatDribblesAFrameHoldsUpNobody(t *testing.T) {
 
 func TestManyHugeFramesThatNeverEndShareOneBound(t *testing.T) {
 	// Unfinished frames get 32 MiB and one frame more, in buffers that grow by doubling.
-	besideBadClients(t, 100*mib, func(connect func() *wire, _ func()) {
+	besideBadClients(t, 100*mib, func(connect func() *rawClient, _ func()) {
 		part := append(fmt.Appendf(nil, "%d\n<message><body>", 30*mib), bytes.Repeat([]byte("x"), mib)...)
 		for i := range 300 {
 			w := connect()
@@ -86,12 +88,12 @@ func TestManyHugeFramesThatNeverEndShareOneBound(t *testing.T) {
 func TestTheClockJumpingEitherWayLosesNothingAndDropsNobody(t *testing.T) {
 	const year = 365 * 24 * time.Hour
 	var offset atomic.Int64
-	disk, l, ids := smallDisk(), newLedger(), map[string]bool{}
+	disk, orc, ids := smallDisk(), newOracle(), map[string]bool{}
 	for _, jump := range []time.Duration{year, -10 * year, 0} {
 		o := options(disk, "data")
 		o.Clock = func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }
 		b := start(t, o)
-		a, waiting := l.actor(t, b.address, "only"), dial(t, b.address)
+		a, waiting := orc.actor(t, b.address, "only"), dial(t, b.address)
 		get := request(protocol.Get, "awaited")
 		get.Wait, get.AckMode, get.AckTimeout, get.RequestID = time.Hour, protocol.AckClient, time.Hour, "1"
 		must(t, waiting.send(get))
@@ -110,9 +112,9 @@ func TestTheClockJumpingEitherWayLosesNothingAndDropsNobody(t *testing.T) {
 		if err != nil || r.MessageID != id {
 			t.Fatalf("after a jump of %v, the waiting GET got %+v, %v", jump, r, err)
 		}
-		waiting.ok(t, settle(protocol.Ack, r))
+		waiting.ok(t, acknowledgement(protocol.Ack, r))
 		disk = disk.Crash(0)
 		must(t, b.stop())
-		must(t, l.auditOn(disk.Clone()))
+		must(t, orc.auditOn(disk.Clone()))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
@@ -48,13 +49,13 @@ func (a *actor) subscribe(i int) {
 
 // publish sends n tiny messages to all the subscribers, in one transaction.
 func (a *actor) publish(n int) error {
-	var adds []place
+	var adds []entry
 	requests := []protocol.Request{{Command: protocol.Begin}}
 	for range n {
 		body := newBody(0)
 		requests = append(requests, put(fanOutTopic, body))
 		for i := range subscribers {
-			adds = append(adds, place{subscriber(i), body})
+			adds = append(adds, entry{subscriber(i), body})
 		}
 	}
 	requests = append(requests, protocol.Request{Command: protocol.Commit})
@@ -64,12 +65,12 @@ func (a *actor) publish(n int) error {
 	return a.do(adds, nil, requests...)
 }
 
-// produceExpiring sends messages that expire in an hour. The ledger has them where they will be after that.
+// produceExpiring sends messages that expire in an hour. The oracle has them where they will be after that.
 func (a *actor) produceExpiring(n int) error {
-	return a.pipeline(n, func() ([]place, protocol.Request) {
+	return a.pipeline(n, func() ([]entry, protocol.Request) {
 		r := put(expiring, newBody(0))
 		r.TimeToLive = time.Hour
-		return []place{{expired, r.Body}}, r
+		return []entry{{expired, r.Body}}, r
 	})
 }
 
@@ -96,7 +97,7 @@ func unlessFull(err error) error {
 // awaitExpiry returns once the server has noticed that its clock has moved on.
 func (a *actor) awaitExpiry() {
 	a.t.Helper()
-	eventually(a.t, "the messages to expire", func() bool {
+	testwait.Until(a.t, "the messages to expire", func() bool {
 		return a.ok(a.t, request(protocol.Stats, expiring)).Stats.Destinations[0].Ready == 0
 	})
 }
@@ -108,14 +109,14 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 	for seed := range scale[uint64](2, 40) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			random, disk, l := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), newLedger()
+			random, disk, orc := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), newOracle()
 			disk.SetCapacity(capacity)
 			var ahead atomicDuration
 			restart := func() (*broker, *actor) {
 				b := start(t, deadLetteringOptions(t, disk, ahead.get))
-				a := l.actor(t, b.address, "only")
+				a := orc.actor(t, b.address, "only")
 				a.awaitExpiry()
-				must(t, l.auditAt(b.address))
+				must(t, orc.auditAt(b.address))
 				return b, a
 			}
 			b, a := restart()
@@ -127,11 +128,12 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 					func() error { return a.publish(1 + random.IntN(10)) },
 					func() error { return a.produceExpiring(1 + random.IntN(400)) },
 					func() error { return a.produce(8, 500, in) },
-					a.transact, a.buryAndMove,
+					a.transact, a.deadLetterAndMove,
 				}
 				for refusals := 0; refusals < 20; {
 					err := work[random.IntN(len(work))]()
-					if must(t, unlessFull(err)); errors.Is(err, protocol.StoreFull) {
+					must(t, unlessFull(err))
+					if errors.Is(err, protocol.StoreFull) {
 						refusals++
 					}
 				}
@@ -151,8 +153,8 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 					func(a *actor) error { return a.consume(expired) },
 					func(a *actor) error { return a.consume(in) },
 				} {
-					a := l.actor(t, b.address, fmt.Sprint("stalled ", i))
-					stalled.Go(func() { _ = step(a) }) // the ledger has the outcome
+					a := orc.actor(t, b.address, fmt.Sprint("stalled ", i))
+					stalled.Go(func() { _ = step(a) }) // the oracle records the outcome
 				}
 				a.ok(t, request(protocol.Ping, ""))
 				disk.Halt()
@@ -168,7 +170,7 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 					a.awaitRoom(kib)
 				}
 			}
-			must(t, l.auditAt(b.address))
+			must(t, orc.auditAt(b.address))
 		})
 	}
 }
@@ -178,17 +180,17 @@ type atomicDuration struct{ atomic.Int64 }
 func (d *atomicDuration) get() time.Duration   { return time.Duration(d.Load()) }
 func (d *atomicDuration) add(by time.Duration) { d.Add(int64(by)) }
 
-// The first release could spend the whole reserve on other records, and then stop for good.
+// An older version could use up the whole reserve on other records, and leave a directory like this one.
 func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
+	disk, orc := smallDisk(), newOracle()
 	var ahead atomicDuration
 	b := start(t, deadLetteringOptions(t, disk, ahead.get))
-	a := l.actor(t, b.address, "only")
+	a := orc.actor(t, b.address, "only")
 	must(t, a.produce(2, 100, in))
 	for range 12 {
 		must(t, a.produceExpiring(1000))
 	}
-	eventually(t, "a summary", func() bool { return read(t, disk, "0000000001.summary") != nil })
+	testwait.Until(t, "a summary", func() bool { return read(t, disk, "0000000001.summary") != nil })
 	must(t, b.stop())
 
 	dir, err := disk.Lock("data")
@@ -203,9 +205,9 @@ func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
 
 	ahead.add(2 * time.Hour)
 	b = start(t, deadLetteringOptions(t, disk, ahead.get))
-	a = l.actor(t, b.address, "only")
+	a = orc.actor(t, b.address, "only")
 	a.awaitExpiry()
-	must(t, l.auditAt(b.address))
+	must(t, orc.auditAt(b.address))
 	if n := a.drainQueue(in) + a.drainQueue(expired); n != 12_002 {
 		t.Errorf("%d messages were left", n)
 	}

@@ -16,25 +16,26 @@ import (
 
 const firstSummary = "0000000001.summary"
 
-// stoppedDisk holds a backlog over several segments. The first has a summary, every
-// queue's definition, the message marked, and the acknowledgement of the message settled.
+// stoppedDisk holds a backlog over several segments. The first segment has a summary. It holds every queue's
+// definition, the message whose body is in marked, and the acknowledgement of the message whose body is in
+// settled.
 type stoppedDisk struct {
 	*vfs.Memory
-	ledger          *ledger
+	oracle          *oracle
 	marked, settled string
 	ackAt           int // an offset within the record of that acknowledgement
 }
 
 func stopWithABacklog(t *testing.T) stoppedDisk {
-	d := stoppedDisk{Memory: smallDisk(), ledger: newLedger()}
+	d := stoppedDisk{Memory: smallDisk(), oracle: newOracle()}
 	b := startOn(t, d.Memory)
-	a := d.ledger.actor(t, b.address, "first")
+	a := d.oracle.actor(t, b.address, "first")
 	a.keepOld()
 	must(t, a.round(100))
 	must(t, a.produce(3, 1000, left))
 	r, taken, err := a.take(left)
 	must(t, err)
-	must(t, a.do(nil, taken, settle(protocol.Ack, r)))
+	must(t, a.do(nil, taken, acknowledgement(protocol.Ack, r)))
 	d.ackAt = len(bytes.TrimRight(read(t, d.Memory, firstSegment), "\x00")) - 1
 	queues, err := a.contents()
 	must(t, err)
@@ -55,13 +56,13 @@ func flip(at func(content []byte) int) func([]byte) []byte {
 
 func remove([]byte) []byte { return nil }
 
-// salvage wants a server to refuse the damage, at its start or on meeting it, and
-// never to show a wrong state. It returns what a server holds after a salvage.
-func (d stoppedDisk) salvage(t *testing.T, disk *vfs.Memory) (*store.Report, map[string][]string, *wire) {
+// salvage checks that a server refuses the damage, at its start or on meeting it, and never shows a wrong state.
+// It returns what a server holds after a salvage.
+func (d stoppedDisk) salvage(t *testing.T, disk *vfs.Memory) (*store.Report, map[string][]string, *rawClient) {
 	t.Helper()
 	b, err := tryStart(options(disk.Clone(), "data"))
 	if err == nil {
-		audit := d.ledger.auditAt(b.address)
+		audit := d.oracle.auditAt(b.address)
 		if err = b.stop(); err == nil {
 			must(t, audit) // the summary stood in for what is damaged
 		} else if !errors.Is(audit, protocol.StoreFailed) {
@@ -84,11 +85,11 @@ func (d stoppedDisk) salvage(t *testing.T, disk *vfs.Memory) (*store.Report, map
 	return report, queues, w
 }
 
-// auditBut holds queues against the ledger, as if the messages that a salvage listed had been settled.
-func (d stoppedDisk) auditBut(queues map[string][]string, lost ...place) error {
-	l := d.ledger.copyDuring(func() {})
-	l.confirmed(l.begin("salvage", nil, lost))
-	return l.audit(queues)
+// auditExcept checks queues against the oracle, as if the lost messages had been acknowledged.
+func (d stoppedDisk) auditExcept(queues map[string][]string, lost ...entry) error {
+	orc := d.oracle.copyDuring(func() {})
+	orc.confirmed(orc.begin("salvage", nil, lost))
+	return orc.audit(queues)
 }
 
 func TestAFlippedBitStopsTheServerAndASalvageAccountsForIt(t *testing.T) {
@@ -104,19 +105,19 @@ func TestAFlippedBitStopsTheServerAndASalvageAccountsForIt(t *testing.T) {
 			if destination, id, _ := core.TakeInventory(report).Describe(report.Lost[0]); destination != left || id == "" {
 				t.Errorf("it lost the message %q in %s", id, destination)
 			}
-			must(t, d.auditBut(queues, place{left, d.marked}))
+			must(t, d.auditExcept(queues, entry{left, d.marked}))
 		})
 		for part, at := range map[string]int{"segment header": 15, "frame header": 50} {
 			t.Run(part+", "+name, func(t *testing.T) {
 				_, queues, _ := d.salvage(t, edit(t, start, firstSegment, flip(func([]byte) int { return at })))
-				must(t, d.auditBut(queues))
+				must(t, d.auditExcept(queues))
 			})
 		}
 	}
 	ack := flip(func([]byte) int { return d.ackAt })
 	t.Run("acknowledgement, summarised", func(t *testing.T) {
 		_, queues, _ := d.salvage(t, edit(t, d.Memory, firstSegment, ack))
-		must(t, d.auditBut(queues))
+		must(t, d.auditExcept(queues))
 	})
 	t.Run("acknowledgement, bare", func(t *testing.T) {
 		report, queues, _ := d.salvage(t, edit(t, bare, firstSegment, ack))
@@ -124,7 +125,7 @@ func TestAFlippedBitStopsTheServerAndASalvageAccountsForIt(t *testing.T) {
 			t.Fatalf("a message whose acknowledgement is unread must come again, with a warning: %+v", report.Unread)
 		}
 		queues[left] = queues[left][1:]
-		must(t, d.auditBut(queues))
+		must(t, d.auditExcept(queues))
 	})
 }
 
@@ -133,7 +134,7 @@ func TestAConsumerThatMeetsADamagedBodyIsToldAndGetsNothing(t *testing.T) {
 	disk := edit(t, d.Memory, firstSegment, flip(func(content []byte) int { return bytes.Index(content, []byte(d.marked)) }))
 	w := dial(t, startOn(t, disk).address)
 	w.ok(t, request(protocol.Get, left))
-	if r, err := w.ask(request(protocol.Get, left)); !errors.Is(err, protocol.ShuttingDown) {
+	if r, err := w.roundTrip(request(protocol.Get, left)); !errors.Is(err, protocol.ShuttingDown) {
 		t.Fatalf("got %+v, %v", r, err)
 	}
 	if _, err := w.reply(); !errors.Is(err, protocol.StoreFailed) {
@@ -145,9 +146,9 @@ func TestASegmentDeletedOrCutShortStopsTheServerAndASalvageKeepsTheRest(t *testi
 	d := stopWithABacklog(t)
 	first := read(t, d.Memory, firstSegment)
 	for name, kept := range map[string][]byte{"deleted": nil, "cut short": first[:100*kib]} {
-		var lost []place
-		for p, c := range d.ledger.adder {
-			if body := []byte(p.body); c.certain && d.ledger.remover[p] == nil && bytes.Contains(first, body) && !bytes.Contains(kept, body) {
+		var lost []entry
+		for p, c := range d.oracle.adder {
+			if body := []byte(p.body); c.certain && d.oracle.remover[p] == nil && bytes.Contains(first, body) && !bytes.Contains(kept, body) {
 				lost = append(lost, p)
 			}
 		}
@@ -157,7 +158,7 @@ func TestASegmentDeletedOrCutShortStopsTheServerAndASalvageKeepsTheRest(t *testi
 			if len(report.Lost) != len(lost) || len(report.Unread) > 0 {
 				t.Fatalf("%d were lost, and the salvage lists %d, with %v unread", len(lost), len(report.Lost), report.Unread)
 			}
-			must(t, d.auditBut(queues, lost...))
+			must(t, d.auditExcept(queues, lost...))
 		})
 		t.Run(name+", with its summary", func(t *testing.T) {
 			report, queues, w := d.salvage(t, edit(t, disk, firstSummary, remove))
@@ -171,15 +172,15 @@ func TestASegmentDeletedOrCutShortStopsTheServerAndASalvageKeepsTheRest(t *testi
 				w.ok(t, move)
 				queues, _ = w.contents()
 			}
-			must(t, d.auditBut(queues, lost...))
+			must(t, d.auditExcept(queues, lost...))
 		})
 	}
 }
 
 func TestADamagedSummaryLosesNothing(t *testing.T) {
 	d := stopWithABacklog(t)
-	for _, harm := range []func([]byte) []byte{remove, flip(func(p []byte) int { return len(p) / 2 }), func(p []byte) []byte { return p[:len(p)/2] }} {
-		must(t, d.ledger.auditOn(edit(t, d.Memory, firstSummary, harm)))
+	for _, damage := range []func([]byte) []byte{remove, flip(func(p []byte) int { return len(p) / 2 }), func(p []byte) []byte { return p[:len(p)/2] }} {
+		must(t, d.oracle.auditOn(edit(t, d.Memory, firstSummary, damage)))
 	}
 }
 

@@ -24,7 +24,8 @@ func edit(t testing.TB, disk *vfs.Memory, name string, change func([]byte) []byt
 	dir, err := disk.Lock("data")
 	must(t, err)
 	defer dir.Close()
-	if must(t, dir.Remove(name)); content != nil {
+	must(t, dir.Remove(name))
+	if content != nil {
 		file, err := dir.Create(name)
 		must(t, err)
 		_, err = file.WriteAt(content, 0)
@@ -51,7 +52,7 @@ func read(t testing.TB, disk *vfs.Memory, name string) []byte {
 
 // crashAtEachStep audits what a power loss would leave before each sync, rename and removal, until stop is called.
 // A write needs no step of its own: the loss before its sync keeps any part of it.
-func crashAtEachStep(t *testing.T, disk *vfs.Memory, l *ledger) (stop func() (steps int)) {
+func crashAtEachStep(t *testing.T, disk *vfs.Memory, orc *oracle) (stop func() (steps int)) {
 	var mu sync.Mutex
 	steps, stopped := 0, false
 	disk.Intercept(func(c vfs.Call) error {
@@ -63,7 +64,7 @@ func crashAtEachStep(t *testing.T, disk *vfs.Memory, l *ledger) (stop func() (st
 		steps++
 		for seed := range scale[uint64](1, 6) {
 			var after *vfs.Memory
-			if err := l.copyDuring(func() { after = disk.Crash(uint64(c.N) + seed<<32) }).auditOn(after); err != nil {
+			if err := orc.copyDuring(func() { after = disk.Crash(uint64(c.N) + seed<<32) }).auditOn(after); err != nil {
 				t.Errorf("power lost before %v: %v", c, err)
 			}
 		}
@@ -78,10 +79,10 @@ func crashAtEachStep(t *testing.T, disk *vfs.Memory, l *ledger) (stop func() (st
 }
 
 func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
-	a := l.actor(t, startOn(t, disk).address, "only")
+	disk, orc := smallDisk(), newOracle()
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	a.keepOld()
-	stop := crashAtEachStep(t, disk, l)
+	stop := crashAtEachStep(t, disk, orc)
 	defer stop()
 	// The old message can leave the first segment only as a copy.
 	for round := 0; (round < scale(1, 40) || read(t, disk, firstSegment) != nil) && !t.Failed(); round++ {
@@ -93,43 +94,43 @@ func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
 }
 
 func TestPowerLossUnderLoadAgainAndAgain(t *testing.T) {
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	for round := range scale[uint64](3, 40) {
 		b := startOn(t, disk)
-		must(t, l.auditAt(b.address))
-		tr := startTraffic(t, l, b.address)
+		must(t, orc.auditAt(b.address))
+		tr := startTraffic(t, orc, b.address)
 		tr.await(t, int64(3+round%7))
 		disk.Halt()
 		_ = b.stop()
 		tr.running.Wait()
 		disk = disk.Crash(round)
 	}
-	must(t, l.auditOn(disk))
+	must(t, orc.auditOn(disk))
 }
 
 // A disk that ignores a sync must fail the audit, or the other tests here prove nothing.
 func TestTheOracleNoticesAConfirmationThatWasNotSynced(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
-	a := l.actor(t, startOn(t, disk).address, "only")
+	disk, orc := smallDisk(), newOracle()
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	before := disk.Crash(0)
 	a.keepOld()
-	if err := l.auditOn(before); !strings.Contains(fmt.Sprint(err), "was lost") {
+	if err := orc.auditOn(before); !strings.Contains(fmt.Sprint(err), "was lost") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
-	disk, l := smallDisk(), newLedger()
-	a := l.actor(t, startOn(t, disk).address, "first")
+	disk, orc := smallDisk(), newOracle()
+	a := orc.actor(t, startOn(t, disk).address, "first")
 	a.keepOld()
 	must(t, a.produce(3, 10, in))
 
 	// The tail is the frame of a COMMIT, caught between its write and its sync.
-	var torn atomic.Pointer[ledger]
+	var torn atomic.Pointer[oracle]
 	var synced, written *vfs.Memory
 	disk.Intercept(func(c vfs.Call) error {
 		if c.Op == vfs.OpSync && c.Name == firstSegment && torn.Load() == nil && bytes.Contains(read(t, disk, firstSegment), []byte("right of")) {
-			torn.Store(l.copyDuring(func() { synced, written = disk.Crash(0), disk.Clone() }))
+			torn.Store(orc.copyDuring(func() { synced, written = disk.Crash(0), disk.Clone() }))
 		}
 		return nil
 	})
@@ -150,8 +151,8 @@ func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
 		_, _ = random.Read(garbage)
 		for _, rest := range [][]byte{nil, before[at:], garbage} {
 			disk := edit(t, synced, firstSegment, func([]byte) []byte { return append(whole[:at:at], rest...) })
-			l, b := caught.copyDuring(func() {}), startOn(t, disk)
-			err := errors.Join(l.auditAt(b.address), l.actor(t, b.address, "next").round(10), l.auditOn(disk.Crash(uint64(at))), b.stop())
+			orc, b := caught.copyDuring(func() {}), startOn(t, disk)
+			err := errors.Join(orc.auditAt(b.address), orc.actor(t, b.address, "next").round(10), orc.auditOn(disk.Crash(uint64(at))), b.stop())
 			if err != nil {
 				t.Fatalf("torn at %d, before %d other bytes: %v", at, len(rest), err)
 			}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store/vfs"
 )
@@ -27,18 +28,18 @@ func TestMain(m *testing.M) {
 	}
 	if n, _ := strconv.Atoi(os.Getenv("FAULTS_DESCRIPTORS")); n > 0 {
 		var limit syscall.Rlimit
-		_, _ = fmt.Sscan(fmt.Sprint(n, n), &limit.Cur, &limit.Max) // their type differs between systems
+		_, _ = fmt.Sscan(fmt.Sprint(n, n), &limit.Cur, &limit.Max) // the fields' type differs between systems
 		if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
 			panic(err)
 		}
 	}
-	disk := &mortalDisk{}
+	disk := &killingDisk{}
 	fatal, _ := strconv.ParseInt(os.Getenv("FAULTS_FATAL_CALL"), 10, 64)
 	disk.calls.Store(-fatal)
 	o := options(disk, data)
 	var readings atomic.Int64
 	if n, _ := strconv.ParseInt(os.Getenv("FAULTS_FATAL_STEP"), 10, 64); n > 0 {
-		o.Clock = func() time.Time { // which is read under the broker's lock
+		o.Clock = func() time.Time { // the clock is read under the broker's lock
 			if readings.Add(1) == n {
 				panic("the test asked for this")
 			}
@@ -54,52 +55,52 @@ func TestMain(m *testing.M) {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
-// mortalDisk is the real one, made to look small. It kills its process when its count of calls reaches zero.
-type mortalDisk struct {
+// killingDisk is the real disk, made to look small. It kills its process when its count of calls reaches zero.
+type killingDisk struct {
 	vfs.OS
 	calls atomic.Int64
 }
 
-type mortalDir struct {
+type killingDir struct {
 	vfs.Dir
-	disk *mortalDisk
+	disk *killingDisk
 }
 
-type mortalFile struct {
+type killingFile struct {
 	vfs.File
-	disk *mortalDisk
+	disk *killingDisk
 }
 
-func (d *mortalDisk) call() {
+func (d *killingDisk) call() {
 	if d.calls.Add(1) == 0 {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}
 	}
 }
 
-func (d *mortalDisk) Lock(path string) (vfs.Dir, error) {
+func (d *killingDisk) Lock(path string) (vfs.Dir, error) {
 	dir, err := d.OS.Lock(path)
-	return mortalDir{dir, d}, err
+	return killingDir{dir, d}, err
 }
 
-func (d mortalDir) Space() (free, total int64, err error) {
+func (d killingDir) Space() (free, total int64, err error) {
 	free, _, err = d.Dir.Space()
 	return free, smallDiskBytes, err
 }
 
-func (d mortalDir) Open(name string) (vfs.File, error) {
+func (d killingDir) Open(name string) (vfs.File, error) {
 	file, err := d.Dir.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	return mortalFile{file, d.disk}, nil
+	return killingFile{file, d.disk}, nil
 }
 
-func (d mortalDir) Remove(name string) error { d.disk.call(); return d.Dir.Remove(name) }
-func (d mortalDir) Sync() error              { d.disk.call(); return d.Dir.Sync() }
-func (f mortalFile) Sync() error             { f.disk.call(); return f.File.Sync() }
+func (d killingDir) Remove(name string) error { d.disk.call(); return d.Dir.Remove(name) }
+func (d killingDir) Sync() error              { d.disk.call(); return d.Dir.Sync() }
+func (f killingFile) Sync() error             { f.disk.call(); return f.File.Sync() }
 
-func (f mortalFile) WriteAt(p []byte, offset int64) (int, error) {
+func (f killingFile) WriteAt(p []byte, offset int64) (int, error) {
 	f.disk.call()
 	return f.File.WriteAt(p, offset)
 }
@@ -129,11 +130,11 @@ func spawn(t *testing.T, data string, variables ...string) (address string, kill
 }
 
 func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
-	data, l := t.TempDir(), newLedger()
+	data, orc := t.TempDir(), newOracle()
 	address, kill := spawn(t, data)
-	l.actor(t, address, "first").keepOld()
+	orc.actor(t, address, "first").keepOld()
 	for round := range scale[int64](2, 60) {
-		tr := startTraffic(t, l, address)
+		tr := startTraffic(t, orc, address)
 		tr.await(t, 10+7*(round%5))
 		kill()
 		tr.running.Wait()
@@ -145,21 +146,21 @@ func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
 		if call < 5 {
 			t.Fatalf("recovery was killed only %d times", call-1)
 		}
-		must(t, l.auditAt(address))
+		must(t, orc.auditAt(address))
 	}
 }
 
 func TestAPanicUnderTheBrokersLockEndsTheProcessAndLosesNothing(t *testing.T) {
-	data, l := t.TempDir(), newLedger()
+	data, orc := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, "FAULTS_FATAL_STEP=500")
-	startTraffic(t, l, address).running.Wait()
-	eventually(t, "the process to end", func() bool {
-		dir, err := vfs.OS{}.Inspect(data) // which is locked until then
+	startTraffic(t, orc, address).running.Wait()
+	testwait.Until(t, "the process to end", func() bool {
+		dir, err := vfs.OS{}.Inspect(data) // the directory is locked until the process ends
 		return err == nil && dir.Close() == nil
 	})
 	kill()
 	address, _ = spawn(t, data)
-	must(t, l.auditAt(address))
+	must(t, orc.auditAt(address))
 }
 
 func TestWhenDescriptorsAreScarceAConnectionTakesOnlyOne(t *testing.T) {
@@ -168,7 +169,7 @@ func TestWhenDescriptorsAreScarceAConnectionTakesOnlyOne(t *testing.T) {
 	for range descriptors * 6 / 10 {
 		dial(t, address).ok(t, request(protocol.Ping, ""))
 	}
-	must(t, newLedger().actor(t, address, "last").round(100*kib))
+	must(t, newOracle().actor(t, address, "last").round(100*kib))
 }
 
 func exists(data string, segment int) bool {
@@ -178,9 +179,9 @@ func exists(data string, segment int) bool {
 
 func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	const descriptors, openSegments = 320, 256
-	data, l := t.TempDir(), newLedger()
+	data, orc := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, fmt.Sprint("FAULTS_DESCRIPTORS=", descriptors))
-	a := l.actor(t, address, "first")
+	a := orc.actor(t, address, "first")
 	a.keepOld()
 	// Of a backlog this long, the newer segments are opened for each read.
 	deep, browse := dial(t, address), request(protocol.Browse, "deep")
@@ -190,9 +191,9 @@ func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 			browse.MessageID = id
 		}
 	}
-	var crowd []*wire
+	var others []*rawClient
 	for range descriptors {
-		crowd = append(crowd, dial(t, address))
+		others = append(others, dial(t, address))
 	}
 	late := dial(t, address)
 	must(t, late.send(request(protocol.Ping, "")))
@@ -203,9 +204,9 @@ func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	must(t, a.produce(8, smallSegmentBytes/4, in))
 	queues, err := a.contents()
 	must(t, err)
-	must(t, l.audit(queues))
+	must(t, orc.audit(queues))
 
-	for _, w := range crowd {
+	for _, w := range others {
 		w.Close()
 	}
 	_, err = late.reply()
@@ -216,5 +217,5 @@ func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	must(t, a.round(100))
 	kill()
 	address, _ = spawn(t, data)
-	must(t, l.auditAt(address))
+	must(t, orc.auditAt(address))
 }

@@ -4,14 +4,15 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store/vfs"
 )
 
 func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
 	const bodyBytes = 16 * kib
-	disk, l := smallDisk(), newLedger()
-	a := l.actor(t, startOn(t, disk).address, "only")
+	disk, orc := smallDisk(), newOracle()
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	a.keepOld()
 	var live int64
 	for round := range scale(160, 3000) {
@@ -21,10 +22,10 @@ func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
 		}
 		must(t, a.round(bodyBytes))
 		if round%20 == 19 {
-			eventually(t, "the disk to hold twice what is live, and slack", func() bool { return disk.Used() <= 2*live+9*smallSegmentBytes })
+			testwait.Until(t, "the disk to hold twice what is live, and slack", func() bool { return disk.Used() <= 2*live+9*smallSegmentBytes })
 		}
 	}
-	must(t, l.auditOn(disk.Crash(1)))
+	must(t, orc.auditOn(disk.Crash(1)))
 }
 
 // fill sends until it is refused for want of space.
@@ -55,7 +56,7 @@ func (a *actor) drainQueue(queue string) (count int) {
 // awaitRoom returns once a send of that size is confirmed.
 func (a *actor) awaitRoom(bytes int) {
 	a.t.Helper()
-	eventually(a.t, "room", func() bool {
+	testwait.Until(a.t, "room", func() bool {
 		err := a.produce(1, bytes, in)
 		if !errors.Is(err, protocol.StoreFull) {
 			must(a.t, err)
@@ -66,25 +67,25 @@ func (a *actor) awaitRoom(bytes int) {
 
 func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T) {
 	const capacity = 4 * mib
-	for name, squeeze := range map[string]func(*vfs.Memory){
+	for name, shrink := range map[string]func(*vfs.Memory){
 		"filled by the broker":     func(*vfs.Memory) {},
 		"and then by someone else": func(disk *vfs.Memory) { disk.SetCapacity(disk.Used()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			disk, l := vfs.NewMemory(), newLedger()
+			disk, orc := vfs.NewMemory(), newOracle()
 			disk.SetCapacity(capacity)
 			b := startOn(t, disk)
-			a := l.actor(t, b.address, "only")
+			a := orc.actor(t, b.address, "only")
 			a.keepOld()
 			for round := range 3 {
 				a.fill(10 * kib)
-				squeeze(disk)
+				shrink(disk)
 				if round > 0 {
 					disk = disk.Crash(uint64(round))
-					squeeze(disk)
+					shrink(disk)
 					b = startOn(t, disk)
-					a = l.actor(t, b.address, "only")
-					must(t, l.auditAt(b.address))
+					a = orc.actor(t, b.address, "only")
+					must(t, orc.auditAt(b.address))
 				}
 				if stored := a.drain() * 10 * kib; stored < capacity/4 {
 					t.Fatalf("the disk was called full at %d KiB", stored/kib)
@@ -92,15 +93,15 @@ func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T)
 				a.awaitRoom(100 * kib)
 				disk.SetCapacity(capacity)
 			}
-			must(t, l.auditOn(disk.Crash(0)))
+			must(t, orc.auditOn(disk.Crash(0)))
 		})
 	}
 }
 
 func TestASendLargerThanTheFreeSpaceIsRefusedAndBlocksNobody(t *testing.T) {
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := l.actor(t, startOn(t, disk).address, "only")
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	transient := put(left, newBody(5*mib))
 	transient.DeliveryMode = protocol.NonPersistent
 	transaction := []protocol.Request{{Command: protocol.Begin}, put(left, newBody(2*mib)), put(left, newBody(2*mib)), {Command: protocol.Commit}}
@@ -108,18 +109,18 @@ func TestASendLargerThanTheFreeSpaceIsRefusedAndBlocksNobody(t *testing.T) {
 		transaction[i].Transaction = "t"
 	}
 	for _, requests := range [][]protocol.Request{{put(left, newBody(5*mib))}, transaction, {transient}} {
-		if _, err := a.ask(requests...); !errors.Is(err, protocol.StoreFull) {
+		if _, err := a.roundTrip(requests...); !errors.Is(err, protocol.StoreFull) {
 			t.Fatalf("got %v", err)
 		}
 		must(t, a.round(kib))
 	}
-	must(t, l.auditOn(disk.Crash(0)))
+	must(t, orc.auditOn(disk.Crash(0)))
 }
 
 func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := l.actor(t, startOn(t, disk).address, "only")
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	must(t, a.produce(3, kib, in))
 	transient := put("transient", newBody(100*kib))
 	transient.DeliveryMode = protocol.NonPersistent
@@ -128,7 +129,7 @@ func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
 		if count == 15 {
 			disk.SetCapacity(disk.Used())
 		}
-		if _, err := a.ask(transient); errors.Is(err, protocol.StoreFull) {
+		if _, err := a.roundTrip(transient); errors.Is(err, protocol.StoreFull) {
 			break
 		} else if err != nil || count > 200 {
 			t.Fatalf("send %d: %v", count, err)
@@ -141,13 +142,13 @@ func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
 		}
 	}
 	a.awaitRoom(kib)
-	must(t, l.auditOn(disk.Crash(0)))
+	must(t, orc.auditOn(disk.Crash(0)))
 }
 
 func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := l.actor(t, startOn(t, disk).address, "only")
+	a := orc.actor(t, startOn(t, disk).address, "only")
 	for {
 		if err := errors.Join(a.produce(1, 10*kib, old), a.produce(1, 15*kib, in)); errors.Is(err, protocol.StoreFull) {
 			break
@@ -158,5 +159,5 @@ func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
 	disk.SetCapacity(disk.Used())
 	a.drain()
 	a.awaitRoom(100 * kib)
-	must(t, l.auditOn(disk.Crash(0)))
+	must(t, orc.auditOn(disk.Crash(0)))
 }

@@ -16,10 +16,10 @@ import (
 )
 
 func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	for round := range scale[int64](5, 40) {
 		b := startOn(t, disk)
-		must(t, l.auditAt(b.address))
+		must(t, orc.auditAt(b.address))
 		var syncs atomic.Int64
 		disk.Intercept(func(c vfs.Call) error {
 			if (c.Op == vfs.OpSync || c.Op == vfs.OpSyncDir) && syncs.Add(1) == 1+9*(round%10) {
@@ -27,7 +27,7 @@ func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
 			}
 			return nil
 		})
-		startTraffic(t, l, b.address).running.Wait()
+		startTraffic(t, orc, b.address).running.Wait()
 		<-b.Failed()
 		if err := b.stop(); !errors.Is(err, syscall.EIO) {
 			t.Fatalf("the server stopped with %v", err)
@@ -36,12 +36,12 @@ func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
 		// The pages that the sync dropped still read well, until the power fails after the next confirmations.
 		disk = disk.Clone()
 		b = startOn(t, disk)
-		must(t, l.auditAt(b.address))
-		must(t, l.actor(t, b.address, "next").produce(2, 100, old))
+		must(t, orc.auditAt(b.address))
+		must(t, orc.actor(t, b.address, "next").produce(2, 100, old))
 		disk = disk.Crash(uint64(round))
 		must(t, b.stop())
 	}
-	must(t, l.auditOn(disk))
+	must(t, orc.auditOn(disk))
 }
 
 // stall holds every sync until release is called.
@@ -60,9 +60,9 @@ func stall(t *testing.T, disk *vfs.Memory) (release func()) {
 
 func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 	const heartbeat = time.Second
-	disk, l := vfs.NewMemory(), newLedger()
+	disk, orc := vfs.NewMemory(), newOracle()
 	b := startOn(t, disk)
-	producer, consumer := l.actor(t, b.address, "producer"), l.actor(t, b.address, "consumer")
+	producer, consumer := orc.actor(t, b.address, "producer"), orc.actor(t, b.address, "consumer")
 	pinger, flooder := dial(t, b.address), dial(t, b.address)
 	pinger.ok(t, request(protocol.Create, "flood, patient, "+in))
 	patient, err := client.Dial(t.Context(), b.address, &client.Options{Heartbeat: heartbeat / 2})
@@ -71,7 +71,7 @@ func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 	within := watchHeap(t)
 
 	release := stall(t, disk)
-	consumer.wait = 2 * patience
+	consumer.wait = 2 * timeout
 	answered := make(chan error, 3)
 	go func() { answered <- producer.produce(1, 100, in) }()
 	go func() { answered <- consumer.consume(in) }()
@@ -95,14 +95,14 @@ func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 
 	release()
 	for range flooded / len(frame) {
-		_, err := flooder.reply() // though silent for two heartbeats, for the server was not reading
+		_, err := flooder.reply() // the flooder was silent for two heartbeats, but only because the server was not reading
 		must(t, err)
 	}
 	must(t, errors.Join(<-answered, <-answered, <-answered))
 	if n, err := patient.Purge(t.Context(), "patient"); n != 1 {
 		t.Errorf("the client's one send made %d messages: %v", n, err)
 	}
-	must(t, l.auditOn(disk.Crash(0)))
+	must(t, orc.auditOn(disk.Crash(0)))
 }
 
 // A send whose route needs a worker is stored when the worker is done, however far behind the disk is by then.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -20,7 +21,7 @@ const (
 	right   = "queue://right"
 	dead    = "queue://DLQ.in"
 	old     = "queue://old"         // nobody consumes it
-	backlog = "subscription://idle" // nor this, which is of the topic news
+	backlog = "subscription://idle" // nobody consumes this subscription to the topic news either
 	news    = "topic://news"
 )
 
@@ -32,66 +33,66 @@ func newBody(bytes int) string {
 	return strings.Repeat(word, 1+bytes/len(word))
 }
 
-// An actor does one part of the traffic on one connection, and keeps the ledger of it.
+// An actor does one part of the traffic on one connection, and records it in the oracle.
 type actor struct {
-	*wire
+	*rawClient
 	t      testing.TB
-	ledger *ledger
+	oracle *oracle
 	name   string
 	wait   time.Duration // for a message
 }
 
-func (l *ledger) actor(t testing.TB, address, name string) *actor {
+func (orc *oracle) actor(t testing.TB, address, name string) *actor {
 	t.Helper()
-	return &actor{wire: dial(t, address), t: t, ledger: l, name: name}
+	return &actor{rawClient: dial(t, address), t: t, oracle: orc, name: name}
 }
 
-// note records an answer. Only store-failed, or none, leaves a change in doubt.
-func (a *actor) note(c *change, err error) error {
+// record tells the oracle the server's answer. Only store-failed, or no answer, leaves a change in doubt.
+func (a *actor) record(c *change, err error) error {
 	var refusal *protocol.Error
 	if err == nil {
-		a.ledger.confirmed(c)
+		a.oracle.confirmed(c)
 	} else if errors.As(err, &refusal) && refusal.Code != protocol.StoreFailed {
-		a.ledger.refused(c)
+		a.oracle.refused(c)
 	}
 	return err
 }
 
-func (a *actor) do(adds, removes []place, requests ...protocol.Request) error {
-	c := a.ledger.begin(a.name, adds, removes)
-	_, err := a.ask(requests...)
-	return a.note(c, err)
+func (a *actor) do(adds, removes []entry, requests ...protocol.Request) error {
+	c := a.oracle.begin(a.name, adds, removes)
+	_, err := a.roundTrip(requests...)
+	return a.record(c, err)
 }
 
 // produce pipelines n messages, each to all the destinations.
 func (a *actor) produce(n, bytes int, to ...string) error {
-	return a.pipeline(n, func() (adds []place, r protocol.Request) {
+	return a.pipeline(n, func() (adds []entry, r protocol.Request) {
 		body := newBody(bytes)
 		for _, d := range to {
-			adds = append(adds, place{strings.Replace(d, news, backlog, 1), body})
+			adds = append(adds, entry{strings.Replace(d, news, backlog, 1), body})
 		}
 		return adds, put(strings.Join(to, ","), body)
 	})
 }
 
 // pipeline sends the n requests that next makes, and returns the first error.
-func (a *actor) pipeline(n int, next func() (adds []place, r protocol.Request)) error {
+func (a *actor) pipeline(n int, next func() (adds []entry, r protocol.Request)) error {
 	var changes []*change
 	var requests []protocol.Request
 	for range n {
 		adds, r := next()
-		changes, requests = append(changes, a.ledger.begin(a.name, adds, nil)), append(requests, r)
+		changes, requests = append(changes, a.oracle.begin(a.name, adds, nil)), append(requests, r)
 	}
 	first := a.send(requests...)
 	for _, c := range changes {
-		if _, err := a.reply(); a.note(c, err) != nil && first == nil {
+		if _, err := a.reply(); a.record(c, err) != nil && first == nil {
 			first = err
 		}
 	}
 	return first
 }
 
-// keepOld leaves a message in a queue and in a durable subscription, to lie there.
+// keepOld leaves a message that nobody consumes in a queue and in a durable subscription.
 func (a *actor) keepOld() {
 	a.t.Helper()
 	subscribe := request(protocol.Subscribe, news)
@@ -102,26 +103,26 @@ func (a *actor) keepOld() {
 
 var errEmpty = errors.New("no message came")
 
-func (a *actor) take(queue string) (*protocol.Reply, []place, error) {
+func (a *actor) take(queue string) (*protocol.Reply, []entry, error) {
 	get := request(protocol.Get, queue)
 	get.AckMode, get.Wait = protocol.AckClient, a.wait
 	if strings.HasPrefix(queue, "subscription://") {
 		get = protocol.Request{Command: protocol.Get, Subscription: queue} // the actor has subscribed under that id
 	}
-	r, err := a.ask(get)
+	r, err := a.roundTrip(get)
 	if err != nil {
 		return nil, nil, err
 	}
 	if !r.HasMessage {
 		return nil, nil, errEmpty
 	}
-	if err := a.ledger.delivered(place{queue, r.Body}); err != nil {
+	if err := a.oracle.delivered(entry{queue, r.Body}); err != nil {
 		a.t.Error(err)
 	}
-	return r, []place{{queue, r.Body}}, nil
+	return r, []entry{{queue, r.Body}}, nil
 }
 
-func settle(command protocol.Command, r *protocol.Reply) protocol.Request {
+func acknowledgement(command protocol.Command, r *protocol.Reply) protocol.Request {
 	return protocol.Request{Command: command, AckIDs: []string{r.AckID}}
 }
 
@@ -130,7 +131,7 @@ func (a *actor) consume(queue string) error {
 	if err != nil {
 		return err
 	}
-	return a.do(nil, taken, settle(protocol.Ack, r))
+	return a.do(nil, taken, acknowledgement(protocol.Ack, r))
 }
 
 func (a *actor) transact() error {
@@ -138,9 +139,9 @@ func (a *actor) transact() error {
 	if err != nil {
 		return err
 	}
-	outputs := []place{{left, "left of " + r.Body}, {right, "right of " + r.Body}}
+	outputs := []entry{{left, "left of " + r.Body}, {right, "right of " + r.Body}}
 	requests := []protocol.Request{
-		{Command: protocol.Begin}, put(left, outputs[0].body), settle(protocol.Ack, r), put(right, outputs[1].body), {Command: protocol.Commit},
+		{Command: protocol.Begin}, put(left, outputs[0].body), acknowledgement(protocol.Ack, r), put(right, outputs[1].body), {Command: protocol.Commit},
 	}
 	for i := range requests {
 		requests[i].Transaction = "t"
@@ -148,25 +149,25 @@ func (a *actor) transact() error {
 	return a.do(outputs, taken, requests...)
 }
 
-func (a *actor) buryAndMove() error {
+func (a *actor) deadLetterAndMove() error {
 	r, taken, err := a.take(in)
 	if err != nil {
 		return err
 	}
-	nack, letter := settle(protocol.Nack, r), []place{{dead, r.Body}}
+	nack, letter := acknowledgement(protocol.Nack, r), []entry{{dead, r.Body}}
 	nack.Flags = protocol.FlagDead
 	if err := a.do(letter, taken, nack); err != nil {
 		return err
 	}
 	move := request(protocol.Move, dead)
 	move.MessageID, move.To = r.MessageID, left
-	return a.do([]place{{left, r.Body}}, letter, move)
+	return a.do([]entry{{left, r.Body}}, letter, move)
 }
 
 // round does each kind of work in turn, and leaves no more waiting than it found.
 func (a *actor) round(bytes int) error {
 	err := a.produce(2, bytes, in)
-	for _, step := range []func() error{a.transact, a.buryAndMove} {
+	for _, step := range []func() error{a.transact, a.deadLetterAndMove} {
 		if err == nil {
 			err = step()
 		}
@@ -185,17 +186,17 @@ type traffic struct {
 	steps   [5]atomic.Int64
 }
 
-func startTraffic(t testing.TB, l *ledger, address string) *traffic {
+func startTraffic(t testing.TB, orc *oracle, address string) *traffic {
 	tr := new(traffic)
 	for i, step := range []func(*actor) error{
 		func(a *actor) error { return a.produce(4, 2000, in) },
 		func(a *actor) error { return a.produce(1, 200, left, right) },
-		func(a *actor) error { return errors.Join(a.transact(), a.buryAndMove()) },
+		func(a *actor) error { return errors.Join(a.transact(), a.deadLetterAndMove()) },
 		func(a *actor) error { return a.consume(left) },
 		func(a *actor) error { return a.consume(right) },
 	} {
-		a := l.actor(t, address, fmt.Sprint("actor ", i))
-		a.wait = patience / 2
+		a := orc.actor(t, address, fmt.Sprint("actor ", i))
+		a.wait = timeout / 2
 		tr.running.Go(func() {
 			for step(a) == nil {
 				tr.steps[i].Add(1)
@@ -213,6 +214,6 @@ func (tr *traffic) await(t testing.TB, steps int64) {
 		start[i] = tr.steps[i].Load()
 	}
 	for i := range start {
-		eventually(t, "traffic", func() bool { return tr.steps[i].Load() >= start[i]+steps })
+		testwait.Until(t, "traffic", func() bool { return tr.steps[i].Load() >= start[i]+steps })
 	}
 }

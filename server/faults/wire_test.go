@@ -10,17 +10,17 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// patience bounds every wait. No test comes near it unless the server hangs.
-const patience = time.Minute
+// timeout bounds every wait. No test comes near it unless the server hangs.
+const timeout = time.Minute
 
-// wire is a client that neither retries nor reconnects, so the ledger sees what the server said.
-type wire struct {
+// rawClient is a client that neither retries nor reconnects, so the oracle sees what the server said.
+type rawClient struct {
 	net.Conn
 	framer *protocol.Framer
 	buffer []byte
 }
 
-func dial(t testing.TB, address string) *wire {
+func dial(t testing.TB, address string) *rawClient {
 	t.Helper()
 	w, err := tryDial(address)
 	must(t, err)
@@ -28,9 +28,9 @@ func dial(t testing.TB, address string) *wire {
 	return w
 }
 
-func tryDial(address string) (*wire, error) {
-	conn, err := net.DialTimeout("tcp", address, patience)
-	return &wire{Conn: conn, framer: protocol.NewFramer(1 << 30), buffer: make([]byte, 64<<10)}, err
+func tryDial(address string) (*rawClient, error) {
+	conn, err := net.DialTimeout("tcp", address, timeout)
+	return &rawClient{Conn: conn, framer: protocol.NewFramer(1 << 30), buffer: make([]byte, 64<<10)}, err
 }
 
 func request(command protocol.Command, destination string) protocol.Request {
@@ -50,15 +50,15 @@ func encode(requests ...protocol.Request) (frames []byte) {
 	return frames
 }
 
-func (w *wire) send(requests ...protocol.Request) error {
-	_ = w.SetWriteDeadline(time.Now().Add(patience))
+func (w *rawClient) send(requests ...protocol.Request) error {
+	_ = w.SetWriteDeadline(time.Now().Add(timeout))
 	_, err := w.Write(encode(requests...))
 	return err
 }
 
 // reply returns the next frame, and its error if it has one.
-func (w *wire) reply() (*protocol.Reply, error) {
-	_ = w.SetReadDeadline(time.Now().Add(patience))
+func (w *rawClient) reply() (*protocol.Reply, error) {
+	_ = w.SetReadDeadline(time.Now().Add(timeout))
 	for {
 		if frame, ok := w.framer.Next(); ok {
 			r := new(protocol.Reply)
@@ -75,29 +75,30 @@ func (w *wire) reply() (*protocol.Reply, error) {
 	}
 }
 
-// ask pipelines requests, and returns the last reply and the first error.
-func (w *wire) ask(requests ...protocol.Request) (last *protocol.Reply, err error) {
+// roundTrip pipelines requests, and returns the last reply and the first error.
+func (w *rawClient) roundTrip(requests ...protocol.Request) (last *protocol.Reply, err error) {
 	if err := w.send(requests...); err != nil {
 		return nil, err
 	}
 	for range requests {
 		var failure error
-		if last, failure = w.reply(); err == nil {
+		last, failure = w.reply()
+		if err == nil {
 			err = failure
 		}
 	}
 	return last, err
 }
 
-func (w *wire) ok(t testing.TB, requests ...protocol.Request) *protocol.Reply {
+func (w *rawClient) ok(t testing.TB, requests ...protocol.Request) *protocol.Reply {
 	t.Helper()
-	r, err := w.ask(requests...)
+	r, err := w.roundTrip(requests...)
 	must(t, err)
 	return r
 }
 
 // contents lists every place where the tests keep messages.
-func (w *wire) contents() (map[string][]string, error) {
+func (w *rawClient) contents() (map[string][]string, error) {
 	queues := map[string][]string{}
 	names := []string{in, left, right, dead, backlog, old, expired}
 	for i := range subscribers {
@@ -106,14 +107,15 @@ func (w *wire) contents() (map[string][]string, error) {
 	for _, name := range names {
 		browse := request(protocol.Browse, name)
 		for browse.Limit = 1000; ; {
-			page, err := w.ask(browse)
+			page, err := w.roundTrip(browse)
 			if err != nil {
 				return nil, err
 			}
 			for _, m := range page.Messages {
 				queues[name] = append(queues[name], m.Body)
 			}
-			if browse.After = page.Next; page.Next == "" {
+			browse.After = page.Next
+			if page.Next == "" {
 				break
 			}
 		}
@@ -123,12 +125,13 @@ func (w *wire) contents() (map[string][]string, error) {
 
 // flood writes the same frames until the server, having taken at least some bytes, stops
 // reading them. It returns how much was taken.
-func (w *wire) flood(t testing.TB, frames []byte, atLeast int) (taken int) {
+func (w *rawClient) flood(t testing.TB, frames []byte, atLeast int) (taken int) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); taken < 1<<30 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeout); taken < 1<<30 && time.Now().Before(deadline); {
 		_ = w.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
 		n, err := w.Write(frames[taken%len(frames):])
-		if taken += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+		taken += n
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			must(t, err)
 		} else if n == 0 && taken >= atLeast {
 			return taken
