@@ -71,7 +71,7 @@ type manifestFile struct {
 	saving sync.Mutex // maintenance saves the manifest, and a commit raises its format
 	manifest
 	file   vfs.File
-	newest int // the copy that was believed
+	newest int // the index of the copy that was loaded
 	good   int // how many copies passed their checksum
 
 	storedFormat atomic.Uint32 // the manifest's format, for readers that must not wait for a save

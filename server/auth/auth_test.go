@@ -28,8 +28,8 @@ func newFixture(t *testing.T, password string) *fixture {
 		t.Fatal(err)
 	}
 	f := &fixture{Users: NewUsers([]config.User{{Name: "billing", Hash: hash}, {Name: "broken"}}), now: time.Unix(1e9, 0)}
-	f.gate.now = func() time.Time { return f.now }
-	f.gate.after = func(d time.Duration) <-chan time.Time {
+	f.throttle.now = func() time.Time { return f.now }
+	f.throttle.after = func(d time.Duration) <-chan time.Time {
 		f.waits = append(f.waits, d)
 		return time.After(0)
 	}
@@ -75,7 +75,7 @@ func TestARightPasswordIsCachedExceptWhileSomeoneGuesses(t *testing.T) {
 func TestWrongPasswordsWaitLongerEachTimeForTheirHostAlone(t *testing.T) {
 	f := newFixture(t, "right")
 	fail := func(remote string) {
-		if right, err := f.gate.try(t.Context(), remote, func() bool { return false }); right || err != nil {
+		if right, err := f.throttle.try(t.Context(), remote, func() bool { return false }); right || err != nil {
 			t.Fatal(right, err)
 		}
 	}
@@ -98,8 +98,8 @@ func TestWrongPasswordsWaitLongerEachTimeForTheirHostAlone(t *testing.T) {
 
 func TestHashingIsBoundedAndAWaitingLoginCanBeCancelled(t *testing.T) {
 	f := newFixture(t, "right")
-	for range cap(hashing) {
-		hashing <- struct{}{}
+	for range cap(hashSlots) {
+		hashSlots <- struct{}{}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -108,11 +108,11 @@ func TestHashingIsBoundedAndAWaitingLoginCanBeCancelled(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	for range cap(hashing) {
-		<-hashing
+	for range cap(hashSlots) {
+		<-hashSlots
 	}
-	if _, err := f.Login(t.Context(), here, "billing", "right"); err != nil || len(f.gate.hosts) != 0 {
-		t.Errorf("afterwards: %v, with %d hosts remembered", err, len(f.gate.hosts))
+	if _, err := f.Login(t.Context(), here, "billing", "right"); err != nil || len(f.throttle.hosts) != 0 {
+		t.Errorf("afterwards: %v, with %d hosts remembered", err, len(f.throttle.hosts))
 	}
 }
 
@@ -158,7 +158,7 @@ func TestRightsFollowTheirPatterns(t *testing.T) {
 }
 
 func TestOverlapsAgreesWithTryingEveryName(t *testing.T) {
-	spell := func(parts []string, most int) (all []protocol.Destination) {
+	allNames := func(parts []string, most int) (all []protocol.Destination) {
 		level := []string{""}
 		for range most {
 			var next []string
@@ -174,7 +174,7 @@ func TestOverlapsAgreesWithTryingEveryName(t *testing.T) {
 		}
 		return all
 	}
-	patterns, names := spell([]string{"a", "DLQ", "*", ">"}, 3), spell([]string{"a", "DLQ", "other"}, 3)
+	patterns, names := allNames([]string{"a", "DLQ", "*", ">"}, 3), allNames([]string{"a", "DLQ", "other"}, 3)
 	for _, grant := range patterns {
 		user := NewUsers([]config.User{{Name: "u", Receive: []protocol.Destination{grant}}}).Find("u")
 		for _, pattern := range patterns {

@@ -38,7 +38,7 @@ func (u *User) Overlaps(r Right, pattern protocol.Destination) bool {
 		return u.May(r, pattern)
 	}
 	return slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool {
-		name := protocol.Destination{Kind: pattern.Kind, Name: witness(grant.Name, pattern.Name)}
+		name := protocol.Destination{Kind: pattern.Kind, Name: commonName(grant.Name, pattern.Name)}
 		return grant.Matches(name) && pattern.Matches(name)
 	})
 }
@@ -48,7 +48,8 @@ func (u *User) Covers(r Right, pattern protocol.Destination) bool {
 	if u.MayAll(r) || !pattern.IsPattern() {
 		return u.May(r, pattern)
 	}
-	// No permission has a NUL, so only a wildcard matches that part; and only a final > matches tails of two lengths.
+	// Build sample names that only an equally wide permission matches. No permission contains a NUL, so only a
+	// wildcard matches a NUL part, and only a final > matches tails of different lengths.
 	parts := strings.Split(pattern.Name, ".")
 	for i := range parts {
 		if parts[i] == "*" {
@@ -67,10 +68,9 @@ func (u *User) Covers(r Right, pattern protocol.Destination) bool {
 	})
 }
 
-// witness returns a name that both patterns match, if any does: each part is
-// the one that either pattern fixes. Matches then has the last word, so that its
-// rules are not repeated here.
-func witness(a, b string) string {
+// commonName returns a name that both patterns match, if there is one: each part is the part that either pattern
+// fixes. The caller confirms the name with Matches, so that the matching rules are not repeated here.
+func commonName(a, b string) string {
 	fixed := func(pattern string) []string {
 		parts := strings.Split(pattern, ".")
 		if parts[len(parts)-1] == ">" {

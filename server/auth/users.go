@@ -43,18 +43,18 @@ func Hash(plain string) (string, error) {
 // Users is the users of one configuration. It is safe for concurrent use.
 type Users struct {
 	byName map[string]*User
-	// decoy is checked in place of an unknown user's hash, to take as long.
-	decoy *password.Hash
-	// secret keys the digests of the passwords that were right.
-	secret [32]byte
-	gate   *gate
+	// dummyHash is checked for an unknown user, so that the refusal takes as long as for a known user.
+	dummyHash *password.Hash
+	// secret is the key of the digests under which accepted passwords are cached.
+	secret   [32]byte
+	throttle *throttle
 }
 
 // User is someone who has logged in. A nil *User stands for anyone on a server
 // without users, and may do anything.
 type User struct {
 	name     string
-	hash     *password.Hash // nil if it cannot be read: no password is then right
+	hash     *password.Hash // nil if the hash cannot be parsed, and then every password is wrong
 	grants   [Admin + 1][]protocol.Destination
 	accepted atomic.Pointer[[sha256.Size]byte]
 	lastMiss atomic.Pointer[time.Time]
@@ -62,13 +62,13 @@ type User struct {
 
 // NewUsers returns the given users, none of whom has logged in yet.
 func NewUsers(users []config.User) *Users {
-	u := &Users{byName: map[string]*User{}, gate: newGate()}
+	u := &Users{byName: map[string]*User{}, throttle: newThrottle()}
 	rand.Read(u.secret[:])
 	for _, c := range users {
 		user := &User{name: c.Name}
 		user.grants[Send], user.grants[Receive], user.grants[Admin] = c.Send, c.Receive, c.Admin
 		if hash, err := password.Parse(c.Hash); err == nil {
-			user.hash, u.decoy = hash, hash
+			user.hash, u.dummyHash = hash, hash
 		}
 		u.byName[c.Name] = user
 	}
@@ -78,8 +78,8 @@ func NewUsers(users []config.User) *Users {
 // Required reports whether there are users, and so whether a login is needed.
 func (u *Users) Required() bool { return len(u.byName) > 0 }
 
-// Find returns the user of that name, or nil. That nil is no one: do not ask it
-// what it may do.
+// Find returns the user of that name, or nil. Check for nil before asking for rights, because a nil *User may do
+// anything.
 func (u *Users) Find(name string) *User { return u.byName[name] }
 
 // Cached returns the user if Login has accepted this password before. It is
@@ -89,10 +89,10 @@ func (u *Users) Cached(login, passcode string) *User {
 	if user == nil || user.accepted.Load() == nil {
 		return nil
 	}
-	// A guesser need not wait for a refusal if the right guess is answered at once.
-	// So after each wrong guess, all of this user's logins go through the gate for a while.
-	now := u.gate.now()
-	if !u.remembers(user, passcode) {
+	// If the right password were answered at once, an attacker would not need to wait for refusals. So after each
+	// wrong password, all of this user's logins go through the throttle for a while.
+	now := u.throttle.now()
+	if !u.isCached(user, passcode) {
 		user.lastMiss.Store(&now)
 		return nil
 	}
@@ -102,7 +102,7 @@ func (u *Users) Cached(login, passcode string) *User {
 	return user
 }
 
-func (u *Users) remembers(user *User, passcode string) bool {
+func (u *Users) isCached(user *User, passcode string) bool {
 	digest, accepted := u.digest(passcode), user.accepted.Load()
 	return accepted != nil && subtle.ConstantTimeCompare(accepted[:], digest[:]) == 1
 }
@@ -119,12 +119,12 @@ func (u *Users) Login(ctx context.Context, remote, login, passcode string) (*Use
 		return nil, protocol.Errorf(protocol.Unauthenticated, "this server needs a login and a passcode")
 	}
 	user := u.byName[login]
-	right, err := u.gate.try(ctx, remote, func() bool {
+	right, err := u.throttle.try(ctx, remote, func() bool {
 		switch {
 		case user == nil || user.hash == nil:
-			_ = u.decoy != nil && u.decoy.Matches(passcode)
+			_ = u.dummyHash != nil && u.dummyHash.Matches(passcode)
 			return false
-		case u.remembers(user, passcode):
+		case u.isCached(user, passcode):
 			return true
 		case !user.hash.Matches(passcode):
 			return false

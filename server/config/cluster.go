@@ -33,7 +33,7 @@ func (c *Cluster) Address(name string) string {
 	return ""
 }
 
-// Check holds the settings against each other, once the file and the flags are both read.
+// Check verifies that the settings are consistent, once the file and the flags have both been read.
 func (c *Cluster) Check() error {
 	switch {
 	case c.Node == "" && c.Peers != nil:
@@ -50,10 +50,12 @@ var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 // ParsePeer checks a node's name and its address for replication.
 func ParsePeer(name, address string) (p Peer, err error) {
-	if p.Name, err = parseNodeName(name); err != nil {
+	p.Name, err = parseNodeName(name)
+	if err != nil {
 		return p, fmt.Errorf("%q is not a node's name: %w", name, err)
 	}
-	if p.Address, err = parseReachableAddress(address); err != nil {
+	p.Address, err = parseReachableAddress(address)
+	if err != nil {
 		return p, fmt.Errorf("the address of %s is %q: %w", name, address, err)
 	}
 	return p, nil
@@ -77,7 +79,8 @@ func parseReachableAddress(s string) (string, error) {
 
 func parsePeers(s string) (peers []Peer, err error) {
 	for item := range strings.SplitSeq(s, ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		name, address, found := strings.Cut(item, "=")

@@ -54,7 +54,7 @@ type Limits struct {
 	MaxSubscriptions    int // on the server, waiting GETs and detached durable ones included
 	MaxDestinations     int
 	MaxGroups           int // on the server
-	MaxProducers        int // the longest idle are forgotten
+	MaxProducers        int // beyond this, the producers that have been idle longest are forgotten
 }
 
 // Queue is a <queue> element: a name or pattern, and the settings that it gives.
@@ -91,8 +91,8 @@ type VirtualTopic struct {
 	Queues []protocol.Destination
 }
 
-// Route sends what is put on From and matches the selector When, through Rule
-// if there is one, to To: instead, or with Copy as well.
+// Route sends the messages that are put on From and match the selector When to the destinations To, through Rule
+// if there is one. With Copy, From gets the messages too.
 type Route struct {
 	From protocol.Destination // may be a pattern
 	When string               // empty matches every message

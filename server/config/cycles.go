@@ -14,32 +14,32 @@ type hop struct {
 	line int
 }
 
-// refuseCycles reports the first way in which a message could come back to a
-// destination, taking every route's condition as true.
+// refuseCycles reports the first cycle by which a message could come back to a destination. It assumes that every
+// route's condition is true.
 func (r *reader) refuseCycles() {
-	cleared := map[protocol.Destination]bool{}
-	var trail []protocol.Destination
+	acyclic := map[protocol.Destination]bool{}
+	var path []protocol.Destination
 	var follow func(h hop) bool
 	follow = func(h hop) bool {
 		for _, d := range h.to {
-			if at := slices.Index(trail, d); at >= 0 {
+			if at := slices.Index(path, d); at >= 0 {
 				var names []string
-				for _, step := range append(trail[at:], d) {
+				for _, step := range append(path[at:], d) {
 					names = append(names, step.String())
 				}
 				r.fail(h.line, "routes and composites form a cycle: %s", strings.Join(names, " -> "))
 				return false
 			}
-			if cleared[d] {
+			if acyclic[d] {
 				continue
 			}
-			trail = append(trail, d)
+			path = append(path, d)
 			for _, next := range r.hops {
 				if next.from.Matches(d) && !follow(next) {
 					return false
 				}
 			}
-			trail, cleared[d] = trail[:len(trail)-1], true
+			path, acyclic[d] = path[:len(path)-1], true
 		}
 		return true
 	}

@@ -15,8 +15,8 @@ const (
 	plainNames = false
 )
 
-// destinations returns a parser of a list of queues and topics, or of one kind.
-// Where only topics will do, a bare name is a topic's.
+// destinations returns a parser for a list of destinations of the given kind. When the kind is Topic, a name
+// without a scheme is a topic.
 func (r *reader) destinations(kind protocol.Kind, wildcards bool) func(string) ([]protocol.Destination, error) {
 	return func(s string) ([]protocol.Destination, error) {
 		if kind == protocol.Topic && s != "" && !strings.Contains(s, "://") && !strings.HasPrefix(s, "/") {
@@ -24,7 +24,7 @@ func (r *reader) destinations(kind protocol.Kind, wildcards bool) func(string) (
 		}
 		list, err := protocol.ParseDestinations(nil, s, &r.config.Limits.Limits)
 		if err != nil {
-			return nil, cause(err)
+			return nil, withoutCode(err)
 		}
 		for _, d := range list {
 			switch {
@@ -42,7 +42,7 @@ func (r *reader) destinations(kind protocol.Kind, wildcards bool) func(string) (
 	}
 }
 
-func one(parse func(string) ([]protocol.Destination, error)) func(string) (protocol.Destination, error) {
+func single(parse func(string) ([]protocol.Destination, error)) func(string) (protocol.Destination, error) {
 	return func(s string) (protocol.Destination, error) {
 		list, err := parse(s)
 		if err != nil {
@@ -59,7 +59,8 @@ func one(parse func(string) ([]protocol.Destination, error)) func(string) (proto
 func (r *reader) parseGrants(s string) ([]protocol.Destination, error) {
 	var grants []protocol.Destination
 	for member := range strings.SplitSeq(s, ",") {
-		switch member = strings.TrimSpace(member); member {
+		member = strings.TrimSpace(member)
+		switch member {
 		case "":
 		case ">":
 			grants = append(grants, protocol.Destination{Name: member})
@@ -74,8 +75,8 @@ func (r *reader) parseGrants(s string) ([]protocol.Destination, error) {
 	return grants, nil
 }
 
-// cause drops a wire error's code, which means nothing in a file.
-func cause(err *protocol.Error) error {
+// withoutCode drops a protocol error's code, which means nothing in a file.
+func withoutCode(err *protocol.Error) error {
 	if err == nil {
 		return nil
 	}

@@ -11,20 +11,19 @@ import (
 
 const maxNesting = 100
 
-// place holds the lines of an element, of each of its attributes, and of its
-// first text.
-type place struct {
+// location holds the line numbers of an element, of each of its attributes, and of its first text.
+type location struct {
 	line       int
 	attributes []int
 	text       int
 }
 
-type places map[*xmlquery.Node]*place
+type locations map[*xmlquery.Node]*location
 
 // parseDocument returns the root element, or nil after a mistake.
 //
-// xmlquery builds the tree. It passes a second root and a repeated attribute,
-// and miscounts lines, so xmlscan first judges the text and finds the lines.
+// xmlquery builds the tree. It accepts a second root and a repeated attribute, and miscounts lines, so xmlscan
+// first checks the text and finds the line numbers.
 func (r *reader) parseDocument(data []byte) *xmlquery.Node {
 	source, err := xmlscan.Decode(xmlscan.DeclarationFirst(string(data)))
 	if err != nil {
@@ -46,11 +45,11 @@ func (r *reader) parseDocument(data []byte) *xmlquery.Node {
 		return nil
 	}
 
-	r.places = places{}
+	r.locations = locations{}
 	var locate func(parent *xmlquery.Node)
 	locate = func(parent *xmlquery.Node) {
 		for _, node := range childElements(parent) {
-			r.places[node] = found[len(r.places)]
+			r.locations[node] = found[len(r.locations)]
 			locate(node)
 		}
 	}
@@ -58,11 +57,11 @@ func (r *reader) parseDocument(data []byte) *xmlquery.Node {
 	return childElements(document)[0]
 }
 
-// scan returns the root element's text, and every element's place in document order.
-func scan(source string) (rootText string, found []*place, err error) {
+// scan returns the root element's text, and every element's location in document order.
+func scan(source string) (rootText string, found []*location, err error) {
 	var s xmlscan.Scanner
 	s.Reset(source, xmlscan.Options{MaxDepth: maxNesting})
-	var open []*place
+	var open []*location
 	var start, end int
 	for kind := s.Next(); kind != xmlscan.Done; kind = s.Next() {
 		switch kind {
@@ -70,7 +69,7 @@ func scan(source string) (rootText string, found []*place, err error) {
 			if len(found) == 0 {
 				start = s.Start
 			}
-			p := &place{line: s.Line(s.Start)}
+			p := &location{line: s.Line(s.Start)}
 			at := s.Start
 			for _, attribute := range s.Attrs {
 				at += strings.IndexAny(source[at:], `"'`)

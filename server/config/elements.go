@@ -10,9 +10,9 @@ import (
 	"github.com/wompmq/womp/server/selector"
 )
 
-// configForm lists the elements of <config>. A new one takes a line here, a form
-// of its own, and a row in docs/configuration.md.
-func (r *reader) configForm() form {
+// configSchema lists the elements of <config>. A new element needs a line here, a schema of its own, and a row in
+// docs/configuration.md.
+func (r *reader) configSchema() schema {
 	c := r.config
 	listenGiven := false
 	listen := func(parse func(string) (string, error)) child {
@@ -30,23 +30,23 @@ func (r *reader) configForm() form {
 		"listen":        listen(parseAddress),
 		"logging":       leaf(into(&c.Logging, parseFlag)),
 		"delivery-mode": leaf(into(&c.DeliveryMode, parseDeliveryMode)),
-		"limits":        {open: r.limitsForm, early: true},
-		"queues":        {open: func() form { return r.queuesForm(queues) }},
-		"composite":     {open: func() form { return r.compositeForm(composites) }, repeats: true},
-		"virtual-topic": {open: r.virtualTopicForm, repeats: true},
-		"route":         {open: r.routeForm, repeats: true},
-		"validate":      {open: r.validateForm, repeats: true},
-		"forward":       {open: r.forwardForm, repeats: true},
-		"import":        {open: r.importForm, repeats: true},
-		"tls":           {open: r.tlsForm},
-		"user":          {open: func() form { return r.userForm(users) }, repeats: true},
+		"limits":        {open: r.limitsSchema, early: true},
+		"queues":        {open: func() schema { return r.queuesSchema(queues) }},
+		"composite":     {open: func() schema { return r.compositeSchema(composites) }, repeats: true},
+		"virtual-topic": {open: r.virtualTopicSchema, repeats: true},
+		"route":         {open: r.routeSchema, repeats: true},
+		"validate":      {open: r.validateSchema, repeats: true},
+		"forward":       {open: r.forwardSchema, repeats: true},
+		"import":        {open: r.importSchema, repeats: true},
+		"tls":           {open: r.tlsSchema},
+		"user":          {open: func() schema { return r.userSchema(users) }, repeats: true},
 	}
 	for name, set := range r.flags() {
 		if children[name].open == nil {
 			children[name] = leaf(set)
 		}
 	}
-	return form{children: children}
+	return schema{children: children}
 }
 
 // firstLines tells where each name of one kind was defined.
@@ -60,12 +60,12 @@ func (f firstLines) define(name string, line int) error {
 	return nil
 }
 
-func (r *reader) limitsForm() form {
+func (r *reader) limitsSchema() schema {
 	l := &r.config.Limits
 	count, size := countIn(1, math.MaxInt32), sizeIn[int64](1, math.MaxInt64)
-	// What is read by recursion has a ceiling that a goroutine's stack can hold.
+	// A depth limits recursion, so its maximum must fit in a goroutine's stack.
 	depth := countIn(1, 100_000)
-	return form{attributes: map[string]setter{
+	return schema{attributes: map[string]setter{
 		"max-frame":             into(&l.MaxFrameBytes, sizeIn(1<<10, 1<<30)),
 		"max-header-bytes":      into(&l.MaxHeaderBytes, sizeIn(1, 16<<20)),
 		"max-x-headers":         into(&l.MaxXHeaders, count),
@@ -90,23 +90,23 @@ func (r *reader) limitsForm() form {
 	}}
 }
 
-func (r *reader) queuesForm(defined firstLines) form {
-	return form{
+func (r *reader) queuesSchema(defined firstLines) schema {
+	return schema{
 		attributes: map[string]setter{"auto-create": into(&r.config.AutoCreate, parseFlag)},
-		children:   map[string]child{"queue": {open: func() form { return r.queueForm(defined) }, repeats: true}},
+		children:   map[string]child{"queue": {open: func() schema { return r.queueSchema(defined) }, repeats: true}},
 	}
 }
 
-func (r *reader) queueForm(defined firstLines) form {
+func (r *reader) queueSchema(defined firstLines) schema {
 	var q Queue
-	return form{
+	return schema{
 		required: []string{"name"},
 		attributes: map[string]setter{
-			"name":          into(&q.Pattern, one(r.destinations(anyKind, patterns))),
+			"name":          into(&q.Pattern, single(r.destinations(anyKind, patterns))),
 			"max-failures":  intoOptional(&q.MaxFailures, countIn(1, math.MaxInt32)),
 			"retry-delay":   intoOptional(&q.RetryDelay, parseDuration),
 			"retry-backoff": intoOptional(&q.RetryBackoff, parseFactor),
-			"max-messages":  intoOptional(&q.MaxMessages, or("none", 0, countIn(0, math.MaxInt))),
+			"max-messages":  intoOptional(&q.MaxMessages, orKeyword("none", 0, countIn(0, math.MaxInt))),
 			"expired":       intoOptional(&q.DeadLetterExpired, either("drop", "dead-letter")),
 			"group-on-dead": intoOptional(&q.HoldGroupOnDead, either("continue", "hold")),
 		},
@@ -117,12 +117,12 @@ func (r *reader) queueForm(defined firstLines) form {
 	}
 }
 
-func (r *reader) compositeForm(defined firstLines) form {
+func (r *reader) compositeSchema(defined firstLines) schema {
 	var c Composite
-	return form{
+	return schema{
 		required: []string{"name", "to"},
 		attributes: map[string]setter{
-			"name": into(&c.Name, one(r.destinations(anyKind, plainNames))),
+			"name": into(&c.Name, single(r.destinations(anyKind, plainNames))),
 			"to":   into(&c.To, r.destinations(anyKind, plainNames)),
 		},
 		finish: func(line int) error {
@@ -133,12 +133,12 @@ func (r *reader) compositeForm(defined firstLines) form {
 	}
 }
 
-func (r *reader) virtualTopicForm() form {
+func (r *reader) virtualTopicSchema() schema {
 	var v VirtualTopic
-	return form{
+	return schema{
 		required: []string{"topic", "queues"},
 		attributes: map[string]setter{
-			"topic":  into(&v.Topic, one(r.destinations(protocol.Topic, patterns))),
+			"topic":  into(&v.Topic, single(r.destinations(protocol.Topic, patterns))),
 			"queues": into(&v.Queues, r.destinations(protocol.Queue, patterns)),
 		},
 		finish: func(int) error {
@@ -148,12 +148,12 @@ func (r *reader) virtualTopicForm() form {
 	}
 }
 
-func (r *reader) validateForm() form {
+func (r *reader) validateSchema() schema {
 	var validation Validation
-	return form{
+	return schema{
 		required: []string{"from", "rule"},
 		attributes: map[string]setter{
-			"from": into(&validation.From, one(r.destinations(anyKind, patterns))),
+			"from": into(&validation.From, single(r.destinations(anyKind, patterns))),
 			"rule": func(name string) error {
 				if name == "" {
 					return errors.New("it must name a rule")
@@ -169,12 +169,12 @@ func (r *reader) validateForm() form {
 	}
 }
 
-func (r *reader) routeForm() form {
+func (r *reader) routeSchema() schema {
 	var route Route
-	return form{
+	return schema{
 		required: []string{"from", "to"},
 		attributes: map[string]setter{
-			"from": into(&route.From, one(r.destinations(anyKind, patterns))),
+			"from": into(&route.From, single(r.destinations(anyKind, patterns))),
 			"to":   into(&route.To, r.destinations(anyKind, plainNames)),
 			"rule": into(&route.Rule, func(name string) (string, error) { return name, nil }),
 			"copy": into(&route.Copy, parseFlag),
@@ -182,7 +182,7 @@ func (r *reader) routeForm() form {
 				route.When = source
 				limits := &r.config.Limits
 				_, err := selector.Compile(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
-				return cause(err)
+				return withoutCode(err)
 			},
 		},
 		finish: func(line int) error {
@@ -193,10 +193,10 @@ func (r *reader) routeForm() form {
 	}
 }
 
-func (r *reader) tlsForm() form {
+func (r *reader) tlsSchema() schema {
 	var t TLS
-	address := or("off", "", parseAddress)
-	return form{
+	address := orKeyword("off", "", parseAddress)
+	return schema{
 		required: []string{"cert", "key"},
 		attributes: map[string]setter{
 			"cert":   into(&t.CertFile, r.parsePath),
@@ -215,14 +215,14 @@ func (r *reader) tlsForm() form {
 	}
 }
 
-func (r *reader) userForm(defined firstLines) form {
+func (r *reader) userSchema(defined firstLines) schema {
 	var u User
-	allow := form{attributes: map[string]setter{
-		"send":    onto(&u.Send, r.parseGrants),
-		"receive": onto(&u.Receive, r.parseGrants),
-		"admin":   onto(&u.Admin, r.parseGrants),
+	allow := schema{attributes: map[string]setter{
+		"send":    appendTo(&u.Send, r.parseGrants),
+		"receive": appendTo(&u.Receive, r.parseGrants),
+		"admin":   appendTo(&u.Admin, r.parseGrants),
 	}}
-	return form{
+	return schema{
 		required: []string{"name", "hash"},
 		attributes: map[string]setter{
 			"name": into(&u.Name, parseText),
@@ -232,7 +232,7 @@ func (r *reader) userForm(defined firstLines) form {
 				return err
 			},
 		},
-		children: map[string]child{"allow": {open: func() form { return allow }, repeats: true}},
+		children: map[string]child{"allow": {open: func() schema { return allow }, repeats: true}},
 		finish: func(line int) error {
 			r.config.Users = append(r.config.Users, u)
 			return defined.define(u.Name, line)

@@ -10,12 +10,12 @@ func (r *reader) flags() map[string]func(string) error {
 	c := r.config
 	return map[string]func(string) error{
 		"listen":          into(&c.Listen, parseAddress),
-		"http":            into(&c.HTTP, or("off", "off", parseAddress)),
-		"stomp":           into(&c.STOMP, or("off", "off", parseAddress)),
+		"http":            into(&c.HTTP, orKeyword("off", "off", parseAddress)),
+		"stomp":           into(&c.STOMP, orKeyword("off", "off", parseAddress)),
 		"data":            into(&c.Data, r.parsePath),
 		"rules":           into(&c.Rules, r.parsePath),
 		"memory":          into(&c.MemoryBytes, sizeIn[int64](1, math.MaxInt64)),
-		"max-store":       into(&c.MaxStoreBytes, or("none", 0, ParseSize)),
+		"max-store":       into(&c.MaxStoreBytes, orKeyword("none", 0, ParseSize)),
 		"allow-anonymous": into(&c.AllowAnonymous, parseFlag),
 
 		"node":                into(&c.Cluster.Node, parseNodeName),

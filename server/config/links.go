@@ -47,7 +47,7 @@ type Link struct {
 	LinkKey
 	LinkAccess
 	Destinations []protocol.Destination
-	Outlets      []string // those of the Config's that it takes from
+	Outlets      []string // the names of the Config's outlets that the link takes messages from
 }
 
 // LinkAccess is how a link is connected.
@@ -59,8 +59,8 @@ type LinkAccess struct {
 	MaxInFlight         int // the most messages that a bridge sends ahead of their receipts; 0 stands for 1
 }
 
-// An Outlet keeps what is published to some topics until one of the targets of
-// a <forward mode="store"> has it. Its name is their addresses.
+// An Outlet keeps what is published to some topics until one of the targets of a <forward mode="store"> has it.
+// Its name is the addresses of those targets, joined by "+".
 type Outlet struct {
 	Name   string
 	Topics []protocol.Destination
@@ -103,19 +103,20 @@ func (r *reader) linkDestinations(list string) ([]protocol.Destination, error) {
 	return r.destinations(anyKind, patterns)(strings.Join(members, ","))
 }
 
-func (r *reader) forwardForm() form {
+func (r *reader) forwardSchema() schema {
 	e := &linkElement{destinations: []protocol.Destination{{Kind: protocol.Queue, Name: ">"}, {Kind: protocol.Topic, Name: ">"}}}
 	attributes := r.linkAttributes(e)
 	attributes["to"] = into(&e.peers, parseTargets)
 	attributes["max-in-flight"] = into(&e.MaxInFlight, parseMaxInFlight)
 	attributes["mode"] = func(text string) error {
 		store, err := either(string(Demand), string(Store))(text)
-		if e.mode = Demand; store {
+		e.mode = Demand
+		if store {
 			e.mode = Store
 		}
 		return err
 	}
-	return form{required: []string{"to"}, attributes: attributes, finish: func(int) error {
+	return schema{required: []string{"to"}, attributes: attributes, finish: func(int) error {
 		switch bridges := slices.ContainsFunc(e.peers, LinkKey.IsBridge); {
 		case e.MaxInFlight > 0 && !e.onlyBridges():
 			return errors.New("max-in-flight is for bridges, so each target must be stomp:// or stomps://")
@@ -130,11 +131,11 @@ func (r *reader) forwardForm() form {
 	}}
 }
 
-func (r *reader) importForm() form {
+func (r *reader) importSchema() schema {
 	e := &linkElement{mode: Import}
 	attributes := r.linkAttributes(e)
 	attributes["from"] = into(&e.peers, parseTargets)
-	return form{required: []string{"from", "destinations"}, attributes: attributes, finish: func(int) error {
+	return schema{required: []string{"from", "destinations"}, attributes: attributes, finish: func(int) error {
 		if !e.onlyBridges() {
 			return errors.New("<import> speaks STOMP, so from must be stomp:// or stomps://; give another WOMP broker a <forward> instead")
 		}
@@ -161,7 +162,7 @@ func (r *reader) addLinks(e *linkElement) error {
 	outlet := r.addOutlet(e, topics)
 	for _, key := range e.peers {
 		key.Mode = e.mode
-		if err := r.refuseSecondWay(key, topics); err != nil {
+		if err := r.refuseDuplicatePath(key, topics); err != nil {
 			return err
 		}
 		l := r.config.Link(key)
@@ -184,8 +185,8 @@ func (r *reader) addLinks(e *linkElement) error {
 	return nil
 }
 
-// refuseSecondWay keeps a publication from reaching one broker twice.
-func (r *reader) refuseSecondWay(key LinkKey, topics []protocol.Destination) error {
+// refuseDuplicatePath refuses a link by which a topic's message would reach one broker twice.
+func (r *reader) refuseDuplicatePath(key LinkKey, topics []protocol.Destination) error {
 	for _, l := range r.config.Links {
 		if both := pattern.Common(l.Destinations, topics); both != nil && l.Address == key.Address && (l.Mode == Import) == (key.Mode == Import) {
 			return fmt.Errorf("an earlier element already carries %s between here and %s; each message would arrive twice", both[0], key.Address)
@@ -223,7 +224,8 @@ func (c *Config) Link(key LinkKey) *Link {
 
 func parseTargets(list string) (peers []LinkKey, err error) {
 	for text := range strings.SplitSeq(list, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = strings.TrimSpace(text)
+		if !strings.Contains(text, "://") {
 			text = "womp://" + text
 		}
 		u, err := url.Parse(text)

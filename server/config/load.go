@@ -62,31 +62,31 @@ func Parse(name string, data []byte) (*Config, error) {
 		r.readRoot(root)
 		r.refuseCycles()
 	}
-	if len(r.mistakes) == 0 {
+	if len(r.problems) == 0 {
 		return r.config, nil
 	}
-	slices.SortStableFunc(r.mistakes, func(a, b mistake) int { return cmp.Compare(a.line, b.line) })
+	slices.SortStableFunc(r.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	var all []error
-	for _, m := range r.mistakes {
+	for _, m := range r.problems {
 		all = append(all, fmt.Errorf("%s:%d: %w", name, m.line, m.cause))
 	}
 	return nil, errors.Join(all...)
 }
 
-// reader fills a Config from one file, and gathers the file's mistakes.
+// reader fills a Config from one file, and collects the file's errors.
 type reader struct {
 	config    *Config
 	directory string
-	places    places
+	locations locations
 	hops      []hop
-	mistakes  []mistake
+	problems  []problem
 }
 
-type mistake struct {
+type problem struct {
 	line  int
 	cause error
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
-	r.mistakes = append(r.mistakes, mistake{line, fmt.Errorf(format, args...)})
+	r.problems = append(r.problems, problem{line, fmt.Errorf(format, args...)})
 }

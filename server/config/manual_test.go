@@ -25,8 +25,8 @@ func documentedAttributes(text, element string) map[string]string {
 
 func TestTheManualListsExactlyTheElementsAndAttributes(t *testing.T) {
 	text, known := readFile(t, manual), map[string]bool{}
-	var check func(f form)
-	check = func(f form) {
+	var check func(f schema)
+	check = func(f schema) {
 		for name, c := range f.children {
 			known[name] = true
 			f, rows := c.open(), documentedAttributes(text, name)
@@ -41,7 +41,7 @@ func TestTheManualListsExactlyTheElementsAndAttributes(t *testing.T) {
 			check(f)
 		}
 	}
-	check((&reader{config: Default()}).configForm())
+	check((&reader{config: Default()}).configSchema())
 
 	documented := map[string]bool{}
 	for _, mention := range regexp.MustCompile("`<([a-z-]+)>`").FindAllStringSubmatch(text, -1) {

@@ -9,8 +9,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Policy returns the defaults, overlaid by each <queue> entry that matches. For
-// each attribute the most specific entry wins, and of two alike the later.
+// Policy returns the defaults, overridden by each <queue> entry that matches. For each attribute the most specific
+// entry wins, and the later entry wins a tie.
 func (c *Config) Policy(queue protocol.Destination) Policy {
 	var matching []*Queue
 	for i := range c.Queues {

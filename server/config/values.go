@@ -26,7 +26,7 @@ var (
 // TiB, or their first letters alone, are powers of 1,024; kB, MB, GB and TB are
 // powers of 1,000. Letter case does not matter.
 func ParseSize(s string) (int64, error) {
-	parts := sizeSyntax.FindStringSubmatch(strings.ToLower(ungrouped(strings.TrimSpace(s))))
+	parts := sizeSyntax.FindStringSubmatch(strings.ToLower(withoutSeparators(strings.TrimSpace(s))))
 	if parts == nil {
 		return 0, errSize
 	}
@@ -50,8 +50,8 @@ func ParseSize(s string) (int64, error) {
 	return bytes.Int64(), nil
 }
 
-// ungrouped writes 100,000 and 100_000 as 100000.
-func ungrouped(s string) string {
+// withoutSeparators writes 100,000 and 100_000 as 100000.
+func withoutSeparators(s string) string {
 	if groupedSyntax.MatchString(s) {
 		return strings.NewReplacer(",", "", "_", "").Replace(s)
 	}
@@ -71,7 +71,7 @@ func sizeIn[T int | int64](least, most T) func(string) (T, error) {
 func countIn(least, most int) func(string) (int, error) {
 	return func(s string) (int, error) {
 		// Out of range, Atoi gives the nearest int.
-		n, err := strconv.Atoi(ungrouped(s))
+		n, err := strconv.Atoi(withoutSeparators(s))
 		if errors.Is(err, strconv.ErrSyntax) {
 			return 0, errors.New("it must be a whole number")
 		}
@@ -147,8 +147,8 @@ func either(off, on string) func(string) (bool, error) {
 	}
 }
 
-// or adds a keyword to what parse reads.
-func or[T any](keyword string, meaning T, parse func(string) (T, error)) func(string) (T, error) {
+// orKeyword extends parse to accept a keyword, which stands for meaning.
+func orKeyword[T any](keyword string, meaning T, parse func(string) (T, error)) func(string) (T, error) {
 	return func(s string) (T, error) {
 		if strings.EqualFold(s, keyword) {
 			return meaning, nil
@@ -183,7 +183,7 @@ func parseLoopbackPort(s string) (string, error) {
 	return fmt.Sprintf("127.0.0.1:%d", port), nil
 }
 
-// parseAddress takes a port alone to be on loopback.
+// parseAddress reads HOST:PORT, or a port alone, which is then on loopback.
 func parseAddress(s string) (string, error) {
 	if address, err := parseLoopbackPort(s); err == nil {
 		return address, nil

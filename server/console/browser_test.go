@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/servertest"
 )
 
@@ -148,11 +149,12 @@ func eval[T any](p *tab, expression string) T {
 
 func (p *tab) until(condition string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(45 * time.Second); !eval[bool](p, "Boolean("+condition+")"); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			p.t.Fatalf("never true: %s\nThe page says:\n%.3000s", condition, eval[string](p, "document.body.innerText"))
+	testwait.UntilState(p.t, condition, func() (bool, any) {
+		if eval[bool](p, "Boolean("+condition+")") {
+			return true, nil
 		}
-	}
+		return false, eval[string](p, "document.body?.innerText.slice(0, 3000) ?? ''")
+	})
 }
 
 // sees waits for an element that holds all the texts.
@@ -193,7 +195,7 @@ func (p *tab) keys(keys string) {
 	}
 }
 
-// press works a button or a link by keyboard.
+// press activates a button or a link with the keyboard.
 func (p *tab) press(text string) {
 	p.t.Helper()
 	p.focus("button, a", text)

@@ -32,12 +32,12 @@ func listConnections(w http.ResponseWriter, r *http.Request, session *web.Sessio
 	}
 	matched := slices.DeleteFunc(stats.Connections, func(c protocol.ConnectionStats) bool {
 		// A plain HTTP request, such as this one, is gone before anyone could read about it.
-		passing := strings.HasPrefix(c.Transport, "http") && len(c.Holdings) == 0
+		transient := strings.HasPrefix(c.Transport, "http") && len(c.Holdings) == 0
 		words := []string{c.ID, c.ClientID, c.User, c.Transport, c.Remote}
 		for _, holding := range c.Holdings {
 			words = append(words, holding.Destination, holding.Durable)
 		}
-		return passing || !q.finds(strings.Join(words, " "))
+		return transient || !q.matches(strings.Join(words, " "))
 	})
 	sortConnections(matched)
 	web.WriteJSON(w, http.StatusOK, struct {
@@ -48,9 +48,9 @@ func listConnections(w http.ResponseWriter, r *http.Request, session *web.Sessio
 	return nil
 }
 
-// holdersOf returns the connections that consume from a destination, each with
-// only those of its holdings.
-func holdersOf(d protocol.Destination, connections []protocol.ConnectionStats, limits *protocol.Limits) []protocol.ConnectionStats {
+// consumersOf returns the connections that consume from a destination. Each keeps only its holdings on that
+// destination.
+func consumersOf(d protocol.Destination, connections []protocol.ConnectionStats, limits *protocol.Limits) []protocol.ConnectionStats {
 	var holders []protocol.ConnectionStats
 	for _, c := range connections {
 		c.Holdings = slices.DeleteFunc(c.Holdings, func(holding protocol.Holding) bool {
@@ -69,7 +69,7 @@ func holdersOf(d protocol.Destination, connections []protocol.ConnectionStats, l
 	return holders
 }
 
-// sortConnections puts first those that hold the most.
+// sortConnections puts the connections with the most messages in flight first.
 func sortConnections(connections []protocol.ConnectionStats) {
 	slices.SortFunc(connections, func(a, b protocol.ConnectionStats) int {
 		return cmp.Or(cmp.Compare(b.InFlight, a.InFlight), cmp.Compare(a.Since, b.Since), strings.Compare(a.ID, b.ID))

@@ -306,12 +306,12 @@ func TestEveryViewFitsANarrowScreenInBothThemes(t *testing.T) {
 		}
 	}
 
-	const ground = "getComputedStyle(document.body).backgroundColor"
-	before := eval[string](p, ground)
+	const background = "getComputedStyle(document.body).backgroundColor"
+	before := eval[string](p, background)
 	p.focus("[title='Light or dark']", "")
 	p.keys("\r")
 	p.open("")
-	if eval[string](p, ground) == before {
+	if eval[string](p, background) == before {
 		t.Errorf("the background is still %s", before)
 	}
 }

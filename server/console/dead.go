@@ -59,8 +59,9 @@ func moveByReason(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	if err := fields.Apply(&move, "destination", "to"); err != nil {
 		return err
 	}
-	// All are found before any is moved, or one that dies again at once would be met again.
-	ids, err := diedOf(r, session, move.Destination, why)
+	// Find all the messages before moving any. Otherwise a message that is dead-lettered again at once would be
+	// found again.
+	ids, err := idsWithReason(r, session, move.Destination, why)
 	if err != nil {
 		return err
 	}
@@ -74,8 +75,8 @@ func moveByReason(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	return nil
 }
 
-// diedOf returns the ids of the messages in a queue that have this dead-reason.
-func diedOf(r *http.Request, session *web.Session, queue, why string) (ids []string, err error) {
+// idsWithReason returns the ids of the messages in a queue that have this dead-reason.
+func idsWithReason(r *http.Request, session *web.Session, queue, why string) (ids []string, err error) {
 	browse := web.Request(protocol.Browse, queue)
 	browse.Limit = movesAtOnce
 	for r.Context().Err() == nil {
@@ -88,7 +89,8 @@ func diedOf(r *http.Request, session *web.Session, queue, why string) (ids []str
 				ids = append(ids, strings.Clone(m.MessageID))
 			}
 		}
-		if browse.After = page.Next; page.Next == "" {
+		browse.After = page.Next
+		if page.Next == "" {
 			return ids, nil
 		}
 	}

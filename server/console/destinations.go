@@ -13,8 +13,8 @@ import (
 
 const (
 	chartSteps, sparklineSteps = 120, 30
-	// settleTime is how old its oldest message must be before a queue is said to have a backlog.
-	settleTime = 5 * time.Second
+	// backlogAge is how old a queue's oldest message must be before the queue is said to have a backlog.
+	backlogAge = 5 * time.Second
 )
 
 // status is the one word that the console has for a destination.
@@ -42,14 +42,14 @@ type row struct {
 
 func (c *Console) rowOf(d *protocol.DestinationStats, now time.Time) row {
 	r := row{DestinationStats: *d, trend: c.history.trend(d)}
-	r.Status = r.judge(now)
+	r.Status = r.classify(now)
 	return r
 }
 
 func (r *row) depth() int64 { return r.Ready + r.InFlight + r.Delayed }
 
-func (r *row) judge(now time.Time) status {
-	backlog := r.Ready > 0 && now.Sub(time.UnixMilli(r.Oldest)) >= settleTime
+func (r *row) classify(now time.Time) status {
+	backlog := r.Ready > 0 && now.Sub(time.UnixMilli(r.Oldest)) >= backlogAge
 	switch {
 	case kindOf(r.Name) == "dead" && r.depth() > 0:
 		return dead
@@ -79,8 +79,8 @@ func kindOf(name string) string {
 	return scheme
 }
 
-// orders puts first what a click on a column's head is most likely to look for.
-var orders = map[string]func(a, b *row) int{
+// sortOrders holds each column's order, which puts first the rows that a user most likely wants to see.
+var sortOrders = map[string]func(a, b *row) int{
 	"status": func(a, b *row) int {
 		return cmp.Or(cmp.Compare(slices.Index(byUrgency, b.Status), slices.Index(byUrgency, a.Status)), cmp.Compare(b.depth(), a.depth()))
 	},
@@ -90,7 +90,7 @@ var orders = map[string]func(a, b *row) int{
 	"consumers": func(a, b *row) int { return cmp.Compare(b.Consumers, a.Consumers) },
 	"in":        func(a, b *row) int { return cmp.Compare(b.In, a.In) },
 	"out":       func(a, b *row) int { return cmp.Compare(b.Out, a.Out) },
-	// An empty destination's 0 wraps round, and so comes last.
+	// An empty destination's timestamp of 0 wraps round to the highest number, and so comes last.
 	"oldest": func(a, b *row) int { return cmp.Compare(uint64(a.Oldest-1), uint64(b.Oldest-1)) },
 }
 
@@ -114,7 +114,7 @@ type summary struct {
 
 func (s *summary) add(r *row) {
 	s.Kinds[kindOf(r.Name)]++
-	if kindOf(r.Name) != "subscription" { // its topic counts them
+	if kindOf(r.Name) != "subscription" { // a subscription's consumers are counted on its topic
 		s.Consumers += r.Consumers
 	}
 	if r.Status == dead {
@@ -136,7 +136,7 @@ func (c *Console) listDestinations(w http.ResponseWriter, r *http.Request, sessi
 	if err != nil {
 		return err
 	}
-	order := orders[cmp.Or(q.sort, "status")]
+	order := sortOrders[cmp.Or(q.sort, "status")]
 	if order == nil {
 		return protocol.Errorf(protocol.BadHeader, "there is no column %.40q to sort by", q.sort)
 	}
@@ -153,10 +153,10 @@ func (c *Console) listDestinations(w http.ResponseWriter, r *http.Request, sessi
 		row := c.rowOf(&all[i], now)
 		total.add(&row)
 		kind := kindOf(row.Name)
-		if kind != "dead" && kind != "topic" { // a topic's messages count where they wait
+		if kind != "dead" && kind != "topic" { // a topic's messages are counted in its subscriptions
 			charted = append(charted, row.Name)
 		}
-		if (q.kind == "" || q.kind == kind) && (q.status == "" || status(q.status) == row.Status) && q.finds(row.Name) {
+		if (q.kind == "" || q.kind == kind) && (q.status == "" || status(q.status) == row.Status) && q.matches(row.Name) {
 			matched = append(matched, &row)
 		}
 	}
@@ -202,7 +202,7 @@ func (c *Console) showDestination(w http.ResponseWriter, r *http.Request, sessio
 		Holders page[protocol.ConnectionStats] `json:"holders"`
 	}{
 		now.UnixMilli(), c.rowOf(&stats.Destinations[i], now),
-		c.history.chart([]string{name}, q.span, chartSteps), pageOf(holdersOf(named[0], stats.Connections, session.Limits()), q),
+		c.history.chart([]string{name}, q.span, chartSteps), pageOf(consumersOf(named[0], stats.Connections, session.Limits()), q),
 	})
 	return nil
 }

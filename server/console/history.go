@@ -32,7 +32,7 @@ type history struct {
 type track struct {
 	series series
 	seen   int64
-	// stalled is since when messages have been in flight and none was settled; 0 if that is not so.
+	// stalled is the time since which messages have been in flight and none was acknowledged, or 0.
 	stalled int64
 }
 
@@ -62,7 +62,7 @@ func (h *history) record(now time.Time, destinations []protocol.DestinationStats
 		case h.last == 0:
 			t.series = series{p}
 		case t.series == nil || p.received < t.series[len(t.series)-1].received:
-			t.series = series{{at: h.last}}.add(p, h.last) // it was made, or made again, since the last sample
+			t.series = series{{at: h.last}}.add(p, h.last) // the destination was created, or created again, since the last sample
 		default:
 			t.series = t.series.add(p, h.last)
 		}
@@ -83,14 +83,14 @@ func (h *history) record(now time.Time, destinations []protocol.DestinationStats
 	}
 	share := min(max(pointBudget/changing, minPoints), maxPoints)
 	for _, t := range h.tracks {
-		t.series = t.series.trim(at-historySpan.Milliseconds()).thin(share, at)
+		t.series = t.series.trim(at-historySpan.Milliseconds()).downsample(share, at)
 	}
 }
 
 // trend is what history adds to a destination's counts.
 type trend struct {
 	In     float64 `json:"in"`  // messages a second
-	Out    float64 `json:"out"` // settled ones
+	Out    float64 `json:"out"` // messages acknowledged per second
 	Change int64   `json:"change"`
 	// Since is when the present backlog began to grow; 0 if that is not known.
 	Since int64 `json:"since"`
@@ -102,7 +102,7 @@ func (h *history) trend(d *protocol.DestinationStats) trend {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	depth := pointOf(0, d).depth
-	s := series{{at: h.last}} // it was unused at the last sample
+	s := series{{at: h.last}} // without a track, the destination was unused at the last sample
 	var stalled bool
 	if t := h.tracks[d.Name]; t != nil {
 		s, stalled = t.series, d.InFlight > 0 && t.stalled != 0 && h.last-t.stalled >= trendWindow.Milliseconds()
@@ -110,7 +110,7 @@ func (h *history) trend(d *protocol.DestinationStats) trend {
 		return trend{}
 	}
 	result := trend{Stalled: stalled, Change: depth - int64(math.Round(s.at(h.last-trendWindow.Milliseconds()).depth))}
-	if low := s.foot(); depth > s[low].depth {
+	if low := s.backlogStart(); depth > s[low].depth {
 		result.Since = s[low].at
 		if low == len(s)-1 {
 			result.Since = h.last
@@ -145,7 +145,7 @@ func (h *history) chart(names []string, span time.Duration, steps int) chart {
 	steps = int(known / step)
 	c := chart{From: h.last - int64(steps)*step, To: h.last}
 
-	// One reading more, before the chart begins, gives its first step a rate.
+	// One extra reading, before the chart begins, gives the first step a rate.
 	sums := make([]reading, steps+2)
 	for _, name := range names {
 		t := h.tracks[name]

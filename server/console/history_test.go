@@ -22,7 +22,7 @@ func newRecording() *recording {
 	return r
 }
 
-// run lets so many messages a second come and go.
+// run records a period in which the given numbers of messages a second arrive and are acknowledged.
 func (r *recording) run(d time.Duration, in, out int64) {
 	for range d / sampleInterval {
 		r.now = r.now.Add(sampleInterval)
@@ -64,7 +64,8 @@ func TestABusyQueuesBacklogIsNotDatedFromWhenItWasLastEmpty(t *testing.T) {
 	}
 	began := r.now.UnixMilli()
 	for _, lasts := range []time.Duration{time.Minute, 3 * time.Hour} {
-		if r.run(lasts, 100, 70); r.row().Since != began {
+		r.run(lasts, 100, 70)
+		if r.row().Since != began {
 			t.Errorf("after %v, the date is %d ms off", lasts, r.row().Since-began)
 		}
 	}

@@ -37,8 +37,8 @@ func findMessage(w http.ResponseWriter, r *http.Request, session *web.Session) (
 	return session.Find(browse)
 }
 
-// showMessage answers with a message, after a rule if one is named. Browsing
-// takes nothing and blames nothing, so a rule can be tried on real messages.
+// showMessage answers with a message, transformed by a rule if one is named. Browsing consumes nothing and counts
+// no failure, so a rule can be tried on real messages.
 func showMessage(w http.ResponseWriter, r *http.Request, session *web.Session) error {
 	m, err := findMessage(w, r, session)
 	if err != nil {

@@ -42,8 +42,8 @@ func parseQuery(r *http.Request) (query, error) {
 	return q, errors.Join(offsetErr, limitErr, minutesErr)
 }
 
-// finds reports whether a text holds every word of the search.
-func (q *query) finds(text string) bool {
+// matches reports whether a text holds every word of the search.
+func (q *query) matches(text string) bool {
 	if len(q.words) == 0 {
 		return true
 	}

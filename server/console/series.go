@@ -27,8 +27,8 @@ func (p point) movedTo(at int64) point {
 	return p
 }
 
-// series is a destination's points, oldest first. Between two it is a straight
-// line, and outside them level, so an idle destination costs one point.
+// series is a destination's points, oldest first. Values are interpolated between two points and constant beyond
+// the ends, so an idle destination costs one point.
 type series []point
 
 // add records a point, given when the sample before it was taken.
@@ -38,12 +38,12 @@ func (s series) add(p point, previous int64) series {
 		return s
 	}
 	if last.at < previous {
-		s = append(s, last.movedTo(previous)) // it was level until then
+		s = append(s, last.movedTo(previous)) // nothing changed until the previous sample
 	}
 	return append(s, p)
 }
 
-// trim drops the points before a time, but for the one that gives the level there.
+// trim drops the points before a time, except the last of them, which gives the values at that time.
 func (s series) trim(before int64) series {
 	old := 0
 	for old+1 < len(s) && s[old+1].at <= before {
@@ -52,12 +52,12 @@ func (s series) trim(before int64) series {
 	return slices.Delete(s, 0, old)
 }
 
-// thin drops points until there are no more than most: those whose loss leaves
-// the least gap for their age. So the last minutes stay sharp and the day coarse.
-// The point that says since when there is a backlog stays.
-func (s series) thin(most int, now int64) series {
+// downsample drops points until at most the given number remain. It first drops the points that leave the smallest
+// gap for their age, so the last minutes stay detailed and the day becomes coarse. It keeps the point where the
+// backlog began.
+func (s series) downsample(most int, now int64) series {
 	for len(s) > most {
-		keep, drop, least := s.foot(), 0, math.Inf(1)
+		keep, drop, least := s.backlogStart(), 0, math.Inf(1)
 		for i := 1; i < len(s)-1; i++ {
 			if cost := float64(s[i+1].at-s[i-1].at) / float64(now-s[i-1].at); cost < least && i != keep {
 				drop, least = i, cost
@@ -71,10 +71,10 @@ func (s series) thin(most int, now int64) series {
 	return s
 }
 
-// foot returns the index of the point where the present backlog began to grow.
-// A busy queue is seldom empty, so what its consumers cleared within settleTime
-// was no backlog; nor was what has lain there all day.
-func (s series) foot() int {
+// backlogStart returns the index of the point where the present backlog began to grow. A busy queue is seldom
+// empty, so messages that consumers cleared within backlogAge do not count as a backlog. Nor do messages that have
+// been there all day.
+func (s series) backlogStart() int {
 	least := slices.MinFunc(s, func(a, b point) int { return cmp.Compare(a.depth, b.depth) }).depth
 	i := len(s) - 1
 	for s[i].depth-least > s.cleared(i) {
@@ -86,15 +86,15 @@ func (s series) foot() int {
 	return i
 }
 
-// cleared returns how many messages are settled in settleTime, at the rate that follows a point.
+// cleared returns how many messages are settled in backlogAge, at the rate that follows a point.
 func (s series) cleared(i int) int64 {
 	if i == len(s)-1 {
 		return 0
 	}
-	return max(0, s[i+1].settled-s[i].settled) * settleTime.Milliseconds() / (s[i+1].at - s[i].at)
+	return max(0, s[i+1].settled-s[i].settled) * backlogAge.Milliseconds() / (s[i+1].at - s[i].at)
 }
 
-// reading is a series between its points.
+// reading is the interpolated value of a series at one time.
 type reading struct{ depth, received, settled float64 }
 
 func (s series) at(t int64) reading {

@@ -19,7 +19,7 @@ import (
 
 // Metrics measures one broker.
 type Metrics struct {
-	// shared holds what names no destination, and so is the same for every user.
+	// shared holds the metrics that name no destination, and so are the same for every user.
 	shared *prometheus.Registry
 }
 

@@ -33,7 +33,7 @@ type snapshot struct {
 func (s *snapshot) Describe(chan<- *prometheus.Desc) {}
 
 func (s *snapshot) Collect(ch chan<- prometheus.Metric) {
-	labelled, left := choose(s.stats.Destinations)
+	labelled, left := chooseLabelled(s.stats.Destinations)
 	gauge(ch, unlabelled, float64(left))
 	for i := range labelled {
 		d := &labelled[i]
@@ -59,7 +59,7 @@ func (s *snapshot) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
-// secondsSince gives no age to a timestamp of 0.
+// secondsSince returns the age of a timestamp, or 0 for a timestamp of 0.
 func (s *snapshot) secondsSince(timestamp int64) float64 {
 	if timestamp == 0 {
 		return 0
@@ -67,9 +67,9 @@ func (s *snapshot) secondsSince(timestamp int64) float64 {
 	return max(0, s.now.Sub(time.UnixMilli(timestamp))).Seconds()
 }
 
-// choose returns the destinations to label, the deepest and then the busiest,
-// and how many it left out. A temporary one's name never recurs, so it gets no label.
-func choose(all []protocol.DestinationStats) (labelled []protocol.DestinationStats, left int) {
+// chooseLabelled returns the destinations to label, the deepest and then the busiest, and how many it left out. A
+// temporary destination gets no label, because its name never recurs.
+func chooseLabelled(all []protocol.DestinationStats) (labelled []protocol.DestinationStats, left int) {
 	lasting := slices.DeleteFunc(slices.Clone(all), func(d protocol.DestinationStats) bool { return strings.HasPrefix(d.Name, "temp-") })
 	if len(lasting) <= maxLabelled {
 		return lasting, 0

@@ -47,10 +47,10 @@ const (
 // node is an expression. It is one struct and a switch, not an interface, so
 // that the compiler can see that evaluation keeps nothing, and Match allocates nothing.
 type node struct {
-	op       operator
-	shape    shape
-	at       int // the offset in the source
-	operands []*node
+	op         operator
+	staticType staticType
+	at         int // the offset in the source
+	operands   []*node
 
 	literal value
 	name    string          // opXHeader

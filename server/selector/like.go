@@ -21,7 +21,7 @@ type pattern struct {
 	runs       []run
 }
 
-// run is a stretch between two % signs: plain text, or one with _ in it.
+// run is the part of a pattern between two % signs: plain text, or text with _ in it.
 type run struct {
 	text string
 	wild *wildRun

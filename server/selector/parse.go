@@ -28,14 +28,14 @@ type parser struct {
 	cost            int
 }
 
-// refusal carries an error up through the descent.
-type refusal struct{ err *protocol.Error }
+// parseError is the panic value that carries an error up through the recursive descent.
+type parseError struct{ err *protocol.Error }
 
 func (p *parser) parse() (root *node, err *protocol.Error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case refusal:
+		case parseError:
 			root, err = nil, cause.err
 		default:
 			panic(cause)
@@ -54,7 +54,7 @@ func (p *parser) parse() (root *node, err *protocol.Error) {
 
 func (p *parser) fail(at int, format string, args ...any) {
 	column := utf8.RuneCountInString(p.source[:at]) + 1
-	panic(refusal{protocol.Errorf(protocol.BadSelector,
+	panic(parseError{protocol.Errorf(protocol.BadSelector,
 		"at character %d of the selector: %s", column, fmt.Sprintf(format, args...))})
 }
 
@@ -96,8 +96,9 @@ func (p *parser) expectString() token {
 
 // nested parses one level deeper.
 func (p *parser) nested(parse func() *node) *node {
-	if p.depth++; p.depth > p.maxDepth {
-		panic(refusal{protocol.Errorf(protocol.TooLarge,
+	p.depth++
+	if p.depth > p.maxDepth {
+		panic(parseError{protocol.Errorf(protocol.TooLarge,
 			"the selector is nested too deep; max-selector-depth is %d", p.maxDepth)})
 	}
 	n := parse()
@@ -105,19 +106,19 @@ func (p *parser) nested(parse func() *node) *node {
 	return n
 }
 
-// shape is what is known of an expression's type before there is a message.
-type shape string
+// staticType is what is known of an expression's type before there is a message.
+type staticType string
 
 const (
-	anything  shape = ""
-	condition shape = "a condition"
-	numeric   shape = "a number"
-	textual   shape = "a string"
+	anything  staticType = ""
+	condition staticType = "a condition"
+	numeric   staticType = "a number"
+	textual   staticType = "a string"
 )
 
-func (p *parser) require(n *node, want shape) *node {
-	if n.shape != anything && n.shape != want {
-		p.fail(n.at, "expected %s, found %s", want, n.shape)
+func (p *parser) require(n *node, want staticType) *node {
+	if n.staticType != anything && n.staticType != want {
+		p.fail(n.at, "expected %s, found %s", want, n.staticType)
 	}
 	return n
 }
@@ -138,7 +139,7 @@ func (p *parser) junction(keyword string, op operator, operand func() *node) *no
 }
 
 func logical(op operator, operands ...*node) *node {
-	return &node{op: op, shape: condition, at: operands[0].at, operands: operands}
+	return &node{op: op, staticType: condition, at: operands[0].at, operands: operands}
 }
 
 func negatedIf(negated bool, n *node) *node {
@@ -170,7 +171,7 @@ func (p *parser) comparison() *node {
 	left := p.sum()
 	if op, ok := p.acceptOneOf(comparisons); ok {
 		if p.token.kind == quotedNameToken {
-			// region = "NL" is far likelier a slip than a comparison of two headers.
+			// region = "NL" is far more likely a mistake than a comparison of two headers.
 			p.expected("a string in single quotes")
 		}
 		return p.compare(op, left, p.sum())
@@ -178,7 +179,7 @@ func (p *parser) comparison() *node {
 	if p.accept("IS") {
 		negated := p.accept("NOT")
 		p.expect("NULL")
-		return negatedIf(negated, logical(opIsNull, p.tested(left)))
+		return negatedIf(negated, logical(opIsNull, p.requireNonLiteral(left)))
 	}
 	negated := p.accept("NOT")
 	switch {
@@ -194,10 +195,10 @@ func (p *parser) comparison() *node {
 	return left
 }
 
-// tested refuses a literal before IS, IN or LIKE, as JMS does: 'region' IN ('NL') is a slip.
-func (p *parser) tested(subject *node) *node {
+// requireNonLiteral refuses a literal before IS, IN or LIKE, as JMS does: 'region' IN ('NL') is a mistake.
+func (p *parser) requireNonLiteral(subject *node) *node {
 	if subject.op == opLiteral {
-		p.fail(subject.at, "expected a name, found %s", subject.shape)
+		p.fail(subject.at, "expected a name, found %s", subject.staticType)
 	}
 	return subject
 }
@@ -221,7 +222,7 @@ func (p *parser) between(subject *node, negated bool) *node {
 }
 
 func (p *parser) in(subject *node) *node {
-	n := logical(opIn, p.require(p.tested(subject), textual))
+	n := logical(opIn, p.require(p.requireNonLiteral(subject), textual))
 	n.members = map[string]bool{}
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
@@ -236,7 +237,7 @@ func (p *parser) in(subject *node) *node {
 }
 
 func (p *parser) like(subject *node) *node {
-	n := logical(opLike, p.require(p.tested(subject), textual))
+	n := logical(opLike, p.require(p.requireNonLiteral(subject), textual))
 	source, escape := p.expectString(), noEscape
 	if p.accept("ESCAPE") {
 		t := p.expectString()
@@ -246,7 +247,8 @@ func (p *parser) like(subject *node) *node {
 		escape, _ = utf8.DecodeRuneInString(t.text)
 	}
 	var ok bool
-	if n.pattern, ok = compilePattern(source.text, escape); !ok {
+	n.pattern, ok = compilePattern(source.text, escape)
+	if !ok {
 		p.fail(source.start, "the pattern ends with its escape character")
 	}
 	p.cost += n.pattern.cost()
@@ -264,13 +266,13 @@ func (p *parser) arithmetic(operators map[string]operator, operand func() *node)
 			return left
 		}
 		operands := []*node{p.require(left, numeric), p.require(operand(), numeric)}
-		left = &node{op: op, shape: numeric, at: left.at, operands: operands}
+		left = &node{op: op, staticType: numeric, at: left.at, operands: operands}
 	}
 }
 
-// signed reads a sign as a multiplication, which promotes and converts alike.
+// signed parses a sign as a multiplication by 1 or -1, which promotes and converts its operand in the same way.
 func (p *parser) signed() *node {
-	sign := &node{op: opLiteral, shape: numeric, at: p.token.start, literal: exactValue(1)}
+	sign := &node{op: opLiteral, staticType: numeric, at: p.token.start, literal: exactValue(1)}
 	if p.accept("-") {
 		sign.literal = exactValue(-1)
 	} else if !p.accept("+") {
@@ -281,12 +283,12 @@ func (p *parser) signed() *node {
 		return sign
 	}
 	operand := p.require(p.nested(p.signed), numeric)
-	return &node{op: opMultiply, shape: numeric, at: sign.at, operands: []*node{sign, operand}}
+	return &node{op: opMultiply, staticType: numeric, at: sign.at, operands: []*node{sign, operand}}
 }
 
 func (p *parser) primary() *node {
 	t := p.token
-	literal := func(s shape, v value) *node { return &node{op: opLiteral, shape: s, at: t.start, literal: v} }
+	literal := func(s staticType, v value) *node { return &node{op: opLiteral, staticType: s, at: t.start, literal: v} }
 	switch {
 	case t.kind == numberToken:
 		return literal(numeric, p.number(p.next(), false))
@@ -315,13 +317,13 @@ func (p *parser) primary() *node {
 }
 
 var standardHeaders = map[string]node{
-	"JMSPriority":       {op: opPriority, shape: numeric},
-	"JMSTimestamp":      {op: opTimestamp, shape: numeric},
-	"JMSXDeliveryCount": {op: opDeliveryCount, shape: numeric},
-	"JMSCorrelationID":  {op: opCorrelationID, shape: textual},
-	"JMSMessageID":      {op: opMessageID, shape: textual},
-	"JMSDeliveryMode":   {op: opDeliveryMode, shape: textual},
-	"JMSXGroupID":       {op: opGroup, shape: textual},
+	"JMSPriority":       {op: opPriority, staticType: numeric},
+	"JMSTimestamp":      {op: opTimestamp, staticType: numeric},
+	"JMSXDeliveryCount": {op: opDeliveryCount, staticType: numeric},
+	"JMSCorrelationID":  {op: opCorrelationID, staticType: textual},
+	"JMSMessageID":      {op: opMessageID, staticType: textual},
+	"JMSDeliveryMode":   {op: opDeliveryMode, staticType: textual},
+	"JMSXGroupID":       {op: opGroup, staticType: textual},
 	"JMSType":           {op: opType},
 }
 

@@ -48,7 +48,7 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 	return &Selector{source: p.source, root: root, cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens}, nil
 }
 
-// NotVia returns a selector of the messages that have left none of these brokers.
+// NotVia returns a selector of the messages that have not been forwarded by any of these brokers.
 func NotVia(brokers ...string) *Selector {
 	n := &node{op: opNotVia, members: map[string]bool{}}
 	for _, name := range brokers {

@@ -34,7 +34,7 @@ func compile(t testing.TB, source string) *Selector {
 	return s
 }
 
-var verdicts = map[truth][]string{
+var sourcesByResult = map[truth][]string{
 	yes: {
 		"n = 5", "n >= 5 and n < 10", "n > 4.5", "n + 2 * 2 = 9", "-n < -4", "n--1 = 6", "+n = 5", "n / 2 = 2", "n / 2.0 = 2.5",
 		"n % 3 = 2", "5.5 % 2 = 1.5", "10 - 2 - 3 = n", "n / 0.0 > 1e308", "n BETWEEN 5 AND 5", "n NOT BETWEEN 6 AND gone",
@@ -65,7 +65,7 @@ var verdicts = map[truth][]string{
 
 func TestConditionsAreTrueFalseOrUnknown(t *testing.T) {
 	m := sample()
-	for want, sources := range verdicts {
+	for want, sources := range sourcesByResult {
 		for _, source := range sources {
 			s := compile(t, source)
 			plain, negated := s.Match(m), compile(t, "NOT ("+source+")").Match(m)
@@ -188,7 +188,7 @@ func TestLikeDoesNotBacktrack(t *testing.T) {
 }
 
 func FuzzSelector(f *testing.F) {
-	for _, sources := range [][]string{verdicts[yes], verdicts[no], verdicts[unknown]} {
+	for _, sources := range [][]string{sourcesByResult[yes], sourcesByResult[no], sourcesByResult[unknown]} {
 		for _, source := range sources {
 			f.Add(source, "1e3")
 		}

@@ -35,8 +35,8 @@ const (
 	null kind = iota
 	boolean
 	text
-	untyped   // text that is a number beside a number, and a boolean beside a boolean
-	messageID // text that also equals itself after messageIDPrefix
+	untyped   // text that converts to a number or a boolean when it is compared with one
+	messageID // text that is compared without regard to messageIDPrefix
 
 	// The numbers, in the order of promotion.
 	exact
@@ -53,7 +53,7 @@ const maxNumberBytes = 400
 
 type value struct {
 	kind  kind
-	exact int64 // for a boolean, its truth
+	exact int64 // a boolean keeps its truth value here
 	real  float64
 	text  string
 }
@@ -170,7 +170,8 @@ func (v value) promoted(to kind) float64 {
 	}
 }
 
-// calculate does arithmetic. It is unknown on what is no number, and where Java would throw.
+// calculate does arithmetic. The result is unknown if an operand is not a number, and where Java would throw an
+// exception.
 func calculate(op operator, a, b value) value {
 	a, b = a.asNumber(), b.asNumber()
 	if !a.isNumber() || !b.isNumber() {
@@ -210,7 +211,7 @@ func apply[T int64 | float32 | float64](op operator, a, b T) T {
 	}
 }
 
-// compare is unknown beside a null, and false between unlike types, even for <>.
+// compare returns unknown if either value is null, and false for values of different types, even for <>.
 func compare(op operator, a, b value) truth {
 	if a.kind == null || b.kind == null {
 		return unknown

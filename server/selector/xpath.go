@@ -23,7 +23,7 @@ func (p *parser) xpath(source token) *node {
 		p.fail(source.start, "bad XPath: %v", err)
 	}
 	p.cost += heavyCost
-	return &node{op: opXPath, shape: condition, at: source.start, path: path}
+	return &node{op: opXPath, staticType: condition, at: source.start, path: path}
 }
 
 // body is a message's body, parsed when the first XPATH condition needs it.
@@ -36,8 +36,8 @@ type body struct {
 	limitErr error // the first limit that was reached
 }
 
-// test is false on a body that is not XML. It is unknown at a limit, so that
-// neither a condition nor its negation selects a message that was not evaluated.
+// test evaluates an XPATH condition, which is false on a body that is not XML. At a limit the result is unknown,
+// so that neither a condition nor its negation selects a message that was not evaluated.
 func (b *body) test(path *xpath.Expr, m *protocol.Message) truth {
 	if b.ctx == nil {
 		b.ctx = xpath.WithTimeLimit(context.Background(), b.timeLimit)

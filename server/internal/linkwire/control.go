@@ -17,13 +17,13 @@ type Flags uint32
 
 // The flags.
 const (
-	OnDemand  Flags = 1 << iota // Hello: the home broker wants to hear of consumers
+	OnDemand  Flags = 1 << iota // Hello: the home broker asks to be told about consumers
 	Exclusive                   // Want
 	Classic                     // Want: Key may be a message id too
 	Unseen                      // Return
 	Failed                      // Return
 	Dead                        // Return and Refused
-	Unwanted                    // Return: lend this consumer no more from that queue
+	Unwanted                    // Return: send this consumer no more messages from that queue
 
 	allFlags = 1<<iota - 1
 )
@@ -60,7 +60,7 @@ const (
 	controlGroupPrefetch
 	controlPrefetch
 	controlPolls
-	controlDelay // plus one
+	controlDelay // stored plus one, so that zero differs from absent
 	controlReason
 )
 
@@ -102,12 +102,12 @@ func (c *Control) Encode() string {
 	return string(record.AppendTextField(dst, controlReason, c.Reason))
 }
 
-// Request is the frame as a session takes it.
+// Request returns the frame as a request that can be submitted to a session.
 func (c *Control) Request() protocol.Request {
 	return protocol.Request{Command: protocol.Link, Tag: uint64(c.Verb), Message: protocol.Message{Body: c.Encode()}}
 }
 
-// Decode reads what Encode wrote. Its strings share no memory with the frame's neighbours.
+// Decode reads what Encode wrote. The result shares no memory with the read buffer.
 func Decode(payload string) (*Control, *protocol.Error) {
 	c := &Control{Verb: Verb(payload[0])}
 	r := record.NewReader(strings.Clone(payload[1:]))
@@ -134,7 +134,8 @@ func (c *Control) read(r *record.Reader[string], tag byte) {
 		c.Name = r.Text()
 	case controlDestination:
 		var err *protocol.Error
-		if c.Destinations, err = protocol.ParseDestinations(c.Destinations, r.Text(), &namesLimits); err != nil {
+		c.Destinations, err = protocol.ParseDestinations(c.Destinations, r.Text(), &namesLimits)
+		if err != nil {
 			r.Fail(fmt.Errorf("it has a bad destination: %s", err.Text))
 		}
 	case controlTicket:

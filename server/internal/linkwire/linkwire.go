@@ -56,7 +56,7 @@ const (
 // HasMessage reports whether the frame carries a message.
 func (v Verb) HasMessage() bool { return v == Lend || v == Publish || v == Transfer }
 
-// IsFrame tells a link's frame from XML.
+// IsFrame reports whether a payload is a link's frame rather than XML.
 func IsFrame(payload string) bool { return payload != "" && payload[0] >= 'A' && payload[0] <= 'Z' }
 
 // VerbOf returns 0 for a request that is no link frame.
@@ -67,8 +67,8 @@ func VerbOf(r *protocol.Request) Verb {
 	return Verb(r.Tag)
 }
 
-// Parse reads a frame into r, which is empty. A message is held to the same
-// rules as a PUT's; one that breaks them keeps its ticket, beside r.Err.
+// Parse reads a frame into r, which must be empty. A message must obey the same rules as a PUT. If it does not,
+// r.Err is set and r still holds the ticket.
 func Parse(payload string, limits *protocol.Limits, r *protocol.Request) {
 	verb := Verb(payload[0])
 	if verb.HasMessage() {
@@ -102,7 +102,7 @@ const (
 	maxMilliseconds = 1 << 43
 )
 
-// badFrame returns nil for no cause.
+// badFrame returns the protocol error for a frame that cannot be read, or nil if cause is nil.
 func badFrame(cause error) *protocol.Error {
 	if cause == nil {
 		return nil

@@ -20,7 +20,7 @@ const (
 	messageID
 	messageTimestamp
 	messageMode
-	messagePriority // plus one
+	messagePriority // stored plus one, so that zero differs from absent
 	messageTimeToLive
 	messageDelay
 	messageCorrelationID

@@ -17,7 +17,7 @@ import (
 
 const costFormat = "m=%d,t=%d,p=%d"
 
-// The ceilings bound what checking one password can cost the server.
+// These limits bound what checking one password can cost the server.
 const (
 	maxMemoryKiB = 64 << 10
 	maxPasses    = 16

@@ -8,7 +8,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Common returns destinations that match just the names which match both one of as and one of bs.
+// Common returns the intersection of two lists: destinations that match exactly the names which both lists match.
 func Common(as, bs []protocol.Destination) (common []protocol.Destination) {
 	for _, a := range as {
 		for _, b := range bs {
@@ -40,11 +40,11 @@ func intersect(a, b protocol.Destination) (protocol.Destination, bool) {
 	} else if len(as) > 0 && as[0] == ">" {
 		parts = append(parts, bs...)
 	}
-	// This is the answer if there is one. Matches, which takes the wildcards in
-	// it for ordinary parts, has the last word.
+	// If the patterns intersect, d is the intersection. Matches decides whether they do, treating the wildcards in
+	// d as ordinary parts.
 	d := protocol.Destination{Kind: a.Kind, Name: strings.Join(parts, ".")}
 	if d.Name == "DLQ.>" && (!a.Matches(d) || !b.Matches(d)) {
-		d.Name = "DLQ" // which is not under "DLQ.", and so is all that is left
+		d.Name = "DLQ" // "DLQ" itself is not under "DLQ.", so it is the only name that both can match
 	}
 	return d, a.Matches(d) && b.Matches(d)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// spell returns every queue of up to that many of the parts.
-func spell(length int, parts ...string) (all []protocol.Destination) {
+// allNames returns every queue whose name has up to length of the given parts.
+func allNames(length int, parts ...string) (all []protocol.Destination) {
 	for names := parts; length > 0; length-- {
 		var longer []string
 		for _, name := range names {
@@ -26,7 +26,7 @@ func spell(length int, parts ...string) (all []protocol.Destination) {
 }
 
 func TestCommonMatchesExactlyWhatBothMatch(t *testing.T) {
-	patterns, names := spell(3, "a", "DLQ", "*", ">"), spell(4, "a", "b", "DLQ")
+	patterns, names := allNames(3, "a", "DLQ", "*", ">"), allNames(4, "a", "b", "DLQ")
 	for _, a := range patterns {
 		for _, b := range patterns {
 			common := Common([]protocol.Destination{a}, []protocol.Destination{b})
@@ -41,7 +41,7 @@ func TestCommonMatchesExactlyWhatBothMatch(t *testing.T) {
 }
 
 func TestAQueueAndATopicHaveNothingInCommon(t *testing.T) {
-	if common := Common(spell(1, ">"), []protocol.Destination{{Kind: protocol.Topic, Name: ">"}}); common != nil {
+	if common := Common(allNames(1, ">"), []protocol.Destination{{Kind: protocol.Topic, Name: ">"}}); common != nil {
 		t.Errorf("got %v", common)
 	}
 }

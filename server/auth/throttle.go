@@ -17,13 +17,13 @@ const (
 	maxIdleHosts = 10_000
 )
 
-// hashing bounds the processors and the memory that passwords take. It is the
-// process's, so that a reload does not raise the bound.
-var hashing = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), 4))
+// hashSlots limits how many passwords are hashed at once, and so the processors and memory that logins take. It is
+// shared by the whole process, so that a reload does not raise the limit.
+var hashSlots = make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), 4))
 
-// gate lets each host have one password checked at a time, so that a host that
-// floods holds only one place in the line for hashing.
-type gate struct {
+// throttle checks one password at a time for each host, so that a host that floods the server takes only one place
+// in the queue for hashing.
+type throttle struct {
 	mu    sync.Mutex
 	hosts map[netip.Prefix]*host
 	now   func() time.Time
@@ -31,26 +31,27 @@ type gate struct {
 }
 
 type host struct {
-	turn        chan struct{}
+	slot        chan struct{}
 	callers     int
 	penalty     time.Duration
 	lastFailure time.Time
 }
 
-func newGate() *gate {
-	return &gate{hosts: map[netip.Prefix]*host{}, now: time.Now, after: time.After}
+func newThrottle() *throttle {
+	return &throttle{hosts: map[netip.Prefix]*host{}, now: time.Now, after: time.After}
 }
 
-// try runs check in its turn. After a false, it waits out the host's penalty.
-func (g *gate) try(ctx context.Context, remote string, check func() bool) (right bool, err error) {
+// try runs check once the host's earlier checks are done. If check fails, try waits for the host's penalty before
+// it returns.
+func (g *throttle) try(ctx context.Context, remote string, check func() bool) (right bool, err error) {
 	key := hostKey(remote)
 	h := g.enter(key)
 	defer g.leave(key, h)
 
-	// The turn passes before the penalty, or one client with an old password
-	// would lock out the others behind the same address.
-	err = holding(ctx, h.turn, func() error {
-		return holding(ctx, hashing, func() error {
+	// The host's slot is freed before the penalty. Otherwise one client with an old password would lock out the
+	// other clients behind the same address.
+	err = withSemaphore(ctx, h.slot, func() error {
+		return withSemaphore(ctx, hashSlots, func() error {
 			right = check()
 			return nil
 		})
@@ -66,7 +67,7 @@ func (g *gate) try(ctx context.Context, remote string, check func() bool) (right
 	}
 }
 
-func holding(ctx context.Context, semaphore chan struct{}, run func() error) error {
+func withSemaphore(ctx context.Context, semaphore chan struct{}, run func() error) error {
 	select {
 	case semaphore <- struct{}{}:
 		defer func() { <-semaphore }()
@@ -76,7 +77,7 @@ func holding(ctx context.Context, semaphore chan struct{}, run func() error) err
 	}
 }
 
-// hostKey takes an IPv6 network as one host, since a host can have all of one.
+// hostKey treats an IPv6 /64 network as one host, because one host can use every address in it.
 func hostKey(remote string) netip.Prefix {
 	address, _ := netip.ParseAddrPort(remote)
 	ip := address.Addr().Unmap()
@@ -84,7 +85,7 @@ func hostKey(remote string) netip.Prefix {
 	return key
 }
 
-func (g *gate) enter(key netip.Prefix) *host {
+func (g *throttle) enter(key netip.Prefix) *host {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	h := g.hosts[key]
@@ -92,14 +93,14 @@ func (g *gate) enter(key netip.Prefix) *host {
 		if len(g.hosts) >= maxIdleHosts {
 			g.forgetOne()
 		}
-		h = &host{turn: make(chan struct{}, 1)}
+		h = &host{slot: make(chan struct{}, 1)}
 		g.hosts[key] = h
 	}
 	h.callers++
 	return h
 }
 
-func (g *gate) forgetOne() {
+func (g *throttle) forgetOne() {
 	for key, h := range g.hosts {
 		if h.callers == 0 {
 			delete(g.hosts, key)
@@ -108,15 +109,16 @@ func (g *gate) forgetOne() {
 	}
 }
 
-func (g *gate) leave(key netip.Prefix, h *host) {
+func (g *throttle) leave(key netip.Prefix, h *host) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if h.callers--; h.callers == 0 && g.now().Sub(h.lastFailure) > forgetAfter {
+	h.callers--
+	if h.callers == 0 && g.now().Sub(h.lastFailure) > forgetAfter {
 		delete(g.hosts, key)
 	}
 }
 
-func (g *gate) penalise(h *host) time.Duration {
+func (g *throttle) penalise(h *host) time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := g.now()

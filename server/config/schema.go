@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/antchfx/xmlquery"
+	"github.com/wompmq/womp/internal/spelling"
 	"github.com/wompmq/womp/protocol"
-	"github.com/xrash/smetrics"
 )
 
-// form says what one element may hold, and where each value goes. Names are in
-// lower case, and are matched in any.
-type form struct {
+// schema says what one element may hold, and where each value goes. Its names are in lower case, and match in any
+// letter case.
+type schema struct {
 	text       setter
 	attributes map[string]setter
 	required   []string
@@ -24,12 +24,12 @@ type form struct {
 
 // child is a kind of element within another.
 type child struct {
-	open    func() form // called anew for each such element
+	open    func() schema // called anew for each such element
 	repeats bool
 	early   bool // read before its siblings, whose values depend on it
 }
 
-// setter reads a trimmed value. Its error follows `NAME is "VALUE"; `.
+// setter parses a trimmed value and stores it. The text of its error is appended to `NAME is "VALUE"; `.
 type setter func(text string) error
 
 func into[T any](field *T, parse func(string) (T, error)) setter {
@@ -49,7 +49,7 @@ func intoOptional[T any](field *protocol.Optional[T], parse func(string) (T, err
 	}
 }
 
-func onto[T any](list *[]T, parse func(string) ([]T, error)) setter {
+func appendTo[T any](list *[]T, parse func(string) ([]T, error)) setter {
 	return func(text string) error {
 		values, err := parse(text)
 		*list = append(*list, values...)
@@ -59,19 +59,19 @@ func onto[T any](list *[]T, parse func(string) ([]T, error)) setter {
 
 // leaf is an element that holds one value.
 func leaf(text setter) child {
-	return child{open: func() form { return form{text: text} }}
+	return child{open: func() schema { return schema{text: text} }}
 }
 
 func (r *reader) readRoot(root *xmlquery.Node) {
 	if !strings.EqualFold(root.Data, "config") {
-		r.fail(r.places[root].line, "the root element is <%s>; it must be <config>", root.Data)
+		r.fail(r.locations[root].line, "the root element is <%s>; it must be <config>", root.Data)
 		return
 	}
-	r.read(root, r.configForm())
+	r.read(root, r.configSchema())
 }
 
-func (r *reader) read(element *xmlquery.Node, f form) {
-	at, earlier := r.places[element], len(r.mistakes)
+func (r *reader) read(element *xmlquery.Node, f schema) {
+	at, earlier := r.locations[element], len(r.problems)
 	r.readAttributes(element, f)
 	r.readChildren(element, f)
 	switch text := ownText(element); {
@@ -82,21 +82,21 @@ func (r *reader) read(element *xmlquery.Node, f form) {
 	case text != "":
 		r.fail(at.text, "<%s> takes no text, but holds %.60q", element.Data, text)
 	}
-	if f.finish != nil && len(r.mistakes) == earlier {
+	if f.finish != nil && len(r.problems) == earlier {
 		if err := f.finish(at.line); err != nil {
 			r.fail(at.line, "%w", err)
 		}
 	}
 }
 
-func (r *reader) readAttributes(element *xmlquery.Node, f form) {
-	at, seen := r.places[element], map[string]bool{}
+func (r *reader) readAttributes(element *xmlquery.Node, f schema) {
+	at, seen := r.locations[element], map[string]bool{}
 	for i, attribute := range element.Attr {
 		name, line := strings.ToLower(attribute.Name.Local), at.attributes[i]
 		set, known := f.attributes[name]
 		switch {
 		case attribute.Name.Space == "xmlns", name == "xmlns", attribute.Name.Space != "" && !known:
-			continue // XML's own, such as xsi:schemaLocation
+			continue // the attribute belongs to XML or another namespace, such as xsi:schemaLocation
 		case !known:
 			r.fail(line, "<%s> has no attribute %q%s", element.Data, attribute.Name.Local, hint(name, f.attributes))
 		case seen[name]:
@@ -120,11 +120,11 @@ func (r *reader) readAttributes(element *xmlquery.Node, f form) {
 	}
 }
 
-func (r *reader) readChildren(element *xmlquery.Node, f form) {
+func (r *reader) readChildren(element *xmlquery.Node, f schema) {
 	firstLines := map[string]int{}
 	for _, early := range []bool{true, false} {
 		for _, node := range childElements(element) {
-			name, line := strings.ToLower(node.Data), r.places[node].line
+			name, line := strings.ToLower(node.Data), r.locations[node].line
 			switch c, known := f.children[name]; {
 			case c.early != early:
 			case !known:
@@ -139,8 +139,8 @@ func (r *reader) readChildren(element *xmlquery.Node, f form) {
 	}
 }
 
-// childHint also knows of a name that is right but misplaced.
-func childHint(name string, f form) string {
+// childHint is hint for an element. It also recognises a known name in the wrong place.
+func childHint(name string, f schema) string {
 	if f.attributes[name] != nil {
 		return " (it is an attribute)"
 	}
@@ -155,13 +155,7 @@ func childHint(name string, f form) string {
 // hint names the nearest known name, or all of them if none is near.
 func hint[T any](name string, known map[string]T) string {
 	names := slices.Sorted(maps.Keys(known))
-	nearest, least := "", 3+len(name)/6
-	for _, candidate := range names {
-		// A substitution costs 2, so that "prot" is as near to "port" as a slip of one letter.
-		if distance := smetrics.WagnerFischer(name, candidate, 1, 1, 2); distance < least {
-			nearest, least = candidate, distance
-		}
-	}
+	nearest := spelling.Nearest(name, names, spelling.InsertionsAndDeletions, 2+len(name)/6)
 	switch {
 	case nearest != "":
 		return fmt.Sprintf(" (did you mean %q?)", nearest)
