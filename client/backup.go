@@ -7,9 +7,10 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Backup writes a snapshot of all that the server has stored, as of one moment
-// after the call began, while the server goes on. progress may be nil. Losing the
-// connection fails it. "womp backup --from" makes a data directory of the snapshot.
+// Backup writes a snapshot of everything that the server has stored, as of one moment
+// after the call began. The server keeps serving meanwhile. progress may be nil. The
+// backup fails if the connection is lost. "womp backup --from" turns the snapshot into
+// a data directory.
 func (c *Client) Backup(ctx context.Context, w io.Writer, progress func(doneBytes, totalBytes int64)) error {
 	request := protocol.Request{Command: protocol.Backup}
 	for done := int64(0); ; {
@@ -18,10 +19,12 @@ func (c *Client) Backup(ctx context.Context, w io.Writer, progress func(doneByte
 			return err
 		}
 		n, err := io.WriteString(w, call.reply.Body)
-		if done += int64(n); progress != nil {
+		done += int64(n)
+		if progress != nil {
 			progress(done, int64(call.reply.Count.Value))
 		}
-		if request.After = call.reply.Next; err != nil || request.After == "" {
+		request.After = call.reply.Next
+		if err != nil || request.After == "" {
 			return err
 		}
 	}

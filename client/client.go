@@ -21,34 +21,33 @@ const closeTimeout = 10 * time.Second
 type Client struct {
 	options Options
 	servers []server
-	stop    context.CancelCauseFunc // ends maintain
+	stop    context.CancelCauseFunc // ends the maintain goroutine
 	stopped chan struct{}
 	lastID  atomic.Uint64
 
-	// mu guards what follows, and the changing state of every connection,
-	// subscription, delivery and send. No I/O happens under it.
-	mu            sync.Mutex
-	conn          *connection // nil between connections
-	lastFailure   error       // why conn is nil
-	err           error       // once set, nothing new is started
-	changed       condition   // of conn and err
-	outbox        outbox
-	subscriptions map[string]*Subscription
-	inquiries     map[string]*inquiry // by correlation id
+	// mu guards the fields below, and the mutable state of every connection,
+	// subscription, delivery and send. No I/O happens while mu is held.
+	mu              sync.Mutex
+	conn            *connection // nil between connections
+	lastFailure     error       // why conn is nil
+	err             error       // once set, nothing new is started
+	changed         condition   // broadcast when conn or err changes
+	outbox          outbox
+	subscriptions   map[string]*Subscription
+	pendingRequests map[string]*pendingRequest // by correlation id
 }
 
-// Dial connects to the first of the servers that will serve, or to the leader
-// that one of them names. servers is a comma-separated list of HOST:PORT,
-// womp://HOST:PORT and, for TLS, womps://HOST:PORT; a URL may have
-// LOGIN:PASSCODE@ before its host.
+// Dial connects to the first server that accepts the client, or to the leader that a
+// server names. servers is a comma-separated list of HOST:PORT, womp://HOST:PORT and,
+// for TLS, womps://HOST:PORT; a URL may have LOGIN:PASSCODE@ before its host.
 //
-// Dial fails at once if no server answers or the login is refused. While a
-// cluster has no leader, it waits. ctx bounds only Dial itself.
+// Dial fails at once if no server answers or the login is refused. While a cluster has
+// no leader, Dial waits. ctx bounds only Dial itself.
 func Dial(ctx context.Context, servers string, options *Options) (*Client, error) {
 	c := &Client{
-		stopped:       make(chan struct{}),
-		subscriptions: map[string]*Subscription{},
-		inquiries:     map[string]*inquiry{},
+		stopped:         make(chan struct{}),
+		subscriptions:   map[string]*Subscription{},
+		pendingRequests: map[string]*pendingRequest{},
 	}
 	var err error
 	if c.options, err = options.withDefaults(); err != nil {
@@ -59,36 +58,39 @@ func Dial(ctx context.Context, servers string, options *Options) (*Client, error
 	}
 	c.outbox = newOutbox(c.options.Window)
 
-	conn, err := c.search(ctx, nil)
+	conn, err := c.findServer(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	life, stop := context.WithCancelCause(context.Background())
+	lifetime, stop := context.WithCancelCause(context.Background())
 	c.stop = stop
 	c.attach(conn)
-	go c.maintain(life, conn)
+	go c.maintain(lifetime, conn)
 	return c, nil
 }
 
-// Close ends the client's subscriptions, waits up to 10 seconds for what was
-// sent to be confirmed, and disconnects. Deliveries that are not settled return
-// to their queues. The error is that of a last [Client.Flush].
+// Close ends the client's subscriptions, waits up to 10 seconds for what was sent to be
+// confirmed, and disconnects. Deliveries that are not settled return to their queues.
+// Close returns the error of a final [Client.Flush].
 func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 
 	c.mu.Lock()
-	c.refuseMore(fmt.Errorf("the client is %w", ErrClosed))
+	c.rejectNewCalls(fmt.Errorf("the client is %w", ErrClosed))
 	subscriptions := slices.Collect(maps.Values(c.subscriptions))
 	for _, s := range subscriptions {
-		s.leave(c.err)
+		s.beginClose(c.err)
 	}
 	c.mu.Unlock()
 
 	err := c.Flush(ctx)
 
 	c.mu.Lock()
-	for c.conn != nil && c.conn.owed > 0 && c.wait(ctx, &c.changed) == nil {
+	for c.conn != nil && c.conn.closeWaitsFor > 0 {
+		if err := c.wait(ctx, &c.changed); err != nil {
+			break
+		}
 	}
 	cause := c.err
 	c.mu.Unlock()
@@ -104,8 +106,8 @@ func (c *Client) Ping(ctx context.Context) error {
 	return err
 }
 
-// refuseMore makes every call that waits to start, and every later one, fail.
-func (c *Client) refuseMore(cause error) {
+// rejectNewCalls fails every call that is waiting to start, and every later call.
+func (c *Client) rejectNewCalls(cause error) {
 	if c.err == nil {
 		c.err = cause
 	}
@@ -123,27 +125,27 @@ func (c *Client) wait(ctx context.Context, on *condition) error {
 		return nil
 	case <-ctx.Done():
 		c.mu.Lock()
-		return c.interrupted(ctx)
+		return c.contextError(ctx)
 	}
 }
 
-// interrupted returns the error of a call whose context ended. During an outage
-// that names the outage's cause too.
-func (c *Client) interrupted(ctx context.Context) error {
+// contextError returns the error for a call whose context ended. During an outage, the
+// error also names the cause of the outage.
+func (c *Client) contextError(ctx context.Context) error {
 	if c.conn == nil && c.lastFailure != nil {
 		return fmt.Errorf("%w while reconnecting (%s)", ctx.Err(), c.lastFailure.Error())
 	}
 	return ctx.Err()
 }
 
-// connected waits, with mu held, until there is a connection.
-func (c *Client) connected(ctx context.Context) (*connection, error) {
+// awaitConnection waits until the client has a connection. The caller holds mu.
+func (c *Client) awaitConnection(ctx context.Context) (*connection, error) {
 	for {
 		switch {
 		case c.err != nil:
 			return nil, c.err
 		case ctx.Err() != nil:
-			return nil, c.interrupted(ctx)
+			return nil, c.contextError(ctx)
 		case c.conn != nil:
 			return c.conn, nil
 		}
@@ -153,8 +155,9 @@ func (c *Client) connected(ctx context.Context) (*connection, error) {
 	}
 }
 
-// do sends a request and waits for its answer. If the connection is lost first
-// it asks again on the next, unless that could do the thing twice.
+// do sends a request and waits for the reply. If the connection is lost first, do sends
+// the request again on the next connection, unless the request could then take effect
+// twice.
 func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error) {
 	if err := validate(&request); err != nil {
 		return nil, err
@@ -165,7 +168,7 @@ func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
-		conn, err := c.connected(ctx)
+		conn, err := c.awaitConnection(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -184,7 +187,8 @@ func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error
 	}
 }
 
-// await waits, with mu held, for a call's end, and returns its error or ctx's.
+// await waits for a call to end, and returns the call's error or the context's error.
+// The caller holds mu.
 func (c *Client) await(ctx context.Context, call *call) error {
 	for !call.ended {
 		if err := c.wait(ctx, &call.done); err != nil && !call.ended {
@@ -199,7 +203,8 @@ func (c *Client) newID(prefix string) string {
 	return prefix + strconv.FormatUint(c.lastID.Add(1), 10)
 }
 
-// unlimited leaves the limits to the server, whose configuration is not known.
+// unlimited leaves limits for the server to enforce, because the client does not know
+// the server's configuration.
 var unlimited = protocol.Limits{
 	MaxFrameBytes:  math.MaxInt32,
 	MaxHeaderBytes: math.MaxInt32,

@@ -22,8 +22,8 @@ func (c *Client) Nodes(ctx context.Context) ([]protocol.NodeStats, error) {
 	})
 }
 
-// AddNode has the cluster take in a running, empty node at its address for
-// replication. It gets its vote when it has caught up.
+// AddNode adds a running, empty node to the cluster. address is the node's replication
+// address. The node gets a vote once it has caught up.
 func (c *Client) AddNode(ctx context.Context, name, address string) error {
 	return c.changeCluster(ctx, protocol.ActionAdd, name, address)
 }
@@ -33,8 +33,8 @@ func (c *Client) RemoveNode(ctx context.Context, name string) error {
 	return c.changeCluster(ctx, protocol.ActionRemove, name, "")
 }
 
-// TransferLeadership asks the leader to hand over to a node, or with "" to any.
-// It returns when the leader has agreed; Nodes shows the outcome.
+// TransferLeadership asks the leader to hand over to a node, or to any node if name is
+// "". It returns when the leader has agreed; Nodes shows the outcome.
 func (c *Client) TransferLeadership(ctx context.Context, name string) error {
 	return c.changeCluster(ctx, protocol.ActionTransfer, name, "")
 }

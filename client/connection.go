@@ -10,8 +10,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// connection is one socket's life. A reader, a writer and a heartbeat serve it,
-// and none of them ever waits for the application.
+// connection is one socket to a server. It has a reader, a writer and a heartbeat
+// goroutine, and none of them ever waits for the application.
 type connection struct {
 	client *Client
 	server server
@@ -22,23 +22,23 @@ type connection struct {
 	failed chan struct{}
 
 	// Guarded by the client's mu.
-	err      error
-	calls    []*call // to be written
-	acks     quietAcks
-	expected fifo[expectation] // written, and answered in this order
-	gets     map[string]*call  // written, and answered in any order
-	owed     int               // calls that Close should wait for
-	heard    bool              // since the last beat
-	wrote    bool
+	err           error
+	calls         []*call // to be written
+	acks          quietAcks
+	expected      fifo[outgoingRequest] // written requests that the server answers in this order
+	gets          map[string]*call      // written GETs, which the server answers in any order
+	closeWaitsFor int                   // calls that Close should wait for
+	serverActive  bool                  // whether the server showed activity since the last heartbeat tick
+	wrote         bool
 }
 
 // call is a request other than a send. It does not outlive its connection.
 type call struct {
 	request protocol.Request
-	then    func(*call) // runs under mu, once the call has ended
+	onEnd   func(*call) // runs with mu held, once the call has ended
 	done    condition
 
-	sent     bool // the server may have run it
+	sent     bool // the server may have run the request
 	ended    bool
 	answered bool
 	reply    protocol.Reply
@@ -48,8 +48,9 @@ type call struct {
 
 func (c *call) refused() bool { return c.answered && c.err != nil }
 
-// expectation is a call or a transmission that awaits its reply.
-type expectation struct {
+// outgoingRequest is a call or a transmission that is being written or awaits its
+// reply.
+type outgoingRequest struct {
 	call *call
 	transmission
 }
@@ -67,21 +68,21 @@ func newConnection(c *Client, s server, socket net.Conn) *connection {
 	}
 }
 
-// serve returns once the connection has failed or life has ended.
-func (conn *connection) serve(life context.Context) {
+// serve returns once the connection has failed or the client's lifetime has ended.
+func (conn *connection) serve(lifetime context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(conn.read)
 	workers.Go(conn.write)
 	defer workers.Wait()
 
-	beat := time.NewTicker(conn.client.options.Heartbeat / 2)
-	defer beat.Stop()
-	for silentBeats := 0; ; {
+	ticker := time.NewTicker(conn.client.options.Heartbeat / 2)
+	defer ticker.Stop()
+	for silentTicks := 0; ; {
 		select {
-		case <-beat.C:
-			silentBeats = conn.beat(silentBeats)
-		case <-life.Done():
-			conn.fail(context.Cause(life))
+		case <-ticker.C:
+			silentTicks = conn.heartbeatTick(silentTicks)
+		case <-lifetime.Done():
+			conn.fail(context.Cause(lifetime))
 			return
 		case <-conn.failed:
 			return
@@ -89,37 +90,40 @@ func (conn *connection) serve(life context.Context) {
 	}
 }
 
-// The silence that ends a connection, in beats of half a heartbeat. Beats are
-// counted rather than timed, so a process that was suspended blames nobody.
+// These constants say after how many silent ticks a connection is dead. A tick is half
+// of the heartbeat interval. Ticks are counted rather than timed, so that a process
+// that was suspended does not take its server for dead.
 const (
-	patienceBeats         = 6
-	longWorkPatienceBeats = 120
+	maxSilentTicks         = 6
+	maxSilentTicksWhenSlow = 120
 )
 
-// beat keeps both ends sure of each other, and returns the new count of beats
-// that have passed in silence.
-func (conn *connection) beat(silentBeats int) int {
+// heartbeatTick sends a PING unless there was traffic in both directions, and fails the
+// connection if the server has been silent for too long. It returns the new count of
+// silent ticks.
+func (conn *connection) heartbeatTick(silentTicks int) int {
 	conn.client.mu.Lock()
-	if silentBeats++; conn.heard {
-		silentBeats = 0
+	silentTicks++
+	if conn.serverActive {
+		silentTicks = 0
 	}
-	if !conn.heard || !conn.wrote {
+	if !conn.serverActive || !conn.wrote {
 		conn.post(protocol.Request{Command: protocol.Ping}, nil)
 	}
-	conn.heard, conn.wrote = false, false
-	dead := silentBeats >= patienceBeats && (silentBeats >= longWorkPatienceBeats || !conn.awaitsLongWork())
+	conn.serverActive, conn.wrote = false, false
+	dead := silentTicks >= maxSilentTicks && (silentTicks >= maxSilentTicksWhenSlow || !conn.hasSlowRequest())
 	conn.client.mu.Unlock()
 
 	if dead {
-		silence := time.Duration(silentBeats) * conn.client.options.Heartbeat / 2
+		silence := time.Duration(silentTicks) * conn.client.options.Heartbeat / 2
 		conn.fail(fmt.Errorf("the server has been silent for %v", silence))
 	}
-	return silentBeats
+	return silentTicks
 }
 
-// awaitsLongWork reports whether a PING's reply may be held up by a request that
-// goes through a whole backlog, or by a rule.
-func (conn *connection) awaitsLongWork() bool {
+// hasSlowRequest reports whether the reply to a PING may be delayed by a request that
+// scans a whole backlog, or by a rule.
+func (conn *connection) hasSlowRequest() bool {
 	for _, e := range conn.expected.all() {
 		if e.call == nil {
 			continue
@@ -154,20 +158,21 @@ func (conn *connection) wake() {
 	}
 }
 
-// post queues a request, under mu. then may be nil.
-func (conn *connection) post(request protocol.Request, then func(*call)) *call {
-	call := &call{request: request, then: then}
-	if call.settles() {
-		conn.owed++
+// post queues a request for the writer. The caller holds mu. onEnd may be nil.
+func (conn *connection) post(request protocol.Request, onEnd func(*call)) *call {
+	call := &call{request: request, onEnd: onEnd}
+	if call.delaysClose() {
+		conn.closeWaitsFor++
 	}
 	conn.calls = append(conn.calls, call)
 	conn.wake()
 	return call
 }
 
-// settles reports whether the call settles deliveries, leads up to that or
-// vouches for it, so that dropping it at Close would repeat a message or blame one.
-func (c *call) settles() bool {
+// delaysClose reports whether Close must wait for the call. Close waits for the calls
+// that settle deliveries, prepare a settlement or confirm one, because dropping such a
+// call would redeliver a message or count a failure against it.
+func (c *call) delaysClose() bool {
 	switch c.request.Command {
 	case protocol.Ack, protocol.Nack, protocol.Stop, protocol.Unsubscribe, protocol.Rollback, protocol.Ping:
 		return true
@@ -179,12 +184,13 @@ func (c *call) settles() bool {
 // endCall gives a call its outcome.
 func (conn *connection) endCall(call *call, err error) {
 	call.ended, call.err = true, err
-	if call.then != nil {
-		call.then(call)
+	if call.onEnd != nil {
+		call.onEnd(call)
 	}
 	call.done.broadcast()
-	if call.settles() {
-		if conn.owed--; conn.owed == 0 && conn.client.err != nil {
+	if call.delaysClose() {
+		conn.closeWaitsFor--
+		if conn.closeWaitsFor == 0 && conn.client.err != nil {
 			conn.client.changed.broadcast()
 		}
 	}

@@ -11,25 +11,26 @@ import (
 type Handler func(ctx context.Context, d *Delivery) error
 
 // Consume runs handler on each delivery, as many at once as the subscription's
-// Concurrency, until ctx ends. Then it waits for the handlers, closes the
-// subscription and returns nil. Any other end is an error, as from Next.
+// Concurrency, until ctx ends. Then it waits for the handlers, closes the subscription
+// and returns nil. If the subscription ends for another reason, Consume returns the
+// error that Next would.
 //
 // A delivery is acknowledged when its handler returns nil, without waiting for the
-// confirmation. An error or a panic is a Nack with that reason; but once ctx has
-// ended, the message goes back without counting a failure. A handler may instead
+// confirmation. An error or a panic causes a Nack with that reason. Once ctx has ended,
+// the message is instead requeued without counting a failure. A handler may instead
 // settle the delivery itself, or in a transaction.
 func (s *Subscription) Consume(ctx context.Context, handler Handler) error {
-	ends := make([]error, s.concurrency)
+	errs := make([]error, s.concurrency)
 	var workers sync.WaitGroup
-	for i := range ends {
-		workers.Go(func() { ends[i] = s.work(ctx, handler) })
+	for i := range errs {
+		workers.Go(func() { errs[i] = s.work(ctx, handler) })
 	}
 	workers.Wait()
 
 	if err := s.Close(); err != nil || ctx.Err() != nil {
 		return err
 	}
-	return ends[0]
+	return errs[0]
 }
 
 // work handles one delivery after another.
@@ -63,8 +64,9 @@ func (s *Subscription) work(ctx context.Context, handler Handler) error {
 	}
 }
 
-// handle turns a panic into the failure of that one message. A crash would have
-// the server blame the oldest delivery, which may be another.
+// handle runs the handler, and turns a panic into a failure of that one message. After
+// a crash the server would count the failure against the oldest delivery, which may be
+// a different message.
 func (s *Subscription) handle(ctx context.Context, handler Handler, d *Delivery) (err error) {
 	defer func() {
 		if value := recover(); value != nil {

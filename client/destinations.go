@@ -12,16 +12,17 @@ func requestTo(command protocol.Command, destination string) protocol.Request {
 	return protocol.Request{Command: command, Message: protocol.Message{Destination: destination}}
 }
 
-// Create makes a queue before its first use, as a virtual topic's consumer queue
-// needs in order to collect. A queue that exists is left as it is.
+// Create makes a queue before its first use, which a virtual topic's consumer queue
+// needs in order to collect messages. A queue that exists is left as it is.
 func (c *Client) Create(ctx context.Context, queue string) error {
 	_, err := c.create(ctx, queue)
 	return err
 }
 
-// TempQueue makes a queue that anyone may send to and only this client receives
-// from, and returns its name. It goes with the present connection: after that is
-// lost, using it is protocol.NotFound, and its subscriptions end with that error.
+// TempQueue makes a queue that anyone may send to and only this client receives from,
+// and returns its name. The queue is deleted when the current connection is lost. After
+// that, using the queue fails with protocol.NotFound, and the subscriptions to it end
+// with the same error.
 func (c *Client) TempQueue(ctx context.Context) (string, error) {
 	return c.create(ctx, "temp-queue://")
 }
@@ -47,9 +48,9 @@ type BrowseOptions struct {
 	Limit int
 }
 
-// Browse lists a queue's messages in delivery order without taking them, fetching
-// a page at a time. A durable subscription's are under subscription://NAME. An
-// error is the last thing that it yields.
+// Browse lists a queue's messages in delivery order without taking them, fetching a
+// page at a time. A durable subscription's messages are under subscription://NAME. The
+// iterator stops after it yields an error.
 func (c *Client) Browse(ctx context.Context, queue string, options *BrowseOptions) iter.Seq2[*Message, error] {
 	const pageSize = 100
 	o := orZero(options)
@@ -58,7 +59,8 @@ func (c *Client) Browse(ctx context.Context, queue string, options *BrowseOption
 		o.Filter.apply(&request)
 		o.Rule.apply(&request)
 		for listed := 0; o.Limit <= 0 || listed < o.Limit; {
-			if request.Limit = pageSize; o.Limit > 0 {
+			request.Limit = pageSize
+			if o.Limit > 0 {
 				request.Limit = min(pageSize, o.Limit-listed)
 			}
 			call, err := c.do(ctx, request)
@@ -69,19 +71,21 @@ func (c *Client) Browse(ctx context.Context, queue string, options *BrowseOption
 			for i := range call.reply.Messages {
 				m := new(Message)
 				m.fromWire(&call.reply.Messages[i])
-				if listed++; !yield(m, nil) {
+				listed++
+				if !yield(m, nil) {
 					return
 				}
 			}
-			if request.After = call.reply.Next; request.After == "" {
+			request.After = call.reply.Next
+			if request.After == "" {
 				return
 			}
 		}
 	}
 }
 
-// Move moves the messages that match filter, which cannot have a Key, and returns
-// their number. With to empty, dead letters go back to where they died.
+// Move moves the messages that match filter, which cannot have a Key, and returns their
+// number. If to is empty, dead letters go back to their original destinations.
 func (c *Client) Move(ctx context.Context, from, to string, filter Filter) (int, error) {
 	request := requestTo(protocol.Move, from)
 	request.To = to
@@ -103,14 +107,14 @@ func (c *Client) Delete(ctx context.Context, queue string, filter Filter) (int, 
 	return c.count(ctx, request)
 }
 
-// Purge deletes all of a queue's messages, the delayed and the delivered too, and
-// returns their number.
+// Purge deletes all of a queue's messages, including delayed and in-flight messages,
+// and returns their number.
 func (c *Client) Purge(ctx context.Context, queue string) (int, error) {
 	return c.count(ctx, requestTo(protocol.Del, queue))
 }
 
-// Remove deletes a queue or a temporary destination, and returns the number of
-// messages that went with it.
+// Remove deletes a queue or a temporary destination, and returns the number of messages
+// that were deleted with it.
 func (c *Client) Remove(ctx context.Context, destination string) (int, error) {
 	request := requestTo(protocol.Del, destination)
 	request.Flags = protocol.FlagRemove

@@ -13,7 +13,8 @@ func TestBrowsePagesAndStopsAtItsLimit(t *testing.T) {
 	c.put("q", numbers(250)...)
 	var got []string
 	for m, err := range c.Browse(c.ctx, "q", &client.BrowseOptions{Limit: 130}) {
-		if check(t, err); m.State != protocol.StateReady {
+		check(t, err)
+		if m.State != protocol.StateReady {
 			t.Fatalf("state %q", m.State)
 		}
 		got = append(got, m.Body)
@@ -48,7 +49,8 @@ func TestMoveDeletePurgeAndRemoveCount(t *testing.T) {
 	check(t, c.Create(c.ctx, "new"))
 
 	all, err := c.Stats(c.ctx, "")
-	if check(t, err); len(all) != 2 || all[0].Name != "queue://new" || all[1].Name != "queue://q" {
+	check(t, err)
+	if len(all) != 2 || all[0].Name != "queue://new" || all[1].Name != "queue://q" {
 		t.Errorf("got %+v", all)
 	}
 }

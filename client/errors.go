@@ -18,9 +18,9 @@ var (
 	// Client that gave up: see [Options.GiveUpAfter].
 	ErrUnreachable = errors.New("no server can be reached")
 
-	// ErrUnknownOutcome is in the error of a request that was sent and not
-	// answered, because its context or its connection ended first. It took
-	// effect once or not at all.
+	// ErrUnknownOutcome is in the error of a request that was sent and not answered,
+	// because its context or its connection ended first. The request took effect once
+	// or not at all.
 	ErrUnknownOutcome = errors.New("the outcome is unknown")
 
 	// ErrTxDone is the error of a transaction that was already committed or
@@ -32,8 +32,8 @@ func unknownOutcome(cause error) error {
 	return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)
 }
 
-// meansTryAgain reports whether a server's error is about that server rather
+// isServerUnavailable reports whether a server's error is about that server rather
 // than about the request.
-func meansTryAgain(err error) bool {
+func isServerUnavailable(err error) bool {
 	return errors.Is(err, protocol.NotLeader) || errors.Is(err, protocol.ShuttingDown) || errors.Is(err, protocol.StoreFailed)
 }

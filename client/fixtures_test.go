@@ -17,11 +17,11 @@ import (
 	"github.com/wompmq/womp/server/servertest"
 )
 
-// patience is long enough for anything on a loaded machine.
-const patience = time.Minute
+// testTimeout is long enough for anything on a loaded machine.
+const testTimeout = time.Minute
 
 func testContext(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -49,7 +49,7 @@ func wantBodies(t *testing.T, got []string, want ...string) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -64,80 +64,80 @@ func numbers(n int) []string {
 	return bodies
 }
 
-// user is a client whose errors fail the test.
-type user struct {
+// testClient is a client whose errors fail the test.
+type testClient struct {
 	*client.Client
 	t   *testing.T
 	ctx context.Context
 }
 
-func dial(t *testing.T, servers string, options *client.Options) user {
+func dial(t *testing.T, servers string, options *client.Options) testClient {
 	t.Helper()
 	ctx := testContext(t)
 	c, err := client.Dial(ctx, servers, options)
 	check(t, err)
 	t.Cleanup(func() { c.Close() })
-	return user{c, t, ctx}
+	return testClient{c, t, ctx}
 }
 
 // start runs a broker with the configuration, and connects to it.
-func start(t *testing.T, config string) (*servertest.Server, user) {
+func start(t *testing.T, config string) (*servertest.Server, testClient) {
 	t.Helper()
 	t.Parallel()
 	srv := servertest.Start(t, servertest.Options{Config: config, Rules: "testdata/rules"})
 	return srv, dial(t, srv.Addr(), nil)
 }
 
-func (u user) put(destination string, bodies ...string) {
-	u.t.Helper()
+func (c testClient) put(destination string, bodies ...string) {
+	c.t.Helper()
 	for _, body := range bodies {
-		u.putAsync(destination, client.Message{Body: body})
+		c.putAsync(destination, client.Message{Body: body})
 	}
-	check(u.t, u.Flush(u.ctx))
+	check(c.t, c.Flush(c.ctx))
 }
 
-func (u user) putAsync(destination string, m client.Message) *client.Pending {
-	u.t.Helper()
-	pending, err := u.PutAsync(u.ctx, destination, m)
-	check(u.t, err)
+func (c testClient) putAsync(destination string, m client.Message) *client.Pending {
+	c.t.Helper()
+	pending, err := c.PutAsync(c.ctx, destination, m)
+	check(c.t, err)
 	return pending
 }
 
-func (u user) get(queue string) *client.Delivery {
-	u.t.Helper()
-	d, err := u.Get(u.ctx, queue, &client.GetOptions{Wait: patience})
-	check(u.t, err)
+func (c testClient) get(queue string) *client.Delivery {
+	c.t.Helper()
+	d, err := c.Get(c.ctx, queue, &client.GetOptions{Wait: testTimeout})
+	check(c.t, err)
 	return d
 }
 
-func (u user) subscribe(destination string, options *client.SubscribeOptions) *client.Subscription {
-	u.t.Helper()
-	s, err := u.Subscribe(u.ctx, destination, options)
-	check(u.t, err)
+func (c testClient) subscribe(destination string, options *client.SubscribeOptions) *client.Subscription {
+	c.t.Helper()
+	s, err := c.Subscribe(c.ctx, destination, options)
+	check(c.t, err)
 	return s
 }
 
-func (u user) next(s *client.Subscription) *client.Delivery {
-	u.t.Helper()
-	d, err := s.Next(u.ctx)
-	check(u.t, err)
+func (c testClient) next(s *client.Subscription) *client.Delivery {
+	c.t.Helper()
+	d, err := s.Next(c.ctx)
+	check(c.t, err)
 	return d
 }
 
 // bodies lists a queue.
-func (u user) bodies(queue string) (bodies []string) {
-	u.t.Helper()
-	for m, err := range u.Browse(u.ctx, queue, nil) {
-		check(u.t, err)
+func (c testClient) bodies(queue string) (bodies []string) {
+	c.t.Helper()
+	for m, err := range c.Browse(c.ctx, queue, nil) {
+		check(c.t, err)
 		bodies = append(bodies, m.Body)
 	}
 	return bodies
 }
 
-func (u user) stats(destination string) protocol.DestinationStats {
-	u.t.Helper()
-	stats, err := u.Stats(u.ctx, destination)
-	check(u.t, err)
+func (c testClient) stats(destination string) protocol.DestinationStats {
+	c.t.Helper()
+	stats, err := c.Stats(c.ctx, destination)
+	check(c.t, err)
 	if len(stats) == 0 {
 		return protocol.DestinationStats{}
 	}
@@ -146,12 +146,12 @@ func (u user) stats(destination string) protocol.DestinationStats {
 
 // proxy stands between a client and a server, and misbehaves on request.
 type proxy struct {
-	listener net.Listener
-	accepted atomic.Int64
-	budget   atomic.Int64 // if set, each connection is cut after this many bytes from the client
-	deaf     atomic.Bool  // the server's bytes are dropped
-	down     atomic.Bool  // new connections are closed at once
-	relayed  atomic.Int64 // bytes from clients
+	listener       net.Listener
+	accepted       atomic.Int64
+	cutAfterBytes  atomic.Int64 // if set, each connection is cut after this many bytes from the client
+	dropReplies    atomic.Bool  // the server's bytes are dropped
+	down           atomic.Bool  // new connections are closed at once
+	forwardedBytes atomic.Int64 // bytes from clients
 
 	mu      sync.Mutex
 	sockets []net.Conn
@@ -178,36 +178,36 @@ func listen(t *testing.T, serve func(net.Conn)) net.Listener {
 
 func startProxy(t *testing.T, target string) *proxy {
 	p := new(proxy)
-	p.listener = listen(t, func(near net.Conn) {
+	p.listener = listen(t, func(clientSide net.Conn) {
 		if p.down.Load() {
 			return
 		}
-		far, err := net.Dial("tcp", target)
+		serverSide, err := net.Dial("tcp", target)
 		if err != nil {
 			return
 		}
-		defer far.Close()
+		defer serverSide.Close()
 		p.mu.Lock()
-		p.sockets = append(p.sockets, near, far)
+		p.sockets = append(p.sockets, clientSide, serverSide)
 		p.mu.Unlock()
 		p.accepted.Add(1)
 
 		go func() {
-			defer near.Close()
+			defer clientSide.Close()
 			_, _ = io.Copy(writerFunc(func(b []byte) (int, error) {
-				if p.deaf.Load() {
+				if p.dropReplies.Load() {
 					return len(b), nil
 				}
-				return near.Write(b)
-			}), far)
+				return clientSide.Write(b)
+			}), serverSide)
 		}()
-		var requests io.Reader = near
-		if budget := p.budget.Load(); budget > 0 {
-			requests = io.LimitReader(near, budget)
+		var requests io.Reader = clientSide
+		if cutAfterBytes := p.cutAfterBytes.Load(); cutAfterBytes > 0 {
+			requests = io.LimitReader(clientSide, cutAfterBytes)
 		}
 		_, _ = io.Copy(writerFunc(func(b []byte) (int, error) {
-			defer p.relayed.Add(int64(len(b)))
-			return far.Write(b)
+			defer p.forwardedBytes.Add(int64(len(b)))
+			return serverSide.Write(b)
 		}), requests)
 	})
 	t.Cleanup(p.cut)
@@ -216,7 +216,7 @@ func startProxy(t *testing.T, target string) *proxy {
 
 func (p *proxy) addr() string { return p.listener.Addr().String() }
 
-// cut breaks the present connections, and ends deafness.
+// cut breaks the current connections, and stops dropping replies.
 func (p *proxy) cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -224,15 +224,15 @@ func (p *proxy) cut() {
 		socket.Close()
 	}
 	p.sockets = nil
-	p.deaf.Store(false)
+	p.dropReplies.Store(false)
 }
 
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
 
-// startScripted runs a stand-in for a server in a state that is hard to bring
-// about. A nil reply is silence.
+// startScripted runs a fake server, for states that are hard to cause in a real server.
+// If answer returns nil, the server does not reply.
 func startScripted(t *testing.T, answer func(*protocol.Request) *protocol.Reply) string {
 	limits := protocol.DefaultLimits()
 	return listen(t, func(socket net.Conn) {

@@ -9,9 +9,9 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// longestGet bounds one GET's wait, because a GET cannot be called off: one that
-// its caller has left lingers for no longer than this.
-const longestGet = 10 * time.Second
+// maxGetWait bounds the wait of one GET. A GET cannot be cancelled, so this is the
+// longest that a GET stays at the server after its caller has given up.
+const maxGetWait = 10 * time.Second
 
 // Filter picks the messages that match all of its fields that are set.
 type Filter struct {
@@ -67,12 +67,12 @@ func (c *Client) Get(ctx context.Context, queue string, options *GetOptions) (*D
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for {
-		conn, err := c.connected(ctx)
+		conn, err := c.awaitConnection(ctx)
 		if err != nil {
 			return nil, err
 		}
 		left := max(o.Wait-time.Since(began), 0)
-		request.Wait = min(left, longestGet)
+		request.Wait = min(left, maxGetWait)
 		if deadline, ok := ctx.Deadline(); ok {
 			request.Wait = min(request.Wait, max(time.Until(deadline), 0))
 		}
@@ -83,7 +83,7 @@ func (c *Client) Get(ctx context.Context, queue string, options *GetOptions) (*D
 		err = c.await(ctx, call)
 		switch {
 		case !call.ended:
-			call.then = conn.releaseUnwanted
+			call.onEnd = conn.releaseAbandoned
 			return nil, err
 		case call.refused():
 			return nil, err
@@ -96,8 +96,8 @@ func (c *Client) Get(ctx context.Context, queue string, options *GetOptions) (*D
 	}
 }
 
-// releaseUnwanted returns the message, if any, that an abandoned GET brought.
-func (conn *connection) releaseUnwanted(get *call) {
+// releaseAbandoned requeues the message, if any, that an abandoned GET received.
+func (conn *connection) releaseAbandoned(get *call) {
 	if get.answered && get.reply.Status == protocol.StatusOK {
 		conn.postSettlement(protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, AckIDs: []string{get.reply.AckID}})
 	}

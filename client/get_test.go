@@ -42,7 +42,7 @@ func TestAWaitingGetHoldsNothingUp(t *testing.T) {
 	_, c := start(t, "")
 	got := make(chan string)
 	go func() {
-		d, err := c.Get(c.ctx, "q", &client.GetOptions{Wait: patience})
+		d, err := c.Get(c.ctx, "q", &client.GetOptions{Wait: testTimeout})
 		if err != nil {
 			got <- err.Error()
 			return
@@ -62,7 +62,7 @@ func TestACancelledGetLosesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	result := make(chan error)
 	go func() {
-		_, err := c.Get(ctx, "q", &client.GetOptions{Wait: patience})
+		_, err := c.Get(ctx, "q", &client.GetOptions{Wait: testTimeout})
 		result <- err
 	}()
 	eventually(t, "the GET to make its queue", func() bool {
@@ -87,7 +87,8 @@ func TestTheWaysToSettle(t *testing.T) {
 	check(t, d.Nack(c.ctx, "first"))
 	wantError(t, d.Ack(c.ctx), protocol.StaleAck)
 
-	if d = c.get("q"); d.DeliveryCount != 2 {
+	d = c.get("q")
+	if d.DeliveryCount != 2 {
 		t.Errorf("delivery count %d after a release and a failure", d.DeliveryCount)
 	}
 	check(t, d.DeadLetter(c.ctx, "bad \x00 \xff <byte> "+strings.Repeat("é", 100000)))

@@ -15,8 +15,8 @@ import (
 
 // Message is a body and its headers.
 //
-// The strings of a received message share memory with the messages that arrived
-// beside it. Use [strings.Clone] on one that is kept for long.
+// The strings of a received message share memory with the messages that arrived beside
+// it. Use [strings.Clone] on a string that is kept for long.
 type Message struct {
 	// Body is text, or any bytes.
 	Body string
@@ -32,27 +32,28 @@ type Message struct {
 	Priority *int
 	// TimeToLive is how long the message may wait. Zero is for ever.
 	TimeToLive time.Duration
-	// Delay is how long it must wait.
+	// Delay is how long the message must wait before it is delivered.
 	Delay time.Duration
-	// Key is a name to get it by.
+	// Key is a name by which Get can fetch the message.
 	Key string
 	// Group names messages that are handled in order, by one consumer at a time.
 	Group string
-	// DuplicateID makes the server drop a second message that has it, even from
+	// DuplicateID makes the server drop a second message with the same id, even from
 	// another process. The client's own resending does not need it.
 	DuplicateID   string
 	ContentType   string
 	CorrelationID string
 	ReplyTo       string
 
-	// The server sets the rest, and a send ignores it.
+	// The server sets the fields below, and a send ignores them.
 
 	ID          string
 	Destination string // the queue or topic that it came from
 	Timestamp   time.Time
 	// DeliveryCount is 1 the first time, and more when it is redelivered.
 	DeliveryCount int
-	// OriginalDestination and DeadReason are those of a dead letter.
+	// OriginalDestination and DeadReason say where a dead letter came from, and why it
+	// was dead-lettered.
 	OriginalDestination, DeadReason string
 	// State is set by Browse.
 	State protocol.State
@@ -90,7 +91,7 @@ func parseDocument(text string) (*xmlquery.Node, error) {
 	}
 	text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
 
-	// xmlquery lets through much that is not well-formed.
+	// xmlquery accepts much that is not well-formed.
 	var scanner xmlscan.Scanner
 	scanner.Reset(text, xmlscan.Options{})
 	for scanner.Next() != xmlscan.Done {

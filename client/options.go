@@ -15,30 +15,31 @@ import (
 
 // Options configures a Client. The zero value, or nil, has the defaults.
 type Options struct {
-	// Login and Passcode serve every server whose URL does not have its own.
+	// Login and Passcode are used for every server whose URL has no login of its own.
 	Login, Passcode string
 
 	// ClientID scopes the names of durable subscriptions. Only one connection
 	// can have it at a time.
 	ClientID string
 
-	// TLS configures the connections to womps:// servers, and makes an address
-	// without a scheme one of those. Without it, the system's roots are trusted.
+	// TLS configures the connections to womps:// servers. If TLS is set, an address
+	// without a scheme uses TLS too. If it is nil, the system's roots are trusted.
 	TLS *tls.Config
 
 	// Heartbeat sets how soon a dead connection is noticed: by the server after
 	// twice this long, and by the client after three times. The default is 5 s.
 	Heartbeat time.Duration
 
-	// Window bounds the sends that await confirmation; a further one waits. The
-	// default is 1,024. Their bodies are also bounded, to 64 MiB or one message.
+	// Window bounds the sends that await confirmation; a further send waits. The
+	// default is 1,024. The bodies of these sends are also bounded, to 64 MiB or one
+	// message.
 	Window int
 
 	// GiveUpAfter ends the client with ErrUnreachable once it has had no server
 	// for this long. By default it keeps trying.
 	GiveUpAfter time.Duration
 
-	// Logger hears of lost connections, and of what else no call can return. By
+	// Logger receives lost connections, and other events that no call can return. By
 	// default nothing is logged.
 	Logger *slog.Logger
 }
@@ -66,7 +67,7 @@ const (
 	defaultTLSPort = "9669"
 )
 
-// server is a place to connect to, and how.
+// server is the address of a broker, and how to connect and log in to it.
 type server struct {
 	address         string // host:port
 	secure          bool
@@ -76,7 +77,8 @@ type server struct {
 func parseServers(list string, options *Options) ([]server, error) {
 	var servers []server
 	for text := range strings.SplitSeq(list, ",") {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		s, err := parseServer(text, options)

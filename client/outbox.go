@@ -11,48 +11,49 @@ import (
 
 const windowBytes = 64 << 20
 
-// outbox holds the sends, PUTs and whole transactions, until each has its
-// verdict, and decides what is transmitted. It does no I/O.
+// outbox holds each send, which is a PUT or a whole transaction, until its outcome is
+// known, and decides what is transmitted. It does no I/O.
 //
-// The server keeps the last number that it took from a producer. A number at or
-// below that is a duplicate, and one past the next is out of sequence. So
-// resending is safe as long as this holds:
+// The server remembers the last sequence number that it accepted from a producer. A
+// number up to that one is a duplicate, and a number that skips ahead is out of
+// sequence. Resending is therefore safe as long as this invariant holds:
 //
-//	A number that may still reach the server never passes to another send.
+//	A number that may still reach the server is never given to another send.
 //
-// That rules out closing the gap that a refusal leaves by renumbering the sends
-// behind it: their first copies may yet arrive over a broken connection, and
-// would be stored in their successors' place. Instead the refused send becomes a
-// filler, an empty transaction that uses up its number, and the rest are
-// transmitted again as they were.
+// A refused send leaves a gap in the numbers. Renumbering the later sends would break
+// the invariant: their first copies may still arrive over a broken connection, and
+// would be stored in place of the sends that now have those numbers. Instead the
+// refused send becomes a filler, which is an empty transaction that uses up the number,
+// and the later sends are transmitted again unchanged.
 type outbox struct {
 	window int
 	queue  fifo[*Pending]
 	bytes  int
 	room   condition
 
-	producer string
-	last     uint64 // the last number given out
-	epoch    uint64 // replies to the transmissions of earlier epochs are ignored
-	cursor   int    // queue[:cursor] was transmitted in this epoch
-	// burst bounds cursor. It restarts at a refusal and grows with each success,
-	// or a full queue would have the whole window resent for every message in it.
+	producer     string
+	lastSequence uint64 // the last number given out
+	epoch        uint64 // replies to the transmissions of earlier epochs are ignored
+	cursor       int    // queue[:cursor] was transmitted in this epoch
+	// burst bounds cursor. It starts small again after a refusal and grows with each
+	// success. Otherwise a full queue would cause the whole window to be resent once
+	// for every message in the window.
 	burst int
 
-	failure error // of a PutAsync: the first since the last Flush
+	failure error // the first failure of a PutAsync since the last Flush
 }
 
-// form is the shape in which a send is transmitted.
+// form says which frames a send is transmitted as.
 type form uint8
 
 const (
 	asPut         form = iota
 	asTransaction      // BEGIN, its ACKs and PUTs, COMMIT
-	asCommit           // COMMIT alone: the rest is open on this connection
+	asCommit           // only COMMIT, because the transaction is already open on this connection
 	asFiller           // BEGIN, COMMIT
 )
 
-// transmission is one copy of a send.
+// transmission is one attempt to transmit a send.
 type transmission struct {
 	send     *Pending
 	producer string
@@ -77,7 +78,7 @@ func (o *outbox) add(send *Pending) {
 	o.bytes += send.bytes
 }
 
-// next returns the next thing to transmit.
+// next returns the next transmission, if there is one to write now.
 func (o *outbox) next() (transmission, bool) {
 	if !o.hasNext() {
 		return transmission{}, false
@@ -85,14 +86,14 @@ func (o *outbox) next() (transmission, bool) {
 	send := o.queue.all()[o.cursor]
 	o.cursor++
 	if send.sequence == 0 {
-		o.last++
-		send.sequence = o.last
+		o.lastSequence++
+		send.sequence = o.lastSequence
 	}
 	send.transmitted = true
 
 	t := transmission{send: send, producer: o.producer, sequence: send.sequence, epoch: o.epoch, replies: 1}
 	switch {
-	case send.void:
+	case send.sendFiller:
 		t.form, t.replies = asFiller, 2
 		send.fillers++
 	case send.tx == nil:
@@ -106,24 +107,25 @@ func (o *outbox) next() (transmission, bool) {
 	return t, true
 }
 
-// answered takes one reply to a transmission, and reports whether it was the
-// last. Replies come in order, so one of this epoch is about the queue's head.
-func (o *outbox) answered(t *transmission, reply *protocol.Reply) (last bool) {
+// handleReply processes one reply to a transmission, and reports whether that reply was
+// the last. Replies come in order, so a reply in the current epoch is about the send at
+// the head of the queue.
+func (o *outbox) handleReply(t *transmission, reply *protocol.Reply) (last bool) {
 	t.replies--
 	switch {
 	case t.epoch != o.epoch:
 		if t.replies == 0 && reply.Err == nil {
-			t.send.doubt = true
+			t.send.inDoubt = true
 		}
 	case reply.Err != nil:
-		o.refused(t, reply.Err)
+		o.handleRefusal(t, reply.Err)
 	case t.replies == 0:
-		o.accepted(t, reply)
+		o.handleSuccess(t, reply)
 	}
 	return t.replies == 0
 }
 
-func (o *outbox) accepted(t *transmission, reply *protocol.Reply) {
+func (o *outbox) handleSuccess(t *transmission, reply *protocol.Reply) {
 	send := o.pop()
 	o.cursor--
 	o.burst = min(o.burst+1, o.window)
@@ -145,47 +147,47 @@ func (o *outbox) accepted(t *transmission, reply *protocol.Reply) {
 	}
 }
 
-func (o *outbox) refused(t *transmission, refusal *protocol.Error) {
+func (o *outbox) handleRefusal(t *transmission, refusal *protocol.Error) {
 	send := t.send
 	o.rewind()
 	switch {
 	case t.form == asFiller, refusal.Code == protocol.OutOfSequence && t.sequence > 1:
-		o.startAfresh()
+		o.restartProducer()
 	case t.form == asCommit && refusal.Code == protocol.NotFound:
-		send.open = false // the server rolled it back, so it goes whole again
-	case !send.doubt && t.sequence == o.last:
-		// Every copy of the number has been refused, and none is behind it.
-		o.last--
+		send.open = false // the server rolled the transaction back, so all of it is sent again
+	case !send.inDoubt && t.sequence == o.lastSequence:
+		// Every copy with this number has been refused, and no later send has a number.
+		o.lastSequence--
 		o.finish(o.pop(), Receipt{}, refusal)
 	default:
 		o.burst = 2
-		send.void, send.refusal = true, refusal
-		if !send.doubt { // or else the filler's reply tells whether an earlier copy got in
+		send.sendFiller, send.refusal = true, refusal
+		if !send.inDoubt { // for a send in doubt, the filler's reply tells whether an earlier copy was stored
 			o.finish(send, Receipt{}, refusal)
 		}
 	}
 }
 
-// startAfresh goes on as a new producer, when the head's number cannot be taken:
-// the server has forgotten the producer, or the numbers of non-persistent
-// messages. Nothing behind the head can have been stored.
-func (o *outbox) startAfresh() {
-	o.producer, o.last, o.bytes = newProducerID(), 0, 0
+// restartProducer continues under a new producer id when the server cannot accept the
+// number of the first send. That happens when the server has forgotten the producer, or
+// the numbers of non-persistent messages. No later send can have been stored.
+func (o *outbox) restartProducer() {
+	o.producer, o.lastSequence, o.bytes = newProducerID(), 0, 0
 	for _, send := range o.queue.drain() {
-		if send.void {
+		if send.sendFiller {
 			o.finish(send, Receipt{}, send.refusal)
 			continue
 		}
-		send.sequence, send.doubt = 0, false
+		send.sequence, send.inDoubt = 0, false
 		o.add(send)
 	}
 }
 
-// connectionLost has everything transmitted again.
+// connectionLost arranges for every send to be transmitted again.
 func (o *outbox) connectionLost() {
 	o.rewind()
 	for _, send := range o.queue.all() {
-		send.doubt = send.doubt || send.sequence != 0
+		send.inDoubt = send.inDoubt || send.sequence != 0
 		send.open = false
 	}
 }
@@ -195,13 +197,13 @@ func (o *outbox) rewind() {
 	o.cursor = 0
 }
 
-// abandon ends a send that its caller no longer waits for. It is not transmitted
-// again: if it has a number, a filler takes its place.
+// abandon ends a send that its caller no longer waits for. The send is not transmitted
+// again. If it already has a number, a filler uses that number up.
 func (o *outbox) abandon(send *Pending, cause error) {
 	switch {
 	case send.finished:
 	case send.sequence != 0:
-		send.void = true
+		send.sendFiller = true
 		o.finish(send, Receipt{}, unknownOutcome(cause))
 	default:
 		queue := &o.queue
@@ -230,7 +232,7 @@ func (o *outbox) pop() *Pending {
 	return send
 }
 
-// finish gives a send its verdict, unless it has one.
+// finish records the outcome of a send, unless the send already has an outcome.
 func (o *outbox) finish(send *Pending, receipt Receipt, err error) {
 	if send.finished {
 		return
@@ -242,8 +244,8 @@ func (o *outbox) finish(send *Pending, receipt Receipt, err error) {
 	send.done.broadcast()
 }
 
-// encode writes a transmission's frames. What it reads of the send never
-// changes, so it needs no lock.
+// encode writes a transmission's frames. The fields that encode reads from the send
+// never change, so it needs no lock.
 func (t *transmission) encode(out *frameWriter) {
 	r := &out.request
 	if t.form == asPut {
@@ -262,7 +264,8 @@ func (t *transmission) encode(out *frameWriter) {
 		out.add(r)
 	}
 	if t.form == asTransaction {
-		// One to a frame: a stale id must not keep the others out of the rollback.
+		// Each ACK has its own frame, so that one stale id cannot keep the other
+		// deliveries out of the rollback.
 		for _, d := range t.send.tx.acks {
 			*r = protocol.Request{Command: protocol.Ack, Transaction: id, AckIDs: []string{d.ackID}}
 			out.add(r)

@@ -10,46 +10,46 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// sequenceWorld is an outbox, a server that knows only the rule for sequences,
-// and links between them that break. What is on a broken link may still reach the
-// server, at any later time.
-type sequenceWorld struct {
+// sequenceSimulation holds an outbox, a model server that knows only the rule for
+// sequence numbers, and connections between them that break. A frame on a broken
+// connection may still reach the server at any later time.
+type sequenceSimulation struct {
 	random *rand.Rand
 	outbox outbox
 	sends  []*Pending
 
-	links   [][]*transmission // the last is the live one
-	replies []worldReply
+	connections [][]*transmission // the last connection is the live one
+	replies     []simulatedReply
 
-	taken  map[string]uint64
-	stored []*Pending
+	lastSequence map[string]uint64
+	stored       []*Pending
 }
 
-type worldReply struct {
+type simulatedReply struct {
 	to    *transmission
 	reply protocol.Reply
 }
 
-func (w *sequenceWorld) transmit() {
-	if t, ok := w.outbox.next(); ok {
-		live := len(w.links) - 1
-		w.links[live] = append(w.links[live], &t)
+func (sim *sequenceSimulation) transmit() {
+	if t, ok := sim.outbox.next(); ok {
+		live := len(sim.connections) - 1
+		sim.connections[live] = append(sim.connections[live], &t)
 	}
 }
 
-// serve runs the next transmission on a link. A refusal may come before the look
-// at the number, as a missing permission does, or after it, as a full queue does.
-func (w *sequenceWorld) serve(link, refusalsIn10 int) {
-	if len(w.links[link]) == 0 {
+// serve runs the next transmission on a connection. The server may refuse it before
+// checking the number, as for a missing permission, or afterwards, as for a full queue.
+func (sim *sequenceSimulation) serve(connection, refusalsIn10 int) {
+	if len(sim.connections[connection]) == 0 {
 		return
 	}
-	t := w.links[link][0]
-	w.links[link] = w.links[link][1:]
+	t := sim.connections[connection][0]
+	sim.connections[connection] = sim.connections[connection][1:]
 
 	var reply protocol.Reply
-	refuse := t.form != asFiller && w.random.IntN(10) < refusalsIn10
-	switch last := w.taken[t.producer]; {
-	case refuse && w.random.IntN(2) == 0:
+	refuse := t.form != asFiller && sim.random.IntN(10) < refusalsIn10
+	switch last := sim.lastSequence[t.producer]; {
+	case refuse && sim.random.IntN(2) == 0:
 		reply.Err = protocol.Errorf(protocol.Forbidden, "no")
 	case t.sequence <= last:
 		reply.Duplicate = true
@@ -58,104 +58,107 @@ func (w *sequenceWorld) serve(link, refusalsIn10 int) {
 	case refuse:
 		reply.Err = protocol.Errorf(protocol.QueueFull, "full")
 	default:
-		if w.taken[t.producer]++; t.form != asFiller {
-			w.stored = append(w.stored, t.send)
+		sim.lastSequence[t.producer]++
+		if t.form != asFiller {
+			sim.stored = append(sim.stored, t.send)
 		}
 	}
-	if link == len(w.links)-1 {
+	if connection == len(sim.connections)-1 {
 		if t.form == asFiller {
-			w.replies = append(w.replies, worldReply{to: t}) // to its BEGIN
+			sim.replies = append(sim.replies, simulatedReply{to: t}) // to its BEGIN
 		}
-		w.replies = append(w.replies, worldReply{t, reply})
+		sim.replies = append(sim.replies, simulatedReply{t, reply})
 	}
 }
 
-func (w *sequenceWorld) read() {
-	if len(w.replies) > 0 {
-		w.outbox.answered(w.replies[0].to, &w.replies[0].reply)
-		w.replies = w.replies[1:]
+func (sim *sequenceSimulation) read() {
+	if len(sim.replies) > 0 {
+		sim.outbox.handleReply(sim.replies[0].to, &sim.replies[0].reply)
+		sim.replies = sim.replies[1:]
 	}
 }
 
-func (w *sequenceWorld) step() {
-	switch n := w.random.IntN(100); {
-	case n < 15 && w.outbox.hasRoom():
-		w.sends = append(w.sends, new(Pending))
-		w.outbox.add(w.sends[len(w.sends)-1])
+func (sim *sequenceSimulation) step() {
+	switch n := sim.random.IntN(100); {
+	case n < 15 && sim.outbox.hasRoom():
+		sim.sends = append(sim.sends, new(Pending))
+		sim.outbox.add(sim.sends[len(sim.sends)-1])
 	case n < 40:
-		w.transmit()
+		sim.transmit()
 	case n < 60:
-		w.serve(len(w.links)-1, 3)
+		sim.serve(len(sim.connections)-1, 3)
 	case n < 68:
-		w.serve(w.random.IntN(len(w.links)), 1)
+		sim.serve(sim.random.IntN(len(sim.connections)), 1)
 	case n < 95:
-		w.read()
-	case n < 97 && len(w.sends) > 0:
-		w.outbox.abandon(w.sends[max(len(w.sends)-1-w.random.IntN(6), 0)], context.Canceled)
+		sim.read()
+	case n < 97 && len(sim.sends) > 0:
+		sim.outbox.abandon(sim.sends[max(len(sim.sends)-1-sim.random.IntN(6), 0)], context.Canceled)
 	case n >= 97:
-		w.links, w.replies = append(w.links, nil), nil
-		w.outbox.connectionLost()
+		sim.connections, sim.replies = append(sim.connections, nil), nil
+		sim.outbox.connectionLost()
 	}
 }
 
-// settle ends the faults, and runs until nothing is under way on any link.
-func (w *sequenceWorld) settle(t *testing.T) {
-	for steps := 0; w.outbox.queue.len() > 0; steps++ {
+// runToCompletion stops injecting faults, and runs until nothing is in flight on any
+// connection.
+func (sim *sequenceSimulation) runToCompletion(t *testing.T) {
+	for steps := 0; sim.outbox.queue.len() > 0; steps++ {
 		if steps > 10000 {
 			t.Fatal("the outbox is stuck")
 		}
-		w.transmit()
-		w.serve(len(w.links)-1, 0)
-		w.read()
+		sim.transmit()
+		sim.serve(len(sim.connections)-1, 0)
+		sim.read()
 	}
-	for link := range w.links {
-		for len(w.links[link]) > 0 {
-			w.serve(link, 0)
+	for connection := range sim.connections {
+		for len(sim.connections[connection]) > 0 {
+			sim.serve(connection, 0)
 		}
 	}
 }
 
-func newSequenceWorld(seed uint64) *sequenceWorld {
-	return &sequenceWorld{
-		random: rand.New(rand.NewPCG(seed, 0)),
-		outbox: newOutbox(8),
-		links:  make([][]*transmission, 1),
-		taken:  map[string]uint64{},
+func newSequenceSimulation(seed uint64) *sequenceSimulation {
+	return &sequenceSimulation{
+		random:       rand.New(rand.NewPCG(seed, 0)),
+		outbox:       newOutbox(8),
+		connections:  make([][]*transmission, 1),
+		lastSequence: map[string]uint64{},
 	}
 }
 
-func TestEverySendsVerdictIsTrueThroughRefusalsBreaksAndLateFrames(t *testing.T) {
+func TestEverySendsOutcomeIsTrueThroughRefusalsBreaksAndLateFrames(t *testing.T) {
 	var confirmed, refused, unknown int
 	for seed := range uint64(1500) {
-		w := newSequenceWorld(seed)
+		sim := newSequenceSimulation(seed)
 		for range 400 {
-			w.step()
+			sim.step()
 		}
-		w.settle(t)
+		sim.runToCompletion(t)
 
 		var want []*Pending
-		for i, send := range w.sends {
+		for i, send := range sim.sends {
 			switch {
 			case !send.finished:
-				t.Fatalf("seed %d: send %d has no verdict", seed, i)
+				t.Fatalf("seed %d: send %d has no outcome", seed, i)
 			case send.err == nil:
 				confirmed++
 				want = append(want, send)
 			case errors.Is(send.err, ErrUnknownOutcome):
-				if unknown++; slices.Contains(w.stored, send) {
+				unknown++
+				if slices.Contains(sim.stored, send) {
 					want = append(want, send)
 				}
 			case errors.Is(send.err, protocol.OutOfSequence):
-				t.Fatalf("seed %d: send %d failed for another's refusal", seed, i)
+				t.Fatalf("seed %d: send %d failed because another send was refused", seed, i)
 			default:
 				refused++
 			}
 		}
-		if !slices.Equal(w.stored, want) {
-			t.Fatalf("seed %d: the server stored %d messages, which are not the %d confirmed, once each and in order", seed, len(w.stored), len(want))
+		if !slices.Equal(sim.stored, want) {
+			t.Fatalf("seed %d: the server stored %d messages, which are not the %d confirmed, once each and in order", seed, len(sim.stored), len(want))
 		}
-		if len(w.taken) > 1 || w.outbox.bytes != 0 {
-			t.Fatalf("seed %d: %d producer ids were used, and %d bytes are still counted", seed, len(w.taken), w.outbox.bytes)
+		if len(sim.lastSequence) > 1 || sim.outbox.bytes != 0 {
+			t.Fatalf("seed %d: %d producer ids were used, and %d bytes are still counted", seed, len(sim.lastSequence), sim.outbox.bytes)
 		}
 	}
 	if min(confirmed, refused, unknown) < 100 {
@@ -164,35 +167,35 @@ func TestEverySendsVerdictIsTrueThroughRefusalsBreaksAndLateFrames(t *testing.T)
 }
 
 func TestAForgottenProducerStartsAfresh(t *testing.T) {
-	w := newSequenceWorld(1)
+	sim := newSequenceSimulation(1)
 	for range 2 {
 		for range 5 {
-			w.sends = append(w.sends, new(Pending))
-			w.outbox.add(w.sends[len(w.sends)-1])
-			w.transmit()
+			sim.sends = append(sim.sends, new(Pending))
+			sim.outbox.add(sim.sends[len(sim.sends)-1])
+			sim.transmit()
 		}
-		w.settle(t)
-		clear(w.taken)
+		sim.runToCompletion(t)
+		clear(sim.lastSequence)
 	}
-	if !slices.Equal(w.stored, w.sends) || slices.ContainsFunc(w.sends, func(p *Pending) bool { return p.err != nil }) {
-		t.Errorf("%d of %d were stored, or one failed", len(w.stored), len(w.sends))
+	if !slices.Equal(sim.stored, sim.sends) || slices.ContainsFunc(sim.sends, func(p *Pending) bool { return p.err != nil }) {
+		t.Errorf("%d of %d were stored, or one failed", len(sim.stored), len(sim.sends))
 	}
 }
 
 func TestAFullQueueCostsAFewTransmissionsForEachSend(t *testing.T) {
 	const window = 500
-	w := newSequenceWorld(1)
-	w.outbox = newOutbox(window)
+	sim := newSequenceSimulation(1)
+	sim.outbox = newOutbox(window)
 	for range window {
-		w.outbox.add(new(Pending))
+		sim.outbox.add(new(Pending))
 	}
 	transmissions := 0
-	for w.outbox.queue.len() > 0 {
-		for ; w.outbox.hasNext(); transmissions++ {
-			w.transmit()
+	for sim.outbox.queue.len() > 0 {
+		for ; sim.outbox.hasNext(); transmissions++ {
+			sim.transmit()
 		}
-		w.serve(0, 10)
-		w.read()
+		sim.serve(0, 10)
+		sim.read()
 	}
 	if transmissions > 5*window {
 		t.Errorf("%d transmissions for %d refused sends", transmissions, window)

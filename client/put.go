@@ -10,7 +10,7 @@ import (
 
 // Receipt is the server's confirmation of a send.
 type Receipt struct {
-	// ID and Timestamp are the message's. They may be missing from a duplicate's
+	// ID and Timestamp are the message's. Both may be missing from a duplicate's
 	// receipt.
 	ID        string
 	Timestamp time.Time
@@ -23,15 +23,15 @@ type Receipt struct {
 type Pending struct {
 	client  *Client
 	message Message
-	tx      *Tx // instead of message
+	tx      *Tx // set instead of message when the send is a transaction
 	bytes   int
 	async   bool
 
 	// Guarded by the client's mu. See outbox.
 	transmitted bool
-	doubt       bool // an earlier copy may have been stored
-	void        bool // a filler goes in its place
-	open        bool // its transaction was begun on this connection
+	inDoubt     bool // an earlier copy may have been stored
+	sendFiller  bool // a filler is transmitted instead of the send
+	open        bool // the send's transaction was begun on this connection
 	finished    bool
 	fillers     int
 	sequence    uint64
@@ -46,7 +46,7 @@ type Pending struct {
 // sent again, and the error is ErrUnknownOutcome if it had been sent at all.
 func (c *Client) Put(ctx context.Context, destination string, m Message) (Receipt, error) {
 	send := &Pending{client: c, message: m, bytes: len(m.Body)}
-	if err := send.message.address(destination); err != nil {
+	if err := send.message.prepare(destination); err != nil {
 		return Receipt{}, err
 	}
 	c.mu.Lock()
@@ -55,14 +55,14 @@ func (c *Client) Put(ctx context.Context, destination string, m Message) (Receip
 	return send.receipt, err
 }
 
-// PutAsync sends a message without waiting for its confirmation, which is many
-// times faster than one Put after another. It waits only while the window is
-// full, and ctx bounds only that. Learn the outcome from [Pending.Wait], or that
-// of many sends from [Client.Flush]. A message that is refused does not stop
-// those behind it. A call that is no send, such as Get or Purge, can overtake it.
+// PutAsync sends a message without waiting for its confirmation, which is many times
+// faster than one Put after another. It waits only while the window is full, and ctx
+// bounds only that. [Pending.Wait] returns the outcome of one send, and [Client.Flush]
+// the outcome of many. A refused message does not stop later messages. A call that is
+// not a send, such as Get or Purge, can overtake the message.
 func (c *Client) PutAsync(ctx context.Context, destination string, m Message) (*Pending, error) {
 	send := &Pending{client: c, message: m, bytes: len(m.Body), async: true}
-	if err := send.message.address(destination); err != nil {
+	if err := send.message.prepare(destination); err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
@@ -84,8 +84,8 @@ func (p *Pending) Wait(ctx context.Context) (Receipt, error) {
 	return p.receipt, p.err
 }
 
-// Flush waits for the outcome of every earlier PutAsync. It returns the first
-// failure among those since the last Flush.
+// Flush waits for the outcome of every earlier PutAsync. It returns the first failure
+// of a PutAsync since the last Flush.
 func (c *Client) Flush(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -99,9 +99,9 @@ func (c *Client) Flush(ctx context.Context) error {
 	return failure
 }
 
-// address readies a copy of the caller's message for sending: it checks it, and
-// takes it out of the caller's reach.
-func (m *Message) address(destination string) error {
+// prepare gives a copy of the caller's message its destination, clones the fields that
+// the caller could still change, and validates the message.
+func (m *Message) prepare(destination string) error {
 	m.Destination = destination
 	m.Headers = slices.Clone(m.Headers)
 	if m.Priority != nil {
@@ -123,16 +123,17 @@ func (c *Client) enqueue(ctx context.Context, send *Pending) error {
 		return c.err
 	}
 	if ctx.Err() != nil {
-		return c.interrupted(ctx)
+		return c.contextError(ctx)
 	}
 	idle := !c.outbox.hasNext()
-	if c.outbox.add(send); idle && c.conn != nil {
+	c.outbox.add(send)
+	if idle && c.conn != nil {
 		c.conn.wake()
 	}
 	return nil
 }
 
-// send enqueues a send and waits, with mu held, for its verdict.
+// send enqueues a send and waits for its outcome. The caller holds mu.
 func (c *Client) send(ctx context.Context, send *Pending) error {
 	if err := c.enqueue(ctx, send); err != nil {
 		return err

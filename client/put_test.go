@@ -149,14 +149,15 @@ func TestAFullWindowHoldsTheSenderBack(t *testing.T) {
 	srv, direct := start(t, "")
 	p := startProxy(t, srv.Addr())
 	c := dial(t, p.addr(), &client.Options{Window: 2})
-	p.deaf.Store(true)
+	p.dropReplies.Store(true)
 	c.putAsync("q", client.Message{Body: "a"})
 	c.putAsync("q", client.Message{Body: "b"})
 
 	brief, cancel := context.WithTimeout(c.ctx, 20*time.Millisecond)
 	defer cancel()
 	_, err := c.PutAsync(brief, "q", client.Message{Body: "c"})
-	if wantError(t, err, context.DeadlineExceeded); errors.Is(err, client.ErrUnknownOutcome) {
+	wantError(t, err, context.DeadlineExceeded)
+	if errors.Is(err, client.ErrUnknownOutcome) {
 		t.Error("what was never sent has a known outcome")
 	}
 	p.cut()
@@ -169,7 +170,7 @@ func TestACancelledPutSaysWhetherItWasSent(t *testing.T) {
 	p := startProxy(t, srv.Addr())
 	c := dial(t, p.addr(), nil)
 
-	p.deaf.Store(true)
+	p.dropReplies.Store(true)
 	ctx, cancel := context.WithCancel(c.ctx)
 	result := make(chan error)
 	go func() {
@@ -192,7 +193,8 @@ func TestACancelledPutSaysWhetherItWasSent(t *testing.T) {
 	brief, cancel := context.WithTimeout(c.ctx, 20*time.Millisecond)
 	defer cancel()
 	_, err = c.Put(brief, "q", client.Message{Body: "never sent"})
-	if wantError(t, err, context.DeadlineExceeded); errors.Is(err, client.ErrUnknownOutcome) {
+	wantError(t, err, context.DeadlineExceeded)
+	if errors.Is(err, client.ErrUnknownOutcome) {
 		t.Error("what was never sent has a known outcome")
 	}
 

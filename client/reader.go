@@ -13,9 +13,9 @@ const readBytes = 64 << 10
 
 var errServerClosed = errors.New("the server closed the connection")
 
-// greet sends CONNECT and reads its reply, before the connection is served.
-func (conn *connection) greet(hello *protocol.Request) error {
-	if _, err := conn.stream.Write(protocol.AppendRequest(nil, hello)); err != nil {
+// handshake sends CONNECT and reads the reply, before the reader and the writer start.
+func (conn *connection) handshake(connectRequest *protocol.Request) error {
+	if _, err := conn.stream.Write(protocol.AppendRequest(nil, connectRequest)); err != nil {
 		return err
 	}
 	buffer := make([]byte, 1024)
@@ -24,7 +24,8 @@ func (conn *connection) greet(hello *protocol.Request) error {
 		_, ok, err := conn.nextReply(&reply)
 		switch {
 		case err != nil:
-			// The framer's own advice is for a peer that types requests.
+			// The framer's error is not used, because it advises a person who types
+			// requests.
 			line, _, _ := bytes.Cut(bytes.TrimRight(buffer, "\x00"), []byte("\n"))
 			return fmt.Errorf("it does not speak WOMP on this port: it sent %.40q", bytes.TrimSpace(line))
 		case ok && reply.Err != nil:
@@ -75,17 +76,17 @@ func (conn *connection) read() {
 	conn.fail(err)
 }
 
-// dispatchAll hands out the replies that one read brought. It wakes senders and
-// consumers only at the end, so that each finds a batch of work.
+// dispatchAll dispatches the replies from one read. It wakes senders and consumers only
+// at the end, so that each of them finds a batch of work.
 func (conn *connection) dispatchAll(reply *protocol.Reply) error {
 	c := conn.client
-	var fed []*Subscription
+	var toWake []*Subscription
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		conn.heard = true
-		for _, s := range fed {
-			s.fed = false
+		conn.serverActive = true
+		for _, s := range toWake {
+			s.wakePending = false
 			s.changed.broadcast()
 		}
 		if c.outbox.hasRoom() {
@@ -105,11 +106,11 @@ func (conn *connection) dispatchAll(reply *protocol.Reply) error {
 			return nil
 		}
 		if reply.Status == 0 && reply.Command == protocol.Deliver {
-			fed = conn.deliver(reply, fed)
+			toWake = conn.deliver(reply, toWake)
 			continue
 		}
 		c.mu.Lock()
-		err = conn.answer(reply, frame)
+		err = conn.handleReply(reply, frame)
 		c.mu.Unlock()
 		if err != nil {
 			return err
@@ -117,53 +118,55 @@ func (conn *connection) dispatchAll(reply *protocol.Reply) error {
 	}
 }
 
-// deliver hands a pushed message to its subscription, and adds that to fed, or
-// to the Request that waits for it.
-func (conn *connection) deliver(reply *protocol.Reply, fed []*Subscription) []*Subscription {
+// deliver passes a pushed message to its subscription, or to the Request that waits for
+// it. It returns toWake with the subscription added.
+func (conn *connection) deliver(reply *protocol.Reply, toWake []*Subscription) []*Subscription {
 	c := conn.client
 	d := newDelivery(conn, reply)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s := c.subscriptions[reply.Subscription]; s != nil {
 		s.receive(d)
-		if !s.fed {
-			s.fed, fed = true, append(fed, s)
+		if !s.wakePending {
+			s.wakePending = true
+			toWake = append(toWake, s)
 		}
-	} else if q := c.inquiries[d.CorrelationID]; q != nil && d.ackID == "" {
-		q.end(&d.Message, nil)
+	} else if request := c.pendingRequests[d.CorrelationID]; request != nil && d.ackID == "" {
+		request.end(&d.Message, nil)
 	}
-	return fed
+	return toWake
 }
 
-// answer gives a reply to the request that it belongs to. An error ends the
+// handleReply passes a reply to the request that it answers. An error ends the
 // connection.
-func (conn *connection) answer(reply *protocol.Reply, frame string) error {
+func (conn *connection) handleReply(reply *protocol.Reply, frame string) error {
 	var refusal error
 	if reply.Err != nil {
 		refusal = reply.Err
 	}
-	var head *expectation
+	var head *outgoingRequest
 	if conn.expected.len() > 0 {
 		head = &conn.expected.all()[0]
 	}
 
 	if refusal != nil && endsConnection(reply) {
 		if head != nil && head.call != nil && head.call.request.Command == reply.Command && reply.Err.Code != protocol.StoreFailed {
-			head.call.sent = false // it was not run, so it is safe to ask again
+			head.call.sent = false // the server did not run the request, so sending it again is safe
 		}
 		return refusal
 	}
 
-	answered := conn.gets[reply.RequestID]
+	matched := conn.gets[reply.RequestID]
 	switch {
 	case reply.Command == protocol.Ack && reply.RequestID != "":
 		conn.quietAckRefused(reply.RequestID)
 		return nil
-	case answered != nil:
+	case matched != nil:
 		delete(conn.gets, reply.RequestID)
 	case head == nil && refusal != nil && reply.Command == 0:
-		// A frame too long to be read has no request-id, and only a GET is left
-		// to have been it. Asking again would never end.
+		// The reply to a frame that is too long to read has no request-id, and only
+		// GETs are outstanding, so the frame was a GET. Resending the GETs would loop
+		// for ever.
 		for id, get := range conn.gets {
 			delete(conn.gets, id)
 			get.answered = true
@@ -173,28 +176,28 @@ func (conn *connection) answer(reply *protocol.Reply, frame string) error {
 	case head == nil || !head.accepts(reply.Command):
 		return errors.Join(fmt.Errorf("the server sent a %v reply that answers nothing", reply.Command), refusal)
 	case head.call != nil:
-		answered = conn.expected.pop().call
+		matched = conn.expected.pop().call
 	default:
-		if conn.client.outbox.answered(&head.transmission, reply) {
+		if conn.client.outbox.handleReply(&head.transmission, reply) {
 			conn.expected.pop()
 		}
 		return nil
 	}
-	answered.answered, answered.reply, answered.frame = true, *reply, frame
-	conn.endCall(answered, refusal)
+	matched.answered, matched.reply, matched.frame = true, *reply, frame
+	conn.endCall(matched, refusal)
 	return nil
 }
 
-// endsConnection reports whether an error is about the server or the whole
-// connection, and so no verdict on any request.
+// endsConnection reports whether an error is about the server or the whole connection,
+// and so is not the outcome of any request.
 func endsConnection(reply *protocol.Reply) bool {
 	unreadable := reply.Err.Code == protocol.TooLarge || reply.Err.Code == protocol.BadXML
-	return meansTryAgain(reply.Err) || reply.Command == 0 && !unreadable
+	return isServerUnavailable(reply.Err) || reply.Command == 0 && !unreadable
 }
 
-// accepts reports whether a reply can be to this request. One to a frame that
-// the server could not read has no command.
-func (e *expectation) accepts(command protocol.Command) bool {
+// accepts reports whether a reply can be to this request. A reply to a frame that the
+// server could not read has no command.
+func (e *outgoingRequest) accepts(command protocol.Command) bool {
 	switch {
 	case command == 0:
 		return true

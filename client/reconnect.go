@@ -15,36 +15,38 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
-	shortestPause    = 20 * time.Millisecond
-	longestPause     = time.Second
-	// electionPause bounds the pause while a cluster's nodes answer and none leads.
+	minPause         = 20 * time.Millisecond
+	maxPause         = time.Second
+	// electionPause bounds the pause while a cluster's nodes answer but there is no
+	// leader.
 	electionPause = 100 * time.Millisecond
 )
 
 // maintain serves one connection after another, until the client ends.
-func (c *Client) maintain(life context.Context, conn *connection) {
+func (c *Client) maintain(lifetime context.Context, conn *connection) {
 	defer close(c.stopped)
 	var pause backoff
 	for {
 		began := time.Now()
-		conn.serve(life)
+		conn.serve(lifetime)
 		c.detach(conn)
-		if life.Err() != nil {
-			c.end(context.Cause(life))
+		if lifetime.Err() != nil {
+			c.end(context.Cause(lifetime))
 			return
 		}
 		c.options.Logger.Warn("connection lost", "server", conn.server.address, "cause", conn.err)
 
-		// A server that accepts and then fails at once must not be spun on.
-		if time.Since(began) > longestPause {
+		// Back off, so that a server that accepts and then fails at once causes no busy
+		// loop.
+		if time.Since(began) > maxPause {
 			pause = backoff{}
 		} else {
-			pause.sleep(life)
+			pause.sleep(lifetime)
 		}
 		var err error
-		if conn, err = c.search(life, conn); err != nil {
-			if life.Err() != nil {
-				err = context.Cause(life)
+		if conn, err = c.findServer(lifetime, conn); err != nil {
+			if lifetime.Err() != nil {
+				err = context.Cause(lifetime)
 			}
 			c.end(err)
 			return
@@ -77,32 +79,34 @@ func (c *Client) detach(conn *connection) {
 	for _, s := range c.subscriptions {
 		s.detach()
 	}
-	for _, q := range c.inquiries {
-		if q.send.transmitted {
-			q.end(nil, unknownOutcome(fmt.Errorf("the reply queue went with its connection: %w", conn.err)))
-			c.outbox.abandon(q.send, conn.err)
+	for _, request := range c.pendingRequests {
+		if request.send.transmitted {
+			request.end(nil, unknownOutcome(fmt.Errorf("the reply queue went with its connection: %w", conn.err)))
+			c.outbox.abandon(request.send, conn.err)
 		}
 	}
 	c.changed.broadcast()
 }
 
-// end fails all that is left, once there will be no further connection.
+// end fails every remaining send, subscription and request, once there will be no
+// further connection.
 func (c *Client) end(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refuseMore(cause)
+	c.rejectNewCalls(cause)
 	c.outbox.abandonAll(cause)
 	for _, s := range c.subscriptions {
 		s.end(cause)
 	}
-	for _, q := range c.inquiries {
-		q.end(nil, cause)
+	for _, request := range c.pendingRequests {
+		request.end(nil, cause)
 	}
 }
 
-// search goes round the servers until one serves. lost is the connection to
-// replace; without one, it gives up after a round in which nobody gave hope.
-func (c *Client) search(ctx context.Context, lost *connection) (*connection, error) {
+// findServer tries the servers in turn until one accepts the client. lost is the
+// connection to replace. If lost is nil, findServer gives up after a round in which no
+// server asked the client to try again.
+func (c *Client) findServer(ctx context.Context, lost *connection) (*connection, error) {
 	if limit := c.options.GiveUpAfter; limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w for %v", ErrUnreachable, limit))
@@ -112,7 +116,8 @@ func (c *Client) search(ctx context.Context, lost *connection) (*connection, err
 	servers := c.servers
 	var failure error
 	if lost != nil {
-		// The one that failed comes last: if it is frozen, trying it takes long.
+		// The server that failed is tried last, because trying a frozen server takes
+		// long.
 		after := slices.Index(servers, lost.server) + 1
 		servers = slices.Concat(c.leaderNamedBy(lost.server, lost.err), servers[after:], servers[:after])
 		failure = lost.err
@@ -132,7 +137,8 @@ func (c *Client) search(ctx context.Context, lost *connection) (*connection, err
 		if lost != nil && failure.Error() != err.Error() {
 			c.options.Logger.Warn("cannot reconnect yet", "cause", err)
 		}
-		if failure = err; errors.Is(err, protocol.NotLeader) {
+		failure = err
+		if errors.Is(err, protocol.NotLeader) {
 			pause.last = min(pause.last, electionPause/2)
 		}
 
@@ -142,7 +148,7 @@ func (c *Client) search(ctx context.Context, lost *connection) (*connection, err
 			c.mu.Lock()
 			c.lastFailure = err
 			c.mu.Unlock()
-		case meansTryAgain(err):
+		case isServerUnavailable(err):
 		case errors.As(err, &refusal):
 			return nil, err
 		default:
@@ -157,7 +163,8 @@ func (c *Client) tryEach(ctx context.Context, servers []server) (*connection, er
 	tried := map[server]bool{}
 	for len(servers) > 0 {
 		s := servers[0]
-		if servers = servers[1:]; tried[s] {
+		servers = servers[1:]
+		if tried[s] {
 			continue
 		}
 		tried[s] = true
@@ -166,7 +173,8 @@ func (c *Client) tryEach(ctx context.Context, servers []server) (*connection, er
 			return conn, nil
 		}
 		servers = append(c.leaderNamedBy(s, err), servers...)
-		if err = fmt.Errorf("%s: %w", s.address, err); failures != nil {
+		err = fmt.Errorf("%s: %w", s.address, err)
+		if failures != nil {
 			err = fmt.Errorf("%w; %w", failures, err)
 		}
 		failures = err
@@ -174,8 +182,9 @@ func (c *Client) tryEach(ctx context.Context, servers []server) (*connection, er
 	return nil, failures
 }
 
-// leaderNamedBy returns the leader that a follower's error names, if any. It is
-// reached as the follower was, so a passcode never leaves TLS by a redirection.
+// leaderNamedBy returns the leader that a follower's error names, if any. The leader is
+// reached with the follower's settings, so a redirection never sends a passcode outside
+// TLS.
 func (c *Client) leaderNamedBy(follower server, err error) []server {
 	var refusal *protocol.Error
 	if !errors.As(err, &refusal) || refusal.Leader == "" {
@@ -192,14 +201,14 @@ func (c *Client) leaderNamedBy(follower server, err error) []server {
 
 // connect opens a connection and logs in.
 func (c *Client) connect(ctx context.Context, s server) (*connection, error) {
-	hello := protocol.Request{
+	connectRequest := protocol.Request{
 		Command:   protocol.Connect,
 		ClientID:  c.options.ClientID,
 		Login:     s.login,
 		Passcode:  s.passcode,
 		Heartbeat: c.options.Heartbeat,
 	}
-	if err := validate(&hello); err != nil {
+	if err := validate(&connectRequest); err != nil {
 		return nil, err
 	}
 
@@ -217,9 +226,10 @@ func (c *Client) connect(ctx context.Context, s server) (*connection, error) {
 		conn.stream = tls.Client(socket, c.tlsConfig(s))
 	}
 
-	keep := context.AfterFunc(ctx, func() { socket.Close() })
-	err = conn.greet(&hello)
-	if !keep() {
+	stopTimeout := context.AfterFunc(ctx, func() { socket.Close() })
+	err = conn.handshake(&connectRequest)
+	timedOut := !stopTimeout()
+	if timedOut {
 		err = errors.New("it does not answer")
 	}
 	if err != nil {
@@ -240,12 +250,12 @@ func (c *Client) tlsConfig(s server) *tls.Config {
 	return config
 }
 
-// backoff is a pause that doubles. It is jittered, so that the clients of a
-// restarted server do not all come at once.
+// backoff is a pause that doubles. It has jitter, so that the clients of a restarted
+// server do not all reconnect at once.
 type backoff struct{ last time.Duration }
 
 func (b *backoff) next() time.Duration {
-	b.last = min(max(2*b.last, shortestPause), longestPause)
+	b.last = min(max(2*b.last, minPause), maxPause)
 	return b.last/2 + rand.N(b.last/2)
 }
 

@@ -18,7 +18,7 @@ import (
 func TestCutConnectionsAndRefusalsLoseAndDoubleNothing(t *testing.T) {
 	srv, direct := start(t, "")
 	p := startProxy(t, srv.Addr())
-	p.budget.Store(60_000)
+	p.cutAfterBytes.Store(60_000)
 	c := dial(t, p.addr(), &client.Options{Window: 64})
 	var refused []*client.Pending
 	for i, body := range numbers(1200) {
@@ -47,7 +47,7 @@ func TestTransactionsMoveEachMessageOnceThroughCutConnections(t *testing.T) {
 		direct.putAsync("in", client.Message{Body: body, Group: "in order"})
 	}
 	p := startProxy(t, srv.Addr())
-	p.budget.Store(12_000)
+	p.cutAfterBytes.Store(12_000)
 	c := dial(t, p.addr(), nil)
 	var committed atomic.Int64
 	c.consume(c.subscribe("in", nil), func(ctx context.Context, d *client.Delivery) error {
@@ -79,7 +79,8 @@ func TestRestartsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 		return nil
 	})
 	for i, body := range numbers(2000) {
-		if c.putAsync("q", client.Message{Body: body}); i%600 == 599 {
+		c.putAsync("q", client.Message{Body: body})
+		if i%600 == 599 {
 			srv.Restart()
 		}
 	}
@@ -133,14 +134,14 @@ func TestADurableNameThatIsStillTakenIsTriedAgain(t *testing.T) {
 
 	p.down.Store(true)
 	p.cut()
-	var usurper *client.Subscription
+	var competitor *client.Subscription
 	eventually(t, "the name to be free", func() bool {
-		usurper, _ = other.Subscribe(other.ctx, "topic://t", options)
-		return usurper != nil
+		competitor, _ = other.Subscribe(other.ctx, "topic://t", options)
+		return competitor != nil
 	})
 	p.down.Store(false)
 	c.put("topic://t", "a")
-	check(t, usurper.Close())
+	check(t, competitor.Close())
 	wantBodies(t, []string{c.next(s).Body}, "a")
 }
 
@@ -149,7 +150,7 @@ func TestAPurgeIsNotRepeatedAfterItsReplyIsLost(t *testing.T) {
 	p := startProxy(t, srv.Addr())
 	c := dial(t, p.addr(), nil)
 	c.put("q", "old")
-	p.deaf.Store(true)
+	p.dropReplies.Store(true)
 	result := make(chan error)
 	go func() {
 		_, err := c.Purge(c.ctx, "q")
@@ -175,7 +176,7 @@ func TestDialPassesDeadServersAndFollowsTheLeader(t *testing.T) {
 	wantBodies(t, direct.bodies("q"), "a")
 }
 
-func TestAServerThatCannotGiveAVerdictIsLeftForTheNext(t *testing.T) {
+func TestAServerThatCannotAnswerIsLeftForTheNext(t *testing.T) {
 	srv, direct := start(t, "")
 	for _, code := range []protocol.Code{protocol.NotLeader, protocol.StoreFailed, protocol.ShuttingDown} {
 		failing := startScripted(t, func(r *protocol.Request) *protocol.Reply {
@@ -217,27 +218,27 @@ func TestHeartbeatsGoOnWhileAHandlerIsBusy(t *testing.T) {
 	c := dial(t, p.addr(), &client.Options{Heartbeat: 200 * time.Millisecond})
 	busy := make(chan int64, 1)
 	c.consume(c.subscribe("q", nil), func(ctx context.Context, _ *client.Delivery) error {
-		busy <- p.relayed.Load()
+		busy <- p.forwardedBytes.Load()
 		<-ctx.Done()
 		return nil
 	})
 	before := <-busy
 	const ping = len("14\n<ping></ping>\n")
-	eventually(t, "three pings", func() bool { return p.relayed.Load() >= before+3*int64(ping) })
+	eventually(t, "three pings", func() bool { return p.forwardedBytes.Load() >= before+3*int64(ping) })
 }
 
 func TestGivingUpEndsEveryCall(t *testing.T) {
 	srv, _ := start(t, "")
 	p := startProxy(t, srv.Addr())
-	var c user
+	var c testClient
 	eventually(t, "a connection within the limit", func() bool {
-		c = user{t: t, ctx: testContext(t)}
+		c = testClient{t: t, ctx: testContext(t)}
 		c.Client, _ = client.Dial(c.ctx, p.addr(), &client.Options{GiveUpAfter: 100 * time.Millisecond})
 		return c.Client != nil
 	})
 	defer c.Close()
 	s := c.subscribe("q", nil)
-	p.deaf.Store(true)
+	p.dropReplies.Store(true)
 	pending := c.putAsync("other", client.Message{})
 	p.down.Store(true)
 	p.cut()

@@ -8,20 +8,20 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// inquiry is a Request that awaits its answer.
-type inquiry struct {
+// pendingRequest is a call of Client.Request that awaits its answer.
+type pendingRequest struct {
 	send   *Pending
 	answer *Message
 	err    error
 	done   condition
 }
 
-func (q *inquiry) ended() bool { return q.answer != nil || q.err != nil }
+func (request *pendingRequest) ended() bool { return request.answer != nil || request.err != nil }
 
-func (q *inquiry) end(answer *Message, err error) {
-	if !q.ended() {
-		q.answer, q.err = answer, err
-		q.done.broadcast()
+func (request *pendingRequest) end(answer *Message, err error) {
+	if !request.ended() {
+		request.answer, request.err = answer, err
+		request.done.broadcast()
 	}
 }
 
@@ -29,33 +29,34 @@ func (q *inquiry) end(answer *Message, err error) {
 // with [Delivery.Reply]. It sets m's ReplyTo, and its CorrelationID if that is
 // empty.
 //
-// Answers come through a temporary queue, which goes with its connection. If the
-// connection is lost after m was sent, the error is ErrUnknownOutcome.
+// Answers come through a temporary queue, which is deleted when the connection is lost.
+// If the connection is lost after m was sent, the error is ErrUnknownOutcome.
 func (c *Client) Request(ctx context.Context, destination string, m Message) (*Message, error) {
 	m.ReplyTo = "auto"
-	if m.CorrelationID = strings.TrimSpace(m.CorrelationID); m.CorrelationID == "" {
+	m.CorrelationID = strings.TrimSpace(m.CorrelationID)
+	if m.CorrelationID == "" {
 		m.CorrelationID = rand.Text()
 	}
-	q := &inquiry{send: &Pending{client: c, message: m, bytes: len(m.Body)}}
-	if err := q.send.message.address(destination); err != nil {
+	request := &pendingRequest{send: &Pending{client: c, message: m, bytes: len(m.Body)}}
+	if err := request.send.message.prepare(destination); err != nil {
 		return nil, err
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.inquiries[m.CorrelationID] != nil {
+	if c.pendingRequests[m.CorrelationID] != nil {
 		return nil, protocol.Errorf(protocol.InUse, "another request with the correlation-id %q awaits its answer", m.CorrelationID)
 	}
-	c.inquiries[m.CorrelationID] = q
-	defer delete(c.inquiries, m.CorrelationID)
+	c.pendingRequests[m.CorrelationID] = request
+	defer delete(c.pendingRequests, m.CorrelationID)
 
-	if err := c.send(ctx, q.send); err != nil && q.answer == nil {
+	if err := c.send(ctx, request.send); err != nil && request.answer == nil {
 		return nil, err
 	}
-	for !q.ended() {
-		if err := c.wait(ctx, &q.done); err != nil {
-			q.end(nil, unknownOutcome(err))
+	for !request.ended() {
+		if err := c.wait(ctx, &request.done); err != nil {
+			request.end(nil, unknownOutcome(err))
 		}
 	}
-	return q.answer, q.err
+	return request.answer, request.err
 }

@@ -32,7 +32,8 @@ func TestLoginComesFromTheOptionsOrTheURL(t *testing.T) {
 	wantError(t, err, protocol.Forbidden)
 
 	_, err = client.Dial(c.ctx, "womp://billing:hunter2@"+srv.Addr(), nil)
-	if wantError(t, err, protocol.Unauthenticated); strings.Contains(err.Error(), "hunter2") {
+	wantError(t, err, protocol.Unauthenticated)
+	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the passcode is in %q", err)
 	}
 }
@@ -46,14 +47,14 @@ func startTLS(t *testing.T, target string) (address string, roots *x509.CertPool
 	config := &tls.Config{Certificates: issuer.TLS.Certificates}
 
 	return listen(t, func(socket net.Conn) {
-		far, err := net.Dial("tcp", target)
+		serverSide, err := net.Dial("tcp", target)
 		if err != nil {
 			return
 		}
-		defer far.Close()
-		near := tls.Server(socket, config)
-		go func() { _, _ = io.Copy(near, far) }()
-		_, _ = io.Copy(far, near)
+		defer serverSide.Close()
+		clientSide := tls.Server(socket, config)
+		go func() { _, _ = io.Copy(clientSide, serverSide) }()
+		_, _ = io.Copy(serverSide, clientSide)
 	}).Addr().String(), roots
 }
 

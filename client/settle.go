@@ -10,25 +10,26 @@ import (
 
 const (
 	idsPerFrame = 500
-	// vouchBytes is how much is remembered of quiet ACKs before a PING clears it.
-	vouchBytes = 1 << 20
+	// maxUnconfirmedAckBytes is how many bytes of quiet ACKs are remembered before a
+	// PING is sent to confirm them.
+	maxUnconfirmedAckBytes = 1 << 20
 )
 
-// quietAcks holds the acknowledgements that nobody waits for. They go with the
-// flag quiet, since an OK would wait for a sync and hold up the deliveries behind
-// it. One stale id fails its whole frame, so each frame is remembered until a PING
-// has vouched for it.
+// quietAcks holds the acknowledgements that no caller waits for. They are sent with the
+// quiet flag, because an OK would wait for a sync and delay the deliveries behind it.
+// One stale id fails its whole frame, so each frame is remembered until the reply to a
+// later PING confirms it.
 type quietAcks struct {
 	unsent []string
 	sent   fifo[quietAck]
-	bytes  int // of those sent since the last PING
+	bytes  int // the size of the ACKs sent since the last PING
 	frames uint64
 }
 
 type quietAck struct {
 	requestID string
-	// ids are joined by NULs, which no id has. Each by itself would keep its
-	// message in memory.
+	// ids holds a copy of the ack ids, joined by NULs, which no id contains. An id that
+	// was not copied would keep its whole message in memory.
 	ids string
 }
 
@@ -36,13 +37,14 @@ type quietAck struct {
 
 // postAck queues an acknowledgement that nobody waits for.
 func (conn *connection) postAck(id string) {
-	if conn.acks.unsent = append(conn.acks.unsent, id); len(conn.acks.unsent) == 1 {
+	conn.acks.unsent = append(conn.acks.unsent, id)
+	if len(conn.acks.unsent) == 1 {
 		conn.wake()
 	}
 }
 
 // collectAcks adds the quiet ACKs to a batch of what is to be written.
-func (conn *connection) collectAcks(batch []expectation) []expectation {
+func (conn *connection) collectAcks(batch []outgoingRequest) []outgoingRequest {
 	q := &conn.acks
 	if len(q.unsent) == 0 {
 		return batch
@@ -53,15 +55,15 @@ func (conn *connection) collectAcks(batch []expectation) []expectation {
 		q.sent.push(ack)
 		q.bytes += len(ack.ids) + 64
 		request := protocol.Request{Command: protocol.Ack, RequestID: ack.requestID, Flags: protocol.FlagQuiet, AckIDs: ids}
-		batch = append(batch, expectation{call: &call{request: request}})
+		batch = append(batch, outgoingRequest{call: &call{request: request}})
 	}
 	q.unsent = make([]string, 0, len(q.unsent))
 
-	if q.bytes >= vouchBytes {
+	if q.bytes >= maxUnconfirmedAckBytes {
 		q.bytes = 0
-		vouched := q.frames
+		confirmed := q.frames
 		conn.post(protocol.Request{Command: protocol.Ping}, func(*call) {
-			for q.sent.len() > 0 && q.frames-uint64(q.sent.len()) < vouched {
+			for q.sent.len() > 0 && q.frames-uint64(q.sent.len()) < confirmed {
 				q.sent.pop()
 			}
 		})
@@ -69,8 +71,8 @@ func (conn *connection) collectAcks(batch []expectation) []expectation {
 	return batch
 }
 
-// quietAckRefused sends the ids of a refused frame again, each by itself. The
-// frames before it have succeeded.
+// quietAckRefused resends the ids of a refused frame, each in a frame of its own. The
+// frames before the refused one have succeeded.
 func (conn *connection) quietAckRefused(requestID string) {
 	for conn.acks.sent.len() > 0 {
 		if ack := conn.acks.sent.pop(); ack.requestID == requestID {
@@ -82,8 +84,8 @@ func (conn *connection) quietAckRefused(requestID string) {
 	}
 }
 
-// postSettlement queues an ACK or a NACK that no caller waits for. If it is
-// refused, each of its deliveries is settled by itself.
+// postSettlement queues an ACK or a NACK that no caller waits for. If the server
+// refuses it, each delivery is settled in a request of its own.
 func (conn *connection) postSettlement(request protocol.Request) {
 	conn.post(request, func(call *call) {
 		if !call.refused() {
@@ -91,7 +93,8 @@ func (conn *connection) postSettlement(request protocol.Request) {
 		}
 		ids := call.request.AckIDs
 		if len(ids) == 1 {
-			// The handler may be the application's, so it must not run under mu.
+			// The log handler may be the application's code, so it must not run while
+			// mu is held.
 			go conn.client.options.Logger.Warn("a delivery could not be settled, and may come again", "cause", call.err)
 			return
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-func TestQuietAcksAreRememberedUntilAPingVouchesForThem(t *testing.T) {
+func TestQuietAcksAreRememberedUntilAPingConfirmsThem(t *testing.T) {
 	conn := newConnection(new(Client), server{}, nil)
 	acknowledge := func(ids ...string) (requestID string) {
 		for _, id := range ids {

@@ -10,7 +10,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Stats describes a destination, those that a wildcard matches, or with "" all.
+// Stats describes one destination, the destinations that a wildcard matches, or every
+// destination if destination is "".
 func (c *Client) Stats(ctx context.Context, destination string) ([]protocol.DestinationStats, error) {
 	return listStats(ctx, c, requestTo(protocol.Stats, destination), "destination", func(e *element) protocol.DestinationStats {
 		return protocol.DestinationStats{
@@ -57,8 +58,8 @@ func (c *Client) Connections(ctx context.Context) ([]protocol.ConnectionStats, e
 	})
 }
 
-// Links describes the server's links to other brokers. Where there are users,
-// only one with admin=">" is shown any.
+// Links describes the server's links to other brokers. If the server has users, only a
+// user with admin=">" sees any links.
 func (c *Client) Links(ctx context.Context) ([]protocol.LinkStats, error) {
 	return listStats(ctx, c, protocol.Request{Command: protocol.Stats}, "link", func(e *element) protocol.LinkStats {
 		return protocol.LinkStats{
@@ -77,8 +78,8 @@ func (c *Client) Links(ctx context.Context) ([]protocol.LinkStats, error) {
 	})
 }
 
-// Kick closes a connection that Connections lists. What it holds returns to its
-// queues.
+// Kick closes a connection that Connections lists. The connection's unsettled messages
+// are requeued.
 func (c *Client) Kick(ctx context.Context, connection string) error {
 	_, err := c.do(ctx, protocol.Request{Command: protocol.Kick, Connection: connection})
 	return err
@@ -103,7 +104,7 @@ func listStats[T any](ctx context.Context, c *Client, request protocol.Request, 
 	return list, nil
 }
 
-// element reads attributes, and notes in err one that is malformed.
+// element reads the attributes of a node, and records a malformed attribute in err.
 type element struct {
 	*xmlquery.Node
 	err *error

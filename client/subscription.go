@@ -19,15 +19,15 @@ const prefetchPerHandler = 16
 type SubscribeOptions struct {
 	// Concurrency is how many handlers Consume runs at once. The default is 1.
 	Concurrency int
-	// Prefetch bounds the deliveries that are not settled, those that wait in the
-	// client included. The default is 16 times Concurrency. For slow jobs, set it
-	// to Concurrency, so that none waits here while another worker is idle.
+	// Prefetch bounds the deliveries that are not settled, including the deliveries
+	// that wait in the client. The default is 16 times Concurrency. For slow jobs, set
+	// it to Concurrency, so that no message waits here while another worker is idle.
 	Prefetch int
-	// GroupPrefetch bounds them within one group. The default, 1, keeps a group in
-	// order through every failure and at any Concurrency.
+	// GroupPrefetch bounds the unsettled deliveries within one group. The default, 1,
+	// keeps a group in order through every failure and at any Concurrency.
 	GroupPrefetch int
-	// AckTimeout returns a delivery that is not settled in time. It counts from
-	// when the server sends it.
+	// AckTimeout returns a delivery that is not settled in time. The time counts from
+	// when the server sends the delivery.
 	AckTimeout time.Duration
 
 	// Selector picks the messages: see [Filter].
@@ -40,12 +40,12 @@ type SubscribeOptions struct {
 
 	// Name identifies a subscription to a topic, together with any ClientID.
 	Name string
-	// Durable keeps its messages while nobody is attached.
+	// Durable keeps the subscription's messages while no subscriber is attached.
 	Durable bool
-	// Shared lets several subscribers split its messages.
+	// Shared lets several subscribers split the subscription's messages.
 	Shared bool
-	// Replace discards a durable subscription that has this name and another topic
-	// or selector. Otherwise that is protocol.InUse.
+	// Replace discards a durable subscription that has this name and another topic or
+	// selector. Without Replace, subscribing fails with protocol.InUse in that case.
 	Replace bool
 }
 
@@ -64,27 +64,27 @@ func (o *SubscribeOptions) flags() (flags protocol.Flags) {
 	return flags
 }
 
-// Subscription is a stream of deliveries, to be read with Consume or Next. It
-// outlasts lost connections, though one to a topic misses what is published
-// meanwhile unless it is durable. It is safe for concurrent use.
+// Subscription is a stream of deliveries, to be read with Consume or Next. It outlasts
+// lost connections, though a subscription to a topic misses what is published meanwhile
+// unless it is durable. It is safe for concurrent use.
 type Subscription struct {
 	client      *Client
 	concurrency int
 
 	// Guarded by the client's mu.
 	request     protocol.Request
-	waiting     fifo[*Delivery]
-	established bool // the server has accepted it, on some connection
-	attached    bool // a SUBSCRIBE is under way or accepted, on this one
+	prefetched  fifo[*Delivery]
+	established bool // the server has accepted the subscription on some connection
+	attached    bool // a SUBSCRIBE is in flight or accepted on the current connection
 	stopped     bool
-	fed         bool  // the reader owes a broadcast
+	wakePending bool  // the reader has yet to wake the consumers
 	err         error // once set, nothing more is handed out
 	retry       backoff
 	changed     condition
 }
 
 // Subscribe subscribes to a queue or a topic, or to several by a wildcard or a
-// comma-separated list. It returns once the server has accepted that.
+// comma-separated list. It returns once the server has accepted the subscription.
 func (c *Client) Subscribe(ctx context.Context, destination string, options *SubscribeOptions) (*Subscription, error) {
 	o := orZero(options)
 	if o.Concurrency < 0 {
@@ -110,7 +110,7 @@ func (c *Client) Subscribe(ctx context.Context, destination string, options *Sub
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	conn, err := c.connected(ctx)
+	conn, err := c.awaitConnection(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (c *Client) Subscribe(ctx context.Context, destination string, options *Sub
 			return nil, s.err
 		}
 		if err := c.wait(ctx, &s.changed); err != nil {
-			s.leave(err)
+			s.beginClose(err)
 			return nil, err
 		}
 	}
@@ -143,9 +143,9 @@ func (s *Subscription) next(ctx context.Context) (*Delivery, error) {
 		case s.err != nil:
 			return nil, s.err
 		case ctx.Err() != nil:
-			return nil, s.client.interrupted(ctx)
-		case s.waiting.len() > 0 && !s.stopped:
-			return s.waiting.pop(), nil
+			return nil, s.client.contextError(ctx)
+		case s.prefetched.len() > 0 && !s.stopped:
+			return s.prefetched.pop(), nil
 		}
 		if err := s.client.wait(ctx, &s.changed); err != nil {
 			return nil, err
@@ -153,14 +153,14 @@ func (s *Subscription) next(ctx context.Context) (*Delivery, error) {
 	}
 }
 
-// Stop pauses the deliveries until Start. Those that were prefetched wait in the
+// Stop pauses the deliveries until Start. Deliveries that were prefetched wait in the
 // client meanwhile.
-func (s *Subscription) Stop(ctx context.Context) error { return s.pause(ctx, protocol.Stop) }
+func (s *Subscription) Stop(ctx context.Context) error { return s.setStopped(ctx, protocol.Stop) }
 
 // Start resumes the deliveries after Stop.
-func (s *Subscription) Start(ctx context.Context) error { return s.pause(ctx, protocol.Start) }
+func (s *Subscription) Start(ctx context.Context) error { return s.setStopped(ctx, protocol.Start) }
 
-func (s *Subscription) pause(ctx context.Context, command protocol.Command) error {
+func (s *Subscription) setStopped(ctx context.Context, command protocol.Command) error {
 	c := s.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -176,20 +176,20 @@ func (s *Subscription) pause(ctx context.Context, command protocol.Command) erro
 	if err := c.await(ctx, call); !call.ended {
 		return err
 	}
-	return nil // it fails only where attach is about to run again
+	return nil // the call fails only when attach is about to run again
 }
 
-// Close ends the subscription. Deliveries that were only prefetched go back as if
-// never delivered, and those handed out and not settled go back as redelivered;
-// neither counts as a failure. A durable subscription goes on collecting: see
-// [Client.RemoveSubscription].
+// Close ends the subscription. Deliveries that were only prefetched go back as if never
+// delivered, and deliveries that were handed out but not settled go back as
+// redelivered. Neither counts as a failure. A durable subscription keeps collecting
+// messages: see [Client.RemoveSubscription].
 func (s *Subscription) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	c := s.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.leave(fmt.Errorf("the subscription is %w", ErrClosed))
+	s.beginClose(fmt.Errorf("the subscription is %w", ErrClosed))
 	for c.subscriptions[s.id()] != nil {
 		if err := c.wait(ctx, &s.changed); err != nil {
 			return fmt.Errorf("the server has not confirmed the subscription's end: %w", err)
@@ -198,8 +198,8 @@ func (s *Subscription) Close() error {
 	return nil
 }
 
-// RemoveSubscription deletes a durable subscription, and the messages that it has
-// kept. The name is taken together with the client's ClientID, if it has one.
+// RemoveSubscription deletes a durable subscription, and the messages that it has kept.
+// The name is scoped by the client's ClientID, if the client has one.
 func (c *Client) RemoveSubscription(ctx context.Context, name string) error {
 	_, err := c.do(ctx, protocol.Request{Command: protocol.Unsubscribe, Name: name, Flags: protocol.FlagRemove})
 	return err
@@ -209,7 +209,7 @@ func (c *Client) RemoveSubscription(ctx context.Context, name string) error {
 
 func (s *Subscription) id() string { return s.request.Subscription }
 
-// attach makes the subscription on a connection.
+// attach sends the SUBSCRIBE on a connection.
 func (s *Subscription) attach(conn *connection) {
 	s.attached = true
 	conn.post(s.request, func(call *call) {
@@ -241,8 +241,8 @@ func (s *Subscription) attachAgain(conn *connection) {
 }
 
 func (s *Subscription) receive(d *Delivery) {
-	d.fleeting = !strings.HasPrefix(d.Destination, "queue://") && !s.request.Flags.Has(protocol.FlagDurable|protocol.FlagShared)
-	s.waiting.push(d)
+	d.nonDurable = !strings.HasPrefix(d.Destination, "queue://") && !s.request.Flags.Has(protocol.FlagDurable|protocol.FlagShared)
+	s.prefetched.push(d)
 }
 
 // detach drops the prefetched deliveries that the server will send again.
@@ -251,17 +251,17 @@ func (s *Subscription) detach() {
 	if s.err != nil {
 		s.end(s.err)
 	}
-	for _, d := range s.waiting.drain() {
-		if d.fleeting {
-			s.waiting.push(d)
+	for _, d := range s.prefetched.drain() {
+		if d.nonDurable {
+			s.prefetched.push(d)
 		}
 	}
 }
 
-// leave starts to end the subscription. STOP comes first, so that every
-// prefetched delivery is known and back in its place before another consumer
-// takes over the queue or its groups.
-func (s *Subscription) leave(cause error) {
+// beginClose starts to end the subscription. STOP comes first, so that every prefetched
+// delivery is known and back in its place before another consumer takes over the queue
+// or its groups.
+func (s *Subscription) beginClose(cause error) {
 	if s.err != nil {
 		return
 	}
@@ -279,7 +279,7 @@ func (s *Subscription) leave(cause error) {
 			return
 		}
 		var unseen []string
-		for _, d := range s.waiting.drain() {
+		for _, d := range s.prefetched.drain() {
 			if d.conn == conn {
 				unseen = append(unseen, d.ackID)
 			}
@@ -288,7 +288,7 @@ func (s *Subscription) leave(cause error) {
 			conn.post(protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, AckIDs: ids}, nil)
 		}
 		conn.post(protocol.Request{Command: protocol.Unsubscribe, Subscription: s.id()}, nil)
-		// Its reply says that the quiet ACKs are synced.
+		// The reply to the PING confirms that the quiet ACKs are synced.
 		conn.post(protocol.Request{Command: protocol.Ping}, func(*call) { s.end(cause) })
 	})
 }
@@ -297,7 +297,7 @@ func (s *Subscription) leave(cause error) {
 func (s *Subscription) end(cause error) {
 	s.err = cmp.Or(s.err, cause)
 	s.attached = false
-	s.waiting.drain()
+	s.prefetched.drain()
 	delete(s.client.subscriptions, s.id())
 	s.changed.broadcast()
 }

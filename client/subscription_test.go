@@ -14,17 +14,17 @@ import (
 )
 
 // consume runs a handler until the function that it returns is called.
-func (u user) consume(s *client.Subscription, handler client.Handler) (stop func()) {
-	ctx, cancel := context.WithCancel(u.ctx)
+func (c testClient) consume(s *client.Subscription, handler client.Handler) (stop func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
 	result := make(chan error, 1)
 	go func() { result <- s.Consume(ctx, handler) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		if err := <-result; err != nil {
-			u.t.Errorf("Consume: %v", err)
+			c.t.Errorf("Consume: %v", err)
 		}
 	})
-	u.t.Cleanup(stop)
+	c.t.Cleanup(stop)
 	return stop
 }
 
@@ -100,7 +100,7 @@ func TestASubscriberThatFellBehindSubscribesAgain(t *testing.T) {
 	wantBodies(t, []string{held.Body, publisher.next(s).Body}, "held", "later")
 }
 
-func TestClosingBlamesNothingThatWasOnlyPrefetched(t *testing.T) {
+func TestClosingCountsNoFailureForWhatWasOnlyPrefetched(t *testing.T) {
 	srv, other := start(t, `<config><queues><queue name="q" max-failures="1"/></queues></config>`)
 	other.put("q", "a", "b", "c")
 	c := dial(t, srv.Addr(), nil)

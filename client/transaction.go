@@ -7,19 +7,19 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// Tx is a set of sends and acknowledgements that take effect together or not at
-// all. It is kept in the client until Commit, so it survives a lost connection,
-// unless it acknowledges a delivery that went with that connection. It is safe
-// for concurrent use.
+// Tx is a set of sends and acknowledgements that take effect together or not at all. It
+// is kept in the client until Commit, so it survives a lost connection, unless it
+// acknowledges a delivery that came on the lost connection. It is safe for concurrent
+// use.
 type Tx struct {
 	client *Client
 	id     string
 
-	// Guarded by the client's mu, and fixed once done.
+	// The client's mu guards these fields, which do not change once done is set.
 	puts  []Message
 	acks  []*Delivery
 	bytes int
-	err   error // of the first Put or Ack that failed
+	err   error // the error of the first Put or Ack that failed
 	done  bool
 }
 
@@ -30,23 +30,23 @@ func (c *Client) Begin() *Tx {
 
 // Put adds a message to the transaction. After an error, Commit fails too.
 func (tx *Tx) Put(destination string, m Message) error {
-	err := m.address(destination)
+	err := m.prepare(destination)
 	tx.client.mu.Lock()
 	defer tx.client.mu.Unlock()
 	if tx.done {
 		return ErrTxDone
 	}
 	if err != nil {
-		return tx.spoil(err)
+		return tx.recordError(err)
 	}
 	tx.puts = append(tx.puts, m)
 	tx.bytes += len(m.Body)
 	return nil
 }
 
-// Ack adds a delivery's acknowledgement to the transaction, which then settles it
-// either way. The delivery no longer counts against its subscription's Prefetch.
-// After an error, Commit fails too.
+// Ack adds a delivery's acknowledgement to the transaction, and both Commit and
+// Rollback then settle the delivery. The delivery no longer counts against its
+// subscription's Prefetch. After an error, Commit fails too.
 func (tx *Tx) Ack(d *Delivery) error {
 	tx.client.mu.Lock()
 	defer tx.client.mu.Unlock()
@@ -54,13 +54,13 @@ func (tx *Tx) Ack(d *Delivery) error {
 	case tx.done:
 		return ErrTxDone
 	case d.conn.client != tx.client:
-		return tx.spoil(errors.New("the delivery is another client's"))
-	case d.gone() && !d.settled:
+		return tx.recordError(errors.New("the delivery is another client's"))
+	case d.discarded() && !d.settled:
 		d.settled = true
 		return nil
 	}
-	if err := d.stale(); err != nil {
-		return tx.spoil(err)
+	if err := d.staleError(); err != nil {
+		return tx.recordError(err)
 	}
 	d.settled = true
 	tx.acks = append(tx.acks, d)
@@ -68,15 +68,15 @@ func (tx *Tx) Ack(d *Delivery) error {
 	return nil
 }
 
-func (tx *Tx) spoil(err error) error {
+func (tx *Tx) recordError(err error) error {
 	if tx.err == nil {
 		tx.err = err
 	}
 	return err
 }
 
-// Commit makes the transaction take effect, and waits until that is synced to
-// disk. After an error it has been rolled back, unless that is ErrUnknownOutcome.
+// Commit makes the transaction take effect, and waits until that is synced to disk.
+// After any error but ErrUnknownOutcome, the transaction has been rolled back.
 func (tx *Tx) Commit(ctx context.Context) error {
 	c := tx.client
 	c.mu.Lock()
@@ -94,7 +94,8 @@ func (tx *Tx) Commit(ctx context.Context) error {
 	switch {
 	case err == nil:
 	case send.open:
-		// A refused COMMIT may leave it open. If it does not, this fails, harmlessly.
+		// A refused COMMIT may leave the transaction open. If it is not open, the
+		// ROLLBACK fails harmlessly.
 		if c.conn != nil {
 			c.conn.post(protocol.Request{Command: protocol.Rollback, Transaction: tx.id}, nil)
 		}
@@ -104,8 +105,8 @@ func (tx *Tx) Commit(ctx context.Context) error {
 	return err
 }
 
-// Rollback drops the transaction's messages, and returns its deliveries to their
-// queues at once. Only the last of them counts a failure. After Commit it returns
+// Rollback drops the transaction's messages, and returns its deliveries to their queues
+// at once. Only the last delivery counts a failure. After Commit, Rollback returns
 // ErrTxDone and does nothing, so it can be deferred.
 func (tx *Tx) Rollback() error {
 	tx.client.mu.Lock()

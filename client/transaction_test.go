@@ -7,22 +7,22 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// handOn returns a transaction that acknowledges d, and puts its body on a queue.
-func (u user) handOn(d *client.Delivery, queue string) *client.Tx {
-	u.t.Helper()
-	tx := u.Begin()
-	check(u.t, tx.Ack(d))
-	check(u.t, tx.Put(queue, client.Message{Body: d.Body}))
+// forwardInTx returns a transaction that acknowledges d, and puts its body on a queue.
+func (c testClient) forwardInTx(d *client.Delivery, queue string) *client.Tx {
+	c.t.Helper()
+	tx := c.Begin()
+	check(c.t, tx.Ack(d))
+	check(c.t, tx.Put(queue, client.Message{Body: d.Body}))
 	return tx
 }
 
 func TestCommitAndRollback(t *testing.T) {
 	_, c := start(t, "")
 	c.put("in", "a")
-	check(t, c.handOn(c.get("in"), "out").Rollback())
+	check(t, c.forwardInTx(c.get("in"), "out").Rollback())
 	wantBodies(t, c.bodies("out"))
 
-	tx := c.handOn(c.get("in"), "out")
+	tx := c.forwardInTx(c.get("in"), "out")
 	check(t, tx.Commit(c.ctx))
 	wantError(t, tx.Rollback(), client.ErrTxDone)
 	wantError(t, tx.Put("out", client.Message{}), client.ErrTxDone)
@@ -35,7 +35,7 @@ func TestATransactionWithOneBadPartDoesNothing(t *testing.T) {
 	c.put("small.q", "first")
 	for destination, code := range map[string]protocol.Code{"a..b": protocol.BadDestination, "small.q": protocol.QueueFull, "": protocol.BadHeader} {
 		c.put("in", "a")
-		tx := c.handOn(c.get("in"), "out")
+		tx := c.forwardInTx(c.get("in"), "out")
 		_ = tx.Put(destination, client.Message{})
 		wantError(t, tx.Commit(c.ctx), code)
 		wantBodies(t, c.bodies("out"))
@@ -60,7 +60,7 @@ func TestATransactionBehindARefusedPutCommits(t *testing.T) {
 	_, c := start(t, "")
 	c.put("in", numbers(20)...)
 	for range 20 {
-		tx := c.handOn(c.get("in"), "out")
+		tx := c.forwardInTx(c.get("in"), "out")
 		c.putAsync("a..b", client.Message{})
 		check(t, tx.Commit(c.ctx))
 	}
@@ -73,9 +73,9 @@ func TestACommitWhoseReplyWasLostSucceedsOnce(t *testing.T) {
 	p := startProxy(t, srv.Addr())
 	c := dial(t, p.addr(), nil)
 	c.put("in", "a")
-	tx := c.handOn(c.get("in"), "out")
+	tx := c.forwardInTx(c.get("in"), "out")
 
-	p.deaf.Store(true)
+	p.dropReplies.Store(true)
 	result := make(chan error)
 	go func() { result <- tx.Commit(c.ctx) }()
 	eventually(t, "the commit", func() bool { return direct.stats("out").Ready == 1 })
@@ -88,7 +88,7 @@ func TestACommitWhoseReplyWasLostSucceedsOnce(t *testing.T) {
 func TestATransactionOutlivesItsConnectionUnlessItAcknowledges(t *testing.T) {
 	srv, c := start(t, "")
 	c.put("in", "a")
-	sending, acknowledging := c.Begin(), c.handOn(c.get("in"), "out")
+	sending, acknowledging := c.Begin(), c.forwardInTx(c.get("in"), "out")
 	check(t, sending.Put("out", client.Message{Body: "b"}))
 	srv.Restart()
 

@@ -11,12 +11,12 @@ import (
 // writeBytes is the most that goes in one write.
 const writeBytes = 256 << 10
 
-// write encodes and writes whatever has gathered since its last turn. Under
-// load that is many requests to a system call, and alone a request waits for
-// nothing.
+// write is the writer goroutine. Each turn encodes and writes everything that was
+// queued since the last turn. Under load, many requests share one system call, and a
+// lone request is written at once.
 func (conn *connection) write() {
 	out := frameWriter{conn: conn}
-	var batch []expectation
+	var batch []outgoingRequest
 	for out.err == nil {
 		select {
 		case <-conn.work:
@@ -24,7 +24,7 @@ func (conn *connection) write() {
 			return
 		}
 		if len(batch) > 1 {
-			runtime.Gosched() // whoever woke a busy writer has more to add
+			runtime.Gosched() // the goroutine that woke a busy writer probably has more to queue
 		}
 		batch = conn.collect(batch[:0])
 		for i := range batch {
@@ -37,25 +37,27 @@ func (conn *connection) write() {
 		out.flush()
 		clear(batch)
 	}
-	// The server may have said why it closed, so the reader has the last word.
-	if conn.socket.SetReadDeadline(time.Now().Add(time.Second)) != nil {
+	// The server may have said why it closed the connection, so the reader gets a
+	// second to read that reason and fail the connection.
+	if err := conn.socket.SetReadDeadline(time.Now().Add(time.Second)); err != nil {
 		conn.fail(out.err)
 	}
 }
 
-// collect takes what is to be written, and books the replies that it will get.
-func (conn *connection) collect(batch []expectation) []expectation {
+// collect takes the requests that are ready to be written, and records which replies to
+// expect.
+func (conn *connection) collect(batch []outgoingRequest) []outgoingRequest {
 	conn.client.mu.Lock()
 	defer conn.client.mu.Unlock()
 
-	batch = conn.collectAcks(batch) // first: an UNSUBSCRIBE would make them stale
+	batch = conn.collectAcks(batch) // ACKs go first, because an UNSUBSCRIBE would make them stale
 	for _, call := range conn.calls {
 		call.sent = true
-		batch = append(batch, expectation{call: call})
+		batch = append(batch, outgoingRequest{call: call})
 		if call.request.Command == protocol.Get {
 			conn.gets[call.request.RequestID] = call
 		} else {
-			conn.expected.push(expectation{call: call})
+			conn.expected.push(outgoingRequest{call: call})
 		}
 	}
 	conn.calls = nil
@@ -65,8 +67,8 @@ func (conn *connection) collect(batch []expectation) []expectation {
 		if !ok {
 			break
 		}
-		batch = append(batch, expectation{transmission: t})
-		conn.expected.push(expectation{transmission: t})
+		batch = append(batch, outgoingRequest{transmission: t})
+		conn.expected.push(outgoingRequest{transmission: t})
 	}
 	conn.wrote = conn.wrote || len(batch) > 0
 	return batch
@@ -76,12 +78,13 @@ func (conn *connection) collect(batch []expectation) []expectation {
 type frameWriter struct {
 	conn    *connection
 	buffer  []byte
-	request protocol.Request // scratch
+	request protocol.Request // reused for each frame of a transmission
 	err     error
 }
 
 func (w *frameWriter) add(request *protocol.Request) {
-	if w.buffer = protocol.AppendRequest(w.buffer, request); len(w.buffer) >= writeBytes {
+	w.buffer = protocol.AppendRequest(w.buffer, request)
+	if len(w.buffer) >= writeBytes {
 		w.flush()
 	}
 }
@@ -91,15 +94,17 @@ func (w *frameWriter) flush() {
 		if w.err != nil {
 			break
 		}
-		if _, w.err = w.conn.stream.Write(part); w.err == nil && len(part) == writeBytes {
-			// A server that takes a long frame over a slow link is alive, though
-			// it has nothing to say yet.
+		_, w.err = w.conn.stream.Write(part)
+		if w.err == nil && len(part) == writeBytes {
+			// A server that reads a long frame over a slow network is alive, even
+			// though it has not replied yet.
 			w.conn.client.mu.Lock()
-			w.conn.heard = true
+			w.conn.serverActive = true
 			w.conn.client.mu.Unlock()
 		}
 	}
-	if w.buffer = w.buffer[:0]; cap(w.buffer) > 4*writeBytes {
+	w.buffer = w.buffer[:0]
+	if cap(w.buffer) > 4*writeBytes {
 		w.buffer = nil
 	}
 }

@@ -14,26 +14,26 @@ import (
 	"time"
 )
 
-// patience bounds every wait. Only a failing test sits it out.
-const patience = 2 * time.Minute
+// testTimeout bounds every wait. Only a failing test waits that long.
+const testTimeout = 2 * time.Minute
 
-// scratch holds what is built once for all tests.
-var scratch string
+// buildDir holds what is built once for all tests.
+var buildDir string
 
 func TestMain(m *testing.M) {
 	flag.Parse()
 	var err error
-	if scratch, err = os.MkdirTemp("", "womp-interop"); err != nil {
+	if buildDir, err = os.MkdirTemp("", "womp-interop"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(buildDir)
 	m.Run()
 }
 
 var brokerBinary = sync.OnceValues(func() (string, error) {
 	watchSources()
-	binary := filepath.Join(scratch, "womp")
+	binary := filepath.Join(buildDir, "womp")
 	return binary, run("go", "build", "-o", binary, "../../cmd/womp")
 })
 
@@ -57,8 +57,8 @@ func run(name string, arguments ...string) error {
 	return nil
 }
 
-// probes tell a usable program from one of the same name that a system ships:
-// an old Ruby, a Perl without its core modules, another netcat.
+// probes tell a usable program from an unusable program of the same name that a system
+// ships: an old Ruby, a Perl without its core modules, or a different netcat.
 var probes = map[string]string{
 	"ruby": `ruby -e 'exit Gem::Version.new(RUBY_VERSION) >= Gem::Version.new("3.1")'`,
 	"perl": `perl -MEncode -MMIME::Base64 -MTime::HiRes -e 'use 5.020'`,
@@ -88,7 +88,7 @@ func missing(t *testing.T, what string) {
 
 func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

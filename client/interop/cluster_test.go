@@ -9,16 +9,16 @@ import (
 	"time"
 )
 
-// Each peer is told of one follower only, so it must find every leader by the
-// directions that it is given.
+// Each peer is told of one follower only, so it must find every leader by following
+// redirections.
 func TestClientsFollowTheLeader(t *testing.T) {
 	nodes := startCluster(t, "a", "b", "c")
 	follower := nodes[(slices.Index(nodes, leaderOf(t, nodes))+1)%len(nodes)]
 	testKills(t, follower, startPeers(t, follower), func() {
-		deposed := leaderOf(t, nodes)
-		deposed.kill()
-		leaderOf(t, slices.DeleteFunc(slices.Clone(nodes), func(b *broker) bool { return b == deposed }))
-		deposed.start(t)
+		oldLeader := leaderOf(t, nodes)
+		oldLeader.kill()
+		leaderOf(t, slices.DeleteFunc(slices.Clone(nodes), func(b *broker) bool { return b == oldLeader }))
+		oldLeader.start(t)
 	})
 }
 
@@ -61,14 +61,15 @@ func leaderOf(t *testing.T, nodes []*broker) *broker {
 	return nodes[found]
 }
 
-// serves asks without a library, which would go on to the leader.
+// serves reports whether the node is the leader. It uses no client library, because a
+// library would follow a redirection.
 func (b *broker) serves() bool {
 	conn, err := net.Dial("tcp", b.address)
 	if err != nil {
 		return false
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(testTimeout))
 	_, _ = io.WriteString(conn, "<browse><destination>none</destination></browse>\nquit\n") // a failure shows in reading
 	reply, _ := io.ReadAll(conn)
 	return strings.Contains(string(reply), "<status>OK</status>")

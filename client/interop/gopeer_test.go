@@ -36,13 +36,13 @@ func bodies(t *testing.T, c *client.Client, queue string) []string {
 // goPeer is the Go end of the matrix. It runs inside the test.
 func goPeer(t *testing.T, b *broker) peer {
 	c := dial(t, b)
-	orders := map[string]func(context.Context, *client.Client, string, []string) ([]string, error){
-		"send": send, "receive": receive, "request": request, "respond": respond, "produce": produce, "relay": relay,
+	commands := map[string]func(context.Context, *client.Client, string, []string) ([]string, error){
+		"send": send, "receive": receive, "request": request, "respond": respond, "produce": produce, "move": move,
 	}
-	return peer{"Go", func(order ...string) ([]string, error) {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	return peer{"Go", func(command ...string) ([]string, error) {
+		ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 		defer cancel()
-		return orders[order[0]](ctx, c, order[1], order[2:])
+		return commands[command[0]](ctx, c, command[1], command[2:])
 	}}
 }
 
@@ -61,7 +61,7 @@ func send(ctx context.Context, c *client.Client, queue string, fields []string) 
 }
 
 func receive(ctx context.Context, c *client.Client, queue string, _ []string) ([]string, error) {
-	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: patience})
+	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testTimeout})
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func request(ctx context.Context, c *client.Client, queue string, fields []strin
 }
 
 func respond(ctx context.Context, c *client.Client, queue string, _ []string) ([]string, error) {
-	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: patience})
+	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testTimeout})
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func produce(ctx context.Context, c *client.Client, queue string, numbers []stri
 	return nil, c.Flush(ctx)
 }
 
-func relay(ctx context.Context, c *client.Client, from string, to []string) ([]string, error) {
+func move(ctx context.Context, c *client.Client, from string, to []string) ([]string, error) {
 	tx := c.Begin()
 	for range 20 {
 		d, err := c.Get(ctx, from, nil)

@@ -14,12 +14,13 @@ const (
 	debianJars = "/usr/share/java/"
 	jmsAPI     = debianJars + "geronimo-jms_1.1_spec.jar"
 	// These runs are too short to repay the optimising compiler.
-	briefRun = "-XX:TieredStopAtLevel=1"
+	quickStartFlag = "-XX:TieredStopAtLevel=1"
 )
 
-func javaOutput() string { return filepath.Join(scratch, "java") }
+func javaOutput() string { return filepath.Join(buildDir, "java") }
 
-// builtJar lies outside the checkout, and is all of the library that any test here sees.
+// builtJar builds the jar outside the checkout. The tests here see the library only
+// through this jar.
 var builtJar = sync.OnceValues(func() (string, error) {
 	return filepath.Join(javaOutput(), "womp.jar"), run("make", "-C", "../java", "jar", "OUT="+javaOutput())
 })
@@ -44,9 +45,9 @@ func wompJar(t *testing.T) string {
 
 var builtPeers = sync.OnceValues(func() (classPath string, err error) {
 	jar, _ := builtJar()
-	classes := filepath.Join(scratch, "peers")
+	classes := filepath.Join(buildDir, "peers")
 	classPath = classes + ":" + jar + ":" + jmsAPI
-	return classPath, run("javac", "-J"+briefRun, "-cp", classPath, "-d", classes,
+	return classPath, run("javac", "-J"+quickStartFlag, "-cp", classPath, "-d", classes,
 		"testdata/Peer.java", "testdata/JavaPeer.java", "testdata/JmsPeer.java")
 })
 
@@ -57,7 +58,7 @@ func javaPeer(class string) func(*testing.T) []string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return []string{"java", briefRun, "-cp", classPath, class}
+		return []string{"java", quickStartFlag, "-cp", classPath, class}
 	}
 }
 
@@ -69,8 +70,8 @@ func TestJavaSuite(t *testing.T) {
 	runSuite(t, "../java", "make", "test", "OUT="+javaOutput())
 }
 
-// A page opens with a whole program. Its other blocks run in order, in a program
-// that supplies what they leave to the reader. One that needs TLS is only compiled.
+// A page opens with a whole program. Its other blocks run in order, in a program that
+// supplies what they leave to the reader. A block that needs TLS is only compiled.
 func TestTheJavaManuals(t *testing.T) {
 	t.Parallel()
 	for _, manual := range []struct{ page, frame, classPath, want string }{
@@ -93,7 +94,7 @@ func TestTheJavaManuals(t *testing.T) {
 				}
 			}
 			b.write(t, "rules/summary.xsl", read(t, "testdata/summary.xsl"))
-			b.write(t, "jndi.properties", strings.ReplaceAll(blocks(t, "jms.md", "properties")[0], usualServer, b.address))
+			b.write(t, "jndi.properties", strings.ReplaceAll(blocks(t, "jms.md", "properties")[0], defaultServer, b.address))
 			source := strings.NewReplacer("// The blocks that run.", ran, "// The block that needs TLS.", compiled).
 				Replace(read(t, "testdata/"+manual.frame))
 			expectJavaOutput(t, b, classPath+":.", source, manual.want)
@@ -101,14 +102,14 @@ func TestTheJavaManuals(t *testing.T) {
 	}
 }
 
-const usualServer = "127.0.0.1:9667"
+const defaultServer = "127.0.0.1:9667"
 
 func expectJavaOutput(t *testing.T, b *broker, classPath, source, want string) {
 	t.Helper()
-	b.write(t, "Program.java", strings.ReplaceAll(source, usualServer, b.address))
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	b.write(t, "Program.java", strings.ReplaceAll(source, defaultServer, b.address))
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	defer cancel()
-	program := exec.CommandContext(ctx, "java", briefRun, "-cp", classPath, "Program.java")
+	program := exec.CommandContext(ctx, "java", quickStartFlag, "-cp", classPath, "Program.java")
 	program.Dir = b.dir
 	if got, err := program.CombinedOutput(); err != nil || string(got) != want {
 		t.Errorf("printed %q (%v), want %q", got, err, want)

@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// testKills sets the peers in a ring. Each sends numbers to a queue of its own,
-// and moves its neighbour's on in transactions, while a broker is killed
-// again and again. Every number must come out once.
+// testKills arranges the peers in a ring. Each peer sends numbers to a queue of its
+// own, and moves its neighbour's numbers to an output queue in transactions, while a
+// broker is killed again and again. Every number must come out once.
 func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
-	const kills, batch, lead = 3, 20, 3
+	const kills, batch, maxBatchesAhead = 3, 20, 3
 	const idle = 20 * time.Millisecond // leaves the processor to the peer that is awaited
 	observer := dial(t, b)
 	var group sync.WaitGroup
@@ -27,9 +27,9 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 
 	var produced sync.WaitGroup
 	for i, p := range peers {
-		neighbour, relayer := peers[(i+1)%len(peers)].name, (i+len(peers)-1)%len(peers)
-		do := func(order ...string) {
-			if _, err := p.do(order...); err != nil {
+		neighbour, mover := peers[(i+1)%len(peers)].name, (i+len(peers)-1)%len(peers)
+		do := func(command ...string) {
+			if _, err := p.do(command...); err != nil {
 				t.Errorf("%s: %v", p.name, err)
 				stop()
 			}
@@ -37,18 +37,19 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 		produced.Add(1)
 		group.Go(func() {
 			for producing.Load() && ctx.Err() == nil {
-				// Unchecked, a fast peer would leave a slow one a backlog of any size.
-				if next := batches[i].Load(); next < batches[relayer].Load()+lead {
+				// Without this limit, a fast peer would leave a slow peer a backlog of
+				// any size.
+				if next := batches[i].Load(); next < batches[mover].Load()+maxBatchesAhead {
 					do(append([]string{"produce", "in." + p.name}, numbers(next*batch, batch)...)...)
 					batches[i].Add(1)
 				} else {
 					time.Sleep(idle)
 				}
-				do("relay", "in."+neighbour, "out."+neighbour)
+				do("move", "in."+neighbour, "out."+neighbour)
 			}
 			produced.Done()
 			for ; ctx.Err() == nil; time.Sleep(idle) {
-				do("relay", "in."+neighbour, "out."+neighbour)
+				do("move", "in."+neighbour, "out."+neighbour)
 			}
 		})
 	}

@@ -1,5 +1,5 @@
-// Package interop_test holds every client library against every other, through
-// a broker process, and runs the programs of the manual.
+// Package interop_test tests every client library against every other, through a broker
+// process, and runs the programs of the manual.
 package interop_test
 
 import (
@@ -95,11 +95,11 @@ func TestMatrix(t *testing.T) {
 }
 
 func testSample(t *testing.T, from, to peer, queue string, s sample) {
-	order := []string{"send", queue, s.kind, hexOf(s.body)}
+	command := []string{"send", queue, s.kind, hexOf(s.body)}
 	for _, header := range s.headers {
-		order = append(order, formatHeader(header))
+		command = append(command, formatHeader(header))
 	}
-	if _, err := from.do(order...); err != nil {
+	if _, err := from.do(command...); err != nil {
 		t.Fatalf("%s: %v", s.name, err)
 	}
 	got, err := to.do("receive", queue)

@@ -12,19 +12,19 @@ import (
 	"time"
 )
 
-// A peer is a program that uses one client library. It takes an order a line,
-// and answers "ok" and any results. Fields are parted by tabs. Bodies, and the
-// names and values of headers, are in hexadecimal; a HEADER is NAME:TYPE:VALUE.
+// A peer is a program that uses one client library. It reads one command per line, and
+// answers "ok" and any results. Fields are separated by tabs. Bodies, and the names and
+// values of headers, are in hexadecimal; a HEADER is NAME:TYPE:VALUE.
 //
 //	send QUEUE KIND BODY HEADER…  sends text, xml or bytes
 //	receive QUEUE                 takes a message and answers KIND BODY HEADER…
 //	request QUEUE BODY            answers the BODY of the reply
 //	respond QUEUE                 takes a request and replies "re: " and its text
 //	produce QUEUE NUMBER…         sends each number, as fast as the library can
-//	relay FROM TO                 moves up to 20 messages in a transaction, which may fail
+//	move FROM TO                  moves up to 20 messages in a transaction, which may fail
 type peer struct {
 	name string
-	do   func(order ...string) ([]string, error)
+	do   func(command ...string) ([]string, error)
 }
 
 func hexOf(s string) string { return hex.EncodeToString([]byte(s)) }
@@ -37,8 +37,9 @@ func unhex(s string) string {
 	return string(decoded)
 }
 
-// languages lists the peers that are programs of their own. A command builds
-// what its program needs, or skips. The program finds the broker in WOMP_SERVER.
+// languages lists the peers that are programs of their own. Each command function
+// builds what its program needs, or skips the test. The program finds the broker in
+// WOMP_SERVER.
 var languages = []struct {
 	name    string
 	command func(*testing.T) []string
@@ -70,7 +71,7 @@ func startPeer(t *testing.T, b *broker, name string, command []string) peer {
 	program.Env = append(os.Environ(), "WOMP_SERVER="+b.address)
 	var warnings strings.Builder
 	program.Stderr = &warnings
-	orders, err := program.StdinPipe()
+	commands, err := program.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,8 +84,8 @@ func startPeer(t *testing.T, b *broker, name string, command []string) peer {
 	}
 	kill := func() { _ = program.Process.Kill() }
 	t.Cleanup(func() {
-		defer time.AfterFunc(patience, kill).Stop()
-		orders.Close()
+		defer time.AfterFunc(testTimeout, kill).Stop()
+		commands.Close()
 		if err := program.Wait(); err != nil {
 			t.Errorf("%s ended with %v", name, err)
 		}
@@ -93,13 +94,13 @@ func startPeer(t *testing.T, b *broker, name string, command []string) peer {
 		}
 	})
 	answers := bufio.NewReader(output)
-	return peer{name, func(order ...string) ([]string, error) {
-		defer time.AfterFunc(patience, kill).Stop()
-		_, _ = io.WriteString(orders, strings.Join(order, "\t")+"\n") // a failure shows in reading
+	return peer{name, func(command ...string) ([]string, error) {
+		defer time.AfterFunc(testTimeout, kill).Stop()
+		_, _ = io.WriteString(commands, strings.Join(command, "\t")+"\n") // a failure shows in reading
 		line, err := answers.ReadString('\n')
 		results, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "ok\t")
 		if err != nil || !ok {
-			return nil, fmt.Errorf("%s answered %s with %q: %w", name, order[0], line, err)
+			return nil, fmt.Errorf("%s answered %s with %q: %w", name, command[0], line, err)
 		}
 		return strings.Split(results, "\t"), nil
 	}}

@@ -21,11 +21,11 @@ type broker struct {
 	dir       string
 	commands  []*exec.Cmd
 	running   []*exec.Cmd
-	addresses []string // of which one serves
+	addresses []string // the client addresses, one of which accepts connections
 	serving   string
 
-	reserved []net.Listener // keep its ports apart until it is planned
-	err      error          // the first while planning
+	reserved []net.Listener // hold the chosen ports until all are chosen, so that the ports differ
+	err      error          // the first error during configuration
 }
 
 func (p *peer) prepare(womp, parent string) (*broker, error) {
@@ -40,7 +40,7 @@ func (p *peer) prepare(womp, parent string) (*broker, error) {
 	if err := cmp.Or(err, os.Mkdir(b.dir, 0o700)); err != nil {
 		return nil, err
 	}
-	p.plan(b, program)
+	p.configure(b, program)
 	for _, l := range b.reserved {
 		l.Close()
 	}
@@ -107,7 +107,7 @@ func (b *broker) start(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// kill is kill -9.
+// kill ends the broker's processes with SIGKILL.
 func (b *broker) kill() {
 	for _, command := range b.running {
 		_ = command.Process.Kill() // it may have ended already
@@ -116,17 +116,17 @@ func (b *broker) kill() {
 	b.running = nil
 }
 
-func (b *broker) open(w workload, destination string, consumer bool) (link, error) {
-	wire, err := dial(b.serving)
+func (b *broker) open(w workload, destination string, consumer bool) (client, error) {
+	conn, err := dial(b.serving)
 	if err != nil {
 		return nil, err
 	}
-	l, err := b.dialect(wire, w, destination, consumer)
+	l, err := b.driver(conn, w, destination, consumer)
 	if err == nil {
-		err = wire.Flush()
+		err = conn.Flush()
 	}
 	if err != nil {
-		wire.Close()
+		conn.Close()
 	}
 	return l, err
 }

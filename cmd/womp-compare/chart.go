@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// drawChart has a panel of bars for each workload that measures a rate.
+// drawChart draws a panel of bars for each workload that measures a rate.
 func drawChart(workloads []workload, brokers []*broker, all results) []byte {
 	const width, left, longest, pitch = 760, 150, 520, 20
 	var body bytes.Buffer

@@ -39,19 +39,19 @@ func TestEveryWorkloadRunsAgainstWOMP(t *testing.T) {
 	}
 }
 
-func TestLedgerRefusesWhatIsDoubledDamagedOrInvented(t *testing.T) {
-	l := newLedger(workload{producers: 2})
-	l.sent.Store(100)
+func TestVerifierRefusesWhatIsDoubledDamagedOrInvented(t *testing.T) {
+	v := newVerifier(workload{producers: 2, consumers: 2})
+	v.sent.Store(100)
 	body := func(producer int, n int64) []byte {
 		p := slices.Clone(filler)
 		stamp(p, producer, n, 0)
 		return p
 	}
-	if _, err := l.record(0, body(1, 70)); err != nil || l.outstanding() != 99 {
-		t.Fatalf("the error is %v, with %d outstanding", err, l.outstanding())
+	if _, err := v.record(0, body(1, 70)); err != nil || v.outstanding() != 99 {
+		t.Fatalf("the error is %v, with %d outstanding", err, v.outstanding())
 	}
 	for want, p := range map[string][]byte{"twice": body(1, 70), "never sent": body(2, 0), "damaged": body(0, 0)[1:]} {
-		if _, err := l.record(1, p); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := v.record(1, p); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -37,7 +37,8 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err = compare(ctx, s, os.Stdout, os.Stderr)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "womp-compare:", err)
 		os.Exit(1)
 	}
@@ -143,7 +144,7 @@ func runRounds(ctx context.Context, s settings, brokers []*broker, progress io.W
 				if !b.runs(w) || round == 0 && !b.warmsUp {
 					continue
 				}
-				r, err := newRun(b, w).both(ctx, s.duration)
+				r, err := newRun(b, w).sendAndReceive(ctx, s.duration)
 				if err != nil {
 					return nil, fmt.Errorf("%s on %s: %w", w.name, b.name, err)
 				}

@@ -11,7 +11,7 @@ import (
 
 type cell struct{ peer, workload string }
 
-// results has each round's.
+// results holds the result of every round, for each broker and workload.
 type results map[cell][]result
 
 func (all results) median(b *broker, w workload) (r result, found bool) {
@@ -20,13 +20,13 @@ func (all results) median(b *broker, w workload) (r result, found bool) {
 		return r, false
 	}
 	return result{
-		perSecond: middle(rounds, func(r result) float64 { return r.perSecond }),
-		median:    middle(rounds, func(r result) time.Duration { return r.median }),
-		tail99:    middle(rounds, func(r result) time.Duration { return r.tail99 }),
+		perSecond: medianOf(rounds, func(r result) float64 { return r.perSecond }),
+		median:    medianOf(rounds, func(r result) time.Duration { return r.median }),
+		p99:       medianOf(rounds, func(r result) time.Duration { return r.p99 }),
 	}, true
 }
 
-func middle[T cmp.Ordered](rounds []result, field func(result) T) T {
+func medianOf[T cmp.Ordered](rounds []result, field func(result) T) T {
 	var values []T
 	for _, r := range rounds {
 		values = append(values, field(r))
@@ -37,12 +37,13 @@ func middle[T cmp.Ordered](rounds []result, field func(result) T) T {
 
 func (r result) describe(w workload) string {
 	if w.measuresLatency() {
-		return fmt.Sprintf("%d / %d µs", r.median.Microseconds(), r.tail99.Microseconds())
+		return fmt.Sprintf("%d / %d µs", r.median.Microseconds(), r.p99.Microseconds())
 	}
 	return thousands(r.perSecond)
 }
 
-// thousands keeps three digits, which is more than two runs agree on.
+// thousands formats a number with separators. It keeps three significant digits, which
+// is more than two runs agree on.
 func thousands(n float64) string {
 	scale := 1.0
 	for n/scale >= 1000 {

@@ -10,33 +10,35 @@ import (
 	"time"
 )
 
-// patience is how long a run may go without progress before its messages count as lost.
-const patience = 30 * time.Second
+// stallTimeout is how long a run may go without progress before its messages count as
+// lost.
+const stallTimeout = 30 * time.Second
 
 // A run is one workload on one broker, on a destination of its own.
 type run struct {
 	workload
 	broker      *broker
 	destination string
-	ledger      *ledger
+	verifier    *verifier
 
-	confirmed atomic.Int64
-	latencies []time.Duration // one consumer writes them
+	confirmed       atomic.Int64
+	producerBlocked atomic.Bool
+	room            chan struct{} // has a token when a blocked producer may go on
 }
 
 type result struct {
-	perSecond      float64
-	median, tail99 time.Duration
+	perSecond   float64
+	median, p99 time.Duration
 }
 
 var runs atomic.Int64
 
 func newRun(b *broker, w workload) *run {
-	return &run{workload: w, broker: b, destination: fmt.Sprint("run", runs.Add(1)), ledger: newLedger(w)}
+	return &run{workload: w, broker: b, destination: fmt.Sprint("run", runs.Add(1)), verifier: newVerifier(w), room: make(chan struct{}, 1)}
 }
 
-// both sends for a while, and receives it all.
-func (r *run) both(ctx context.Context, duration time.Duration) (result, error) {
+// sendAndReceive sends for the given duration, and receives every message.
+func (r *run) sendAndReceive(ctx context.Context, duration time.Duration) (result, error) {
 	return r.drive(ctx, r.producers, r.consumers, math.MaxInt64, duration)
 }
 
@@ -52,43 +54,41 @@ func (r *run) drive(ctx context.Context, producers, consumers int, each int64, d
 	defer work.Wait()
 	defer fail(nil)
 	began := time.Now()
-	links := make([]link, consumers+producers)
-	for i := range links {
-		l, err := r.broker.open(r.workload, r.destination, i < consumers)
+	clients := make([]client, consumers+producers)
+	for i := range clients {
+		c, err := r.broker.open(r.workload, r.destination, i < consumers)
 		if err != nil {
 			return result{}, err
 		}
-		links[i] = l
-		context.AfterFunc(ctx, func() { l.Close() })
+		clients[i] = c
+		context.AfterFunc(ctx, func() { c.Close() })
 	}
 	if producers > 0 {
 		began = time.Now()
 	}
-	var over atomic.Bool
+	var timeIsUp atomic.Bool
 	var sending atomic.Int64
-	defer time.AfterFunc(duration, func() { over.Store(true) }).Stop()
+	defer time.AfterFunc(duration, func() { timeIsUp.Store(true) }).Stop()
 	sending.Store(int64(producers))
-	for i, l := range links {
+	for i, c := range clients {
 		work.Go(func() {
 			if i < consumers {
-				fail(r.consume(l, i))
-			} else if err := r.produce(ctx, l, i-consumers, each, &over); err != nil {
+				fail(r.consume(c, i))
+			} else if err := r.produce(ctx, c, i-consumers, each, &timeIsUp); err != nil {
 				fail(err)
 			} else {
 				sending.Add(-1)
 			}
 		})
 	}
-	err := r.await(ctx, func() bool { return sending.Load() == 0 && (consumers == 0 || r.ledger.outstanding() == 0) })
+	err := r.await(ctx, func() bool { return sending.Load() == 0 && (consumers == 0 || r.verifier.outstanding() == 0) })
 	if err != nil {
 		return result{}, err
 	}
-	done := result{perSecond: float64(r.ledger.sent.Load()) / time.Since(began).Seconds()}
+	done := result{perSecond: float64(r.verifier.sent.Load()) / time.Since(began).Seconds()}
 	fail(nil)
 	work.Wait()
-	if slices.Sort(r.latencies); len(r.latencies) > 0 {
-		done.median, done.tail99 = r.latencies[len(r.latencies)/2], r.latencies[len(r.latencies)*99/100]
-	}
+	done.median, done.p99 = r.verifier.arrivals.Latency()
 	return done, nil
 }
 
@@ -101,39 +101,40 @@ func (r *run) await(ctx context.Context, finished func() bool) error {
 			return context.Cause(ctx)
 		case <-tick.C:
 		}
-		if now := r.confirmed.Load() + r.ledger.received.Load(); now > progress {
+		if now := r.confirmed.Load() + r.verifier.arrivals.Total(); now > progress {
 			progress, since = now, time.Now()
-		} else if time.Since(since) > patience {
-			return fmt.Errorf("nothing has arrived for %v, with %d messages outstanding", patience, r.ledger.outstanding())
+		} else if time.Since(since) > stallTimeout {
+			return fmt.Errorf("nothing has arrived for %v, with %d messages outstanding", stallTimeout, r.verifier.outstanding())
 		}
-		r.ledger.starved.Store(true) // several producers may be waiting for the one token
-		r.ledger.feed(r.ahead)
+		r.producerBlocked.Store(true) // several producers may be waiting for the one token
+		r.wakeProducer()
 	}
 	return nil
 }
 
-func (r *run) produce(ctx context.Context, l link, producer int, messages int64, over *atomic.Bool) error {
+func (r *run) produce(ctx context.Context, c client, producer int, messages int64, timeIsUp *atomic.Bool) error {
 	body, unconfirmed := slices.Clone(filler), 0
-	confirm := func(leave int) error {
-		for ; unconfirmed > leave; unconfirmed-- {
-			if err := l.confirm(); err != nil {
+	confirm := func(remaining int) error {
+		for ; unconfirmed > remaining; unconfirmed-- {
+			if err := c.confirm(); err != nil {
 				return err
 			}
 			r.confirmed.Add(1)
 		}
 		return nil
 	}
-	for n := int64(0); n < messages && !over.Load(); n++ {
-		if err := r.awaitRoom(ctx, l); err != nil {
+	for n := int64(0); n < messages && !timeIsUp.Load(); n++ {
+		if err := r.awaitRoom(ctx, c); err != nil {
 			return err
 		}
 		var at time.Duration
 		if r.measuresLatency() {
 			at = time.Since(epoch)
 		}
-		r.ledger.sent.Add(1)
+		r.verifier.sent.Add(1)
 		stamp(body, producer, n, at)
-		if l.send(body); r.window > 0 {
+		c.send(body)
+		if r.window > 0 {
 			unconfirmed++
 			if err := confirm(r.window - 1); err != nil {
 				return err
@@ -143,17 +144,17 @@ func (r *run) produce(ctx context.Context, l link, producer int, messages int64,
 	if err := confirm(0); err != nil {
 		return err
 	}
-	return l.Flush()
+	return c.Flush()
 }
 
-func (r *run) awaitRoom(ctx context.Context, l link) error {
-	for r.ledger.outstanding() >= r.ahead {
-		r.ledger.starved.Store(true)
-		if err := l.Flush(); err != nil || r.ledger.outstanding() < r.ahead {
+func (r *run) awaitRoom(ctx context.Context, c client) error {
+	for r.verifier.outstanding() >= r.maxOutstanding {
+		r.producerBlocked.Store(true)
+		if err := c.Flush(); err != nil || r.verifier.outstanding() < r.maxOutstanding {
 			return err
 		}
 		select {
-		case <-r.ledger.room:
+		case <-r.room:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -161,19 +162,31 @@ func (r *run) awaitRoom(ctx context.Context, l link) error {
 	return nil
 }
 
-func (r *run) consume(l link, consumer int) error {
+func (r *run) consume(c client, consumer int) error {
 	for {
-		body, err := l.receive()
+		body, err := c.receive()
 		if err != nil {
 			return err
 		}
-		sentAt, err := r.ledger.record(consumer, body)
+		sentAt, err := r.verifier.record(consumer, body)
 		if err != nil {
 			return err
 		}
 		if r.measuresLatency() {
-			r.latencies = append(r.latencies, time.Since(epoch)-sentAt)
+			r.verifier.arrivals.RecordLatency(time.Since(epoch) - sentAt)
 		}
-		r.ledger.feed(r.ahead)
+		r.wakeProducer()
+	}
+}
+
+// wakeProducer wakes a blocked producer once at most half of maxOutstanding messages
+// are outstanding.
+func (r *run) wakeProducer() {
+	if r.producerBlocked.Load() && r.verifier.outstanding() <= r.maxOutstanding/2 {
+		r.producerBlocked.Store(false)
+		select {
+		case r.room <- struct{}{}:
+		default:
+		}
 	}
 }

@@ -10,19 +10,19 @@ type workload struct {
 	name, title          string
 	durable, topic       bool
 	producers, consumers int
-	window               int   // unconfirmed sends of one producer; 0 asks for no confirmations
-	ahead                int64 // messages sent and not yet received; 1 measures latency
+	window               int   // the most unconfirmed sends of one producer; 0 asks for no confirmations
+	maxOutstanding       int64 // the most messages sent and not yet received; 1 measures latency
 }
 
-func (w workload) measuresLatency() bool { return w.ahead == 1 }
+func (w workload) measuresLatency() bool { return w.maxOutstanding == 1 }
 
 var workloads = []workload{
-	{name: "W1", title: "16 producers, each waiting for its confirmation", durable: true, producers: 16, consumers: 4, window: 1, ahead: 4096},
-	{name: "W2", title: "One producer with 256 confirmations under way", durable: true, producers: 1, consumers: 1, window: 256, ahead: 4096},
-	{name: "W3", title: "A non-persistent queue", producers: 1, consumers: 1, ahead: 4096},
-	{name: "W4", title: "A topic with 10 subscribers", topic: true, producers: 1, consumers: 10, ahead: 4096},
-	{name: "W5", title: "One non-persistent message at a time", producers: 1, consumers: 1, ahead: 1},
-	{name: "W5d", title: "One persistent message at a time", durable: true, producers: 1, consumers: 1, window: 1, ahead: 1},
+	{name: "W1", title: "16 producers, each waiting for its confirmation", durable: true, producers: 16, consumers: 4, window: 1, maxOutstanding: 4096},
+	{name: "W2", title: "One producer with 256 confirmations under way", durable: true, producers: 1, consumers: 1, window: 256, maxOutstanding: 4096},
+	{name: "W3", title: "A non-persistent queue", producers: 1, consumers: 1, maxOutstanding: 4096},
+	{name: "W4", title: "A topic with 10 subscribers", topic: true, producers: 1, consumers: 10, maxOutstanding: 4096},
+	{name: "W5", title: "One non-persistent message at a time", producers: 1, consumers: 1, maxOutstanding: 1},
+	{name: "W5d", title: "One persistent message at a time", durable: true, producers: 1, consumers: 1, window: 1, maxOutstanding: 1},
 }
 
-var backlogWorkload = workload{name: "backlog", durable: true, producers: 32, consumers: 1, window: 64, ahead: 1 << 62}
+var backlogWorkload = workload{name: "backlog", durable: true, producers: 32, consumers: 1, window: 64, maxOutstanding: 1 << 62}

@@ -54,7 +54,8 @@ func TestImportsPointDownTheArchitecturesTable(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			if target, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/wompmq/womp/"); ours {
-				if checked++; rowOf(target) < rowOf(path.Dir(name)) {
+				checked++
+				if rowOf(target) < rowOf(path.Dir(name)) {
 					t.Errorf("%s imports %s, which stands above it", name, target)
 				}
 			}

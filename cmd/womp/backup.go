@@ -58,7 +58,7 @@ func runBackup(c *cli.Context) error {
 	if c.IsSet("from") {
 		err = unpack(c.String("from"), dir)
 	} else {
-		err = backUp(c, dir)
+		err = backupToDirectory(c, dir)
 	}
 	if err != nil && checkEmpty(dir) != nil {
 		err = fmt.Errorf("%w; %s is no backup, and can be deleted", err, dir)
@@ -83,7 +83,7 @@ func download(ctx context.Context, c *cli.Context, w io.Writer) error {
 	})
 }
 
-func backUp(c *cli.Context, dir string) error {
+func backupToDirectory(c *cli.Context, dir string) error {
 	ctx, stop := untilSignal(c.Context)
 	defer stop()
 	snapshot, w := io.Pipe()
@@ -110,20 +110,20 @@ func unpack(path, dir string) error {
 		}
 		defer file.Close()
 	}
-	snapshot := &meteredReader{Reader: file, progress: showProgress("unpacking")}
+	snapshot := &progressReader{Reader: file, progress: showProgress("unpacking")}
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		snapshot.total = info.Size()
 	}
 	return store.Restore(dir, snapshot, store.Options{})
 }
 
-type meteredReader struct {
+type progressReader struct {
 	io.Reader
 	progress    func(doneBytes, totalBytes int64)
 	done, total int64
 }
 
-func (m *meteredReader) Read(p []byte) (int, error) {
+func (m *progressReader) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	m.done += int64(n)
 	m.progress(m.done, m.total)

@@ -48,7 +48,7 @@ Examples:
 	}
 }
 
-// benchPlan is the shape of a load.
+// benchPlan describes the load that a benchmark generates.
 type benchPlan struct {
 	Producers  int    `json:"producers"`
 	Consumers  int    `json:"consumers"`
@@ -67,8 +67,8 @@ type benchPlan struct {
 	count       int // instead of duration
 }
 
-// benchResult is what a load achieved. Rate counts each message once, from the
-// first send until the last has arrived and been acknowledged.
+// benchResult is what a benchmark measured. Rate counts each message once, from the
+// first send until the last message has arrived and been acknowledged.
 type benchResult struct {
 	benchPlan
 	Seconds     float64 `json:"seconds"`
@@ -83,7 +83,7 @@ type benchResult struct {
 	P99         float64 `json:"p99-microseconds"`
 }
 
-// benchMemoryBytes paces the collector. With a heap as small as a load's, Go's
+// benchMemoryBytes paces the collector. With a heap as small as the benchmark's, Go's
 // default would collect every few thousand messages.
 const benchMemoryBytes = 32 << 20
 

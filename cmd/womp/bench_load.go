@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,30 +14,31 @@ import (
 )
 
 const (
-	// benchPatience is how long nothing may arrive before the rest count as lost.
-	benchPatience = 15 * time.Second
-	// benchLeadBytes bounds how far producers run ahead of consumers, well below
+	// benchStallTimeout is how long nothing may arrive before the missing messages
+	// count as lost.
+	benchStallTimeout = 15 * time.Second
+	// benchMaxAheadBytes bounds how far producers run ahead of consumers, well below
 	// the backlog at which a topic's subscriber is cut off.
-	benchLeadBytes = 8 << 20
-	benchTimeEvery = 32
+	benchMaxAheadBytes         = 8 << 20
+	benchLatencySampleInterval = 32
 )
 
-// load is one run of a benchPlan.
-type load struct {
-	plan    benchPlan
-	ledgers []*ledger
-	began   time.Time
+// benchRun is one run of a benchPlan.
+type benchRun struct {
+	plan     benchPlan
+	verifier *benchVerifier
+	began    time.Time
 
-	issued  atomic.Int64 // message numbers
-	sent    atomic.Int64
-	over    atomic.Bool   // no more are to be sent
-	awaited atomic.Int64  // the arrivals that someone waits for, or 0
-	arrival chan struct{} // a ledger has that many
-	pacing  sync.Mutex    // one waits at a time
+	issued      atomic.Int64 // how many message numbers were given out
+	sent        atomic.Int64
+	stopSending atomic.Bool   // no more messages are to be sent
+	awaited     atomic.Int64  // the arrivals that someone waits for, or 0
+	arrival     chan struct{} // signals that a subscription has the awaited number of messages
+	pacing      sync.Mutex    // lets one goroutine at a time wait for arrivals
 }
 
-// runLoad runs a plan. When ctx ends it stops sending, and still checks and
-// cleans up. It returns a result if there is one, even with an error.
+// runLoad runs a plan. When ctx ends, runLoad stops sending, but still checks the
+// arrivals and cleans up. It returns a result if there is one, even with an error.
 func runLoad(ctx context.Context, plan benchPlan, dial func() (*client.Client, error)) (result *benchResult, err error) {
 	conns := make([]*client.Client, plan.Producers+plan.Consumers)
 	for i := range conns {
@@ -60,59 +60,57 @@ func runLoad(ctx context.Context, plan benchPlan, dial func() (*client.Client, e
 		}()
 	}
 
-	l := &load{plan: plan, arrival: make(chan struct{}, 1)}
+	r := &benchRun{plan: plan, arrival: make(chan struct{}, 1)}
 	body := plan.message.Body
 	if plan.Rule != "" {
-		if body, err = l.tryRule(work, conns[0], queue); err != nil {
+		if body, err = r.tryRule(work, conns[0], queue); err != nil {
 			return nil, err
 		}
 	}
-	defer context.AfterFunc(ctx, func() { l.over.Store(true) })()
-	return l.run(work, conns[:plan.Producers], conns[plan.Producers:], body)
+	defer context.AfterFunc(ctx, func() { r.stopSending.Store(true) })()
+	return r.run(work, conns[:plan.Producers], conns[plan.Producers:], body)
 }
 
 // tryRule returns the rule's output for the plan's body, or why there is none.
-func (l *load) tryRule(ctx context.Context, conn *client.Client, queue string) (string, error) {
-	if _, err := conn.Put(ctx, queue, l.plan.message); err != nil {
+func (r *benchRun) tryRule(ctx context.Context, conn *client.Client, queue string) (string, error) {
+	if _, err := conn.Put(ctx, queue, r.plan.message); err != nil {
 		return "", err
 	}
-	d, err := conn.Get(ctx, queue, &client.GetOptions{Rule: l.plan.rule, Wait: benchPatience})
+	d, err := conn.Get(ctx, queue, &client.GetOptions{Rule: r.plan.rule, Wait: benchStallTimeout})
 	if err != nil {
 		return "", err
 	}
 	return d.Body, d.Ack(ctx)
 }
 
-func (l *load) run(ctx context.Context, producers, consumers []*client.Client, body string) (*benchResult, error) {
+func (r *benchRun) run(ctx context.Context, producers, consumers []*client.Client, body string) (*benchResult, error) {
 	subscriptions := make([]*client.Subscription, len(consumers))
 	for i, conn := range consumers {
 		var err error
-		subscriptions[i], err = conn.Subscribe(ctx, l.plan.destination, &client.SubscribeOptions{Prefetch: l.plan.Prefetch, Rule: l.plan.rule})
+		subscriptions[i], err = conn.Subscribe(ctx, r.plan.destination, &client.SubscribeOptions{Prefetch: r.plan.Prefetch, Rule: r.plan.rule})
 		if err != nil {
 			return nil, err
 		}
-		if i == 0 || l.plan.Topic {
-			l.ledgers = append(l.ledgers, &ledger{body: body})
-		}
 	}
+	r.verifier = newBenchVerifier(r.plan, body)
 
-	l.began = time.Now()
-	if l.plan.count == 0 {
-		defer time.AfterFunc(l.plan.duration, func() { l.over.Store(true) }).Stop()
+	r.began = time.Now()
+	if r.plan.count == 0 {
+		defer time.AfterFunc(r.plan.duration, func() { r.stopSending.Store(true) }).Stop()
 	}
 	receiving, stopReceiving := context.WithCancel(ctx)
 	defer stopReceiving()
 	receivers, receiving := errgroup.WithContext(receiving)
 	for i, subscription := range subscriptions {
-		receivers.Go(func() error { return subscription.Consume(receiving, l.receiver(l.ledgers[i%len(l.ledgers)])) })
+		receivers.Go(func() error { return subscription.Consume(receiving, r.handlerFor(i)) })
 	}
 	senders, sending := errgroup.WithContext(receiving)
 	for _, conn := range producers {
-		senders.Go(func() error { return l.produce(sending, conn) })
+		senders.Go(func() error { return r.produce(sending, conn) })
 	}
 	sendErr := senders.Wait()
 	if sendErr == nil {
-		l.awaitArrivals(receiving, l.sent.Load())
+		r.awaitArrivals(receiving, r.sent.Load())
 	}
 	stopReceiving()
 	if err := receivers.Wait(); err != nil {
@@ -122,19 +120,19 @@ func (l *load) run(ctx context.Context, producers, consumers []*client.Client, b
 		return nil, sendErr
 	}
 
-	result := &benchResult{benchPlan: l.plan, Seconds: time.Since(l.began).Seconds(), Sent: l.sent.Load()}
+	result := &benchResult{benchPlan: r.plan, Seconds: time.Since(r.began).Seconds(), Sent: r.sent.Load()}
 	result.Rate = float64(result.Sent) / result.Seconds
-	audit(result, l.ledgers)
-	return result, l.auditQueue(ctx, producers[0], result)
+	r.verifier.report(result)
+	return result, r.verifyQueue(ctx, producers[0], result)
 }
 
-// auditQueue checks what is left in the queue: all that was sent if nobody
+// verifyQueue checks what is left in the queue: all that was sent if nobody
 // consumed, and otherwise nothing.
-func (l *load) auditQueue(ctx context.Context, conn *client.Client, result *benchResult) error {
-	if l.plan.Topic {
+func (r *benchRun) verifyQueue(ctx context.Context, conn *client.Client, result *benchResult) error {
+	if r.plan.Topic {
 		return nil
 	}
-	stats, err := conn.Stats(ctx, l.plan.destination)
+	stats, err := conn.Stats(ctx, r.plan.destination)
 	if err != nil {
 		return err
 	}
@@ -142,7 +140,7 @@ func (l *load) auditQueue(ctx context.Context, conn *client.Client, result *benc
 	for _, queue := range stats {
 		left += queue.Ready + queue.InFlight + queue.Delayed
 	}
-	if l.plan.Consumers == 0 {
+	if r.plan.Consumers == 0 {
 		result.Lost, result.Doubled = max(result.Sent-left, 0), max(left-result.Sent, 0)
 	} else {
 		result.Doubled += max(left-result.Lost, 0)
@@ -150,56 +148,57 @@ func (l *load) auditQueue(ctx context.Context, conn *client.Client, result *benc
 	return nil
 }
 
-func (l *load) produce(ctx context.Context, conn *client.Client) error {
-	lead := max(int64(benchLeadBytes/(l.plan.Size+256)), 2)
-	if l.plan.Latency {
-		lead = 1
+func (r *benchRun) produce(ctx context.Context, conn *client.Client) error {
+	maxAhead := max(int64(benchMaxAheadBytes/(r.plan.Size+256)), 2)
+	if r.plan.Latency {
+		maxAhead = 1
 	}
-	m := l.plan.message
-	var allowed int64 // the numbers below this need no look at the ledgers
-	recent := make([]*client.Pending, l.plan.Window)
-	for count := 0; !l.over.Load(); count++ {
-		number := l.issued.Add(1) - 1
-		if l.plan.count > 0 && number >= int64(l.plan.count) {
+	m := r.plan.message
+	var allowed int64 // numbers below this can be sent without checking the arrivals
+	recent := make([]*client.Pending, r.plan.Window)
+	for count := 0; !r.stopSending.Load(); count++ {
+		number := r.issued.Add(1) - 1
+		if r.plan.count > 0 && number >= int64(r.plan.count) {
 			break
 		}
-		if number >= allowed && len(l.ledgers) > 0 {
-			// Waiting for half of the lead lets the sends go in batches, as a busy producer's do.
-			arrived, ok := l.awaitArrivals(ctx, number-lead/2)
+		if number >= allowed && r.plan.Consumers > 0 {
+			// Waiting until half of maxAhead has arrived lets the sends go in batches,
+			// as the sends of a busy producer do.
+			arrived, ok := r.awaitArrivals(ctx, number-maxAhead/2)
 			if !ok {
-				l.over.Store(true)
+				r.stopSending.Store(true)
 			}
-			allowed = arrived + lead
+			allowed = arrived + maxAhead
 		}
 
 		slot := &recent[count%len(recent)]
 		var sentAt time.Duration
-		if l.plan.Latency || count%benchTimeEvery == 0 {
+		if r.plan.Latency || count%benchLatencySampleInterval == 0 {
 			// Waiting for the window here keeps that wait out of the latency, and finds a refusal early.
 			if *slot != nil {
 				if _, err := (*slot).Wait(ctx); err != nil {
 					return err
 				}
 			}
-			sentAt = time.Since(l.began)
+			sentAt = time.Since(r.began)
 		}
 		m.CorrelationID = stamp(number, sentAt)
-		send, err := conn.PutAsync(ctx, l.plan.destination, m)
+		send, err := conn.PutAsync(ctx, r.plan.destination, m)
 		if err != nil {
 			return err
 		}
-		l.sent.Add(1)
+		r.sent.Add(1)
 		*slot = send
 	}
 	return conn.Flush(ctx)
 }
 
-func (l *load) receiver(ledger *ledger) client.Handler {
+func (r *benchRun) handlerFor(consumer int) client.Handler {
 	return func(_ context.Context, d *client.Delivery) error {
-		ledger.record(&d.Message, l.issued.Load(), l.began)
-		if wanted := l.awaited.Load(); wanted > 0 && ledger.arrived() >= wanted {
+		r.verifier.record(consumer, &d.Message, r.issued.Load(), r.began)
+		if wanted := r.awaited.Load(); wanted > 0 && r.verifier.arrivals.ReceivedBy(consumer) >= wanted {
 			select {
-			case l.arrival <- struct{}{}:
+			case r.arrival <- struct{}{}:
 			default:
 			}
 		}
@@ -207,25 +206,23 @@ func (l *load) receiver(ledger *ledger) client.Handler {
 	}
 }
 
-// awaitArrivals waits until every ledger has that many messages. It returns the
-// least that one has, and false if they stopped coming.
-func (l *load) awaitArrivals(ctx context.Context, wanted int64) (arrived int64, ok bool) {
-	l.pacing.Lock()
-	defer l.pacing.Unlock()
-	l.awaited.Store(wanted)
-	defer l.awaited.Store(0)
+// awaitArrivals waits until every subscription has received the wanted number of
+// messages. It returns the count of the slowest subscription, and false if messages
+// stopped arriving.
+func (r *benchRun) awaitArrivals(ctx context.Context, wanted int64) (arrived int64, ok bool) {
+	r.pacing.Lock()
+	defer r.pacing.Unlock()
+	r.awaited.Store(wanted)
+	defer r.awaited.Store(0)
 	for stalledAt := int64(-1); ; {
-		arrived = math.MaxInt64 / 2
-		for _, ledger := range l.ledgers {
-			arrived = min(arrived, ledger.arrived())
-		}
+		arrived = r.verifier.arrivals.Least()
 		if arrived >= wanted || arrived == stalledAt {
 			return arrived, arrived >= wanted
 		}
 		select {
-		case <-l.arrival:
+		case <-r.arrival:
 			stalledAt = -1
-		case <-time.After(benchPatience):
+		case <-time.After(benchStallTimeout):
 			stalledAt = arrived
 		case <-ctx.Done():
 			return arrived, false

@@ -90,7 +90,8 @@ func preview(body string) string {
 	const width = 60
 	count := 0
 	for at := range body {
-		if count++; count > width {
+		count++
+		if count > width {
 			return body[:at] + "…"
 		}
 	}

@@ -42,9 +42,9 @@ func printCompletion(c *cli.Context) error {
 	return err
 }
 
-// bashCompletion returns a script that holds every word itself. The library's
-// script runs the half-typed command to ask, and after "--" that would send a
-// message or purge a queue.
+// bashCompletion returns a script that lists every command and flag itself. The CLI
+// library's own script runs the half-typed command to ask for completions, and after
+// "--" that run would send a message or purge a queue.
 func bashCompletion(commands []*cli.Command) string {
 	var cases strings.Builder
 	var describe func(path string, command *cli.Command)

@@ -45,7 +45,8 @@ func headersOf(c *cli.Context) (client.Message, error) {
 		ReplyTo:       c.String("reply-to"),
 	}
 	if c.IsSet("priority") {
-		if m.Priority = new(c.Int("priority")); *m.Priority < 0 || *m.Priority > 9 {
+		m.Priority = new(c.Int("priority"))
+		if *m.Priority < 0 || *m.Priority > 9 {
 			return m, usageErrorf(c, "--priority is %d; it must be 0 to 9", *m.Priority)
 		}
 	}
@@ -95,7 +96,8 @@ func messageOf(c *cli.Context) (client.Message, error) {
 }
 
 func setBody(m *client.Message, body string, asXML bool) (err error) {
-	if m.Body = body; asXML {
+	m.Body = body
+	if asXML {
 		m.BodyKind = protocol.BodyXML
 		if m.Body, err = rootElement(body); err != nil {
 			return fmt.Errorf("the body is not XML: %w", err)
@@ -111,7 +113,7 @@ func rootElement(document string) (string, error) {
 		if !utf8.ValidString(document) {
 			return "", err
 		}
-		decoded = document // it was recoded, and its declaration was not
+		decoded = document // the text was converted to UTF-8, but its declaration still names the old encoding
 	}
 	var scanner xmlscan.Scanner
 	scanner.Reset(decoded, xmlscan.Options{})

@@ -29,8 +29,8 @@ func clientFlags(own ...cli.Flag) []cli.Flag {
 	)
 }
 
-// dialServer connects as the command's flags and the environment say. A login
-// comes from the URL or from variables, so that it need not show in ps.
+// dialServer connects as the command's flags and the environment say. A login comes
+// from the URL or from variables, so that the passcode need not show in ps.
 func dialServer(ctx context.Context, c *cli.Context, options client.Options) (*client.Client, error) {
 	options.Login, options.Passcode = os.Getenv("WOMP_LOGIN"), os.Getenv("WOMP_PASSCODE")
 	options.GiveUpAfter = durationOf(c, "timeout")
@@ -42,7 +42,7 @@ func dialServer(ctx context.Context, c *cli.Context, options client.Options) (*c
 	return conn, err
 }
 
-// withClient runs work on a connection, and closes that afterwards.
+// withClient runs work on a connection, and closes the connection afterwards.
 func withClient(ctx context.Context, c *cli.Context, work func(*client.Client) error) error {
 	conn, err := dialServer(ctx, c, client.Options{ClientID: c.String("client-id")})
 	if err != nil {

@@ -33,14 +33,14 @@ func runDel(c *cli.Context) error {
 		return err
 	}
 	queue, filter := c.Args().First(), filterOf(c)
-	some := filter != client.Filter{}
-	if some && c.Bool("remove") {
+	filtered := filter != client.Filter{}
+	if filtered && c.Bool("remove") {
 		return usageErrorf(c, "--remove deletes every message, so it cannot go with --key, --id or --selector")
 	}
 	return withClient(c.Context, c, func(conn *client.Client) (err error) {
 		var count int
 		switch {
-		case some:
+		case filtered:
 			count, err = conn.Delete(c.Context, queue, filter)
 		case c.Bool("remove"):
 			count, err = conn.Remove(c.Context, queue)

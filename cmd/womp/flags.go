@@ -34,37 +34,37 @@ func (d *durationValue) String() string {
 	return time.Duration(*d).String()
 }
 
-func durationFlag(name string, fallback time.Duration, usage string) cli.Flag {
-	return &cli.GenericFlag{Name: name, Value: new(durationValue(fallback)), Usage: usage}
+func durationFlag(name string, defaultValue time.Duration, usage string) cli.Flag {
+	return &cli.GenericFlag{Name: name, Value: new(durationValue(defaultValue)), Usage: usage}
 }
 
 func durationOf(c *cli.Context, name string) time.Duration {
 	return time.Duration(*c.Generic(name).(*durationValue))
 }
 
-// countFlag is a whole number with a least value. A fallback below that stands
-// for a flag that is not given.
-func countFlag(name string, fallback, least int, usage string) *cli.IntFlag {
-	shown := strconv.Itoa(fallback)
-	if fallback < least {
+// countFlag returns a flag for a whole number with a minimum. A default below the
+// minimum means that the flag was not given.
+func countFlag(name string, defaultValue, minimum int, usage string) *cli.IntFlag {
+	shown := strconv.Itoa(defaultValue)
+	if defaultValue < minimum {
 		shown = "none"
 	}
-	return &cli.IntFlag{Name: name, Value: fallback, DefaultText: shown, Base: 10, Usage: usage, Action: func(c *cli.Context, n int) error {
-		if n < least {
-			return usageErrorf(c, "--%s is %d; it must be at least %d", name, n, least)
+	return &cli.IntFlag{Name: name, Value: defaultValue, DefaultText: shown, Base: 10, Usage: usage, Action: func(c *cli.Context, n int) error {
+		if n < minimum {
+			return usageErrorf(c, "--%s is %d; it must be at least %d", name, n, minimum)
 		}
 		return nil
 	}}
 }
 
-// withDefault has help describe a default that is no one number.
+// withDefault makes the help describe a default that is not a single number.
 func withDefault(text string, flag *cli.IntFlag) cli.Flag {
 	flag.DefaultText = text
 	return flag
 }
 
-// textFlag cannot be blank: an unset shell variable must not widen a command
-// from one message to all of them.
+// textFlag returns a flag that rejects a blank value, so that an unset shell variable
+// cannot widen a command from one message to all messages.
 func textFlag(name, usage string) cli.Flag {
 	return &cli.StringFlag{Name: name, Usage: usage, Action: func(c *cli.Context, text string) error {
 		if strings.TrimSpace(text) == "" {
@@ -74,7 +74,7 @@ func textFlag(name, usage string) cli.Flag {
 	}}
 }
 
-// pairsFlag is NAME=VALUE, any number of times.
+// pairsFlag returns a flag that takes NAME=VALUE, and can be repeated.
 func pairsFlag(name, usage string, aliases ...string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, Action: func(c *cli.Context, pairs []string) error {
 		for _, pair := range pairs {

@@ -16,18 +16,18 @@ import (
 )
 
 // peakMB is the most that the process has had resident.
-func (s *served) peakMB() float64 {
+func (s *serverProcess) peakMB() float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Pid))
-	mustNot(s.t, err)
+	mustSucceed(s.t, err)
 	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	mustNot(s.t, err)
+	mustSucceed(s.t, err)
 	return kib * 1024 / 1e6
 }
 
 // stop returns the processor time that the process has used.
-func (s *served) stop() time.Duration {
-	mustNot(s.t, s.Process.Signal(syscall.SIGTERM))
-	mustNot(s.t, s.Wait())
+func (s *serverProcess) stop() time.Duration {
+	mustSucceed(s.t, s.Process.Signal(syscall.SIGTERM))
+	mustSucceed(s.t, s.Wait())
 	return s.ProcessState.UserTime() + s.ProcessState.SystemTime()
 }
 
@@ -39,11 +39,11 @@ func BenchmarkFootprintOfIdleConnections(b *testing.B) {
 		for i := range conns {
 			var err error
 			conns[i], err = net.Dial("tcp", s.addresses["womp"])
-			mustNot(b, err)
+			mustSucceed(b, err)
 			fmt.Fprintf(conns[i], "<subscribe><destination>q%d</destination></subscribe>\n", i)
 		}
 		for _, conn := range conns {
-			mustNot(b, conn.SetDeadline(time.Now().Add(time.Minute)))
+			mustSucceed(b, conn.SetDeadline(time.Now().Add(time.Minute)))
 			if reply, err := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(reply, "<status>OK<") {
 				b.Fatal(reply, err)
 			}
@@ -63,13 +63,13 @@ func BenchmarkFootprintOfABacklog(b *testing.B) {
 			dir := b.TempDir()
 			s := serveIn(b, dir)
 			c, err := client.Dial(b.Context(), s.addresses["womp"], nil)
-			mustNot(b, err)
+			mustSucceed(b, err)
 			for message, n := (client.Message{Body: strings.Repeat("x", 256)}), count; n > 0; n-- {
 				_, err := c.PutAsync(b.Context(), "q", message)
-				mustNot(b, err)
+				mustSucceed(b, err)
 			}
-			mustNot(b, c.Flush(b.Context()))
-			mustNot(b, c.Close())
+			mustSucceed(b, c.Flush(b.Context()))
+			mustSucceed(b, c.Close())
 			filled := s.peakMB()
 			s.stop()
 			for b.Loop() {
@@ -77,11 +77,11 @@ func BenchmarkFootprintOfABacklog(b *testing.B) {
 				s = serveIn(b, dir)
 				b.ReportMetric(time.Since(began).Seconds(), "restart-s")
 				c, err := client.Dial(b.Context(), s.addresses["womp"], nil)
-				mustNot(b, err)
+				mustSucceed(b, err)
 				if stats, err := c.Stats(b.Context(), "q"); err != nil || stats[0].Ready != count {
 					b.Fatal(stats, err)
 				}
-				mustNot(b, c.Close())
+				mustSucceed(b, c.Close())
 				b.ReportMetric(filled, "fill-peak-MB")
 				b.ReportMetric(s.peakMB(), "restart-peak-MB")
 				b.ReportMetric(s.stop().Seconds(), "restart-cpu-s")

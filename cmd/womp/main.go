@@ -14,9 +14,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// commands lists the commands in the order that help shows them. Each has a
-// file of its own. An action's error exits with status 1, and one from
-// usageErrorf with 2.
+// commands lists the commands in the order that help shows them. Each command has a
+// file of its own. An error from an action exits with status 1, and an error from
+// usageErrorf with status 2.
 func commands() []*cli.Command {
 	return []*cli.Command{
 		serveCommand(),
@@ -61,7 +61,7 @@ func main() {
 func run(args []string) int {
 	ignoreEmptyVariables()
 	app := newApp()
-	args, err := arrange(app, args)
+	args, err := reorderArguments(app, args)
 	if err == nil {
 		err = app.Run(append([]string{app.Name}, args...))
 	}
@@ -102,14 +102,15 @@ Examples:
 		OnUsageError:              onUsageError,
 		ExitErrHandler:            func(*cli.Context, error) {}, // run alone picks the status
 	}
-	prepare(app.Commands)
+	applyCommonSettings(app.Commands)
 	return app
 }
 
-// prepare gives every command the same manners.
-func prepare(commands []*cli.Command) {
+// applyCommonSettings gives every command the same handling of help, usage errors and
+// flags.
+func applyCommonSettings(commands []*cli.Command) {
 	for _, command := range commands {
-		command.HideHelpCommand = true // or no queue could be named "help" or "h"
+		command.HideHelpCommand = true // otherwise no queue could be named "help" or "h"
 		command.OnUsageError = onUsageError
 		for _, flag := range command.Flags {
 			switch flag := flag.(type) {
@@ -119,7 +120,7 @@ func prepare(commands []*cli.Command) {
 				flag.DisableDefaultText = !flag.Value
 			}
 		}
-		prepare(command.Subcommands)
+		applyCommonSettings(command.Subcommands)
 	}
 }
 
@@ -143,8 +144,8 @@ func versionText() string {
 	return "(devel)"
 }
 
-// untilSignal returns a context that the first SIGINT or SIGTERM cancels. A
-// second one ends the process.
+// untilSignal returns a context that the first SIGINT or SIGTERM cancels. A second
+// signal ends the process.
 func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -64,7 +64,8 @@ func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
 func scriptUntil(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile(args[0])
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if ts.Check(ts.Exec("womp", args[1:]...)); pattern.MatchString(ts.ReadFile("stdout")) {
+		ts.Check(ts.Exec("womp", args[1:]...))
+		if pattern.MatchString(ts.ReadFile("stdout")) {
 			return
 		}
 	}

@@ -33,7 +33,8 @@ func runMove(c *cli.Context) error {
 		if c.IsSet("to") {
 			return usageErrorf(c, "give either TO or --to, not both")
 		}
-		if to = c.Args().Get(1); strings.TrimSpace(to) == "" {
+		to = c.Args().Get(1)
+		if strings.TrimSpace(to) == "" {
 			return usageErrorf(c, "TO is empty")
 		}
 	}

@@ -80,8 +80,8 @@ func newMessageJSON(m *client.Message) messageJSON {
 	return out
 }
 
-// writeJSON writes a value on one line. It also escapes the controls that JSON
-// allows and a terminal would obey.
+// writeJSON writes a value on one line. It also escapes the control characters that
+// JSON allows but a terminal would act on.
 func writeJSON(w io.Writer, value any) error {
 	var plain, safe strings.Builder
 	encoder := json.NewEncoder(&plain)
@@ -102,7 +102,8 @@ func writeJSON(w io.Writer, value any) error {
 	return err
 }
 
-// writeMessage writes a body exactly and then end, or with --json all of it.
+// writeMessage writes the exact body followed by end. With --json it writes the whole
+// message as JSON instead.
 func writeMessage(c *cli.Context, m *client.Message, end string) (err error) {
 	if c.Bool("json") {
 		err = writeJSON(c.App.Writer, newMessageJSON(m))
@@ -120,8 +121,8 @@ func terminalNewline(body string) string {
 	return ""
 }
 
-// surviveBrokenPipe makes a write to a closed stdout an error instead of the
-// process's end, so that a message that was not written can be given back.
+// surviveBrokenPipe makes a write to a closed stdout return an error instead of ending
+// the process, so that a message that was not written can be requeued.
 func surviveBrokenPipe() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }

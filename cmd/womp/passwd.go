@@ -57,7 +57,8 @@ func readPassword(context.Context) (string, error) {
 	return password, err
 }
 
-// askPassword puts the terminal's echo back even when it is interrupted.
+// askPassword prompts for the password twice. It restores the terminal's echo even if
+// it is interrupted.
 func askPassword(ctx context.Context) (string, error) {
 	fd := int(os.Stdin.Fd())
 	state, err := term.GetState(fd)

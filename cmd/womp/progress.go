@@ -8,9 +8,10 @@ import (
 	"github.com/schollz/progressbar/v3"
 )
 
-// showProgress returns a function that tells on stderr how far long work has
-// come: with a bar on a terminal, and otherwise with a line now and then. Work
-// that ends within a second shows nothing. It may take several passes, each from zero.
+// showProgress returns a function that reports the progress of long work on stderr:
+// with a bar on a terminal, and otherwise with an occasional line. Work that ends
+// within a second shows nothing. The work may take several passes, each of which counts
+// from zero.
 func showProgress(doing string) func(doneBytes, totalBytes int64) {
 	next := time.Now().Add(time.Second)
 	var bar *progressbar.ProgressBar

@@ -63,9 +63,9 @@ func printReceipt(c *cli.Context, receipt client.Receipt) (err error) {
 	return err
 }
 
-// putLines sends each line as it arrives, and stops reading at the first
-// failure. Lines already under way may be stored after that one, so the error
-// accounts for them all.
+// putLines sends each line as it arrives, and stops reading at the first failure. Lines
+// that are already in flight may be stored after the failed line, so the error accounts
+// for every line that was sent.
 func putLines(c *cli.Context) error {
 	m, err := headersOf(c)
 	if err != nil {
@@ -136,8 +136,9 @@ func sendLines(ctx context.Context, c *cli.Context, conn *client.Client, m clien
 	}
 }
 
-// readLines yields lines without their LF or CRLF, heeding a BOM. It reads on a
-// goroutine of its own, because a read of stdin cannot be called off.
+// readLines yields lines without their LF or CRLF, and decodes the input as its BOM
+// says. It reads on a goroutine of its own, because a read of stdin cannot be
+// cancelled.
 func readLines(input io.Reader) (lines <-chan string, err func() error) {
 	buffered := bufio.NewReader(input)
 	scanner := bufio.NewScanner(buffered)

@@ -73,7 +73,8 @@ func variableOf(flag string) []string {
 	return []string{"WOMP_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))}
 }
 
-// settings reads config.xml, and lays the variables and flags over it.
+// settings reads config.xml, and overrides it with the environment variables and the
+// flags.
 func settings(c *cli.Context) (*config.Config, error) {
 	path, named := c.String("config"), true
 	if path == "" {
@@ -107,7 +108,7 @@ func serve(c *cli.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	signal.Ignore(syscall.SIGPIPE) // a reader of the log that goes away must not take the broker with it
+	signal.Ignore(syscall.SIGPIPE) // the broker must keep running if the reader of its log exits
 	paceCollector(cfg.MemoryBytes)
 	addProcessors()
 	ctx, stop := untilSignal(c.Context)
@@ -131,8 +132,8 @@ func serve(c *cli.Context) error {
 	}
 }
 
-// start returns no daemon and no error if ctx ends during a long recovery. The
-// process may then exit, for a recovery is safe to cut off at any point.
+// start returns no daemon and no error if ctx ends during a long recovery. The process
+// may then exit, because a recovery is safe to interrupt at any point.
 func start(ctx context.Context, o server.Options) (*daemon.Daemon, error) {
 	var d *daemon.Daemon
 	started := make(chan error, 1)
@@ -147,7 +148,7 @@ func start(ctx context.Context, o server.Options) (*daemon.Daemon, error) {
 	case <-ctx.Done():
 	}
 	select {
-	case err := <-started: // it may be listening already, and then its clients are owed a clean stop
+	case err := <-started: // the daemon may be listening already, and then it must be stopped cleanly
 		return d, err
 	case <-time.After(250 * time.Millisecond):
 		o.Logger.Info("stopping before the recovery is done; the next start does it again")

@@ -31,45 +31,45 @@ import (
 	"github.com/wompmq/womp/store/vfs"
 )
 
-func mustNot(t testing.TB, err error) {
+func mustSucceed(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-// served is womp serve in a directory of its own.
-type served struct {
+// serverProcess is a womp serve process in a directory of its own.
+type serverProcess struct {
 	*exec.Cmd
 	t         testing.TB
 	log       *bufio.Scanner
 	addresses map[string]string
 }
 
-func serveIn(t testing.TB, dir string) *served {
+func serveIn(t testing.TB, dir string) *serverProcess {
 	t.Helper()
-	s := &served{Cmd: exec.Command("womp", "serve", "--listen", "127.0.0.1:0", "--http", "off", "--stomp", "off"), t: t, addresses: map[string]string{}}
+	s := &serverProcess{Cmd: exec.Command("womp", "serve", "--listen", "127.0.0.1:0", "--http", "off", "--stomp", "off"), t: t, addresses: map[string]string{}}
 	s.Dir = dir
 	log, err := s.StderrPipe()
-	mustNot(t, err)
-	mustNot(t, s.Start())
+	mustSucceed(t, err)
+	mustSucceed(t, s.Start())
 	t.Cleanup(func() {
 		_ = s.Process.Kill()
 		_ = s.Wait()
 	})
 	s.log = bufio.NewScanner(log)
 	for s.addresses["womp"] == "" {
-		match := s.logs(`listening transport=(\w+) address=(\S+)`)
+		match := s.awaitLog(`listening transport=(\w+) address=(\S+)`)
 		s.addresses[match[1]] = match[2]
 	}
 	return s
 }
 
-// logs reads on to the next line that matches.
-func (s *served) logs(pattern string) []string {
+// awaitLog reads the log up to the next line that matches.
+func (s *serverProcess) awaitLog(pattern string) []string {
 	s.t.Helper()
-	hung := time.AfterFunc(10*time.Minute, func() { _ = s.Process.Kill() })
-	defer hung.Stop()
+	watchdog := time.AfterFunc(10*time.Minute, func() { _ = s.Process.Kill() })
+	defer watchdog.Stop()
 	var skipped []string
 	for s.log.Scan() {
 		if match := regexp.MustCompile(pattern).FindStringSubmatch(s.log.Text()); match != nil {
@@ -81,26 +81,27 @@ func (s *served) logs(pattern string) []string {
 	return nil
 }
 
-// writeCertificate writes a self-signed one and its key, and adds it to roots.
+// writeCertificate writes a self-signed certificate and its key, and adds the
+// certificate to roots.
 func writeCertificate(t *testing.T, dir, name string, roots *x509.CertPool) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
-	mustNot(t, err)
+	mustSucceed(t, err)
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	mustNot(t, err)
+	mustSucceed(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	mustNot(t, err)
+	mustSucceed(t, err)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	roots.AppendCertsFromPEM(certificate)
-	mustNot(t, os.WriteFile(filepath.Join(dir, "server.pem"), certificate, 0o600))
-	mustNot(t, os.WriteFile(filepath.Join(dir, "server.key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	mustSucceed(t, os.WriteFile(filepath.Join(dir, "server.pem"), certificate, 0o600))
+	mustSucceed(t, os.WriteFile(filepath.Join(dir, "server.key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 }
 
 func TestAHangupReloadsSettingsAndCertificatesOrElseNothing(t *testing.T) {
 	t.Parallel()
 	dir, trust := t.TempDir(), &tls.Config{RootCAs: x509.NewCertPool()}
 	configure := func(maxMessages int, more string) {
-		mustNot(t, os.WriteFile(filepath.Join(dir, "config.xml"), fmt.Appendf(nil, `<config>
+		mustSucceed(t, os.WriteFile(filepath.Join(dir, "config.xml"), fmt.Appendf(nil, `<config>
 			<tls cert="server.pem" key="server.key" listen="127.0.0.1:0" http="127.0.0.1:0" stomp="127.0.0.1:0"/>
 			<queues><queue name="q" max-messages="%d"/></queues>%s</config>`, maxMessages, more), 0o600))
 	}
@@ -108,13 +109,13 @@ func TestAHangupReloadsSettingsAndCertificatesOrElseNothing(t *testing.T) {
 	configure(1, "")
 	s := serveIn(t, dir)
 	c, err := client.Dial(t.Context(), "womps://"+s.addresses["womps"], &client.Options{TLS: trust.Clone()})
-	mustNot(t, err)
+	mustSucceed(t, err)
 	defer c.Close()
 	inForce := func(certificate string, maxMessages int) {
 		t.Helper()
 		for _, endpoint := range []string{"womps", "https", "stomps"} {
 			conn, err := tls.Dial("tcp", s.addresses[endpoint], trust)
-			mustNot(t, err)
+			mustSucceed(t, err)
 			if shown := conn.ConnectionState().PeerCertificates[0].Subject.CommonName; conn.Close() != nil || shown != certificate {
 				t.Errorf("%s shows the certificate %q, not %q", endpoint, shown, certificate)
 			}
@@ -129,9 +130,9 @@ func TestAHangupReloadsSettingsAndCertificatesOrElseNothing(t *testing.T) {
 	}
 	hangUp := func(logged ...string) {
 		t.Helper()
-		mustNot(t, s.Process.Signal(syscall.SIGHUP))
+		mustSucceed(t, s.Process.Signal(syscall.SIGHUP))
 		for _, pattern := range logged {
-			s.logs(pattern)
+			s.awaitLog(pattern)
 		}
 	}
 	inForce("first", 1)
@@ -146,13 +147,13 @@ func TestAHangupReloadsSettingsAndCertificatesOrElseNothing(t *testing.T) {
 	inForce("second", 2)
 
 	configure(3, "")
-	mustNot(t, os.WriteFile(filepath.Join(dir, "server.key"), nil, 0o600))
+	mustSucceed(t, os.WriteFile(filepath.Join(dir, "server.key"), nil, 0o600))
 	hangUp(`old settings stay.*server.key`)
 	inForce("second", 2)
 
-	mustNot(t, s.Process.Signal(syscall.SIGTERM))
-	s.logs("stopping")
-	mustNot(t, s.Wait())
+	mustSucceed(t, s.Process.Signal(syscall.SIGTERM))
+	s.awaitLog("stopping")
+	mustSucceed(t, s.Wait())
 }
 
 func TestASignalEndsALongRecovery(t *testing.T) {

@@ -119,11 +119,12 @@ func subscribeOptionsOf(c *cli.Context) (*client.SubscribeOptions, error) {
 	}, nil
 }
 
-// fatalError is a handler's failure that is no fault of the message, and would
-// befall every later one too.
+// fatalError is a handler's failure that the message did not cause, and that every
+// later message would hit too.
 type fatalError struct{ error }
 
-// subRun ends a subscription at its count, after its wait, or at a fatal error.
+// subRun consumes from a subscription until --count is reached, --wait has passed, or a
+// fatal error occurs.
 type subRun struct {
 	handle client.Handler
 	limit  int           // 0 is none
@@ -145,16 +146,17 @@ func (r *subRun) consume(parent context.Context, subscription *client.Subscripti
 		r.idle = time.AfterFunc(r.wait, r.stop)
 	}
 
-	// A command that has begun is left to end, and its message is settled.
+	// A command that has started runs to its end, and its message is settled.
 	settling := context.WithoutCancel(parent)
 	err := subscription.Consume(ctx, func(_ context.Context, d *client.Delivery) error {
-		if !r.begin() {
+		wanted := r.begin()
+		if !wanted {
 			return d.Release(settling)
 		}
 		err := r.handle(settling, d)
 		defer r.end(err)
 		switch {
-		case err == nil, parent.Err() != nil: // Ctrl-C reaches the command too, which is no failure
+		case err == nil, parent.Err() != nil: // Ctrl-C reaches the command too, and that does not count as a failure
 			return err
 		case errors.As(err, new(*fatalError)):
 			r.stop()
@@ -172,7 +174,7 @@ func (r *subRun) consume(parent context.Context, subscription *client.Subscripti
 	return err
 }
 
-// begin reports whether one more message is wanted.
+// begin counts the start of a handler. It returns false if no more messages are wanted.
 func (r *subRun) begin() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -180,7 +182,8 @@ func (r *subRun) begin() bool {
 		return false
 	}
 	r.running++
-	if r.started++; r.started == r.limit {
+	r.started++
+	if r.started == r.limit {
 		r.stop()
 	}
 	if r.idle != nil {
@@ -195,7 +198,8 @@ func (r *subRun) end(err error) {
 	if errors.As(err, new(*fatalError)) {
 		r.fatal = err
 	}
-	if r.running--; r.running == 0 && r.idle != nil {
+	r.running--
+	if r.running == 0 && r.idle != nil {
 		r.idle.Reset(r.wait)
 	}
 }

@@ -18,14 +18,15 @@ import (
 	"github.com/wompmq/womp/client"
 )
 
-// plainProgram matches a command's first word where the shell takes it as it is.
+// plainProgram matches a command's first word if the shell takes that word literally.
 var plainProgram = regexp.MustCompile(`^\s*(\w[\w./-]*|[./][\w./-]+)(?:\s+[^\s(]|\s*$)`)
 
-// execHandler returns a handler that runs the --exec command. A message reaches
-// it only through stdin and variables, never through the command's text.
+// execHandler returns a handler that runs the --exec command. A message reaches the
+// command only through stdin and variables, never through the command's text.
 func execHandler(c *cli.Context) (client.Handler, error) {
 	command, reply := c.String("exec"), c.Bool("reply")
-	// A typing mistake would fail every message of the queue, one after another.
+	// Check that the program exists, because a typing mistake would fail every message
+	// of the queue, one after another.
 	if word := plainProgram.FindStringSubmatch(command); word != nil {
 		const runnable = `case $1 in */*) test -f "$1" && test -x "$1" ;; *) command -v "$1" ;; esac`
 		if err := exec.Command("sh", "-c", runnable, "sh", word[1]).Run(); errors.As(err, new(*exec.ExitError)) {
@@ -36,11 +37,11 @@ func execHandler(c *cli.Context) (client.Handler, error) {
 
 	return func(ctx context.Context, d *client.Delivery) error {
 		var answer strings.Builder
-		var complaint lastLine
+		var lastErrorLine lastLine
 		process := exec.Command("sh", "-c", command)
 		process.Env = slices.Concat(inherited, messageVariables(&d.Message))
-		process.Stdin, process.Stdout, process.Stderr = strings.NewReader(d.Body), os.Stdout, io.MultiWriter(&complaint, os.Stderr)
-		process.WaitDelay = time.Second // for what it leaves running in the background
+		process.Stdin, process.Stdout, process.Stderr = strings.NewReader(d.Body), os.Stdout, io.MultiWriter(&lastErrorLine, os.Stderr)
+		process.WaitDelay = time.Second // bounds the wait for processes that the command leaves in the background
 		answering := reply && d.ReplyTo != ""
 		if answering {
 			process.Stdout = &answer
@@ -52,11 +53,12 @@ func execHandler(c *cli.Context) (client.Handler, error) {
 		err := process.Wait()
 		switch {
 		case process.ProcessState.Success():
-			if err = nil; answering {
+			err = nil
+			if answering {
 				err = d.Reply(ctx, client.Message{Body: answer.String()})
 			}
-		case complaint.String() != "":
-			err = fmt.Errorf("%w: %s", err, complaint.String())
+		case lastErrorLine.String() != "":
+			err = fmt.Errorf("%w: %s", err, lastErrorLine.String())
 		}
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "womp: message %s failed: %s\n", printable(d.ID), printable(err.Error()))
@@ -80,7 +82,7 @@ func messageVariables(m *client.Message) []string {
 		"WOMP_REPLY_TO=" + m.ReplyTo,
 		"WOMP_CONTENT_TYPE=" + m.ContentType,
 	}
-	for _, header := range slices.Backward(m.Headers) { // of two with one name, the first counts
+	for _, header := range slices.Backward(m.Headers) { // of two headers with the same name, the first wins
 		variables = append(variables, "WOMP_X_"+strings.ToUpper(notInVariable.ReplaceAllString(header.Name, "_"))+"="+header.Value)
 	}
 	return variables

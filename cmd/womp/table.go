@@ -25,13 +25,15 @@ func (t *table) add(cells ...any) error {
 	}
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if texts[i] = printable(fmt.Sprint(cell)); texts[i] == "" {
+		texts[i] = printable(fmt.Sprint(cell))
+		if texts[i] == "" {
 			texts[i] = "-"
 		}
 	}
 	fmt.Fprintln(t.out, strings.Join(texts, "\t"))
 	// Aligning holds the rows in memory, and a queue may have millions.
-	if t.rows++; t.rows%1000 == 0 {
+	t.rows++
+	if t.rows%1000 == 0 {
 		return t.flush()
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// printable escapes whatever a terminal would obey rather than show, so that a
-// name or a header that someone else chose stays text, on one line.
+// printable escapes whatever a terminal would act on rather than show, so that a name
+// or a header that someone else chose stays text, on one line.
 func printable(s string) string { return escapeControls(s, "") }
 
 // printableLines is printable for a text that has lines and tabs of its own.

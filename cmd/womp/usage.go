@@ -28,9 +28,9 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 	return usageErrorf(c, "%s", strings.Replace(err.Error(), " for flag -", " for flag --", 1))
 }
 
-// wantArguments returns a usage error unless the command has at least the
-// required arguments, and at most the optional ones more. The names are for
-// the error's text.
+// wantArguments returns a usage error unless the command has all of the required
+// arguments, and at most optional further arguments. required holds the names for the
+// error's text.
 func wantArguments(c *cli.Context, optional int, required ...string) error {
 	if c.NArg() < len(required) {
 		return usageErrorf(c, "%s is missing", required[c.NArg()])
@@ -45,9 +45,9 @@ func wantArguments(c *cli.Context, optional int, required ...string) error {
 	return nil
 }
 
-// arrange rewrites a command line as command, flags, "--", arguments, because
-// the library takes every flag after the first argument for an argument.
-func arrange(app *cli.App, args []string) ([]string, error) {
+// reorderArguments rewrites a command line as command, flags, "--", arguments, because
+// the CLI library treats every flag after the first argument as an argument.
+func reorderArguments(app *cli.App, args []string) ([]string, error) {
 	if len(args) > 0 && args[0] == "help" {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
@@ -56,8 +56,8 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	}
 
 	command := &cli.Command{Subcommands: app.Commands, Flags: []cli.Flag{cli.VersionFlag}}
-	var path, early, flags, operands []string
-	mistake := func(format string, args ...any) error {
+	var path, earlyFlags, flags, operands []string
+	usageErr := func(format string, args ...any) error {
 		return &usageError{strings.Join(append([]string{app.Name}, path...), " "), fmt.Sprintf(format, args...)}
 	}
 	for len(args) > 0 {
@@ -73,19 +73,21 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 			}
 			flag := findFlag(command, name)
 			if inner := findInnerFlag(command, name); flag == nil && inner != nil {
-				// As in "womp --server HOST put": it waits for its command.
-				if early = append(early, word); takesValue(inner) && !hasValue && len(args) > 0 {
-					early, args = append(early, args[0]), args[1:]
+				// The flag comes before its command, as in "womp --server HOST put", so
+				// it is kept until the command is known.
+				earlyFlags = append(earlyFlags, word)
+				if takesValue(inner) && !hasValue && len(args) > 0 {
+					earlyFlags, args = append(earlyFlags, args[0]), args[1:]
 				}
 				continue
 			}
 			if flag == nil {
 				written, _, _ := strings.Cut(word, "=")
-				return nil, mistake("unknown flag %s%s", written, suggestion(written, flagNames(command)))
+				return nil, usageErr("unknown flag %s%s", written, suggestion(written, flagNames(command)))
 			}
 			if takesValue(flag) && !hasValue {
 				if len(args) == 0 {
-					return nil, mistake("%s needs a value", word)
+					return nil, usageErr("%s needs a value", word)
 				}
 				value, hasValue, args = args[0], true, args[1:]
 			}
@@ -99,11 +101,11 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 			next := command.Command(word)
 			if next == nil {
 				names := commandNames(command.Subcommands)
-				return nil, mistake("unknown command %q%s", word, cmp.Or(suggestion(word, names), "; the commands are "+strings.Join(names, ", ")))
+				return nil, usageErr("unknown command %q%s", word, cmp.Or(suggestion(word, names), "; the commands are "+strings.Join(names, ", ")))
 			}
 			// A flag before a subcommand stays with the command that declares it.
 			path, command, flags = append(append(path, flags...), word), next, nil
-			args, early = append(early, args...), nil
+			args, earlyFlags = append(earlyFlags, args...), nil
 		default:
 			operands = append(operands, word)
 		}
@@ -113,12 +115,12 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	case len(path) == 0 && len(flags) > 0:
 		return flags, nil
 	case len(command.Subcommands) > 0 && command.Action == nil:
-		return nil, mistake("a command is missing: %s", strings.Join(commandNames(command.Subcommands), ", "))
+		return nil, usageErr("a command is missing: %s", strings.Join(commandNames(command.Subcommands), ", "))
 	}
 	return slices.Concat(path, flags, []string{"--"}, operands), nil
 }
 
-// isFlag tells a flag from an argument, which "-" and a negative number are.
+// isFlag reports whether a word is a flag. "-" and negative numbers are arguments.
 func isFlag(word string) bool {
 	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')
 }

@@ -22,7 +22,7 @@ final class JavaPeer extends Peer {
 
   public static void main(String[] arguments) throws Exception {
     try (Client client = Client.connect(SERVER)) {
-      new JavaPeer(client).obey();
+      new JavaPeer(client).runCommands();
     }
   }
 
@@ -65,9 +65,9 @@ final class JavaPeer extends Peer {
   }
 
   @Override
-  void relay(String from, String to) throws Exception {
+  void move(String from, String to) throws Exception {
     try (Transaction transaction = client.begin()) {
-      for (int moved = 0; moved < RELAYED; moved++) {
+      for (int moved = 0; moved < MAX_MOVED; moved++) {
         Optional<Delivery> next = client.get(from, Duration.ZERO);
         if (next.isEmpty()) {
           break;

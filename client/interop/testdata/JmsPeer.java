@@ -32,7 +32,7 @@ final class JmsPeer extends Peer {
   public static void main(String[] arguments) throws Exception {
     Connection connection = new WompConnectionFactory(SERVER).createConnection();
     try {
-      new JmsPeer(connection).obey();
+      new JmsPeer(connection).runCommands();
     } finally {
       connection.close();
     }
@@ -100,10 +100,10 @@ final class JmsPeer extends Peer {
   }
 
   @Override
-  void relay(String from, String to) throws JMSException {
+  void move(String from, String to) throws JMSException {
     MessageConsumer consumer = transacted.createConsumer(transacted.createQueue(from));
     MessageProducer forward = transacted.createProducer(transacted.createQueue(to));
-    for (int moved = 0; moved < RELAYED; moved++) {
+    for (int moved = 0; moved < MAX_MOVED; moved++) {
       Message next = consumer.receiveNoWait();
       if (next == null) {
         break;

@@ -8,11 +8,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** What the Java and JMS ends of the matrix share. peer_test.go describes the orders. */
+/** What the Java and JMS ends of the matrix share. peer_test.go describes the commands. */
 abstract class Peer {
   static final String SERVER = System.getenv("WOMP_SERVER");
   static final long WAIT_MILLIS = 30_000;
-  static final int RELAYED = 20;
+  static final int MAX_MOVED = 20;
 
   abstract void send(String queue, String kind, byte[] body, Map<String, Object> headers) throws Exception;
 
@@ -24,30 +24,30 @@ abstract class Peer {
 
   abstract void produce(String queue, List<String> numbers) throws Exception;
 
-  abstract void relay(String from, String to) throws Exception;
+  abstract void move(String from, String to) throws Exception;
 
-  final void obey() throws Exception {
-    BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-    for (String line = orders.readLine(); line != null; line = orders.readLine()) {
-      List<String> order = List.of(line.split("\t", -1));
-      String queue = order.get(1);
+  final void runCommands() throws Exception {
+    BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String line = commands.readLine(); line != null; line = commands.readLine()) {
+      List<String> command = List.of(line.split("\t", -1));
+      String queue = command.get(1);
       String answer = "";
-      switch (order.get(0)) {
-        case "send" -> send(queue, order.get(2), HexFormat.of().parseHex(order.get(3)), headers(order));
+      switch (command.get(0)) {
+        case "send" -> send(queue, command.get(2), HexFormat.of().parseHex(command.get(3)), headers(command));
         case "receive" -> answer = receive(queue);
-        case "request" -> answer = hex(request(queue, unhex(order.get(2))));
+        case "request" -> answer = hex(request(queue, unhex(command.get(2))));
         case "respond" -> respond(queue);
-        case "produce" -> produce(queue, order.subList(2, order.size()));
-        case "relay" -> relay(queue, order.get(2));
+        case "produce" -> produce(queue, command.subList(2, command.size()));
+        case "move" -> move(queue, command.get(2));
         default -> throw new IllegalArgumentException(line);
       }
       System.out.println("ok\t" + answer);
     }
   }
 
-  private static Map<String, Object> headers(List<String> order) {
+  private static Map<String, Object> headers(List<String> command) {
     Map<String, Object> headers = new LinkedHashMap<>();
-    for (String field : order.subList(4, order.size())) {
+    for (String field : command.subList(4, command.size())) {
       String[] parts = field.split(":", -1);
       String text = unhex(parts[2]);
       Object value =

@@ -1,6 +1,6 @@
 #!perl
 
-# The Perl end of the matrix. peer_test.go describes the orders.
+# The Perl end of the matrix. peer_test.go describes the commands.
 
 use 5.020;
 use warnings;
@@ -25,7 +25,7 @@ sub field {
     return join q{:}, hex_text($name), $type, hex_text($value);
 }
 
-my %orders = (
+my %commands = (
     send => sub {
         my ( $queue, $kind, $body, @fields ) = @_;
         my %options = ( binary => $kind eq 'bytes', xml => $kind eq 'xml', headers => { map { header($_) } @fields } );
@@ -52,7 +52,7 @@ my %orders = (
         $womp->pipeline( sub { my $pipeline = shift; $pipeline->put( $queue, $_ ) for @numbers } );
         return;
     },
-    relay => sub {
+    move => sub {
         my ( $from, $to ) = @_;
         my $move = sub {
             my ($transaction) = @_;
@@ -70,6 +70,6 @@ my %orders = (
 STDOUT->autoflush;
 while ( my $line = readline STDIN ) {
     chomp $line;
-    my ( $order, @arguments ) = split /\t/x, $line, -1;
-    say "ok\t", join "\t", $orders{$order}->(@arguments);
+    my ( $command, @arguments ) = split /\t/x, $line, -1;
+    say "ok\t", join "\t", $commands{$command}->(@arguments);
 }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The Ruby end of the matrix. peer_test.go describes the orders.
+# The Ruby end of the matrix. peer_test.go describes the commands.
 
 require "womp"
 
@@ -21,7 +21,7 @@ def describe(message)
   [message.binary? ? "bytes" : "text", hex(message.body), *fields].join("\t")
 end
 
-def relay(womp, from, to)
+def move(womp, from, to)
   womp.transaction do |transaction|
     20.times do
       message = womp.get(from) or break
@@ -45,7 +45,7 @@ WOMP.connect do |womp|
     in ["request", queue, body] then answer = hex(womp.request(queue, unhex(body)).body)
     in ["respond", queue] then womp.get(queue, wait: 30) { |message| message.reply("re: #{message.body}") }
     in ["produce", queue, *numbers] then womp.pipeline { |pipeline| numbers.each { |n| pipeline.put(queue, n) } }
-    in ["relay", from, to] then relay(womp, from, to)
+    in ["move", from, to] then move(womp, from, to)
     end
     puts "ok\t#{answer}"
   end

@@ -7,24 +7,24 @@ import (
 	"github.com/wompmq/womp/client"
 )
 
-func TestTheLedgerFindsEachKindOfFault(t *testing.T) {
+func TestTheVerifierFindsEachKindOfFault(t *testing.T) {
 	const sent = 200
-	l := &ledger{body: "x"}
+	v := newBenchVerifier(benchPlan{Consumers: 1}, "x")
 	arrive := func(id, body string, deliveryCount int) {
-		l.record(&client.Message{CorrelationID: id, Body: body, DeliveryCount: deliveryCount}, sent, time.Now())
+		v.record(0, &client.Message{CorrelationID: id, Body: body, DeliveryCount: deliveryCount}, sent, time.Now())
 	}
 	for number := range int64(sent - 5) {
 		arrive(stamp(number, time.Duration(number%2)), "x", 1)
 	}
 	arrive(stamp(sent-1, 0), "y", 1)
 	arrive(stamp(sent, 0), "x", 1)
-	arrive("a stranger's", "x", 1)
+	arrive("not a number", "x", 1)
 	arrive(stamp(64, 0), "x", 1)
 	arrive(stamp(65, 0), "x", 1)
 	arrive(stamp(130, 0), "x", 2)
 
 	got := benchResult{Sent: sent}
-	audit(&got, []*ledger{l})
+	v.report(&got)
 	if got.Received != sent-4 || got.Lost != 4 || got.Changed != 3 || got.Doubled != 2 || got.Redelivered != 1 {
 		t.Errorf("got %#v", got)
 	}
