@@ -12,7 +12,7 @@ require_relative "womp/xml"
 require_relative "womp/envelope"
 require_relative "womp/reply"
 require_relative "womp/address"
-require_relative "womp/link"
+require_relative "womp/connection"
 require_relative "womp/dialer"
 require_relative "womp/mailbox"
 require_relative "womp/call"
@@ -46,6 +46,6 @@ module WOMP
     end
   end
 
-  private_constant :Address, :Call, :Clock, :Dialer, :Envelope, :Inbox, :Link, :Mailbox, :Outbox, :Reply, :Session,
-                   :Worker, :XML
+  private_constant :Address, :Call, :Clock, :Connection, :Dialer, :Envelope, :Inbox, :Mailbox, :Outbox, :Reply,
+                   :Session, :Worker, :XML
 end

@@ -59,7 +59,7 @@ class ConsumingTest < BrokerTest
   def test_subscribe_with_a_block_runs_until_stop
     put_all(womp, queue, %w[a b c])
     seen = []
-    patiently { womp.subscribe(queue) { |message| womp.stop if (seen << message.body).size == 2 } }
+    with_timeout { womp.subscribe(queue) { |message| womp.stop if (seen << message.body).size == 2 } }
     assert_equal [%w[a b], %w[c]], [seen, bodies]
   end
 
@@ -73,12 +73,12 @@ class ConsumingTest < BrokerTest
     durable = { name: queue, client_id: "me", durable: true }
     womp.subscribe(topic, **durable).close
     womp.put(topic, "kept")
-    womp.subscribe(topic, **durable).tap { |again| assert_equal "kept", again.receive(wait: PATIENCE).body }.close
+    womp.subscribe(topic, **durable).tap { |again| assert_equal "kept", again.receive(wait: TIMEOUT).body }.close
     womp.unsubscribe(queue, client_id: "me")
     womp.put(topic, "unheard")
     again = womp.subscribe(topic, **durable)
     womp.put(topic, "new")
-    assert_equal "new", again.receive(wait: PATIENCE).body
+    assert_equal "new", again.receive(wait: TIMEOUT).body
   end
 
   def test_work_runs_side_by_side_and_prefetches_twice_its_concurrency
@@ -87,17 +87,17 @@ class ConsumingTest < BrokerTest
     gate = Thread::Queue.new
     client = connect
     worker = Thread.new { client.work(queue, concurrency: 3) { |message| (started << message.body) && gate.pop } }
-    assert_equal(%w[1 2 3], patiently { Array.new(3) { started.pop } }.sort)
+    assert_equal(%w[1 2 3], with_timeout { Array.new(3) { started.pop } }.sort)
     assert_equal "7", take.tap(&:nack).body
     client.stop
     gate.close
-    assert worker.join(PATIENCE)
+    assert worker.join(TIMEOUT)
     assert_equal (4..10).map(&:to_s), bodies
   end
 
   def test_work_outlives_a_failing_handler
     womp.put(queue, "m")
-    patiently { womp.work(queue) { |message| message.redelivered? ? womp.stop : raise("first try") } }
+    with_timeout { womp.work(queue) { |message| message.redelivered? ? womp.stop : raise("first try") } }
     assert_match(/failed: .*first try/, @log.pop(true))
     assert_empty bodies
   end
@@ -136,14 +136,14 @@ class ConsumingTest < BrokerTest
     put_all(womp, queue, %w[a b])
     subscription = womp.subscribe(queue, prefetch: 1)
     value = womp.transaction do |tx|
-      2.times { tx.ack(subscription.receive(wait: PATIENCE)) }
+      2.times { tx.ack(subscription.receive(wait: TIMEOUT)) }
       tx.put("#{queue}.out", "sum")
       bodies("#{queue}.out")
     end
     assert_equal [[], [], ["sum"]], [value, bodies, bodies("#{queue}.out")]
   end
 
-  def test_a_transaction_that_raises_returns_its_messages_and_blames_the_last
+  def test_a_transaction_that_raises_returns_its_messages_and_counts_a_failure_for_the_last
     put_all(womp, "once.#{queue}", %w[a b])
     assert_raises(IOError) do
       womp.transaction do |tx|
@@ -166,7 +166,7 @@ class ConsumingTest < BrokerTest
 
   def test_a_transaction_may_answer_a_request
     asking = Thread.new(connect) { |client| client.request(queue, "q").body }
-    womp.get(queue, wait: PATIENCE) { |message| womp.transaction { |tx| tx.ack(message) || tx.reply(message, "a") } }
+    womp.get(queue, wait: TIMEOUT) { |message| womp.transaction { |tx| tx.ack(message) || tx.reply(message, "a") } }
     assert_equal ["a", []], [asking.value, bodies]
   end
 end

@@ -141,7 +141,7 @@ class MessagesTest < BrokerTest
       end
     end
     assert_equal(%w[A B], %w[a b].map { |body| womp.request(queue, body).body })
-    assert responder.join(PATIENCE)
+    assert responder.join(TIMEOUT)
   end
 
   def test_a_late_reply_does_not_answer_the_next_request

@@ -88,7 +88,7 @@ class ReconnectionTest < BrokerTest
     assert_raises(WOMP::StaleAck) do
       client.transaction { |tx| tx.ack(client.get(queue)) || tx.put("#{queue}.out", "lost") }
     end
-    client.transaction { |tx| tx.ack(client.get(queue, wait: PATIENCE)) || tx.put("#{queue}.out", "result") }
+    client.transaction { |tx| tx.ack(client.get(queue, wait: TIMEOUT)) || tx.put("#{queue}.out", "result") }
     assert_equal [[], ["result"]], [bodies, bodies("#{queue}.out")]
   end
 
@@ -121,7 +121,7 @@ class ReconnectionTest < BrokerTest
     assert_equal 1, connect(refusing("not-leader", broker.address).address).delete(queue)
   end
 
-  def test_it_leaves_a_server_that_gives_no_verdict
+  def test_it_leaves_a_server_that_cannot_answer
     codes = %w[not-leader shutting-down store-failed]
     codes.each { |code| connect([refusing(code).address, SHARED.address]).put(queue, code) }
     assert_equal codes, bodies
@@ -142,16 +142,16 @@ class ReconnectionTest < BrokerTest
   end
 
   def test_a_named_subscription_waits_for_the_server_to_drop_its_old_connection
-    zombie = proxy do |direction, xml|
+    stale = proxy do |direction, xml|
       next :hold if direction == :request && xml.include?(">PUT<")
 
       :cut if xml.include?(">GET<")
     end
-    client = connect(zombie.address)
+    client = connect(stale.address)
     subscription = client.subscribe("topic://#{queue}", name: queue, durable: true)
     client.pipeline { |pipeline| pipeline.put("topic://#{queue}", "m") || client.get(queue) }
-    zombie.release
-    assert_equal "m", subscription.receive(wait: PATIENCE).body
+    stale.release
+    assert_equal "m", subscription.receive(wait: TIMEOUT).body
   end
 
   def test_a_killed_broker_loses_and_doubles_nothing_and_subscriptions_return
@@ -166,7 +166,7 @@ class ReconnectionTest < BrokerTest
     end
     assert_equal (0...3000).map(&:to_s), bodies(queue, client)
     client.put("topic://t", "heard", persistent: false)
-    assert_equal "heard", subscription.receive(wait: PATIENCE).body
+    assert_equal "heard", subscription.receive(wait: TIMEOUT).body
     broker.restart
     refute_predicate client.put(queue, "after a number that the broker forgot"), :duplicate?
   end

@@ -11,7 +11,7 @@ Minitest.parallel_executor = Minitest::Parallel::Executor.new(4)
 
 # Tests that share one broker, each with queues of its own.
 class BrokerTest < Minitest::Test
-  PATIENCE = 30
+  TIMEOUT = 30
   ROOT = File.expand_path("..", __dir__)
   SHARED = Broker.new
   Minitest.after_run { SHARED.remove }
@@ -42,13 +42,13 @@ class BrokerTest < Minitest::Test
 
   def bodies(destination = queue, client = womp) = client.browse(destination).map(&:body)
 
-  def take(destination = queue) = womp.get(destination, wait: PATIENCE)
+  def take(destination = queue) = womp.get(destination, wait: TIMEOUT)
 
   def put_all(client, destination, all, **options)
     client.pipeline { |pipeline| all.each { |body| pipeline.put(destination, body.to_s, **options) } }
   end
 
-  def patiently(&block) = Timeout.timeout(PATIENCE, &block)
+  def with_timeout(&block) = Timeout.timeout(TIMEOUT, &block)
 
   def assert_error(type, pattern, &block) = assert_match(pattern, assert_raises(type, &block).message)
 

@@ -33,7 +33,7 @@ module WOMP
 
     private
 
-    # A comma in a passcode parts the list, and leaves half of the passcode on either side.
+    # A comma in a passcode splits the list, and leaves half of the passcode on either side.
     def redact(text) = text.sub(/.*@/m, "…@").sub(%r{(//[^:\[]*:)\d*\D.*}m, '\1…')
 
     def decode(part) = part.b.gsub(/%\h\h/) { |escape| escape[1..].hex.chr }

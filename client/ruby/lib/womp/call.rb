@@ -1,17 +1,18 @@
 # frozen_string_literal: true
 
 module WOMP
-  # A request on its way. Its kind says what happens to it when the connection is lost:
+  # A request that has no reply yet. The kind says what happens to the call when the connection is lost:
   #
-  # [:put, :commit] sent again under the same number, which the server takes only once
-  # [:again]        sent again, which does no harm
-  # [:once]         fails if it had been sent
-  # [:bound]        fails, because it means nothing to another connection
+  # [:put, :commit]     sent again under the same number, which the server takes only once
+  # [:idempotent]       sent again, which does no harm
+  # [:at_most_once]     fails if it had been sent
+  # [:connection_bound] fails, because it means nothing to another connection
   class Call
     attr_reader :kind, :wait_until
-    attr_accessor :producer, :sequence, :sends, :cause, :abandoned
-    # The id under which the server holds a COMMIT's parts on this connection, if only the COMMIT must go again.
-    attr_accessor :open_as
+    attr_accessor :producer, :sequence, :send_count, :cause, :abandoned
+    # The id of the transaction that the server holds open on this connection. It is set if only the COMMIT must be
+    # resent.
+    attr_accessor :open_transaction_id
 
     # parts are the [headers, body] of the requests that go before a COMMIT.
     # The block runs with the result, on the connection's thread.
@@ -23,15 +24,15 @@ module WOMP
       @wait_until = wait && (Clock.now + wait)
       @on_result = on_result
       @result = Mailbox.new
-      @producer = @sequence = @cause = @open_as = nil
-      @sends = 0
+      @producer = @sequence = @cause = @open_transaction_id = nil
+      @send_count = 0
       @abandoned = false
     end
 
     def numbered? = kind == :put || kind == :commit
 
-    # Whether it may go on another connection.
-    def portable? = kind == :once ? sends.zero? : kind != :bound
+    # Whether the call may be sent on a new connection.
+    def resendable? = kind == :at_most_once ? send_count.zero? : kind != :connection_bound
 
     def bytesize = @headers.bytesize + @body.bytesize
 
@@ -39,8 +40,9 @@ module WOMP
       tag = "<request-id>#{id}</request-id>"
       return Envelope.frame("#{tag}#{@headers}#{variable_headers}", @body) unless kind == :commit
 
-      tag += "<transaction>#{open_as || id}</transaction>"
-      (open_as ? [] : @parts).map { |headers, body| Envelope.frame("#{tag}#{headers}<quiet/>", body) }.join +
+      tag += "<transaction>#{open_transaction_id || id}</transaction>"
+      parts = open_transaction_id ? [] : @parts
+      parts.map { |headers, body| Envelope.frame("#{tag}#{headers}<quiet/>", body) }.join +
         Envelope.frame("#{tag}#{@headers}#{variable_headers}")
     end
 
@@ -49,7 +51,7 @@ module WOMP
       @result.push(result)
     end
 
-    # A Reply or an Error; nil after timeout seconds.
+    # Waits for the result, which is a Reply or an Error. Returns nil after timeout seconds.
     def result(timeout) = @result.pop(timeout)
 
     private
@@ -57,7 +59,7 @@ module WOMP
     def variable_headers
       return "<producer-id>#{producer.id}</producer-id><sequence>#{sequence}</sequence>" if producer
 
-      "<wait>#{Clock.milliseconds(Clock.left(wait_until))}</wait>" if wait_until
+      "<wait>#{Clock.milliseconds(Clock.remaining(wait_until))}</wait>" if wait_until
     end
   end
 end

@@ -1,20 +1,20 @@
 # frozen_string_literal: true
 
 module WOMP
-  # A connection that mends itself. Threads may share it, and a forked process gets one of its own on first use.
+  # A connection that reconnects by itself. Threads may share it, and a forked process gets one of its own on first use.
   # Durations are seconds.
   class Client
     MATCH = %i[key message_id selector].freeze
     private_constant :MATCH
 
-    # Connects to the first of servers that serves: an array or a comma-separated string of HOST:PORT, womp:// and
-    # womps:// addresses. The default is the variable WOMP_SERVER, or else 127.0.0.1:9667.
+    # Connects to the first of servers that accepts the client. servers is an array or a comma-separated string of
+    # HOST:PORT, womp:// and womps:// addresses. The default is the variable WOMP_SERVER, or else 127.0.0.1:9667.
     #
     # [login, passcode] for a server with users
     # [timeout]         how long a call waits for its answer, reconnection included
     # [heartbeat]       how often to show and to check that the connection lives; nil for never
     # [ca_file]         the certificates that womps:// trusts, in place of the system's
-    # [logger]          its +warn+ hears of lost connections and failed handlers; nil for silence
+    # [logger]          its +warn+ receives lost connections and failed handlers; nil for silence
     def initialize(servers = nil, login: nil, passcode: nil, timeout: 30, heartbeat: 10, ca_file: nil, logger: Kernel)
       raise ArgumentError, "timeout is 0; it must be more" if Clock.seconds(:timeout, timeout).zero?
 
@@ -24,7 +24,7 @@ module WOMP
       @lock = Mutex.new
       @subscriptions = []
       @closed = false
-      @session = Session.new(@dialer, @dialer.first, timeout, logger)
+      @session = Session.new(@dialer, @dialer.connect, timeout, logger)
     end
 
     # Sends a message, and returns a Receipt once the server has it safe. A body in Encoding::BINARY goes as bytes, any
@@ -34,8 +34,8 @@ module WOMP
       Receipt.new(session.await(session.post(Call.new(:put, *Envelope.put(destination, body, options)))))
     end
 
-    # Yields a Pipeline, and returns a Receipt for each of its messages. If the server refuses some, it gets the others
-    # all the same, and PipelineError says which.
+    # Yields a Pipeline, and returns a Receipt for each of its messages. If the server refuses some, it still receives
+    # the others, and PipelineError says which were refused.
     def pipeline(&block) = Pipeline.new(session).__send__(:run, &block)
 
     # Yields a Transaction, commits it if the block runs to its end, and returns the block's value.
@@ -47,7 +47,7 @@ module WOMP
     def get(destination, wait: 0, **options, &block)
       Envelope.check(options, [*MATCH, :ack_timeout, :params, :rule])
       headers = Envelope.headers(command: "GET", destination: destination, ack: "client", **options)
-      call = session.post(Call.new(:again, headers, wait: Clock.seconds(:wait, wait)))
+      call = session.post(Call.new(:idempotent, headers, wait: Clock.seconds(:wait, wait)))
       reply = session.await(call, wait + session.timeout)
       return if reply["status"] == "EMPTY"
 
@@ -89,7 +89,7 @@ module WOMP
 
     # Deletes a durable subscription and its backlog.
     def unsubscribe(name, client_id: nil)
-      session.perform(:once, command: "UNSUBSCRIBE", name: name, client_id: client_id, remove: true)
+      session.perform(:at_most_once, command: "UNSUBSCRIBE", name: name, client_id: client_id, remove: true)
       nil
     end
 
@@ -99,9 +99,11 @@ module WOMP
       id = options[:correlation_id]&.to_s&.strip || SecureRandom.hex(16)
       parts = Envelope.put(destination, body, options.merge(correlation_id: id, reply_to: "auto"))
       answers = Mailbox.new
-      call = session.submit { |inbox| inbox.ask(id, answers, *parts) }
+      call = session.submit { |inbox| inbox.send_request(id, answers, *parts) }
       session.await(call, timeout)
-      reply = answers.pop(Clock.left(deadline)) or raise TimeoutError, "no reply from #{destination} in #{timeout} s"
+      reply = answers.pop(Clock.remaining(deadline))
+      raise TimeoutError, "no reply from #{destination} in #{timeout} s" unless reply
+
       Message.new(self, session, reply)
     ensure
       @session.forget(id) if call
@@ -115,7 +117,7 @@ module WOMP
 
       after = nil
       loop do
-        page = session.perform(:again, command: "BROWSE", destination: destination, after: after, **options)
+        page = session.perform(:idempotent, command: "BROWSE", destination: destination, after: after, **options)
         page.messages.each { |reply| yield Message.new(self, session, reply) }
         after = page["next"] or return
       end
@@ -125,7 +127,8 @@ module WOMP
     # nil or empty is refused, so that a mistake does not empty the queue. With remove, the queue goes as well.
     def delete(destination, remove: false, **match)
       match = Envelope.check(match, MATCH).transform_values(&:to_s)
-      session.perform(:once, command: "DEL", destination: destination, remove: remove || nil, **match)["count"].to_i
+      reply = session.perform(:at_most_once, command: "DEL", destination: destination, remove: remove || nil, **match)
+      reply["count"].to_i
     end
 
     # Closes the subscriptions and the connection. Unsettled messages return to their queues.
@@ -146,12 +149,12 @@ module WOMP
     def session
       raise ClosedError, "the client is closed" if closed?
 
-      @lock.synchronize { leave_parent if @session.inherited? } if @session.inherited?
+      @lock.synchronize { reset_after_fork if @session.inherited? } if @session.inherited?
       @session
     end
 
     # A forked process shares neither the socket nor the producer's numbers with its parent.
-    def leave_parent
+    def reset_after_fork
       @session.close
       @subscriptions = []
       @session = Session.new(@dialer, nil, @session.timeout, @session.logger)

@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
 module WOMP
-  # Seconds on a clock that never jumps.
+  # Measures seconds on a monotonic clock.
   module Clock
     def self.now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
-    def self.left(deadline) = [deadline - now, 0].max
+    def self.remaining(deadline) = [deadline - now, 0].max
 
     # Returns value if it can be a number of seconds.
     def self.seconds(name, value)

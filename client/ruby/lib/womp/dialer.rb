@@ -11,16 +11,17 @@ module WOMP
       @timeout = timeout
       @heartbeat = heartbeat
       credentials = addresses.map(&:credentials).reverse.reduce(:merge).merge(credentials.compact)
-      @hello = Envelope.frame(Envelope.headers(command: "CONNECT", heartbeat: heartbeat, **credentials))
+      @connect_frame = Envelope.frame(Envelope.headers(command: "CONNECT", heartbeat: heartbeat, **credentials))
       @tls = tls_context(ca_file) if addresses.any?(&:tls?)
-      @turn = 0
+      @next_index = 0
       @attempts = 0
       @leader = nil
-      @referred = false
+      @redirected = false
     end
 
-    # Tries each server once; or until the timeout if they are there and have no leader yet.
-    def first
+    # Makes the first connection. It tries each server once, but keeps trying until the timeout if the servers answer
+    # and have no leader yet.
+    def connect
       deadline = Clock.now + @timeout
       failures = []
       begin
@@ -28,37 +29,38 @@ module WOMP
         dial
       rescue ConnectionError => e
         failures |= [e.message]
-        retry if Clock.now < deadline && (@referred || @attempts < @addresses.size)
+        retry if Clock.now < deadline && (@redirected || @attempts < @addresses.size)
         raise ConnectionError, "cannot connect to #{failures.join("; ")}"
       end
     end
 
-    # Makes one attempt, and returns a Link. A ServerError is a refusal that another attempt would not change.
+    # Makes one attempt, and returns a Connection. A ServerError is a refusal that another attempt would not change.
     def dial
       address = next_address
       deadline = Clock.now + [@timeout.fdiv(@addresses.size), MAX_DIAL].min
-      link = Link.new(address, open_socket(address, deadline), @heartbeat)
-      greet(link, deadline)
+      connection = Connection.new(address, open_socket(address, deadline), @heartbeat)
+      log_in(connection, deadline)
     rescue Error => e
-      link&.close
+      connection&.close
       raise e.is_a?(ConnectionError) ? ConnectionError.new("#{address}: #{e.message}") : e
     end
 
-    # Seconds to wait before the next attempt: none until every server has had its turn.
+    # Returns the seconds to wait before the next attempt. There is no wait until every server has been tried.
     def pause
       excess = @attempts - @addresses.size
       excess.positive? ? [0.02 * excess, MAX_PAUSE].min * rand(0.5..1.0) : 0
     end
 
-    # Notes that the connection is doing useful work.
-    def served
+    # Resets the backoff, once the server has answered a request.
+    def reset_backoff
       @attempts = 0
     end
 
-    # Leaves a server that will not serve, for the leader if it names one. TLS is never given up on the way.
-    def leave(link, reply)
-      @referred = true
-      @leader = Address.new(reply["leader"], tls: link.address.tls?) if Address::FORM.match?(reply["leader"])
+    # Fails the connection to a server that will not serve. If the reply names a leader, the next attempt goes to that
+    # leader. A redirection never drops TLS.
+    def redirect(connection, reply)
+      @redirected = true
+      @leader = Address.new(reply["leader"], tls: connection.address.tls?) if Address::FORM.match?(reply["leader"])
       raise ConnectionError, reply.error.message
     end
 
@@ -66,28 +68,29 @@ module WOMP
 
     def next_address
       @attempts += 1
-      address = @leader || @addresses[(@turn += 1).pred % @addresses.size]
+      address = @leader || @addresses[@next_index % @addresses.size]
+      @next_index += 1 unless @leader
       @leader = nil
       address
     end
 
-    def greet(link, deadline)
-      link << @hello
-      until (reply = link.exchange(Clock.left(deadline)).first)
+    def log_in(connection, deadline)
+      connection << @connect_frame
+      until (reply = connection.exchange(Clock.remaining(deadline)).first)
         raise ConnectionError, "no answer to CONNECT" if Clock.now >= deadline
       end
-      leave(link, reply) if reply.elsewhere?
+      redirect(connection, reply) if reply.unavailable?
       raise reply.error if %w[unauthenticated forbidden bad-header].include?(reply.code)
       raise ConnectionError, reply.error.message if reply.code
 
-      link
+      connection
     end
 
     def open_socket(address, deadline)
-      left = Clock.left(deadline)
+      left = Clock.remaining(deadline)
       socket = Socket.tcp(address.host, address.port, connect_timeout: left, resolv_timeout: left)
       socket.setsockopt(:TCP, :NODELAY, true)
-      address.tls? ? secure(socket, address.host, deadline) : socket
+      address.tls? ? start_tls(socket, address.host, deadline) : socket
     rescue StandardError => e
       socket&.close
       raise ConnectionError, e.message
@@ -102,17 +105,17 @@ module WOMP
       context = OpenSSL::SSL::SSLContext.new
       context.set_params(cert_store: store, verify_mode: OpenSSL::SSL::VERIFY_PEER,
                          min_version: OpenSSL::SSL::TLS1_2_VERSION,
-                         verify_hostname: false) # secure checks it, and IP addresses too
+                         verify_hostname: false) # start_tls checks the host name, and IP addresses too
       context
     rescue OpenSSL::X509::StoreError => e
       raise ArgumentError, "ca_file #{ca_file} holds no PEM certificate: #{e.message}"
     end
 
-    def secure(socket, host, deadline)
+    def start_tls(socket, host, deadline)
       tls = OpenSSL::SSL::SSLSocket.new(socket, @tls || tls_context(nil))
       tls.hostname = host unless host.match?(/\A[\d.]+\z|:/) # SNI carries names only
       while (wait = tls.connect_nonblock(exception: false)).is_a?(Symbol)
-        socket.public_send(wait, Clock.left(deadline)) or raise ConnectionError, "the TLS handshake timed out"
+        socket.public_send(wait, Clock.remaining(deadline)) or raise ConnectionError, "the TLS handshake timed out"
       end
       tls.post_connection_check(host)
       tls

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module WOMP
-  # Hands values from the connection's thread to those that wait for them.
+  # Hands values from the connection's thread to the threads that wait for them.
   class Mailbox
     def initialize
       @lock = Mutex.new
@@ -17,15 +17,15 @@ module WOMP
       end
     end
 
-    # Makes pop raise, once nothing is left.
-    def break_off(error)
+    # Makes pop raise the error once no item is left.
+    def fail_with(error)
       @lock.synchronize do
         @error ||= error
         @changed.broadcast
       end
     end
 
-    # The next item; nil after timeout seconds, or once the block is true.
+    # Returns the next item. Returns nil after timeout seconds, or once the block is true.
     def pop(timeout)
       deadline = timeout && (Clock.now + timeout)
       @lock.synchronize do
@@ -34,13 +34,13 @@ module WOMP
           raise @error.dup if @error
           return if deadline && Clock.now >= deadline
 
-          @changed.wait(@lock, deadline && Clock.left(deadline))
+          @changed.wait(@lock, deadline && Clock.remaining(deadline))
         end
       end
     end
 
-    # Makes those that wait ask their blocks again.
-    def nudge = @lock.synchronize { @changed.broadcast }
+    # Wakes the waiting threads, so that they evaluate their blocks again.
+    def wake_waiters = @lock.synchronize { @changed.broadcast }
 
     # Removes and returns all items.
     def clear = @lock.synchronize { @items.slice!(0..) }

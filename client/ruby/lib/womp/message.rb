@@ -47,7 +47,7 @@ module WOMP
     def timestamp = Time.at(0, @reply["timestamp"].to_i, :millisecond)
     def binary? = body.encoding == Encoding::BINARY
 
-    # Whether it needs no acknowledgement any more.
+    # Whether the message no longer needs an acknowledgement.
     def settled? = @settled
 
     # Removes the message for good, and returns once that is on disk.
@@ -60,12 +60,12 @@ module WOMP
 
     # Restarts the ack_timeout.
     def touch
-      @session.perform(:bound, command: "TOUCH", ack_id: @reply["ack-id"]) unless settled?
+      @session.perform(:connection_bound, command: "TOUCH", ack_id: @reply["ack-id"]) unless settled?
       nil
     end
 
-    # Answers a request, with the options of Client#put. Returns a Receipt, or nil if the requester has gone: that is
-    # no fault of the request's, and must not have it handled again.
+    # Answers a request, with the options of Client#put. Returns a Receipt, or nil if the requester has gone. A missing
+    # requester is not an error, because an error would cause the request to be handled again.
     def reply(body, **options)
       @client.put(reply_destination, body, **reply_options(options))
     rescue NotFound
@@ -80,8 +80,9 @@ module WOMP
 
     def reply_options(options) = { correlation_id: correlation_id || message_id, **options }
 
-    # Hands the duty to settle over to the caller, and returns the ack-id; nil if it is settled.
-    def claim
+    # Makes the caller responsible for settling the message, and returns the ack-id. Returns nil if the message is
+    # settled already.
+    def take_ack_id
       return if settled?
 
       @settled = true
@@ -97,9 +98,9 @@ module WOMP
     def submit(headers, &on_result)
       return if settled?
 
-      call = Call.new(:bound, Envelope.headers(ack_id: @reply["ack-id"], **headers), &on_result)
+      call = Call.new(:connection_bound, Envelope.headers(ack_id: @reply["ack-id"], **headers), &on_result)
       @session.post(call)
-      claim
+      take_ack_id
       call
     end
 
@@ -109,16 +110,16 @@ module WOMP
       finished = false
       value = yield self
       finished = true
-      wait ? ack : settle_unawaited(command: "ACK")
+      wait ? ack : settle_async(command: "ACK")
       value
     rescue Exception => e # rubocop:disable Lint/RescueException
       reason = "#{e.class}: #{XML.utf8(e.message.scrub)}"[0, 500].gsub(XML::FORBIDDEN, " ")
       raise
     ensure
-      settle_unawaited(command: "NACK", reason: reason) unless finished
+      settle_async(command: "NACK", reason: reason) unless finished
     end
 
-    def settle_unawaited(**headers)
+    def settle_async(**headers)
       submit(headers) do |result|
         @session.logger&.warn("womp: message #{message_id} may come again: #{result.message}") if result.is_a?(Error)
       end

@@ -1,19 +1,19 @@
 # frozen_string_literal: true
 
 module WOMP
-  # The calls that have no answer yet, and the numbers that make it safe to send them again. It does no I/O.
+  # Holds the calls that have no reply yet, and the sequence numbers that make resending them safe. It does no I/O.
   #
-  # A number that may still reach a server, on this connection or on a lost one, is never given to another message.
-  # So when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's
-  # gap, and the copies that are still on their way can only be refused.
+  # A sequence number that may still reach a server, on this connection or on a lost one, is never given to another
+  # message. So when the server finds a gap, the calls after the gap move to a new producer. Nothing will fill the old
+  # producer's gap, so the server can only refuse the copies that are still in flight.
   #
-  # PUTs share a producer. Each COMMIT has one to itself while it runs, so it meets a gap only at a server that does
-  # not know that producer.
+  # PUTs share a producer. Each COMMIT has a producer to itself while it runs, so a COMMIT meets a gap only at a server
+  # that does not know that producer.
   class Outbox
     Producer = Struct.new(:id, :sequence)
 
     MAX_WINDOW = 1024
-    # Refusals of a frame that the server may not have read as far as its request-id.
+    # With these codes the server may not have read a frame as far as its request-id.
     UNREADABLE = %w[too-large bad-xml bad-frame].freeze
 
     def initialize
@@ -24,12 +24,12 @@ module WOMP
       @idle_producers = []
       @window = MAX_WINDOW
       @puts_sent = 0
-      @offline = nil
+      @offline_error = nil
     end
 
     # Queues a call and returns it.
     def push(call)
-      call.kind == :bound && @offline ? call.finish(@offline) : @unsent.push(call)
+      call.kind == :connection_bound && @offline_error ? call.finish(@offline_error) : @unsent.push(call)
       call
     end
 
@@ -37,36 +37,37 @@ module WOMP
 
     def unsent? = !@unsent.empty?
 
-    # Appends to the link what may be sent now.
-    def drain(link)
-      @offline = nil
+    # Appends to the connection what may be sent now.
+    def drain(connection)
+      @offline_error = nil
       while (call = @unsent.first) && (call.kind != :put || @puts_sent < @window)
         @unsent.shift
         number(call) if call.numbered? && !call.producer
         @puts_sent += 1 if call.kind == :put
-        call.sends += 1
-        @sent[id = (@last_id += 1).to_s] = call
-        link << call.frames(id)
+        call.send_count += 1
+        @last_id += 1
+        @sent[@last_id.to_s] = call
+        connection << call.frames(@last_id.to_s)
       end
     end
 
-    # Takes in an answer. Returns its call, if that is now finished.
+    # Processes a reply. Returns the call that the reply answers, if that call is now finished.
     def answer(reply)
       id = reply["request-id"] || unreadable(reply)
       call = @sent[id] or return
-      return note_cause(call, reply) if call.kind == :commit && before_commit?(reply)
-      return call.kind == :commit ? recommit(id) : renumber(call.producer) if gap?(call, reply)
+      return record_cause(call, reply) if call.kind == :commit && before_commit?(reply)
+      return call.kind == :commit ? resend_commit(id) : renumber(call.producer) if gap?(call, reply)
 
       @sent.delete(id)
-      account(call, reply) if call.numbered?
+      update_producer(call, reply) if call.numbered?
       call.finish(reply.code ? call.cause || reply.error : reply)
       call
     end
 
     # Notes that the server did not run a request.
-    def declined(reply)
+    def note_not_run(reply)
       call = @sent[reply["request-id"]]
-      call.sends = 0 if call&.kind == :once && reply.code != "store-failed"
+      call.send_count = 0 if call&.kind == :at_most_once && reply.code != "store-failed"
     end
 
     # Notes that nobody waits for the call any more.
@@ -76,12 +77,12 @@ module WOMP
       prune if @sent.empty?
     end
 
-    # Prepares for a new connection, and fails the calls that cannot go there.
+    # Prepares for a new connection, and fails the calls that cannot be resent on it.
     def rewind(error)
-      @offline = error
-      @unsent, failed = take_all.partition(&:portable?)
+      @offline_error = error
+      @unsent, failed = take_all.partition(&:resendable?)
       failed.each { |call| call.finish(error) }
-      @unsent.each { |call| call.cause = call.open_as = nil }
+      @unsent.each { |call| call.cause = call.open_transaction_id = nil }
       prune
     end
 
@@ -93,8 +94,9 @@ module WOMP
 
     def number(call, producer = call.kind == :put ? @producer : @idle_producers.pop || new_producer)
       call.producer = producer
-      call.sequence = (call.producer.sequence += 1)
-      call.sends = 0
+      producer.sequence += 1
+      call.sequence = producer.sequence
+      call.send_count = 0
     end
 
     def unreadable(reply)
@@ -104,31 +106,32 @@ module WOMP
     # A frame that is too large to read ends the connection, so no COMMIT follows it.
     def before_commit?(reply) = reply["command"] != "COMMIT" && (reply["request-id"] || reply.code != "too-large")
 
-    def note_cause(call, reply)
+    def record_cause(call, reply)
       call.cause ||= reply.error
       nil
     end
 
-    def account(call, reply)
+    def update_producer(call, reply)
       producer = call.producer
-      reusable = reply.code && call.sends == 1 && call.sequence == producer.sequence
+      reusable = reply.code && call.send_count == 1 && call.sequence == producer.sequence
       producer.sequence -= 1 if reusable
-      return slide(reply) if call.kind == :put
+      return grow_window(reply) if call.kind == :put
 
       @idle_producers << producer if reusable || !reply.code
     end
 
-    def slide(reply)
+    def grow_window(reply)
       @puts_sent -= 1
       @window += 1 if !reply.code && @window < MAX_WINDOW
     end
 
     def gap?(call, reply) = reply.code == "out-of-sequence" && call.sequence.to_i > 1
 
-    # The server keeps the transaction open, with its deliveries, so it must be ended even if nobody waits for it.
-    def recommit(id)
+    # The server keeps the transaction open, with its deliveries, so the transaction must be ended even if nobody waits
+    # for it.
+    def resend_commit(id)
       call = @sent.delete(id)
-      call.open_as = id
+      call.open_transaction_id = id
       number(call, new_producer)
       @unsent.unshift(call)
       nil
@@ -136,7 +139,7 @@ module WOMP
 
     def renumber(producer)
       behind = @sent.select { |_, call| call.producer.equal?(producer) }
-      behind.each_key { |id| @sent[id] = Call.new(:bound, "") } # takes the answer to the old copy
+      behind.each_key { |id| @sent[id] = Call.new(:connection_bound, "") } # absorbs the reply to the old copy
       @sent.delete(behind.keys.first)
       @unsent = behind.values + @unsent
       @unsent.each { |call| call.producer = nil if call.producer.equal?(producer) }
@@ -145,17 +148,17 @@ module WOMP
       nil
     end
 
-    # The window starts small, or each refusal by a full queue would have a whole window sent again.
+    # The window starts small again. Otherwise each refusal by a full queue would cause a whole window to be resent.
     def restart_puts
       @producer = new_producer
       @puts_sent = 0
       @window = 1
     end
 
-    # An abandoned PUT stays only to fill the gap before one that is still wanted.
+    # Drops abandoned calls. An abandoned PUT stays only to fill the gap before a PUT that is still wanted.
     def prune
       needed = @unsent.any? { |call| call.kind == :put && call.producer && !call.abandoned }
-      @unsent.reject! { |call| call.abandoned && !call.open_as && !(needed && call.kind == :put) }
+      @unsent.reject! { |call| call.abandoned && !call.open_transaction_id && !(needed && call.kind == :put) }
     end
 
     def take_all

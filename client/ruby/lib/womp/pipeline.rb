@@ -26,7 +26,7 @@ module WOMP
 
     private
 
-    # What was put before the block raised is confirmed all the same.
+    # Messages that were put before the block raised are still confirmed.
     def run
       begin
         yield self

@@ -6,8 +6,9 @@ module WOMP
     ERRORS = { "forbidden" => Forbidden, "in-use" => InUse, "not-found" => NotFound, "queue-full" => QueueFull,
                "rule-failed" => RuleFailed, "stale-ack" => StaleAck, "store-full" => StoreFull,
                "unauthenticated" => Unauthenticated }.freeze
-    # With these the server gives no verdict on a request: it is going away, or another one serves.
-    ELSEWHERE = %w[not-leader shutting-down store-failed].freeze
+    # With these codes the server does not say whether a request succeeded. The server is going away, or another node is
+    # the leader.
+    UNAVAILABLE = %w[not-leader shutting-down store-failed].freeze
     SPECIAL_FLOATS = { "nan" => Float::NAN, "inf" => Float::INFINITY, "-inf" => -Float::INFINITY }.freeze
 
     attr_reader :x_headers, :code
@@ -24,7 +25,7 @@ module WOMP
 
     def error = code && ERRORS.fetch(code, ServerError).new(self["error"], code)
 
-    def elsewhere? = ELSEWHERE.include?(code)
+    def unavailable? = UNAVAILABLE.include?(code)
 
     def messages = (@parts["messages"]&.children || []).map { |message| Reply.new(message) }
 

@@ -1,22 +1,22 @@
 # frozen_string_literal: true
 
 module WOMP
-  # A client's state in one process, and the thread that keeps it connected. That thread does all the I/O, so
-  # heartbeats go on whatever the others do. The lock guards the outbox and the inbox.
+  # A client's state in one process, and the thread that keeps it connected. That thread does all the I/O, so heartbeats
+  # go on whatever the other threads do. The lock guards the outbox and the inbox.
   class Session
     attr_reader :timeout, :logger
 
-    def initialize(dialer, link, timeout, logger)
+    def initialize(dialer, connection, timeout, logger)
       @dialer = dialer
-      @link = link
+      @connection = connection
       @timeout = timeout
       @logger = logger
       @pid = Process.pid
       @lock = Mutex.new
       @outbox = Outbox.new
       @inbox = Inbox.new(@outbox)
-      @alarm, @bell = IO.pipe
-      @closing = @trouble = @ended = nil
+      @wake_reader, @wake_writer = IO.pipe
+      @closing = @last_failure = @ended = nil
       @thread = Thread.new { run }.tap { |thread| thread.name = "womp" }
     end
 
@@ -29,7 +29,7 @@ module WOMP
       @lock.synchronize do
         raise @ended.dup if @ended
 
-        ring
+        wake
         yield @inbox
       end
     end
@@ -42,7 +42,9 @@ module WOMP
 
     # Returns a call's Reply or raises its error. If the thread is interrupted, the call is given up.
     def await(call, seconds = timeout)
-      result = call.result(seconds) or raise TimeoutError, ["no answer in #{seconds} s", @trouble].compact.join("; ")
+      result = call.result(seconds)
+      raise TimeoutError, ["no answer in #{seconds} s", @last_failure].compact.join("; ") unless result
+
       result.is_a?(Reply) ? result : raise(result.dup)
     ensure
       abandon(call) unless result
@@ -52,30 +54,31 @@ module WOMP
       @lock.synchronize do
         @outbox.abandon(call)
         late = call.result(0)
-        @inbox.give_back(late) if late.is_a?(Reply)
-        ring unless @ended
+        @inbox.requeue(late) if late.is_a?(Reply)
+        wake unless @ended
       end
     end
 
     def forget(correlation_id) = @lock.synchronize { @inbox.forget(correlation_id) }
 
-    # Sends what is queued and waits for the server to finish with it. In a forked process, only lets go.
+    # Sends what is queued and waits for the server to finish with it. In a forked process, it only closes the inherited
+    # descriptors.
     def close
-      return [@link&.disown, @alarm.close, @bell.close] if inherited?
+      return [@connection&.close_inherited, @wake_reader.close, @wake_writer.close] if inherited?
 
       @lock.synchronize do
         @closing ||= Clock.now + timeout
-        ring unless @ended
+        wake unless @ended
       end
       @thread.join
     end
 
     private
 
-    def ring = @bell.write_nonblock(".", exception: false)
+    def wake = @wake_writer.write_nonblock(".", exception: false)
 
     def run
-      @link ? serve : reconnect until @closing && !@link
+      @connection ? serve : reconnect until @closing && !@connection
       finish(ClosedError.new("the client is closed"))
     rescue StandardError => e
       finish(e)
@@ -85,67 +88,67 @@ module WOMP
       @lock.synchronize do
         @ended = error
         fail_all(error)
-        @link&.close
-        [@alarm, @bell].each(&:close)
+        @connection&.close
+        [@wake_reader, @wake_writer].each(&:close)
       end
     end
 
     def fail_all(error) = [@outbox, @inbox].each { |box| box.fail_all(error) }
 
     def serve
-      @alarm.read_nonblock(4096, exception: false)
-      replies = @link.exchange(@lock.synchronize { load_link }, @alarm)
+      @wake_reader.read_nonblock(4096, exception: false)
+      replies = @connection.exchange(@lock.synchronize { queue_frames }, @wake_reader)
       @lock.synchronize { replies.each { |reply| dispatch(reply) } }
     rescue ConnectionError => e
-      disconnect("lost the connection to #{@link.address}: #{e.message}")
+      disconnect("lost the connection to #{@connection.address}: #{e.message}")
     end
 
-    # Returns how long the link may wait.
-    def load_link
-      wait = @inbox.restore
-      @outbox.drain(@link)
+    # Queues the frames that are due. Returns how long the connection may wait for input.
+    def queue_frames
+      wait = @inbox.resubscribe
+      @outbox.drain(@connection)
       return wait unless @closing
       raise ConnectionError, "the server did not close in time" if Clock.now >= @closing
 
-      @link.finish unless @outbox.unsent?
-      Clock.left(@closing)
+      @connection.finish unless @outbox.unsent?
+      Clock.remaining(@closing)
     end
 
     def dispatch(reply)
-      if reply.elsewhere?
-        @outbox.declined(reply)
-        @dialer.leave(@link, reply)
+      if reply.unavailable?
+        @outbox.note_not_run(reply)
+        @dialer.redirect(@connection, reply)
       end
       return @inbox.deliver(reply) if reply["command"] == "DELIVER"
 
-      @dialer.served if reply["request-id"]
+      @dialer.reset_backoff if reply["request-id"]
       call = @outbox.answer(reply)
-      @inbox.give_back(reply) if call&.abandoned
-      notice(reply) unless call || reply["request-id"]
+      @inbox.requeue(reply) if call&.abandoned
+      raise_if_closing(reply) unless call || reply["request-id"]
     end
 
     # An error that answers no request says why the server is about to close the connection.
-    def notice(reply)
+    def raise_if_closing(reply)
       raise ConnectionError, reply.error.message if reply.code
     end
 
-    def disconnect(trouble)
+    def disconnect(failure)
       @lock.synchronize do
-        @link.close
-        @link = nil
-        @trouble = trouble
-        @outbox.rewind(ConnectionError.new("#{trouble}; the request may or may not have taken effect"))
+        @connection.close
+        @connection = nil
+        @last_failure = failure
+        @outbox.rewind(ConnectionError.new("#{failure}; the request may or may not have taken effect"))
         @inbox.disconnected
       end
-      logger&.warn("womp: #{trouble}; reconnecting") unless @closing
+      logger&.warn("womp: #{failure}; reconnecting") unless @closing
     end
 
     def reconnect
       sleep @dialer.pause
-      @link = @dialer.dial
-      @trouble = nil
+      @connection = @dialer.dial
+      @last_failure = nil
     rescue ConnectionError => e
-      @trouble = "cannot connect to #{e.message}"
+      @last_failure = "cannot connect to #{e.message}"
     rescue ServerError => e
       @lock.synchronize { fail_all(e) }
     end

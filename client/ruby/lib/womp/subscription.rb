@@ -49,7 +49,7 @@ module WOMP
     rescue ClosedError, ConnectionError
       nil # it ended with its connection
     ensure
-      @mailbox.break_off(ClosedError.new("the subscription is closed"))
+      @mailbox.fail_with(ClosedError.new("the subscription is closed"))
     end
 
     def closed? = @closed
@@ -65,19 +65,19 @@ module WOMP
     end
 
     def detach_later
-      call = Call.new(:bound, Envelope.headers(command: "UNSUBSCRIBE", subscription: @id, keep: true))
+      call = Call.new(:connection_bound, Envelope.headers(command: "UNSUBSCRIBE", subscription: @id, keep: true))
       @session.submit { |inbox| inbox.unsubscribe(@id, call) }
       call
     end
 
-    # Deliveries that were on their way are given back as they come, so the PING is answered after them all.
+    # Deliveries that were in flight are requeued as they arrive, so the reply to the PING comes after all of them.
     def detach
       begin
         @session.await(detach_later)
       rescue NotFound
         nil # it was not attached to this connection
       end
-      @session.perform(:bound, command: "PING")
+      @session.perform(:connection_bound, command: "PING")
     end
 
     def receive_unless_closed
@@ -89,7 +89,7 @@ module WOMP
     # Takes no lock, so that a signal handler may call it.
     def stop
       @stopped = true
-      Thread.new { @mailbox.nudge }
+      Thread.new { @mailbox.wake_waiters }
     end
   end
 end

@@ -3,7 +3,7 @@
 module WOMP
   # Sends and acknowledgements that take effect together. Client#transaction yields one.
   #
-  # They are kept here until the block ends, so that the whole can be sent again after a lost connection.
+  # The client keeps them until the block ends, so that the whole transaction can be sent again after a lost connection.
   class Transaction
     def initialize(session) # :nodoc:
       @session = session
@@ -27,10 +27,10 @@ module WOMP
     # Acknowledges a message if the transaction commits, and returns it to its queue if not.
     def ack(message)
       check_open
-      ack_id = message.__send__(:claim) or raise ArgumentError, "message #{message.message_id} is settled already"
+      ack_id = message.__send__(:take_ack_id) or raise ArgumentError, "message #{message.message_id} is settled already"
       @ack_ids << ack_id
       @parts << [Envelope.headers(command: "ACK", ack_id: ack_id), ""]
-      @session.post(Call.new(:bound, Envelope.headers(command: "TOUCH", ack_id: ack_id, taken: true)))
+      @session.post(Call.new(:connection_bound, Envelope.headers(command: "TOUCH", ack_id: ack_id, taken: true)))
       nil
     end
 
@@ -49,11 +49,12 @@ module WOMP
       roll_back unless committed
     end
 
-    # One stale ack-id fails a whole request, so each goes by itself. Only the last counts as a failure.
+    # One stale ack-id fails a whole request, so each NACK is sent separately. Only the last delivery counts as a
+    # failure.
     def roll_back
       calls = @ack_ids.map do |ack_id|
-        blame = ack_id.equal?(@ack_ids.last) ? :recover : :unseen
-        @session.post(Call.new(:bound, Envelope.headers(command: "NACK", ack_id: ack_id, blame => true)))
+        flag = ack_id.equal?(@ack_ids.last) ? :recover : :unseen
+        @session.post(Call.new(:connection_bound, Envelope.headers(command: "NACK", ack_id: ack_id, flag => true)))
       end
       @session.await(calls.last) unless calls.empty?
     rescue Error

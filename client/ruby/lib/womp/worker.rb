@@ -11,7 +11,7 @@ module WOMP
       @handler = handler
     end
 
-    # However it ends, handlers that have begun finish first.
+    # Runs the threads. However the work ends, handlers that have started finish first.
     def run(concurrency)
       ended = Thread::Queue.new
       threads = Array.new(concurrency) { Thread.new { ended << work } }

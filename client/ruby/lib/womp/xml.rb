@@ -18,12 +18,12 @@ module WOMP
     class << self
       def escape(text) = text.gsub(/[&<>\r]/, ESCAPES)
 
-      # As CDATA where that is possible and of use: escaping can make markup several times as long.
+      # Writes text as CDATA where that is possible and useful, because escaping can make markup several times as long.
       def content(text) = text.include?("<") && !text.match?(/\r|\]\]>/) ? "<![CDATA[#{text}]]>" : escape(text)
 
       def escape_attribute(text) = text.gsub(/[&<>"\r\n\t]/, ESCAPES)
 
-      # The string in UTF-8, or nil if it is not text. One that declares no character set is read as UTF-8.
+      # The string in UTF-8, or nil if it is not text. A string that declares no character set is read as UTF-8.
       def utf8(string)
         text = case string.encoding
                when Encoding::UTF_8 then string

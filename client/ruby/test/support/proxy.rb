@@ -52,13 +52,13 @@ class Proxy
     end
   end
 
-  def act(verdict, xml, client, to)
-    case verdict
+  def act(action, xml, client, to)
+    case action
     when :hold then @held << frame(xml) unless to == client
-    when String then quietly { client.write(frame(verdict)) }
+    when String then quietly { client.write(frame(action)) }
     else
-      quietly { to.write(frame(xml)) } unless verdict == :cut
-      quietly { client.shutdown } if %i[cut last].include?(verdict)
+      quietly { to.write(frame(xml)) } unless action == :cut
+      quietly { client.shutdown } if %i[cut last].include?(action)
     end
   end
 

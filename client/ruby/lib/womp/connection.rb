@@ -2,7 +2,7 @@
 
 module WOMP
   # One socket, with its frames and heartbeats. One thread uses it at a time. Every failure is a ConnectionError.
-  class Link
+  class Connection
     CHUNK_BYTES = 256 * 1024
     PING = Envelope.frame("<command>PING</command>").freeze
 
@@ -32,7 +32,7 @@ module WOMP
       readable, = IO.select([@socket, waker].compact, writing? ? [@socket] : nil, nil, wait)
       fill if readable&.include?(@socket)
       replies = frames.map { |xml| Reply.new(XML.parse(xml)) }
-      beat
+      check_heartbeat
       replies
     end
 
@@ -44,11 +44,11 @@ module WOMP
     # Ends the connection, even if a forked process has a copy of the socket.
     def close
       shutdown(:RDWR)
-      disown
+      close_inherited
     end
 
     # Closes this process's copy of the socket, and writes nothing.
-    def disown = @socket.to_io.close
+    def close_inherited = @socket.to_io.close
 
     private
 
@@ -65,10 +65,10 @@ module WOMP
       return false if written.is_a?(Symbol)
 
       @output = @output.byteslice(written..)
-      @unanswered = false unless @output.empty? # a server that takes a long frame is alive
+      @unanswered = false unless @output.empty? # a server that reads a long frame is alive
       true
     rescue StandardError
-      @output = String.new # reading reports the end, after any last words of the server's
+      @output = String.new # reading reports the failure, after any final reply from the server
       false
     end
 
@@ -102,9 +102,9 @@ module WOMP
       raise ConnectionError, "the server does not speak WOMP here: it sent #{head.inspect}"
     end
 
-    def until_ping = @heartbeat && Clock.left(@pinged_at + @heartbeat)
+    def until_ping = @heartbeat && Clock.remaining(@pinged_at + @heartbeat)
 
-    def beat
+    def check_heartbeat
       return unless until_ping&.zero?
       raise ConnectionError, "the server answered no heartbeat for #{@heartbeat} s" if @unanswered
 
