@@ -80,7 +80,7 @@ subtest 'a transaction takes effect whole' => sub {
     is_deeply [ $meanwhile, bodies( $womp, 'in' ), bodies( $womp, 'out' ) ], [ [], [], ['sum'] ];
 };
 
-subtest 'a transaction that dies returns its messages and blames the last' => sub {
+subtest 'a transaction that dies returns its messages and counts a failure for the last' => sub {
     put_all( $womp, 'once.in', [qw(a b)] );
     my $work = sub {
         my ($transaction) = @_;

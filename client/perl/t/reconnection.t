@@ -10,11 +10,11 @@ use Fixture qw(bodies broker client error_of proxy put_all take warnings_so_far)
 
 my $womp = client;
 
-# A proxy that gives a verdict on the nth frame that goes one way and matches.
+# A proxy that applies an action to the nth frame that goes one way and matches.
 sub fault {
-    my ( $verdict, $side, $pattern, $nth ) = @_;
+    my ( $action, $side, $pattern, $nth ) = @_;
     my $count = 0;
-    return proxy sub { $_[0] eq $side && $_[1] =~ $pattern && ++$count == ( $nth // 1 ) && $verdict };
+    return proxy sub { $_[0] eq $side && $_[1] =~ $pattern && ++$count == ( $nth // 1 ) && $action };
 }
 
 sub refusing {
@@ -122,9 +122,9 @@ subtest 'a delete is not repeated' => sub {
 };
 
 subtest 'a request fails at once when its reply queue is lost' => sub {
-    for my $verdict (qw(cut last)) {
-        my $proxy = fault( $verdict, reply => '>PUT<' );
-        like error_of( sub { through($proxy)->request( asked => $verdict ) } ), qr/\Aconnection:.*was[ ]sent/x;
+    for my $action (qw(cut last)) {
+        my $proxy = fault( $action, reply => '>PUT<' );
+        like error_of( sub { through($proxy)->request( asked => $action ) } ), qr/\Aconnection:.*was[ ]sent/x;
     }
     is_deeply bodies( $womp, 'asked' ), [qw(cut last)];
 };
@@ -137,7 +137,7 @@ subtest 'it follows the leader that a follower names' => sub {
     is through( $followers[1] )->delete('led'), 1;
 };
 
-subtest 'it leaves a server that gives no verdict, or is silent' => sub {
+subtest 'it leaves a server that cannot answer, or is silent' => sub {
     my %proxies = map { $_ => refusing($_) } qw(not-leader shutting-down store-failed);
     $proxies{silent} = proxy sub { $_[0] eq 'reply' && $_[1] !~ />CONNECT</x && 'hold' };
     for my $name ( sort keys %proxies ) {

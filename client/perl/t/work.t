@@ -85,13 +85,13 @@ PERL
 
 subtest 'a killed program loses its messages though its child lives' => sub {
     $womp->put( orphaned => 'm' );
-    pipe my $lifeline, my $held or die $!;
+    pipe my $reader, my $held or die $!;
     my $pid = fork // die $!;
     if ( !$pid ) {
         close $held;
         my $message = take( $womp, 'orphaned' );
         kill KILL => $$ if fork;
-        readline $lifeline;
+        readline $reader;
         kill KILL => $$;
     }
     waitpid $pid, 0;

@@ -32,11 +32,11 @@ sub new {
     _code( on_warning => $options{on_warning} ) if defined $options{on_warning};
     my $dialer  = Net::WOMP::Dialer->new(%options);
     my $session = Net::WOMP::Session->new(
-        dialer => $dialer,
-        link   => $dialer->first,
+        dialer     => $dialer,
+        connection => $dialer->first_connection,
         map { $_ => $options{$_} } qw(timeout on_warning)
     );
-    return bless { session => $session, stops => 0 }, $class;
+    return bless { session => $session, stop_count => 0 }, $class;
 }
 
 sub put {
@@ -61,7 +61,7 @@ sub get {
     my $wait    = seconds( wait => delete $options{wait} // 0 );
     my $headers = headers( command => 'GET', destination => $destination, ack => 'client', %options );
     my $session = $self->_session;
-    my $call    = { kind => 'again', headers => $headers, wait_until => now() + $wait };
+    my $call    = { kind => 'idempotent', headers => $headers, wait_until => now() + $wait };
     my $reply   = $session->call( $call, $wait + $session->timeout );
     return $reply->header('status') eq 'EMPTY' ? undef : Net::WOMP::Message->new( $self, $session, $reply );
 }
@@ -74,7 +74,7 @@ sub subscribe {
 sub unsubscribe {
     my ( $self, $name, @pairs ) = @_;
     my %options = options( ['client_id'], @pairs );
-    $self->_session->perform( once => ( command => 'UNSUBSCRIBE', name => $name, remove => 1, %options ) );
+    $self->_session->perform( at_most_once => ( command => 'UNSUBSCRIBE', name => $name, remove => 1, %options ) );
     return;
 }
 
@@ -87,7 +87,7 @@ sub work {
 
 sub stop {
     my ($self) = @_;
-    $self->{stops}++;
+    $self->{stop_count}++;
     return;
 }
 
@@ -100,11 +100,11 @@ sub request {
     my $id       = ( $options{correlation_id} // Net::WOMP::Outbox::unique_id() ) =~ s/\A\s+|\s+\z//gxar;
     my $call     = { kind => 'put' };
     @{$call}{qw(headers body)} = put_parts( $destination, $body, %options, correlation_id => $id, reply_to => 'auto' );
-    my $question = $session->refresh->inbox->ask( $id, $call );
+    my $request = $session->refresh->inbox->send_request( $id, $call );
     $session->await( $call, $timeout );
-    $session->run_until( remaining($deadline), sub { $question->{answer} || $question->{error} } );
-    return Net::WOMP::Message->new( $self, $session, $question->{answer} ) if $question->{answer};
-    return ( $question->{error} // Net::WOMP::Error->new( timeout => "no reply from $destination in $timeout s" ) )
+    $session->run_until( remaining($deadline), sub { $request->{answer} || $request->{error} } );
+    return Net::WOMP::Message->new( $self, $session, $request->{answer} ) if $request->{answer};
+    return ( $request->{error} // Net::WOMP::Error->new( timeout => "no reply from $destination in $timeout s" ) )
       ->throw;
 }
 
@@ -115,9 +115,10 @@ sub browse {
     return sub {
         while ( !@page && !$ended ) {
             my $reply =
-              $self->_session->perform( again => ( command => 'BROWSE', destination => $destination, %options ) );
-            @page  = map { Net::WOMP::Message->new( $self, $self->_session, $_ ) } $reply->messages;
-            $ended = !defined( $options{after} = $reply->header('next') );
+              $self->_session->perform( idempotent => ( command => 'BROWSE', destination => $destination, %options ) );
+            @page           = map { Net::WOMP::Message->new( $self, $self->_session, $_ ) } $reply->messages;
+            $options{after} = $reply->header('next');
+            $ended          = !defined $options{after};
         }
         return shift @page;
     };
@@ -127,7 +128,7 @@ sub delete {    ## no critic (ProhibitBuiltinHomonyms)
     my ( $self, $destination, @pairs ) = @_;
     my %options = options( [ @MATCH, 'remove' ], @pairs );
     $_ //= q{} for values %options;
-    my $reply = $self->_session->perform( once => ( command => 'DEL', destination => $destination, %options ) );
+    my $reply = $self->_session->perform( at_most_once => ( command => 'DEL', destination => $destination, %options ) );
     return 0 + $reply->header('count');
 }
 
@@ -144,15 +145,15 @@ sub _session {
     return $self->{session};
 }
 
-# How often stop has been called.
-sub _stops { return shift->{stops} }
+# Returns how often stop has been called.
+sub _stop_count { return shift->{stop_count} }
 
 sub _code {
     my ( $name, $code ) = @_;
     return ( reftype $code // q{} ) eq 'CODE' ? $code : croak "$name needs a code reference";
 }
 
-# A new thread's copy would close the connection when it ended.
+# The client is not copied into a new thread, because the copy would close the connection when the thread ended.
 sub CLONE_SKIP { return 1 }
 
 sub DESTROY {
@@ -228,7 +229,7 @@ The certificates that C<womps://> trusts, in place of the system's.
 
 =item on_warning
 
-Code that hears of lost connections and failed handlers, in place of C<warn>. It must not use the client.
+Code that is told of lost connections and failed handlers, in place of C<warn>. It must not use the client.
 
 =back
 
@@ -253,7 +254,7 @@ The types are C<string>, C<boolean>, C<byte>, C<short>, C<int>, C<long>, C<float
     } );
 
 Sends without waiting for each confirmation, and returns when all have come. If the server refuses some messages, it
-gets the others all the same, and the error's L<results|Net::WOMP::Error/results> say which.
+still receives the others, and the error's L<results|Net::WOMP::Error/results> say which.
 
 =head2 get
 

@@ -1,6 +1,6 @@
 package Net::WOMP::Clock;
 
-# Internal: seconds on a clock that never jumps.
+# Internal: measures seconds on a monotonic clock.
 
 use 5.020;
 use warnings;

@@ -14,7 +14,7 @@ use Time::HiRes    qw(sleep);
 use Net::WOMP::Clock    qw(now remaining);
 use Net::WOMP::Envelope qw(frame headers);
 use Net::WOMP::Error;
-use Net::WOMP::Link;
+use Net::WOMP::Connection;
 
 my $MAX_PAUSE_SECONDS = 0.5;
 my $MAX_DIAL_SECONDS  = 10;
@@ -30,61 +30,64 @@ sub new {
     croak 'the list of servers is empty' if !@texts;
     my @addresses = map { _configured( $_, \%options ) } @texts;
     _load_tls( $options{ca_file} ) if grep { $_->{tls} } @addresses;
-    my $hello = headers( command => 'CONNECT', map { $_ => $options{$_} } qw(heartbeat login passcode) );
-    my %self  = ( addresses => \@addresses, hello => frame($hello), turn => 0, attempts => 0 );
+    my $connect_frame = headers( command => 'CONNECT', map { $_ => $options{$_} } qw(heartbeat login passcode) );
+    my %self = ( addresses => \@addresses, connect_frame => frame($connect_frame), next_index => 0, attempts => 0 );
     return bless { %self, map { $_ => $options{$_} } qw(ca_file heartbeat timeout) }, $class;
 }
 
-# Tries each server once; or until the timeout if they are there and have no leader yet.
-sub first {
+# Makes the first connection. It tries each server once, but keeps trying until the timeout if the servers answer and
+# have no leader yet.
+sub first_connection {
     my ($self) = @_;
     my ( $deadline, @failures, %seen ) = ( now() + $self->{timeout} );
-    while ( now() < $deadline && ( $self->{referred} || $self->{attempts} < @{ $self->{addresses} } ) ) {
+    while ( now() < $deadline && ( $self->{redirected} || $self->{attempts} < @{ $self->{addresses} } ) ) {
         sleep $self->pause;
         my $outcome = $self->dial;
         return $outcome if !Net::WOMP::Error->caught($outcome);
         $outcome->throw if $outcome->code ne 'connection';
-        push @failures, $outcome->message if !$seen{ $outcome->message }++;
+        push @failures, $outcome->message if !$seen{ $outcome->message };
+        $seen{ $outcome->message } = 1;
     }
     return Net::WOMP::Error->throw( connection => 'cannot connect to ' . join '; ', @failures );
 }
 
-# Makes one attempt, and returns a link or an error. Only the code "connection" is worth another attempt.
+# Makes one attempt, and returns a connection or an error. Only the code "connection" is worth another attempt.
 sub dial {
     my ($self)    = @_;
     my $addresses = $self->{addresses};
-    my $address   = delete $self->{leader} // $addresses->[ $self->{turn}++ % @{$addresses} ];
+    my $address   = delete $self->{leader} // $addresses->[ $self->{next_index}++ % @{$addresses} ];
     my $deadline  = now() + min( $self->{timeout} / @{$addresses}, $MAX_DIAL_SECONDS );
     $self->{attempts}++;
     local $@ = q{};
-    my $link =
-      eval { $self->_greet( Net::WOMP::Link->new( $address, $self->_open( $address, $deadline ) ), $deadline ) };
-    return $link if $link;
+    my $connection =
+      eval { $self->_log_in( Net::WOMP::Connection->new( $address, $self->_open( $address, $deadline ) ), $deadline ) };
+    return $connection if $connection;
     my $error = $@;
     die $error    if !Net::WOMP::Error->caught($error);
     return $error if $error->code ne 'connection';
     return Net::WOMP::Error->new( connection => "$address->{name}: " . $error->message );
 }
 
-# Seconds to wait before the next attempt: none until every server has had its turn.
+# Returns the seconds to wait before the next attempt. There is no wait until every server has been tried.
 sub pause {
     my ($self) = @_;
     my $excess = $self->{attempts} - @{ $self->{addresses} };
     return $excess > 0 ? min( 0.02 * $excess, $MAX_PAUSE_SECONDS ) * ( 0.5 + $$ % 64 / 128 ) : 0;
 }
 
-# Notes that the connection is doing useful work.
-sub served {
+# Resets the backoff, once the server has answered a request.
+sub reset_backoff {
     my ($self) = @_;
     $self->{attempts} = 0;
     return;
 }
 
-# Leaves a server that will not serve, for the leader if it names one. TLS is never given up on the way.
-sub leave {
-    my ( $self, $link, $reply ) = @_;
-    $self->{referred} = 1;
-    $self->{leader}   = _address( $reply->header('leader') // q{}, $link->address->{tls} );
+# Fails the connection to a server that will not serve. If the reply names a leader, the next attempt goes to that
+# leader. A redirection never drops TLS.
+sub redirect {
+    my ( $self, $connection, $reply ) = @_;
+    $self->{redirected} = 1;
+    $self->{leader}     = _address( $reply->header('leader') // q{}, $connection->address->{tls} );
     return Net::WOMP::Error->throw( connection => q{} . $reply->error );
 }
 
@@ -98,7 +101,7 @@ sub _configured {
         }
     }
 
-    # A comma in a passcode parts the list, and leaves half of the passcode on either side.
+    # A comma in a passcode splits the list, and leaves half of the passcode on either side.
     my $redacted = $text =~ s/.*@/...@/xsr =~ s{(//[^:\[]*:)\d*\D.*}{$1...}xsr;
     return _address($text) // croak "'$redacted' is not HOST:PORT, womp://HOST:PORT or womps://HOST:PORT";
 }
@@ -149,21 +152,21 @@ sub _open {
     ) || Net::WOMP::Error->throw( connection => 'TLS failed: ' . IO::Socket::SSL::errstr() );
 }
 
-sub _greet {
-    my ( $self, $link, $deadline ) = @_;
-    $link->queue( $self->{hello} );
+sub _log_in {
+    my ( $self, $connection, $deadline ) = @_;
+    $connection->queue( $self->{connect_frame} );
     my $reply;
     while ( !$reply ) {
         Net::WOMP::Error->throw( connection => 'no answer to CONNECT' ) if now() >= $deadline;
-        $link->flush;
-        $link->await( remaining($deadline) );
-        ($reply) = $link->replies;
+        $connection->flush;
+        $connection->await( remaining($deadline) );
+        ($reply) = $connection->replies;
     }
-    $self->leave( $link, $reply )                                if $reply->elsewhere;
+    $self->redirect( $connection, $reply )                       if $reply->unavailable;
     $reply->error->throw                                         if $FINAL{ $reply->code };
     Net::WOMP::Error->throw( connection => q{} . $reply->error ) if $reply->code;
-    $link->start_heartbeats( $self->{heartbeat} )                if $self->{heartbeat};
-    return $link;
+    $connection->start_heartbeats( $self->{heartbeat} )          if $self->{heartbeat};
+    return $connection;
 }
 
 1;

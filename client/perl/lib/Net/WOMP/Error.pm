@@ -13,8 +13,8 @@ use overload
 
 # An error names the line of the program that called the library, not one inside it.
 $Carp::Internal{"Net::WOMP$_"}++    ## no critic (ProhibitPackageVars)
-  for q{}, map { "::$_" } qw(Dialer Envelope Error Link Message Outbox Pipeline Reply Session Subscription
-  Transaction Worker);
+  for q{}, map { "::$_" } qw(Connection Dialer Envelope Error Message Outbox Pipeline Reply Session
+  Subscription Transaction Worker);
 
 sub new {
     my ( $class, $code, $message, %more ) = @_;

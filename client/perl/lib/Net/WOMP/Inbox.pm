@@ -3,8 +3,8 @@ package Net::WOMP::Inbox;
 # Internal: routes deliveries to subscriptions and to the request that awaits an answer, and subscribes again after a
 # lost connection.
 #
-# A route is a hash: the headers of its SUBSCRIBE, its deliveries, whether it is attached, else perhaps when to
-# attach_at, and the error that ended it.
+# A route is a hash with these keys: headers, of the SUBSCRIBE; deliveries; attached; attach_at, which says when to
+# subscribe again; and error, which ended the subscription.
 
 use 5.020;
 use warnings;
@@ -19,59 +19,59 @@ my $LOST =
 
 sub new {
     my ( $class, $outbox ) = @_;
-    return bless { outbox => $outbox, routes => {}, question => undef }, $class;
+    return bless { outbox => $outbox, routes => {}, request => undef }, $class;
 }
 
 sub subscribe {
     my ( $self, $id, $headers ) = @_;
     my $route     = $self->{routes}{$id} = { headers => $headers, deliveries => [] };
     my $on_result = sub { $route->{attached} = !Net::WOMP::Error->caught(shift) };
-    $route->{call} = $self->{outbox}->add( { kind => 'again', headers => $headers, on_result => $on_result } );
+    $route->{call} = $self->{outbox}->add( { kind => 'idempotent', headers => $headers, on_result => $on_result } );
     return $route;
 }
 
 sub subscriptions { return keys %{ shift->{routes} } }
 
-# Returns the call that ends a subscription, and gives back the deliveries that nobody has seen.
+# Returns the call that ends a subscription, and requeues the deliveries that the application has not seen.
 sub unsubscribe {
     my ( $self, $id ) = @_;
     my $route = delete $self->{routes}{$id} or return;
     $route->{error} = Net::WOMP::Error->new( closed => 'the subscription is closed' );
     $self->{outbox}->abandon( delete $route->{call} );
     my $call = $self->_post( command => 'UNSUBSCRIBE', subscription => $id, keep => 1 );
-    $self->give_back($_) for splice @{ $route->{deliveries} };
+    $self->requeue($_) for splice @{ $route->{deliveries} };
     return $call;
 }
 
-# Sends a PUT and returns its question, which gets an answer or an error. The answer can come only on the connection
-# where the server took the PUT.
-sub ask {
+# Sends a PUT, and returns the pending request, which later gets an answer or an error. The answer can come only on the
+# connection where the server accepted the PUT.
+sub send_request {
     my ( $self, $correlation_id, $call ) = @_;
-    my $question = $self->{question} = { id => $correlation_id };
+    my $request = $self->{request} = { id => $correlation_id };
     $call->{on_result} = sub {
         my ($result) = @_;
         return if Net::WOMP::Error->caught($result);
-        $question->{taken} = 1;
-        $question->{error} = $LOST if $result->header('duplicate') && $call->{sends} > 1;
+        $request->{confirmed} = 1;
+        $request->{error}     = $LOST if $result->header('duplicate') && $call->{send_count} > 1;
     };
     $self->{outbox}->add($call);
-    return $question;
+    return $request;
 }
 
 sub deliver {
     my ( $self, $reply ) = @_;
     if ( !defined $reply->header('ack-id') ) {
-        my $question = $self->{question};
-        $question->{answer} //= $reply if $question && $question->{id} eq ( $reply->header('correlation-id') // q{} );
+        my $request = $self->{request};
+        $request->{answer} //= $reply if $request && $request->{id} eq ( $reply->header('correlation-id') // q{} );
         return;
     }
-    my $route = $self->{routes}{ $reply->header('subscription') } or return $self->give_back($reply);
+    my $route = $self->{routes}{ $reply->header('subscription') } or return $self->requeue($reply);
     push @{ $route->{deliveries} }, $reply;
     return;
 }
 
-# Returns a delivery to its queue as if it had never left.
-sub give_back {
+# Requeues a delivery as if it had never been delivered.
+sub requeue {
     my ( $self, $reply ) = @_;
     my $ack_id = $reply->header('ack-id') // return;
     return $self->_post( command => 'NACK', ack_id => $ack_id, unseen => 1 );
@@ -79,7 +79,7 @@ sub give_back {
 
 sub disconnected {
     my ($self) = @_;
-    $self->{question}{error} = $LOST if $self->{question} && $self->{question}{taken};
+    $self->{request}{error} = $LOST if $self->{request} && $self->{request}{confirmed};
     for my $route ( values %{ $self->{routes} } ) {
         $route->{deliveries} = [];
         $route->{attach_at}  = 0 if delete $route->{attached};
@@ -87,8 +87,8 @@ sub disconnected {
     return;
 }
 
-# Subscribes again where that is due.
-sub restore {
+# Sends each SUBSCRIBE that is due.
+sub resubscribe {
     my ($self) = @_;
     $self->_attach($_) for grep { defined $_->{attach_at} && $_->{attach_at} <= now() } values %{ $self->{routes} };
     return;
@@ -103,10 +103,11 @@ sub fail_all {
 
 sub _post {
     my ( $self, @headers ) = @_;
-    return $self->{outbox}->add( { kind => 'bound', headers => headers(@headers) } );
+    return $self->{outbox}->add( { kind => 'connection_bound', headers => headers(@headers) } );
 }
 
-# A name is in use until the server notices that the lost connection, which holds it, is dead.
+# Sends the SUBSCRIBE again. The server refuses a subscription's name as in use until it notices that the lost
+# connection is dead, so that refusal is retried.
 sub _attach {
     my ( $self, $route ) = @_;
     delete $route->{attach_at};
@@ -117,7 +118,7 @@ sub _attach {
         else                                         { $route->{error}     = $result }
     };
     $route->{call} =
-      $self->{outbox}->add_first( { kind => 'again', headers => $route->{headers}, on_result => $on_result } );
+      $self->{outbox}->add_first( { kind => 'idempotent', headers => $route->{headers}, on_result => $on_result } );
     return;
 }
 

@@ -53,7 +53,8 @@ sub nack {
 
 sub touch {
     my ($self) = @_;
-    $self->{session}->perform( bound => ( command => 'TOUCH', ack_id => $self->{ack_id} ) ) if !$self->settled;
+    $self->{session}->perform( connection_bound => ( command => 'TOUCH', ack_id => $self->{ack_id} ) )
+      if !$self->settled;
     return;
 }
 
@@ -62,7 +63,7 @@ sub reply {
     local $@ = q{};
     my $receipt = eval { $self->{client}->put( $self->_reply_arguments(@arguments) ) };
 
-    # That the requester has gone is no fault of the request's, and must not have it handled again.
+    # A requester that has gone is not an error, because an error would cause the request to be handled again.
     return $receipt if $receipt || Net::WOMP::Error->caught( $@, 'not-found' ) && $self->reply_to =~ /\Atemp-/x;
     die $@;
 }
@@ -73,13 +74,14 @@ sub _reply_arguments {
     return ( $destination, $body, correlation_id => $self->correlation_id // $self->message_id, @pairs );
 }
 
-# Hands the duty to settle over to the caller, and returns the ack-id.
-sub _claim { return delete shift->{ack_id} }
+# Makes the caller responsible for settling the message, and returns the ack-id.
+sub _take_ack_id { return delete shift->{ack_id} }
 
 sub _settlement {
     my ( $self, @headers ) = @_;
-    my $call = { kind => 'bound', headers => Net::WOMP::Envelope::headers( @headers, ack_id => $self->{ack_id} ) };
-    $self->_claim;
+    my $call =
+      { kind => 'connection_bound', headers => Net::WOMP::Envelope::headers( @headers, ack_id => $self->{ack_id} ) };
+    $self->_take_ack_id;
     return $call;
 }
 
@@ -89,7 +91,7 @@ sub _settle {
     return;
 }
 
-sub _settle_unawaited {
+sub _settle_async {
     my ( $self,    @headers ) = @_;
     my ( $session, $id )      = ( $self->{session}, $self->message_id );
     return if $self->settled || !$session->usable;
@@ -107,12 +109,12 @@ sub _handle {
     my ( $self, $handler ) = @_;
     local $@ = q{};
     if ( eval { $handler->($self); 1 } ) {
-        $self->_settle_unawaited( command => 'ACK' );
+        $self->_settle_async( command => 'ACK' );
         return;
     }
     my $error  = $@;
     my $reason = substr( "$error", 0, 500 ) =~ tr/\x20-\x{D7FF}\x{10000}-\x{10FFFF}/ /cr;
-    $self->_settle_unawaited( command => 'NACK', reason => $reason );
+    $self->_settle_async( command => 'NACK', reason => $reason );
     return $error;
 }
 

@@ -1,21 +1,22 @@
 package Net::WOMP::Outbox;
 
-# Internal: the calls that have no answer yet, and the numbers that make it safe to send them again.
+# Internal: the calls that have no reply yet, and the sequence numbers that make resending them safe.
 #
-# A call is a hash: its kind, headers and body; for a GET, wait_until; for a COMMIT, the parts that go before it;
-# perhaps on_result; and in the end its result, a reply or an error. The kind says what a lost connection does to it:
+# A call is a hash with a kind, headers and a body. A GET also has wait_until, and a COMMIT has the parts that go before
+# it. A call may have on_result, and finally gets a result, which is a reply or an error. The kind says what happens to
+# the call when the connection is lost:
 #
-#   put, commit   sent again under the same number, which the server takes only once
-#   again         sent again, which does no harm
-#   once          fails if it had been sent
-#   bound         fails, because it means nothing to another connection
+#   put, commit        sent again under the same number, which the server takes only once
+#   idempotent         sent again, which does no harm
+#   at_most_once       fails if it had been sent
+#   connection_bound   fails, because it means nothing to another connection
 #
-# A number that may still reach a server, on this connection or on a lost one, is never given to another message. So
-# when the server finds a gap, the calls behind the gap move to a new producer: nothing will fill the old one's gap, and
-# the copies that are still on their way can only be refused.
+# A sequence number that may still reach a server, on this connection or on a lost one, is never given to another
+# message. So when the server finds a gap, the calls after the gap move to a new producer. Nothing will fill the old
+# producer's gap, so the server can only refuse the copies that are still in flight.
 #
-# COMMITs have a producer apart from the PUTs', so one meets a gap only at a server that does not know that producer.
-# The server then holds the parts, in the transaction that open_as names, and only the COMMIT goes again.
+# COMMITs use a different producer from PUTs, so a COMMIT meets a gap only at a server that does not know that producer.
+# The server then holds the parts in the transaction that open_transaction_id names, and only the COMMIT is resent.
 
 use 5.020;
 use warnings;
@@ -29,7 +30,7 @@ use Net::WOMP::Envelope qw(frame milliseconds);
 
 my $MAX_WINDOW = 1024;
 
-# Refusals of a frame that the server may not have read as far as its request-id.
+# With these codes the server may not have read a frame as far as its request-id.
 my %UNREADABLE = map { $_ => 1 } qw(too-large bad-xml bad-frame);
 
 sub new {
@@ -38,23 +39,23 @@ sub new {
       $class;
 }
 
-# Owes nothing to rand alone, whose state a forked process shares.
+# Returns a unique id. It does not rely on rand, whose state a forked process shares with its parent.
 sub unique_id {
     state $count = 0;
-    my $noise = q{};
+    my $random_bytes = q{};
     if ( open my $random, '<:raw', '/dev/urandom' ) {
-        sysread $random, $noise, 16;
+        sysread $random, $random_bytes, 16;
         close $random;
     }
-    return substr sha256_hex( join q{ }, $noise, $$, Time::HiRes::time(), $count++, {} ), 0, 32;
+    return substr sha256_hex( join q{ }, $random_bytes, $$, Time::HiRes::time(), $count++, {} ), 0, 32;
 }
 
 sub unsent { return scalar @{ shift->{unsent} } }
 
 sub add {
     my ( $self, $call ) = @_;
-    if ( $call->{kind} eq 'bound' && $self->{offline} ) { _finish( $call, $self->{offline} ) }
-    else                                                { push @{ $self->{unsent} }, $call }
+    if ( $call->{kind} eq 'connection_bound' && $self->{offline_error} ) { _finish( $call, $self->{offline_error} ) }
+    else                                                                 { push @{ $self->{unsent} }, $call }
     return $call;
 }
 
@@ -68,21 +69,21 @@ sub add_first {
 sub drain {
     my ($self) = @_;
     my $frames = q{};
-    delete $self->{offline};
+    delete $self->{offline_error};
     while ( my $call = $self->{unsent}[0] ) {
         my $kind = $call->{kind};
         last if $kind eq 'put' && $self->{puts_sent} >= $self->{window};
         shift @{ $self->{unsent} };
         $self->_number($call) if ( $kind eq 'put' || $kind eq 'commit' ) && !$call->{producer};
         $self->{puts_sent}++  if $kind eq 'put';
-        $call->{sends}++;
+        $call->{send_count}++;
         $self->{sent}{ ++$self->{last_id} } = $call;
         $frames .= _frames( $call, $self->{last_id} );
     }
     return $frames;
 }
 
-# Takes in an answer. Returns its call, if that is now finished.
+# Processes a reply. Returns the call that the reply answers, if that call is now finished.
 sub answer {
     my ( $self, $reply ) = @_;
     my $id   = $reply->header('request-id') // $self->_unreadable($reply) // return;
@@ -93,18 +94,18 @@ sub answer {
     }
     delete $self->{sent}{$id};
     if ( $reply->code eq 'out-of-sequence' && ( $call->{sequence} // 0 ) > 1 ) {
-        return $call->{kind} eq 'commit' ? $self->_recommit( $call, $id ) : $self->_renumber($call);
+        return $call->{kind} eq 'commit' ? $self->_resend_commit( $call, $id ) : $self->_renumber($call);
     }
-    $self->_account( $call, $reply ) if $call->{producer};
+    $self->_update_producer( $call, $reply ) if $call->{producer};
     _finish( $call, $reply->code ? $call->{cause} // $reply->error : $reply );
     return $call;
 }
 
 # Notes that the server did not run a request.
-sub declined {
+sub note_not_run {
     my ( $self, $reply ) = @_;
     my $call = $self->{sent}{ $reply->header('request-id') // 0 };
-    $call->{sends} = 0 if $call && $call->{kind} eq 'once' && $reply->code ne 'store-failed';
+    $call->{send_count} = 0 if $call && $call->{kind} eq 'at_most_once' && $reply->code ne 'store-failed';
     return;
 }
 
@@ -118,13 +119,15 @@ sub abandon {
     return;
 }
 
-# Prepares for a new connection, and fails the calls that cannot go there.
+# Prepares for a new connection, and fails the calls that cannot be resent on it.
 sub rewind {
     my ( $self, $error ) = @_;
-    $self->{offline} = $error;
+    $self->{offline_error} = $error;
     for my $call ( $self->_take_all ) {
-        delete @{$call}{qw(cause open_as)};
-        if ( $call->{kind} eq 'bound' || $call->{kind} eq 'once' && $call->{sends} ) { _finish( $call, $error ) }
+        delete @{$call}{qw(cause open_transaction_id)};
+        if ( $call->{kind} eq 'connection_bound' || $call->{kind} eq 'at_most_once' && $call->{send_count} ) {
+            _finish( $call, $error );
+        }
         else { push @{ $self->{unsent} }, $call }
     }
     return $self->_prune;
@@ -147,8 +150,8 @@ sub _finish {
 sub _frames {
     my ( $call, $id ) = @_;
     my $tag = "<request-id>$id</request-id>";
-    $tag .= '<transaction>' . ( $call->{open_as} // $id ) . '</transaction>' if $call->{parts};
-    my @parts = $call->{open_as} ? () : @{ $call->{parts} // [] };
+    $tag .= '<transaction>' . ( $call->{open_transaction_id} // $id ) . '</transaction>' if $call->{parts};
+    my @parts = $call->{open_transaction_id} ? () : @{ $call->{parts} // [] };
     my $more =
         $call->{producer}   ? "<producer-id>$call->{producer}{id}</producer-id><sequence>$call->{sequence}</sequence>"
       : $call->{wait_until} ? '<wait>' . milliseconds( remaining( $call->{wait_until} ) ) . '</wait>'
@@ -160,7 +163,7 @@ sub _frames {
 sub _number {
     my ( $self, $call ) = @_;
     my $producer = $self->{producers}{ $call->{kind} } //= { id => unique_id(), sequence => 0 };
-    @{$call}{qw(producer sequence sends)} = ( $producer, ++$producer->{sequence}, 0 );
+    @{$call}{qw(producer sequence send_count)} = ( $producer, ++$producer->{sequence}, 0 );
     return;
 }
 
@@ -183,10 +186,10 @@ sub _before_commit {
       && ( $reply->header('request-id') || $reply->code ne 'too-large' );
 }
 
-sub _account {
+sub _update_producer {
     my ( $self, $call, $reply ) = @_;
     my $producer = $call->{producer};
-    my $reusable = $reply->code && $call->{sends} == 1 && $call->{sequence} == $producer->{sequence};
+    my $reusable = $reply->code && $call->{send_count} == 1 && $call->{sequence} == $producer->{sequence};
     $producer->{sequence}-- if $reusable;
     if ( $call->{kind} eq 'put' ) {
         $self->{puts_sent}--;
@@ -199,10 +202,10 @@ sub _account {
 }
 
 # The open transaction holds its deliveries, so it must be ended even if nobody waits for it.
-sub _recommit {
+sub _resend_commit {
     my ( $self, $call, $id ) = @_;
     delete $self->{producers}{commit};
-    $call->{open_as} = $id;
+    $call->{open_transaction_id} = $id;
     $self->_number( $self->add_first($call) );
     return;
 }
@@ -212,24 +215,24 @@ sub _renumber {
     my ( $producer, @behind ) = ( $first->{producer}, $first );
     for my $id ( grep { ( $self->{sent}{$_}{producer} // 0 ) == $producer } $self->_sent_ids ) {
         push @behind, $self->{sent}{$id};
-        $self->{sent}{$id} = { kind => 'bound' };    # takes the answer to the old copy
+        $self->{sent}{$id} = { kind => 'connection_bound' };    # a placeholder that absorbs the reply to the old copy
     }
     my @unsent = ( @behind, @{ $self->{unsent} } );
     delete $_->{producer} for grep { ( $_->{producer} // 0 ) == $producer } @unsent;
     $self->{unsent} = [ grep { !$_->{abandoned} || $_->{producer} } @unsent ];
     delete $self->{producers}{put};
 
-    # The window starts small, or each refusal by a full queue would have a whole window sent again.
+    # The window starts small again. Otherwise each refusal by a full queue would cause a whole window to be resent.
     @{$self}{qw(puts_sent window)} = ( 0, 1 );
     return;
 }
 
-# An abandoned PUT stays only to fill the gap before one that is still wanted.
+# Drops abandoned calls. An abandoned PUT stays only to fill the gap before a PUT that is still wanted.
 sub _prune {
     my ($self) = @_;
     my $needed = grep { $_->{kind} eq 'put' && $_->{producer} && !$_->{abandoned} } @{ $self->{unsent} };
     $self->{unsent} =
-      [ grep { !$_->{abandoned} || $_->{open_as} || $needed && $_->{kind} eq 'put' } @{ $self->{unsent} } ];
+      [ grep { !$_->{abandoned} || $_->{open_transaction_id} || $needed && $_->{kind} eq 'put' } @{ $self->{unsent} } ];
     return;
 }
 

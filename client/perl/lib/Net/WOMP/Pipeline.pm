@@ -18,7 +18,7 @@ sub run {
     my $error = $@;
     $self->{ended} = 1;
 
-    # What was put before the code died is confirmed all the same.
+    # Messages that were put before the code died are still confirmed.
     $self->_collect while @{ $self->{calls} };
     die $error    if !$ran;
     $self->_throw if grep { Net::WOMP::Error->caught($_) } @{ $self->{results} };

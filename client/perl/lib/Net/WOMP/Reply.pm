@@ -12,8 +12,9 @@ use Net::WOMP::Error;
 
 my %ENTITY = ( amp => q{&}, lt => q{<}, gt => q{>}, quot => q{"}, apos => q{'} );
 
-# With these the server gives no verdict on a request: it is going away, or another one serves.
-my %ELSEWHERE = map { $_ => 1 } qw(not-leader shutting-down store-failed);
+# With these codes the server does not say whether a request succeeded. The server is going away, or another node is the
+# leader.
+my %UNAVAILABLE = map { $_ => 1 } qw(not-leader shutting-down store-failed);
 
 my $NAME      = qr/[\w:.-]+/xa;
 my $START_TAG = qr{\G<($NAME)((?:\s+$NAME\s*=\s*(?:"[^"]*"|'[^']*'))*)\s*(/?)>}xa;
@@ -28,10 +29,10 @@ sub header {
     return $self->{headers}{$name};
 }
 
-sub code      { return shift->{code} // q{} }
-sub x_headers { return shift->{x_headers} }
-sub x_types   { return shift->{x_types} }
-sub elsewhere { return $ELSEWHERE{ shift->code } }
+sub code        { return shift->{code} // q{} }
+sub x_headers   { return shift->{x_headers} }
+sub x_types     { return shift->{x_types} }
+sub unavailable { return $UNAVAILABLE{ shift->code } }
 
 sub error {
     my ($self) = @_;
@@ -75,7 +76,7 @@ sub _typed {
     return $type eq 'string' ? $text : $type ne 'boolean' ? 0 + $text : $text =~ /true/xi ? 1 : 0;
 }
 
-# It works on bytes, where matching is fast at any length.
+# Parses XML into a tree. It works on bytes, because matching bytes is fast at any length.
 sub _tree {
     my ($xml) = @_;
     my @open = ( { children => [], text => q{} } );

@@ -1,6 +1,6 @@
 package Net::WOMP::Session;
 
-# Internal: a client's state in one process, and the loop that moves it on while a call waits.
+# Internal: a client's state in one process, and the I/O loop that runs while a call waits.
 
 use 5.020;
 use warnings;
@@ -15,7 +15,7 @@ use Net::WOMP::Error;
 use Net::WOMP::Inbox;
 use Net::WOMP::Outbox;
 
-# The longest wait between two looks at a condition that no input announces.
+# The longest wait between two checks of a condition that can change without any input.
 my $TICK_SECONDS = 0.25;
 
 sub new {
@@ -28,7 +28,7 @@ sub new {
 # A forked process shares neither the socket nor the producer's numbers with its parent.
 sub for_child {
     my ($self) = @_;
-    delete $self->{link};
+    delete $self->{connection};
     return ref($self)->new( map { $_ => $self->{$_} } qw(dialer timeout on_warning) );
 }
 
@@ -42,14 +42,15 @@ sub warning {
     return $self->{on_warning} ? $self->{on_warning}->($text) : carp "Net::WOMP: $text";
 }
 
-# Checks that the session can be used, and takes in what came while the program was busy: perhaps the connection's end.
+# Checks that the session can be used, and reads what arrived while the program was busy, which may be the end of the
+# connection.
 sub refresh {
     my ($self) = @_;
     Net::WOMP::Error->throw( closed => q{this belongs to the parent process's connection} ) if $self->inherited;
     Net::WOMP::Error->throw( closed => 'the client is closed' )                             if $self->{closed};
     return $self if now() < $self->{read_at} + 0.05;
     my $deadline = now() + $TICK_SECONDS;
-    1 while $self->{link} && $self->_step(0) && now() < $deadline;
+    1 while $self->{connection} && $self->_step(0) && now() < $deadline;
     return $self;
 }
 
@@ -57,10 +58,10 @@ sub refresh {
 sub post {
     my ( $self, $call ) = @_;
     $self->refresh->{outbox}->add($call);
-    $self->_step(0) if $self->{link};
+    $self->_step(0) if $self->{connection};
 
     # No frame is left half written: heartbeats go only between frames.
-    $self->run_until( $self->{timeout}, sub { !$self->{link} || !$self->{link}->writing } );
+    $self->run_until( $self->{timeout}, sub { !$self->{connection} || !$self->{connection}->writing } );
     return $call;
 }
 
@@ -87,35 +88,36 @@ sub await {
     my ( $error, $result ) = ( $@, $call->{result} );
     $self->abandon($call) if !$waited || !$result;
     die $error            if !$waited;
-    Net::WOMP::Error->throw( timeout => join '; ', "no answer in $seconds s", $self->{trouble} // () ) if !$result;
+    Net::WOMP::Error->throw( timeout => join '; ', "no answer in $seconds s", $self->{last_failure} // () ) if !$result;
     return Net::WOMP::Error->caught($result) ? $result->throw : $result;
 }
 
 sub abandon {
     my ( $self, @calls ) = @_;
     $self->{outbox}->abandon(@calls);
-    $self->{inbox}->give_back($_) for grep { $_ && !Net::WOMP::Error->caught($_) } map { $_->{result} } @calls;
+    $self->{inbox}->requeue($_) for grep { $_ && !Net::WOMP::Error->caught($_) } map { $_->{result} } @calls;
     return;
 }
 
-# Works the connection until the condition holds, or for so many seconds if that is defined.
+# Runs the I/O loop until the condition holds, or for so many seconds if that is defined.
 sub run_until {
     my ( $self, $seconds, $condition ) = @_;
     my $deadline = now() + ( $seconds // 9**9**9 );
     until ( $condition->() ) {
         Net::WOMP::Error->throw( closed => 'the client is closed' ) if $self->{closed};
-        $self->{link} ? $self->_step( min( remaining($deadline), $TICK_SECONDS ) ) : $self->_reconnect($deadline);
+        $self->{connection} ? $self->_step( min( remaining($deadline), $TICK_SECONDS ) ) : $self->_reconnect($deadline);
         last if now() >= $deadline;
     }
     return;
 }
 
-# Deliveries that were on their way are given back as they come, so the PING is answered after them all.
+# Deliveries that were in flight are requeued as they arrive, so the reply to the PING comes after all of them.
 sub unsubscribe {
     my ( $self, @ids ) = @_;
     my @calls = map { $self->{inbox}->unsubscribe($_) } @ids or return;
-    $self->_settle_down( $calls[-1] );
-    return $self->_settle_down( $self->{outbox}->add( { kind => 'bound', headers => headers( command => 'PING' ) } ) );
+    $self->_wait_for( $calls[-1] );
+    return $self->_wait_for(
+        $self->{outbox}->add( { kind => 'connection_bound', headers => headers( command => 'PING' ) } ) );
 }
 
 # Sends what is queued and waits for the server to finish with it.
@@ -124,36 +126,38 @@ sub finish {
     return if !$self->usable;
     $self->{closing} = 1;
     $self->unsubscribe( $self->{inbox}->subscriptions );
-    $self->run_until( $self->{timeout}, sub { !$self->{link} || !$self->{link}->writing && !$self->{outbox}->unsent } );
-    $self->{link}->finish if $self->{link};
-    $self->run_until( $self->{timeout}, sub { !$self->{link} } );
-    $self->_disconnect('the server did not close in time') if $self->{link};
+    $self->run_until( $self->{timeout},
+        sub { !$self->{connection} || !$self->{connection}->writing && !$self->{outbox}->unsent } );
+    $self->{connection}->finish if $self->{connection};
+    $self->run_until( $self->{timeout}, sub { !$self->{connection} } );
+    $self->_disconnect('the server did not close in time') if $self->{connection};
     $self->{closed} = 1;
     return $self->_fail_all( Net::WOMP::Error->new( closed => 'the client is closed' ) );
 }
 
-sub _settle_down {
+sub _wait_for {
     my ( $self, $call ) = @_;
     return $self->run_until( $self->{timeout}, sub { $call->{result} } );
 }
 
 # Writes, waits and reads once. Returns whether the socket was ready.
 sub _step {
-    my ( $self, $seconds ) = @_;
-    my ( $link, $ready )   = ( $self->{link} );
+    my ( $self,       $seconds ) = @_;
+    my ( $connection, $ready )   = ( $self->{connection} );
     local $@ = q{};
     my $stepped = eval {
 
         # A signal handler that dies outside the wait may leave a frame half handled.
-        Net::WOMP::Error->throw( connection => 'a call was interrupted' ) if $self->{torn}++;
-        $self->{inbox}->restore;
-        $link->queue( $self->{outbox}->drain );
-        $link->flush;
-        $self->{torn} = 0;
-        $ready        = $link->await($seconds);
-        $self->{torn} = 1;
-        $self->_dispatch($_) for $link->replies;
-        @{$self}{qw(torn read_at)} = ( 0, now() );
+        Net::WOMP::Error->throw( connection => 'a call was interrupted' ) if $self->{mid_step};
+        $self->{mid_step} = 1;
+        $self->{inbox}->resubscribe;
+        $connection->queue( $self->{outbox}->drain );
+        $connection->flush;
+        $self->{mid_step} = 0;
+        $ready            = $connection->await($seconds);
+        $self->{mid_step} = 1;
+        $self->_dispatch($_) for $connection->replies;
+        @{$self}{qw(mid_step read_at)} = ( 0, now() );
         1;
     };
     return $ready if $stepped;
@@ -164,15 +168,15 @@ sub _step {
 
 sub _dispatch {
     my ( $self, $reply ) = @_;
-    if ( $reply->elsewhere ) {
-        $self->{outbox}->declined($reply);
-        $self->{dialer}->leave( $self->{link}, $reply );
+    if ( $reply->unavailable ) {
+        $self->{outbox}->note_not_run($reply);
+        $self->{dialer}->redirect( $self->{connection}, $reply );
     }
     return $self->{inbox}->deliver($reply) if ( $reply->header('command') // q{} ) eq 'DELIVER';
     my $id = $reply->header('request-id');
-    $self->{dialer}->served if $id;
+    $self->{dialer}->reset_backoff if $id;
     my $call = $self->{outbox}->answer($reply);
-    $self->{inbox}->give_back($reply) if $call && $call->{abandoned};
+    $self->{inbox}->requeue($reply) if $call && $call->{abandoned};
 
     # An error that answers no request says why the server is about to close the connection.
     Net::WOMP::Error->throw( connection => q{} . $reply->error ) if !$call && !$id && $reply->code;
@@ -181,14 +185,14 @@ sub _dispatch {
 
 sub _disconnect {
     my ( $self, $cause ) = @_;
-    my $link = delete $self->{link};
-    $link->abort;
-    my $trouble = 'lost the connection to ' . $link->address->{name} . ": $cause";
-    @{$self}{qw(torn trouble dial_at)} = ( 0, $trouble, now() + $self->{dialer}->pause );
+    my $connection = delete $self->{connection};
+    $connection->abort;
+    my $last_failure = 'lost the connection to ' . $connection->address->{name} . ": $cause";
+    @{$self}{qw(mid_step last_failure dial_at)} = ( 0, $last_failure, now() + $self->{dialer}->pause );
     $self->{inbox}->disconnected;
     $self->{outbox}
-      ->rewind( Net::WOMP::Error->new( connection => "$trouble; the request may or may not have taken effect" ) );
-    $self->warning("$trouble; reconnecting") if !$self->{closing};
+      ->rewind( Net::WOMP::Error->new( connection => "$last_failure; the request may or may not have taken effect" ) );
+    $self->warning("$last_failure; reconnecting") if !$self->{closing};
     return;
 }
 
@@ -198,8 +202,8 @@ sub _reconnect {
     return sleep min( $pause, remaining($deadline) ) if $pause;
     my $outcome = $self->{dialer}->dial;
     $self->{dial_at} = now() + $self->{dialer}->pause;
-    if    ( !Net::WOMP::Error->caught($outcome) ) { @{$self}{qw(link trouble)} = ( $outcome, undef ) }
-    elsif ( $outcome->code eq 'connection' )      { $self->{trouble} = 'cannot connect to ' . $outcome->message }
+    if    ( !Net::WOMP::Error->caught($outcome) ) { @{$self}{qw(connection last_failure)} = ( $outcome, undef ) }
+    elsif ( $outcome->code eq 'connection' )      { $self->{last_failure} = 'cannot connect to ' . $outcome->message }
     else                                          { $self->_fail_all($outcome) }
     return;
 }

@@ -33,7 +33,8 @@ sub queue {
     return;
 }
 
-# Writes what it can, and returns how many bytes that was. A failure shows in reading, after the peer's last words.
+# Writes what it can, and returns how many bytes that was. A failure shows in reading, after any final reply from the
+# peer.
 sub flush {
     my ($self) = @_;
     my $before = length $self->{output} or return 0;

@@ -20,7 +20,7 @@ sub new {
     my $headers = headers( command => 'SUBSCRIBE', destination => $destination, subscription => $id, %options );
     my $route   = $session->refresh->inbox->subscribe( $id, "$headers<ack>client</ack>" );
     my $self    = bless { client => $client, session => $session, id => $id, route => $route }, $class;
-    $self->{stops} = $client->_stops;
+    $self->{stop_count} = $client->_stop_count;
     $session->await( $route->{call} );
     return $self;
 }
@@ -44,10 +44,10 @@ sub close {    ## no critic (ProhibitBuiltinHomonyms ProhibitAmbiguousNames)
 
 sub _stopped {
     my ($self) = @_;
-    return $self->{client}->_stops != $self->{stops};
+    return $self->{client}->_stop_count != $self->{stop_count};
 }
 
-# A new thread's copy would end the subscription when it ended.
+# The subscription is not copied into a new thread, because the copy would unsubscribe when the thread ended.
 sub CLONE_SKIP { return 1 }
 
 sub DESTROY {

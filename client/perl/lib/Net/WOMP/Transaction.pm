@@ -8,7 +8,8 @@ use Carp qw(croak);
 use Net::WOMP::Envelope qw(headers put_parts);
 use Net::WOMP::Error;
 
-# The parts are kept here until the code returns, so that the whole can be sent again after a lost connection.
+# The client keeps the parts until the code returns, so that the whole transaction can be resent after a lost
+# connection.
 sub run {
     my ( $class, $session, $code ) = @_;
     my $self = bless { session => $session, parts => [ [ headers( command => 'BEGIN' ) ] ], ack_ids => [] }, $class;
@@ -39,7 +40,7 @@ sub reply {
 sub ack {
     my ( $self, $message ) = @_;
     $self->_open;
-    my $ack_id = $message->_claim // croak 'message ' . $message->message_id . ' is settled already';
+    my $ack_id = $message->_take_ack_id // croak 'message ' . $message->message_id . ' is settled already';
     push @{ $self->{ack_ids} }, $ack_id;
     push @{ $self->{parts} },   [ headers( command => 'ACK', ack_id => $ack_id ) ];
     $self->_post( command => 'TOUCH', ack_id => $ack_id, taken => 1 );
@@ -53,16 +54,16 @@ sub _open {
 
 sub _post {
     my ( $self, @headers ) = @_;
-    return $self->{session}->post( { kind => 'bound', headers => headers(@headers) } );
+    return $self->{session}->post( { kind => 'connection_bound', headers => headers(@headers) } );
 }
 
-# One stale ack-id fails a whole request, so each goes by itself. Only the last counts as a failure.
+# One stale ack-id fails a whole request, so each NACK is sent separately. Only the last delivery counts as a failure.
 sub _roll_back {
-    my ($self)  = @_;
-    my @ack_ids = @{ $self->{ack_ids} } or return;
-    my $blamed  = pop @ack_ids;
+    my ($self)    = @_;
+    my @ack_ids   = @{ $self->{ack_ids} } or return;
+    my $failed_id = pop @ack_ids;
     $self->_post( command => 'NACK', ack_id => $_, unseen => 1 ) for @ack_ids;
-    my $call = $self->_post( command => 'NACK', ack_id => $blamed, recover => 1 );
+    my $call = $self->_post( command => 'NACK', ack_id => $failed_id, recover => 1 );
     return $self->{session}->run_until( $self->{session}->timeout, sub { $call->{result} } );
 }
 

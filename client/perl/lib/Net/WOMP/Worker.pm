@@ -26,14 +26,15 @@ sub run {
 
     my @signals = grep { ( $SIG{$_} || 'DEFAULT' ) eq 'DEFAULT' } qw(INT TERM);
     local @SIG{@signals} = ( sub { $client->stop } ) x @signals;
-    my %self = ( client => $client, stops => $client->_stops, handler => $handler, children => {} );
+    my %self = ( client => $client, stop_count => $client->_stop_count, handler => $handler, children => {} );
     my $self = bless { %self, subscription => [ $destination, prefetch => $PREFETCH, %options ] }, $class;
     return $concurrency == 1 ? $self->_work : $self->_supervise($concurrency);
 }
 
 sub _stopped {
     my ($self) = @_;
-    return $self->{client}->_stops != $self->{stops} || $self->{lifeline} && $self->{lifeline}->can_read(0);
+    return $self->{client}->_stop_count != $self->{stop_count}
+      || $self->{shutdown_reader} && $self->{shutdown_reader}->can_read(0);
 }
 
 sub _work {
@@ -48,31 +49,31 @@ sub _work {
     return $subscription->close;
 }
 
-# The children work until their lifeline, a pipe, is closed: here, or by this process's death.
+# The children work until the shutdown pipe is closed, either here or by the death of this process.
 sub _supervise {
     my ( $self, $concurrency ) = @_;
-    pipe my $lifeline, my $held or croak "cannot make a pipe: $!";
+    pipe my $shutdown_reader, my $shutdown_writer or croak "cannot make a pipe: $!";
     local $? = 0;
     local $@ = q{};
     my $supervised = eval {
         until ( $self->_stopped || $self->{ended} ) {
-            $self->_spawn( $lifeline, $held )
+            $self->_spawn( $shutdown_reader, $shutdown_writer )
               while keys %{ $self->{children} } < $concurrency && now() >= ( $self->{restart_at} // 0 );
             $self->_reap;
         }
         1;
     };
     my $error = $supervised ? undef : $@;
-    close $held;
+    close $shutdown_writer;
     $self->{ended} = 1;
     $self->_reap while %{ $self->{children} };
     $error //= $self->{error} // return;
     return Net::WOMP::Error->caught($error) ? $error->throw : die $error;
 }
 
-# A child reports "stop", or the code and text of the error that ended it. One that reports nothing has crashed.
+# A child reports "stop", or the code and text of the error that ended it. A child that reports nothing has crashed.
 sub _spawn {
-    my ( $self, $lifeline, $held ) = @_;
+    my ( $self, $shutdown_reader, $shutdown_writer ) = @_;
     pipe my $reports, my $report or croak "cannot make a pipe: $!";
     my $pid = fork // croak "cannot fork a worker: $!";
     if ($pid) {
@@ -80,9 +81,9 @@ sub _spawn {
         $self->{children}{$pid} = $reports;
         return;
     }
-    close $held;
+    close $shutdown_writer;
     srand;
-    $self->{lifeline} = IO::Select->new($lifeline);
+    $self->{shutdown_reader} = IO::Select->new($shutdown_reader);
     my $text =
         eval { $self->_work; $self->{client}->close; 1 } ? 'stop'
       : Net::WOMP::Error->caught($@)                     ? $@->code . "\n" . $@->message

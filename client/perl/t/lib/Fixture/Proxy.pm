@@ -19,12 +19,12 @@ use Socket qw(AF_UNIX PF_UNSPEC SOCK_STREAM);
 sub new {
     my ( $class, $target, $script ) = @_;
     my $listener = IO::Socket::IP->new( LocalHost => '127.0.0.1', Listen => 8 ) or die $@;
-    my ( $control, $orders ) = IO::Socket->socketpair( AF_UNIX, SOCK_STREAM, PF_UNSPEC ) or die $!;
+    my ( $control, $commands ) = IO::Socket->socketpair( AF_UNIX, SOCK_STREAM, PF_UNSPEC ) or die $!;
     my $self = bless { address => '127.0.0.1:' . $listener->sockport, control => $control, owner => $$ }, $class;
     return $self if $self->{pid} = fork // die $!;
     close $control;
     @{$self}{qw(target script held)} = ( $target, $script, q{} );
-    eval { $self->_run( $listener, $orders ); 1 } or warn $@;
+    eval { $self->_run( $listener, $commands ); 1 } or warn $@;
     return POSIX::_exit(0);
 }
 
@@ -38,18 +38,18 @@ sub release {
 }
 
 sub _run {
-    my ( $self, $listener, $orders ) = @_;
+    my ( $self, $listener, $commands ) = @_;
     local $SIG{PIPE} = 'IGNORE';
-    my $select = $self->{select} = IO::Select->new( $listener, $orders );
+    my $select = $self->{select} = IO::Select->new( $listener, $commands );
     while ( my ($ready) = $select->can_read ) {
         if ( $ready == $listener ) { $self->_accept($listener); next }
-        if ( $ready != $orders )   { $self->_pass($ready);      next }
-        sysread $orders, my ($order), 1 or last;
+        if ( $ready != $commands ) { $self->_pass($ready);      next }
+        sysread $commands, my ($command), 1 or last;
         my $server = $self->{first};
         print {$server} $self->{held};
         shutdown $server, 1;
         1 while sysread $server, my ($ignored), 65_536;
-        syswrite $orders, 'd';
+        syswrite $commands, 'd';
     }
     return;
 }
@@ -81,11 +81,11 @@ sub _pass {
 
 sub _act {
     my ( $self, $way, $frame ) = @_;
-    my $verdict = $way->{script} && $way->{script}->( $way->{direction}, $frame ) || 'pass';
-    $self->{held} .= $frame if $verdict eq 'hold' && $way->{direction} eq 'request';
-    print { $way->{client} } length($verdict) . "\n$verdict" if $verdict =~ /\A</x;
-    print { $way->{to} } $frame if $verdict eq 'pass' || $verdict eq 'last';
-    shutdown $way->{client}, 2 if $verdict eq 'cut' || $verdict eq 'last';
+    my $action = $way->{script} && $way->{script}->( $way->{direction}, $frame ) || 'pass';
+    $self->{held} .= $frame if $action eq 'hold' && $way->{direction} eq 'request';
+    print { $way->{client} } length($action) . "\n$action" if $action =~ /\A</x;
+    print { $way->{to} } $frame if $action eq 'pass' || $action eq 'last';
+    shutdown $way->{client}, 2 if $action eq 'cut' || $action eq 'last';
     return;
 }
 

@@ -1,9 +1,9 @@
-package Net::WOMP::Relay;
+package Net::WOMP::HeartbeatProcess;
 
 # Internal: a process between the program and the server, which sends heartbeats while the program is busy.
 #
 # A timer signal would cut the program's sleeps short and wait for its XS calls, and two processes cannot share a TLS
-# connection. So this one owns the connection, and passes bytes to and from the program over a socket pair.
+# connection. So this process owns the connection, and passes bytes to and from the program over a socket pair.
 
 use 5.020;
 use warnings;
@@ -25,18 +25,18 @@ my $LINGER_SECONDS = 30;
 # Hands the server's stream to a new process, and returns the stream to use in its place.
 sub start {
     my ( $class, $server, $heartbeat ) = @_;
-    my ( $near, $far ) = IO::Socket->socketpair( AF_UNIX, SOCK_STREAM, PF_UNSPEC ) or _cannot_start();
-    my $self = bless { server => $server, program => Net::WOMP::Stream->new($far), owner => $$ }, $class;
-    @{$self}{qw(interval owed)} = ( $heartbeat / 2, 0 );
+    my ( $program_end, $process_end ) = IO::Socket->socketpair( AF_UNIX, SOCK_STREAM, PF_UNSPEC ) or _cannot_start();
+    my $self = bless { server => $server, program => Net::WOMP::Stream->new($process_end), owner => $$ }, $class;
+    @{$self}{qw(interval frame_bytes_left)} = ( $heartbeat / 2, 0 );
 
-    # It is a grandchild, so that the program's own wait() neither sees it nor waits for it.
+    # The process is a grandchild, so that the program's own wait() neither sees it nor waits for it.
     local $SIG{CHLD} = 'DEFAULT';
     local $? = 0;
     my $child = fork // _cannot_start();
     $self->_detach if !$child;
     1 while waitpid( $child, 0 ) < 0 && $!{EINTR};
     Net::WOMP::Error->throw( connection => 'cannot start the process that sends heartbeats' ) if $?;
-    return Net::WOMP::Stream->new($near);
+    return Net::WOMP::Stream->new($program_end);
 }
 
 sub _cannot_start {
@@ -71,7 +71,7 @@ sub _run {
         );
         Net::WOMP::Stream->await( min( 1, remaining( $self->{ping_at} ) ), \@readers, [ $server, $program ] );
         $_->fill for @readers;
-        $self->_upstream;
+        $self->_forward_to_server;
         $program->queue( substr ${ $server->input }, 0, length ${ $server->input }, q{} );
         $program->flush;
     }
@@ -81,24 +81,25 @@ sub _run {
 sub _done {
     my ($self) = @_;
     return 1 if $self->{server}->ended && !$self->{program}->unwritten;
-    return now() > ( $self->{leave_at} //= now() + $LINGER_SECONDS ) if $self->{program}->ended;
+    return now() > ( $self->{exit_at} //= now() + $LINGER_SECONDS ) if $self->{program}->ended;
 
     # The program's own children may hold its end of the pair open after its death.
     return !kill( 0, $self->{owner} ) && $!{ESRCH};
 }
 
-# Passes the program's bytes on. owed counts those missing from the present frame: a PING goes only between frames.
-sub _upstream {
+# Forwards the program's bytes to the server. frame_bytes_left counts the bytes that are missing from the current frame,
+# because a PING may go only between frames.
+sub _forward_to_server {
     my ($self) = @_;
     my ( $server, $input ) = ( $self->{server}, $self->{program}->input );
     while ( length ${$input} ) {
-        $self->{owed} ||= ${$input} =~ /\A(\d+)\n/x ? length($1) + 1 + $1 : last;
-        my $bytes = substr ${$input}, 0, $self->{owed}, q{};
-        $self->{owed} -= length $bytes;
+        $self->{frame_bytes_left} ||= ${$input} =~ /\A(\d+)\n/x ? length($1) + 1 + $1 : last;
+        my $bytes = substr ${$input}, 0, $self->{frame_bytes_left}, q{};
+        $self->{frame_bytes_left} -= length $bytes;
         $server->queue($bytes);
     }
     if ( now() >= $self->{ping_at} ) {
-        $server->queue($PING) if !$self->{owed} && !$server->unwritten && !$self->{program}->ended;
+        $server->queue($PING) if !$self->{frame_bytes_left} && !$server->unwritten && !$self->{program}->ended;
         $self->{ping_at} = now() + $self->{interval};
     }
     $server->flush;
@@ -106,7 +107,8 @@ sub _upstream {
     return;
 }
 
-# Otherwise the program's pipes, locks and other connections would stay open for as long as this one.
+# Closes the inherited descriptors. Otherwise the program's pipes, locks and other connections would stay open for as
+# long as this process runs.
 sub _close_all_but {
     my (@kept) = @_;
     my %kept = map { $_ => 1 } @kept;

@@ -1,6 +1,7 @@
-package Net::WOMP::Link;
+package Net::WOMP::Connection;
 
-# Internal: one connection, its frames and its check that the server lives. Every failure has the code "connection".
+# Internal: one connection, with its frames and its check that the server is alive. Every failure has the code
+# "connection".
 
 use 5.020;
 use warnings;
@@ -10,7 +11,7 @@ use List::Util qw(min);
 use Net::WOMP::Clock    qw(now remaining);
 use Net::WOMP::Envelope qw(frame headers);
 use Net::WOMP::Error;
-use Net::WOMP::Relay;
+use Net::WOMP::HeartbeatProcess;
 use Net::WOMP::Reply;
 use Net::WOMP::Stream;
 
@@ -28,7 +29,7 @@ sub writing { return shift->{stream}->unwritten }
 sub start_heartbeats {
     my ( $self, $seconds ) = @_;
     @{$self}{qw(heartbeat ping_at)} = ( $seconds, now() + $seconds );
-    $self->{stream} = Net::WOMP::Relay->start( $self->{server}, $seconds );
+    $self->{stream} = Net::WOMP::HeartbeatProcess->start( $self->{server}, $seconds );
     return;
 }
 
@@ -40,7 +41,7 @@ sub queue {
 sub flush {
     my ($self) = @_;
 
-    # A server that takes a long frame is alive.
+    # A server that reads a long frame is alive.
     $self->{unanswered} = 0 if $self->{stream}->flush && $self->writing;
     return;
 }
@@ -67,7 +68,7 @@ sub replies {
         last if length ${$input} < $start + $length;
         push @replies, Net::WOMP::Reply->parse( substr substr( ${$input}, 0, $start + $length, q{} ), $start );
     }
-    $self->_beat if $self->{heartbeat} && now() >= $self->{ping_at};
+    $self->_check_heartbeat if $self->{heartbeat} && now() >= $self->{ping_at};
     return @replies;
 }
 
@@ -80,7 +81,7 @@ sub abort {
     return;
 }
 
-sub _beat {
+sub _check_heartbeat {
     my ($self) = @_;
     _fail("the server answered no heartbeat for $self->{heartbeat} s") if $self->{unanswered};
     @{$self}{qw(unanswered ping_at)} = ( 1, now() + $self->{heartbeat} );
