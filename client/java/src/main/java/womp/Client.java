@@ -76,14 +76,14 @@ public final class Client implements AutoCloseable {
     return send(destination, Message.ofText(text).build());
   }
 
-  /** Sends a message, and waits for the confirmation: a persistent one is then on disk. */
+  /** Sends a message, and waits for the confirmation: a persistent message is then on disk. */
   public Receipt send(String destination, Message message) throws WompException {
     return new Receipt(channel.put(message.toPut(destination)));
   }
 
   /**
    * Sends a message without waiting, unless 1,024 messages or 16 MiB are unconfirmed. Messages are
-   * stored in the order of the calls, and one that is refused does not affect the others.
+   * stored in the order of the calls, and a refused message does not affect the others.
    */
   public CompletableFuture<Receipt> sendAsync(String destination, Message message) {
     CompletableFuture<Receipt> receipt = new CompletableFuture<>();
@@ -168,7 +168,7 @@ public final class Client implements AutoCloseable {
         channel.request(put, request.correlationId().orElse(null), Deadline.millis(wait, "wait")));
   }
 
-  /** Answers a request. If the one who asked has gone, the answer is dropped, with no receipt. */
+  /** Answers a request. If the requester has gone, the answer is dropped, with no receipt. */
   public Optional<Receipt> reply(Message request, Message answer) throws WompException {
     try {
       return Optional.of(new Receipt(channel.put(answer.toAnswer(request))));
@@ -231,8 +231,8 @@ public final class Client implements AutoCloseable {
     private Builder() {}
 
     /**
-     * Lists the servers to try, parted by commas: HOST:PORT, womp://HOST:PORT, or womps://HOST:PORT
-     * for TLS. The default is 127.0.0.1:9667.
+     * Lists the servers to try, separated by commas: HOST:PORT, womp://HOST:PORT, or
+     * womps://HOST:PORT for TLS. The default is 127.0.0.1:9667.
      */
     public Builder servers(String servers) {
       this.servers = Address.parseAll(servers);
@@ -288,7 +288,7 @@ public final class Client implements AutoCloseable {
       return Deadline.millis(duration, what);
     }
 
-    /** Connects to the first server that will serve. It fails at once if none is there. */
+    /** Connects to the first server that accepts the client. It fails at once if none is there. */
     public Client connect() throws WompException {
       Settings settings =
           new Settings(

@@ -8,8 +8,8 @@ import womp.internal.Request;
 import womp.internal.Settlement;
 
 /**
- * A message that is this client's to settle. Until then the server keeps it, and it is delivered
- * again if the connection is lost.
+ * A message that this client must settle. Until then the server keeps the message, and it is
+ * delivered again if the connection is lost.
  */
 public final class Delivery {
   private final Channel channel;
@@ -55,15 +55,15 @@ public final class Delivery {
 
   /** Restarts the {@link Source#ackTimeout}. */
   public void touch() throws WompException {
-    Settlement.one(channel, new Request("TOUCH"), reply);
+    Settlement.settleOne(channel, new Request("TOUCH"), reply);
   }
 
   void settle(Request request) throws WompException {
-    Settlement.one(channel, request, claim());
+    Settlement.settleOne(channel, request, markSettled());
   }
 
-  /** Marks it as dealt with, so that a worker leaves it alone. */
-  Reply claim() {
+  /** Marks the delivery as settled, so that a worker does not settle it again. */
+  Reply markSettled() {
     settled = true;
     return reply;
   }

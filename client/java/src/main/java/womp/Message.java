@@ -18,7 +18,7 @@ import womp.internal.Request;
 import womp.internal.Xml;
 
 /**
- * A body and its headers. It is immutable. One that was received can be sent on as it is.
+ * A body and its headers. It is immutable. A received message can be forwarded as it is.
  *
  * <pre>{@code
  * Message.ofText("two crates").priority(7).header("region", "NL").build()
@@ -26,7 +26,7 @@ import womp.internal.Xml;
  */
 public final class Message {
   private final Builder fields;
-  /** What the server said about it, or null if it has not been through one. */
+  /** The delivery that the message came from, or null if the application built the message. */
   private final Reply received;
 
   private Message(Builder fields, Reply received) {
@@ -54,7 +54,7 @@ public final class Message {
     try {
       XMLStreamReader reader = Xml.read(xml);
       while (reader.hasNext()) {
-        if (reader.next() == XMLStreamConstants.DTD) { // no envelope can hold one but as text
+        if (reader.next() == XMLStreamConstants.DTD) { // an envelope can hold a DTD only as text
           return ofText(xml).contentType("application/xml");
         }
       }
@@ -78,7 +78,9 @@ public final class Message {
     return new Message(fields, reply);
   }
 
-  /** Returns the PUT, less the two headers that a request or an answer sets for itself. */
+  /**
+   * Returns the PUT without correlation-id and reply-to, which a request or an answer sets itself.
+   */
   Request toUnaddressedPut(String destination) {
     Request put =
         new Request("PUT")
@@ -176,12 +178,12 @@ public final class Message {
     return Optional.ofNullable(fields.replyTo);
   }
 
-  /** Returns the name that it can be fetched by. */
+  /** Returns the name that the message can be fetched by. */
   public Optional<String> key() {
     return Optional.ofNullable(fields.key);
   }
 
-  /** Returns the group within which it keeps its order. */
+  /** Returns the group within which the message keeps its order. */
   public Optional<String> group() {
     return Optional.ofNullable(fields.group);
   }
@@ -201,12 +203,12 @@ public final class Message {
     return Optional.ofNullable(received).map(reply -> Instant.ofEpochMilli(reply.timestamp));
   }
 
-  /** Returns where a dead letter died. */
+  /** Returns the destination that a dead letter came from. */
   public Optional<String> originalDestination() {
     return Optional.ofNullable(received).map(reply -> reply.originalDestination);
   }
 
-  /** Returns why a dead letter died. */
+  /** Returns why the message was dead-lettered. */
   public Optional<String> deadReason() {
     return Optional.ofNullable(received).map(reply -> reply.deadReason);
   }
@@ -222,7 +224,7 @@ public final class Message {
     return "Message[" + id().map(id -> id + ", ").orElse("") + size + ", " + fields.headers + "]";
   }
 
-  /** Gathers a message's headers. Null clears one that is optional. */
+  /** Gathers a message's headers. Null clears an optional header. */
   public static final class Builder {
     private static final int DEFAULT_PRIORITY = 4;
 
@@ -262,7 +264,10 @@ public final class Message {
       return this;
     }
 
-    /** Says whether it outlives a restart. Unless the server is set otherwise, it does. */
+    /**
+     * Sets whether the message survives a restart. By default it does, unless the server is
+     * configured otherwise.
+     */
     public Builder persistent(boolean persistent) {
       this.persistent = persistent;
       return this;
@@ -277,13 +282,13 @@ public final class Message {
       return this;
     }
 
-    /** Sets how long it may wait to be delivered; zero is for ever. */
+    /** Sets how long the message may wait to be delivered; zero is for ever. */
     public Builder timeToLive(Duration timeToLive) {
       timeToLiveMillis = Deadline.millis(timeToLive, "timeToLive");
       return this;
     }
 
-    /** Holds it back for a while. */
+    /** Delays the message's delivery. */
     public Builder delay(Duration delay) {
       delayMillis = Deadline.millis(delay, "delay");
       return this;
@@ -307,13 +312,13 @@ public final class Message {
       return this;
     }
 
-    /** Sets a name that it can be fetched by. */
+    /** Sets a name that the message can be fetched by. */
     public Builder key(String key) {
       this.key = key;
       return this;
     }
 
-    /** Puts it in a group, whose messages go in order to one consumer at a time. */
+    /** Puts the message in a group, whose messages go in order to one consumer at a time. */
     public Builder group(String group) {
       this.group = group;
       return this;

@@ -29,7 +29,7 @@ public final class Source {
     this.prefetch = prefetch;
   }
 
-  /** Names a queue, a topic, a wildcard, or a list of them parted by commas. */
+  /** Names a queue, a topic, a wildcard, or a list of them separated by commas. */
   public static Source of(String destination) {
     return new Source(Map.of(), Map.of(), UNSET).with("destination", destination);
   }
@@ -107,12 +107,12 @@ public final class Source {
     return request;
   }
 
-  int prefetchOr(int usual) {
-    return prefetch == UNSET ? usual : prefetch;
+  int prefetchOr(int defaultValue) {
+    return prefetch == UNSET ? defaultValue : prefetch;
   }
 
-  /** Reports whether a subscription's messages are all gone once its connection is. */
-  boolean isFleeting() {
+  /** Reports whether the server drops the subscription's messages when the connection ends. */
+  boolean isNonDurable() {
     if (headers.containsKey("durable") || headers.containsKey("shared")) {
       return false;
     }

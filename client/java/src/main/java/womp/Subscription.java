@@ -5,29 +5,29 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import womp.internal.Channel;
 import womp.internal.Deadline;
-import womp.internal.Feed;
 import womp.internal.Reply;
+import womp.internal.Subscriber;
 
 /** A flow of deliveries that goes on across reconnections. Any number of threads may receive. */
 public final class Subscription implements AutoCloseable {
   private final Channel channel;
   private final Object monitor = new Object();
-  private final Feed feed;
+  private final Subscriber subscriber;
   private final Consumer<Subscription> onClose;
 
   Subscription(Channel channel, Source source, int prefetch, Consumer<Subscription> onClose)
       throws WompException {
     this.channel = channel;
     this.onClose = onClose;
-    feed =
-        new Feed(
+    subscriber =
+        new Subscriber(
             channel,
             source.toRequest("SUBSCRIBE"),
             source.prefetchOr(prefetch),
-            source.isFleeting(),
+            source.isNonDurable(),
             monitor,
-            new Feed.Owner() {});
-    feed.open();
+            new Subscriber.Owner() {});
+    subscriber.open();
   }
 
   /** Waits for the next delivery. It is empty once the subscription is closed. */
@@ -37,24 +37,24 @@ public final class Subscription implements AutoCloseable {
 
   /** Waits for the next delivery. It is empty if none comes, or the subscription is closed. */
   public Optional<Delivery> receive(Duration wait) throws WompException, InterruptedException {
-    Reply reply = feed.take(Deadline.millis(wait, "wait"));
+    Reply reply = subscriber.take(Deadline.millis(wait, "wait"));
     return reply == null ? Optional.empty() : Optional.of(new Delivery(channel, reply));
   }
 
-  /** Hands out nothing more, but stays attached. */
+  /** Stops handing out deliveries, but stays subscribed. */
   void halt() {
     synchronized (monitor) {
-      feed.halt();
+      subscriber.halt();
     }
   }
 
   /**
-   * Ends the subscription. What was prefetched returns as if never delivered; what was received can
-   * still be settled. A durable subscription goes on collecting.
+   * Ends the subscription. Prefetched messages are requeued as if never delivered, and received
+   * messages can still be settled. A durable subscription keeps collecting messages.
    */
   @Override
   public void close() {
-    feed.close();
+    subscriber.close();
     onClose.accept(this);
   }
 }

@@ -35,7 +35,7 @@ public final class Transaction implements AutoCloseable {
     if (!delivery.isFrom(channel)) {
       throw new IllegalArgumentException("the delivery belongs to another client");
     }
-    open().ack(delivery.claim());
+    open().ack(delivery.markSettled());
     channel.flush();
   }
 

@@ -72,7 +72,7 @@ public final class Worker implements AutoCloseable {
     while (true) {
       try {
         return subscription.receive();
-      } catch (InterruptedException leftByAHandler) {
+      } catch (InterruptedException interruptFromHandler) {
         continue; // only close() ends a worker
       }
     }
@@ -87,7 +87,7 @@ public final class Worker implements AutoCloseable {
       outcome = new Request("NACK").header("reason", Settlement.reason(e));
     }
     if (!delivery.isSettled()) {
-      Settlement.post(outcome, delivery.claim());
+      Settlement.post(outcome, delivery.markSettled());
       channel.flush();
     }
   }
@@ -104,7 +104,10 @@ public final class Worker implements AutoCloseable {
     }
   }
 
-  /** Takes no more deliveries, and waits for the running handlers unless one of them called. */
+  /**
+   * Takes no more deliveries, and waits for the running handlers unless the caller is one of the
+   * handlers.
+   */
   @Override
   public void close() {
     subscription.halt();

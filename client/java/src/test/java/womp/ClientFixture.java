@@ -11,12 +11,12 @@ import org.junit.Before;
 import org.junit.Rule;
 import org.junit.function.ThrowingRunnable;
 import org.junit.rules.Timeout;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /** A client of the shared broker, and a queue and a topic of the test's own. */
 public abstract class ClientFixture {
-  @Rule public final Timeout timeout = Patience.rule();
+  @Rule public final Timeout timeout = Await.rule();
 
   final String queue = Broker.name("queue");
   final String topic = "topic://" + Broker.name("topic");
@@ -33,7 +33,7 @@ public abstract class ClientFixture {
   }
 
   static Client.Builder builder(String servers) {
-    return Client.builder().servers(servers).timeout(Patience.LONG);
+    return Client.builder().servers(servers).timeout(Await.TIMEOUT);
   }
 
   static Message text(Object text) {
@@ -49,7 +49,7 @@ public abstract class ClientFixture {
   }
 
   static Delivery next(Subscription subscription) throws Exception {
-    return subscription.receive(Patience.LONG).orElseThrow();
+    return subscription.receive(Await.TIMEOUT).orElseThrow();
   }
 
   static boolean isIdle(Subscription subscription) throws Exception {
@@ -63,6 +63,6 @@ public abstract class ClientFixture {
   }
 
   Delivery take(String from) throws Exception {
-    return client.get(from, Patience.LONG).orElseThrow();
+    return client.get(from, Await.TIMEOUT).orElseThrow();
   }
 }

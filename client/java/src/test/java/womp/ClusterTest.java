@@ -15,8 +15,8 @@ import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
 import womp.jms.WompConnectionFactory;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /** Three real nodes, for the client and the JMS driver. */
 public class ClusterTest extends ClientFixture {
@@ -50,20 +50,20 @@ public class ClusterTest extends ClientFixture {
   public void sendsAreStoredOnceAndInOrderWhileEachNodeDiesInTurn() throws Exception {
     String servers = nodes.stream().map(Broker::address).collect(Collectors.joining(","));
     WompConnectionFactory factory = new WompConnectionFactory(servers);
-    factory.setTimeout(Patience.MILLIS);
-    factory.setReconnectTimeout(Patience.MILLIS);
+    factory.setTimeout(Await.TIMEOUT_MILLIS);
+    factory.setReconnectTimeout(Await.TIMEOUT_MILLIS);
     Connection connection = factory.createConnection();
-    try (Client led = builder(servers).connect()) {
+    try (Client redirected = builder(servers).connect()) {
       Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
       MessageProducer producer = session.createProducer(session.createQueue("jms"));
       for (int round = 0; round < nodes.size(); round++) {
-        numbers(900).subList(300 * round, 300 * round + 300).forEach(number -> led.sendAsync(queue, text(number)));
+        numbers(900).subList(300 * round, 300 * round + 300).forEach(number -> redirected.sendAsync(queue, text(number)));
         nodes.get(round).kill();
         producer.send(session.createTextMessage(Integer.toString(round)));
-        led.flush();
+        redirected.flush();
         nodes.get(round).start();
       }
-      assertEquals(numbers(900), contents(led, queue));
+      assertEquals(numbers(900), contents(redirected, queue));
       for (Broker node : nodes) {
         try (Client toldOfOne = builder(node.address()).connect()) {
           assertEquals(numbers(3), contents(toldOfOne, "jms"));

@@ -15,8 +15,8 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 public class ReceivingTest extends ClientFixture {
   private static final String ORDER = "<order><price>5</price><price>70</price></order>";
@@ -24,7 +24,7 @@ public class ReceivingTest extends ClientFixture {
   @Test
   public void aWaitingGetHoldsNothingUp() throws Exception {
     assertEquals(Optional.empty(), client.get(queue, Duration.ofMillis(1)));
-    FutureTask<Delivery> waiting = Patience.blocked(() -> take(queue));
+    FutureTask<Delivery> waiting = Await.blocked(() -> take(queue));
     Receipt receipt = client.send(queue, "m");
     assertEquals(receipt.messageId(), waiting.get().message().id());
   }
@@ -133,7 +133,7 @@ public class ReceivingTest extends ClientFixture {
     client.work(Source.of(queue), 2, job -> client.reply(job.message(), text("re " + job.message().text())));
     List<FutureTask<Message>> answers = new ArrayList<>();
     for (String number : numbers(10)) {
-      answers.add(Patience.inBackground(() -> client.request(queue, text(number), Patience.LONG)));
+      answers.add(Await.inBackground(() -> client.request(queue, text(number), Await.TIMEOUT)));
     }
     for (String number : numbers(10)) {
       assertEquals("re " + number, answers.remove(0).get().text());
@@ -142,8 +142,8 @@ public class ReceivingTest extends ClientFixture {
 
   @Test
   public void anAnswerToOneWhoHasGoneIsDropped() throws Exception {
-    try (Client hasty = Client.connect(Broker.shared().address())) {
-      assertCode(WompException.TIMEOUT, () -> hasty.request(queue, text("?"), Duration.ofMillis(1)));
+    try (Client shortTimeout = Client.connect(Broker.shared().address())) {
+      assertCode(WompException.TIMEOUT, () -> shortTimeout.request(queue, text("?"), Duration.ofMillis(1)));
     }
     assertEquals(Optional.empty(), client.reply(take(queue).message(), text("too late")));
   }
@@ -153,7 +153,7 @@ public class ReceivingTest extends ClientFixture {
     CyclicBarrier together = new CyclicBarrier(4);
     client.work(Source.of(queue), 4, job -> together.await());
     numbers(12).forEach(number -> client.sendAsync(queue, text(number)));
-    Patience.until("all are acknowledged", () -> contents(client, queue).isEmpty());
+    Await.until("all are acknowledged", () -> contents(client, queue).isEmpty());
     assertEquals(List.of(), contents(client, "DLQ." + queue));
   }
 
@@ -169,10 +169,10 @@ public class ReceivingTest extends ClientFixture {
           release.await();
         };
     Worker worker = client.work(Source.of(queue), 1, slow);
-    assertEquals("0", Patience.next(begun));
+    assertEquals("0", Await.next(begun));
     assertEquals("2", take(queue).message().text());
     FutureTask<Void> closing =
-        Patience.blocked(
+        Await.blocked(
             () -> {
               worker.close();
               return null;

@@ -10,9 +10,9 @@ import java.util.concurrent.FutureTask;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
 import womp.testing.Follower;
-import womp.testing.Patience;
 import womp.testing.Proxy;
 
 public class ReconnectionTest extends ClientFixture {
@@ -80,19 +80,19 @@ public class ReconnectionTest extends ClientFixture {
   @Test
   public void aWaitingGetGoesOn() throws Exception {
     proxy.loseRequest(">GET<");
-    FutureTask<Delivery> waiting = Patience.inBackground(() -> proxied.get(queue, Patience.LONG).orElseThrow());
+    FutureTask<Delivery> waiting = Await.inBackground(() -> proxied.get(queue, Await.TIMEOUT).orElseThrow());
     client.send(queue, "m");
     assertEquals("m", waiting.get().message().text());
   }
 
   @Test
   public void heartbeatsGoOnWhileAHandlerIsBusyAndASilentServerIsLeft() throws Exception {
-    try (Client lively = builder(proxy.address()).heartbeat(Duration.ofSeconds(2)).connect()) {
-      lively.work(Source.of(queue), 1, job -> Patience.until("two beats", () -> proxy.pings() >= 2));
+    try (Client heartbeating = builder(proxy.address()).heartbeat(Duration.ofSeconds(2)).connect()) {
+      heartbeating.work(Source.of(queue), 1, job -> Await.until("two beats", () -> proxy.pings() >= 2));
       client.send(queue, "slow");
-      Patience.until("it is handled", () -> contents(client, queue).isEmpty());
+      Await.until("it is handled", () -> contents(client, queue).isEmpty());
       proxy.mute();
-      assertTrue(lively.send(queue + ".other", "m").isDuplicate());
+      assertTrue(heartbeating.send(queue + ".other", "m").isDuplicate());
       proxy.cut();
     }
   }
@@ -125,13 +125,13 @@ public class ReconnectionTest extends ClientFixture {
   public void aFollowerLeadsToTheLeaderAfterItsElection() throws Exception {
     try (Follower follower = new Follower(null);
         Proxy successor = new Proxy(Broker.shared())) {
-      FutureTask<Client> connecting = Patience.inBackground(builder(follower.address())::connect);
-      Patience.until("it has asked twice", () -> follower.refusals() >= 2);
+      FutureTask<Client> connecting = Await.inBackground(builder(follower.address())::connect);
+      Await.until("it has asked twice", () -> follower.refusals() >= 2);
       follower.elect(proxy.address());
-      try (Client led = connecting.get()) {
+      try (Client redirected = connecting.get()) {
         follower.elect(successor.address());
         proxy.loseReply(">PUT<");
-        led.send(queue, "m");
+        redirected.send(queue, "m");
         assertEquals(1, successor.connections());
       }
     }
@@ -140,22 +140,22 @@ public class ReconnectionTest extends ClientFixture {
 
   @Test
   public void aClientGivesUpWhenToldTo() throws Exception {
-    try (Client impatient = builder(proxy.address()).reconnectTimeout(Duration.ZERO).connect()) {
-      Worker worker = impatient.work(Source.of(queue), 1, job -> {});
+    try (Client noReconnect = builder(proxy.address()).reconnectTimeout(Duration.ZERO).connect()) {
+      Worker worker = noReconnect.work(Source.of(queue), 1, job -> {});
       proxy.cut();
       assertCode(WompException.CLOSED, worker::join);
-      assertCode(WompException.CLOSED, () -> impatient.send(queue, "m"));
+      assertCode(WompException.CLOSED, () -> noReconnect.send(queue, "m"));
     }
   }
 
   @Test
   public void anUnansweredSendSaysThatItMayBeStored() throws Exception {
-    try (Client hasty = builder(proxy.address()).timeout(Duration.ofSeconds(4)).connect()) {
+    try (Client shortTimeout = builder(proxy.address()).timeout(Duration.ofSeconds(4)).connect()) {
       proxy.mute();
-      String message = assertCode(WompException.TIMEOUT, () -> hasty.send(queue, "unsure")).getMessage();
+      String message = assertCode(WompException.TIMEOUT, () -> shortTimeout.send(queue, "unsure")).getMessage();
       assertTrue(message, message.endsWith("it may have been stored"));
       proxy.cut();
-      Patience.until("it is stored", () -> !contents(client, queue).isEmpty());
+      Await.until("it is stored", () -> !contents(client, queue).isEmpty());
     }
   }
 

@@ -28,8 +28,8 @@ import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 import womp.jms.WompConnectionFactory;
 import womp.jms.WompQueue;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /** TLS and logins, for the client and the JMS driver. */
 public class SecurityTest {
@@ -40,7 +40,7 @@ public class SecurityTest {
   private static Path certificate;
   private static String secure;
 
-  @Rule public final Timeout timeout = Patience.rule();
+  @Rule public final Timeout timeout = Await.rule();
 
   @BeforeClass
   public static void startABrokerWithACertificateAndAUser() throws Exception {
@@ -80,7 +80,7 @@ public class SecurityTest {
     String queue = Broker.name("orders");
     try (Client client = builder(secure).caFile(certificate).login("ann", PASSWORD).connect()) {
       client.send(queue, "梨".repeat(100_000));
-      assertEquals(100_000, client.get(queue, Patience.LONG).orElseThrow().message().text().length());
+      assertEquals(100_000, client.get(queue, Await.TIMEOUT).orElseThrow().message().text().length());
       assertCode("forbidden", () -> client.send("payroll", "m"));
     }
   }

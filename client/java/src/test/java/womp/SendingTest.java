@@ -14,8 +14,8 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 public class SendingTest extends ClientFixture {
   private Message roundTrip(Message.Builder message) throws Exception {
@@ -134,7 +134,7 @@ public class SendingTest extends ClientFixture {
     assertCode("bad-destination", client::flush);
     client.flush();
     assertEquals(numbers(3000), contents(client, queue));
-    Patience.until("each has failed", () -> refused.stream().allMatch(f -> f.isCompletedExceptionally()));
+    Await.until("each has failed", () -> refused.stream().allMatch(f -> f.isCompletedExceptionally()));
   }
 
   @Test
@@ -151,7 +151,7 @@ public class SendingTest extends ClientFixture {
   public void threadsShareAClient() throws Exception {
     List<FutureTask<Void>> senders = new ArrayList<>();
     for (String thread : numbers(8)) {
-      senders.add(Patience.inBackground(() -> sendAll(queue + "." + thread, numbers(25))));
+      senders.add(Await.inBackground(() -> sendAll(queue + "." + thread, numbers(25))));
     }
     for (String thread : numbers(8)) {
       senders.remove(0).get();
@@ -184,10 +184,10 @@ public class SendingTest extends ClientFixture {
       abandoned.ack(take(queue));
       abandoned.send(out, "dropped");
     }
-    try (Transaction spoilt = client.begin()) {
-      spoilt.send(out, "dropped too");
-      assertCode("bad-destination", () -> spoilt.send("a..b", "m"));
-      assertCode(WompException.ROLLED_BACK, spoilt::commit);
+    try (Transaction failed = client.begin()) {
+      failed.send(out, "dropped too");
+      assertCode("bad-destination", () -> failed.send("a..b", "m"));
+      assertCode(WompException.ROLLED_BACK, failed::commit);
     }
     try (Transaction transaction = client.begin()) {
       Delivery again = take(queue);

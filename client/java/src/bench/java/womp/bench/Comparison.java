@@ -35,7 +35,7 @@ public final class Comparison {
 
   private Comparison() throws IOException {}
 
-  /** Runs it; see the class. */
+  /** Runs the benchmark. The class's comment describes the arguments. */
   public static void main(String[] arguments) throws Exception {
     Comparison comparison = new Comparison();
     Runtime.getRuntime().addShutdownHook(new Thread(comparison::cleanUp));
@@ -58,8 +58,8 @@ public final class Comparison {
     }
   }
 
-  private static String setting(String variable, String usual) {
-    return Objects.requireNonNullElse(System.getenv(variable), usual);
+  private static String setting(String variable, String defaultValue) {
+    return Objects.requireNonNullElse(System.getenv(variable), defaultValue);
   }
 
   private static double median(double[] rates) {

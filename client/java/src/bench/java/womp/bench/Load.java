@@ -52,7 +52,7 @@ public final class Load {
     }
   }
 
-  /** Runs it; see the class. */
+  /** Runs the benchmark. The class's comment describes the arguments. */
   public static void main(String[] arguments) throws Exception {
     Properties environment = new Properties();
     environment.put(Context.INITIAL_CONTEXT_FACTORY, arguments[0]);
@@ -70,7 +70,7 @@ public final class Load {
 
   private double run(long warmSeconds, long measuredSeconds) throws Exception {
     for (int i = 0; i < LISTENERS; i++) {
-      newSession().createConsumer(queue).setMessageListener(this::note);
+      newSession().createConsumer(queue).setMessageListener(this::recordArrival);
     }
     for (Connection connection : connections) {
       connection.start();
@@ -114,7 +114,7 @@ public final class Load {
     };
   }
 
-  private synchronized void note(Message message) {
+  private synchronized void recordArrival(Message message) {
     try {
       int number = message.getIntProperty("number");
       if (arrived.get(number) || ((TextMessage) message).getText().length() != BODY_CHARS) {

@@ -14,7 +14,7 @@ public record Address(String host, int port, boolean tls) {
           "(?:(womps?)://)?(?:\\[([^\\]]+)]|([^\\s:/@\\[\\]?]+))(?::(\\d{1,5}))?/?",
           Pattern.CASE_INSENSITIVE);
 
-  /** Reads a list of servers that is parted by commas. */
+  /** Reads a list of servers that is separated by commas. */
   public static List<Address> parseAll(String servers) {
     if (servers.contains("@")) {
       throw new IllegalArgumentException("a server's address takes no login; give that separately");
@@ -31,8 +31,8 @@ public record Address(String host, int port, boolean tls) {
     Matcher form = FORM.matcher(server);
     if (form.matches()) {
       boolean secure = tls || "womps".equalsIgnoreCase(form.group(1));
-      int usualPort = secure ? TLS_PORT : PLAIN_PORT;
-      int port = form.group(4) == null ? usualPort : Integer.parseInt(form.group(4));
+      int defaultPort = secure ? TLS_PORT : PLAIN_PORT;
+      int port = form.group(4) == null ? defaultPort : Integer.parseInt(form.group(4));
       if (port >= 1 && port <= 65535) {
         return new Address(form.group(2) == null ? form.group(3) : form.group(2), port, secure);
       }

@@ -15,8 +15,9 @@ import java.util.function.Consumer;
 import womp.WompException;
 
 /**
- * A connection that outlives its sockets. Its keeper thread sends heartbeats, flushes for threads
- * that must not block, and replaces a lost link, restoring subscriptions and unconfirmed PUTs.
+ * The client's access to the broker, which outlives any one {@link Connection}. A maintenance
+ * thread sends heartbeats, flushes for threads that must not block, and replaces a lost connection.
+ * It then restores the subscriptions and resends the unconfirmed PUTs.
  */
 public final class Channel {
   public static final System.Logger LOG = System.getLogger("womp");
@@ -25,8 +26,8 @@ public final class Channel {
   private static final long MAX_PAUSE_MILLIS = 400;
 
   final Settings settings;
-  final Map<String, Feed> feeds = new ConcurrentHashMap<>();
-  final Requests requests = new Requests(this);
+  final Map<String, Subscriber> subscribers = new ConcurrentHashMap<>();
+  final PendingRequests pendingRequests = new PendingRequests(this);
   /** Producer ids for commits, which the current server knows. */
   final Queue<Transaction.Committer> committers = new ConcurrentLinkedQueue<>();
 
@@ -34,8 +35,8 @@ public final class Channel {
   private final AtomicLong lastId = new AtomicLong();
   private final Consumer<WompException> onFailure;
   private final Dialer dialer;
-  private final Thread keeper = new Thread(this::keep, "womp-keeper");
-  private volatile Link link;
+  private final Thread maintenanceThread = new Thread(this::maintain, "womp-maintenance");
+  private volatile Connection connection;
   private volatile Reply ended;
 
   private Channel(Settings settings, Consumer<WompException> onFailure) {
@@ -44,21 +45,21 @@ public final class Channel {
     dialer =
         new Dialer(
             settings,
-            new Link.Owner() {
+            new Connection.Owner() {
               @Override
               public void delivered(Reply delivery) {
                 route(delivery);
               }
 
               @Override
-              public void nudge() {
-                LockSupport.unpark(keeper);
+              public void wakeUp() {
+                LockSupport.unpark(maintenanceThread);
               }
             });
   }
 
   /**
-   * Connects. It fails at once if no server is there, but sits out a cluster's election.
+   * Connects. It fails at once if no server is there, but waits for a cluster's election to end.
    *
    * @param onFailure is called once if the channel gives up reconnecting; it must not block
    */
@@ -66,20 +67,20 @@ public final class Channel {
       throws WompException {
     Channel channel = new Channel(settings, onFailure);
     Deadline deadline = channel.deadline();
-    for (int attempt = 1; channel.link == null; attempt++) {
+    for (int attempt = 1; channel.connection == null; attempt++) {
       try {
-        channel.adopt(channel.dialer.dial());
+        channel.attach(channel.dialer.dial());
       } catch (WompException e) {
         if (!e.code().equals("not-leader")
             || deadline.passed()
             || Thread.currentThread().isInterrupted()) {
           throw e;
         }
-        channel.pause(attempt);
+        channel.backOff(attempt);
       }
     }
-    channel.keeper.setDaemon(true);
-    channel.keeper.start();
+    channel.maintenanceThread.setDaemon(true);
+    channel.maintenanceThread.start();
     return channel;
   }
 
@@ -95,7 +96,7 @@ public final class Channel {
   public void putPipelined(Request request, Consumer<Reply> outcome) {
     Sequencer.Put put = new Sequencer.Put(request, deadline(), outcome);
     sequencer.submit(put);
-    link.flushSoon();
+    connection.flushSoon();
   }
 
   /** Waits until every PUT so far has an outcome. */
@@ -114,15 +115,15 @@ public final class Channel {
   /** Sends a request at most once. */
   public Reply call(Request request) throws WompException {
     Deadline deadline = deadline();
-    Link current = awaitLink(deadline);
+    Connection current = awaitConnection(deadline);
     return await(current, current.add(request), deadline).check();
   }
 
-  /** Sends a request that does no harm if it is repeated after a lost link. */
-  public Reply callAgainIfLost(Request request) throws WompException {
+  /** Sends a request that does no harm if it is repeated after a lost connection. */
+  public Reply callIdempotent(Request request) throws WompException {
     Deadline deadline = deadline();
     while (true) {
-      Link current = awaitLink(deadline);
+      Connection current = awaitConnection(deadline);
       Reply reply = await(current, current.add(request), deadline);
       if (!reply.is(WompException.CONNECTION_LOST)) {
         return reply.check();
@@ -132,25 +133,28 @@ public final class Channel {
 
   /** Runs a GET that may wait; returns null if no message came. */
   public Reply get(Request get, long waitMillis) throws WompException, InterruptedException {
-    Deadline enough = Deadline.in(waitMillis);
-    Deadline deadline = enough.plus(settings.timeoutMillis());
+    Deadline waitEnd = Deadline.in(waitMillis);
+    Deadline deadline = waitEnd.plus(settings.timeoutMillis());
     while (true) {
-      Link current = awaitLink(deadline());
+      Connection current = awaitConnection(deadline());
       CompletableFuture<Reply> answer = new CompletableFuture<>();
-      Consumer<Reply> take =
+      Consumer<Reply> onReply =
           reply -> {
-            if (!answer.complete(reply) && reply.isDelivery()) {
-              Settlement.returnUnseen(reply);
+            boolean awaited = answer.complete(reply);
+            if (!awaited && reply.isDelivery()) {
+              Settlement.requeueUnseen(reply);
             }
           };
-      if (!current.addWaiting(get.copy().header("wait", enough.leftMillis()), take)) {
+      boolean added = current.addOutOfOrder(get.copy().header("wait", waitEnd.remainingMillis()), onReply);
+      if (!added) {
         continue;
       }
       current.flush();
       try {
         deadline.awaitInterruptibly(answer);
       } catch (InterruptedException e) {
-        if (answer.complete(unanswered())) {
+        boolean cancelled = answer.complete(unanswered());
+        if (cancelled) {
           throw e;
         }
         Thread.currentThread().interrupt();
@@ -166,21 +170,21 @@ public final class Channel {
   /** Sends a PUT with a reply address, and waits for the answer to it. */
   public Reply request(Request put, String correlationId, long waitMillis)
       throws WompException, InterruptedException {
-    return requests.ask(put, correlationId, Deadline.in(waitMillis));
+    return pendingRequests.send(put, correlationId, Deadline.in(waitMillis));
   }
 
-  /** Writes what has been added to the link. */
+  /** Writes what has been added to the connection. */
   public void flush() {
-    link.flush();
+    connection.flush();
   }
 
-  /** Has the keeper write what has been added to the link. */
+  /** Makes the maintenance thread write the requests that were added to the connection. */
   public void flushSoon() {
-    link.flushSoon();
+    connection.flushSoon();
   }
 
-  Link link() {
-    return link;
+  Connection connection() {
+    return connection;
   }
 
   /** Returns why the channel is closed or has given up, or null. */
@@ -197,8 +201,8 @@ public final class Channel {
   }
 
   /** Flushes and waits. A time-out is returned like any other failure. */
-  Reply await(Link on, CompletableFuture<Reply> answer, Deadline deadline) {
-    on.flush();
+  Reply await(Connection target, CompletableFuture<Reply> answer, Deadline deadline) {
+    target.flush();
     Reply reply = deadline.await(answer);
     return reply == null ? unanswered() : reply;
   }
@@ -208,24 +212,24 @@ public final class Channel {
         WompException.TIMEOUT, "the server did not answer in " + settings.timeoutMillis() + " ms");
   }
 
-  Link awaitLink(Deadline deadline) throws WompException {
-    Link current = link;
+  Connection awaitConnection(Deadline deadline) throws WompException {
+    Connection current = connection;
     if (current.isOpen() && ended == null) {
       return current;
     }
     boolean interrupted = false;
     try {
       synchronized (this) {
-        while (ended == null && !link.isOpen() && !deadline.passed()) {
+        while (ended == null && !connection.isOpen() && !deadline.passed()) {
           interrupted |= deadline.waitOn(this);
         }
         if (ended != null) {
           throw ended.exception();
-        } else if (deadline.passed() && !link.isOpen()) {
+        } else if (deadline.passed() && !connection.isOpen()) {
           throw new WompException(
-              WompException.TIMEOUT, link.lost().errorText + "; no server has answered since");
+              WompException.TIMEOUT, connection.lost().errorText + "; no server has answered since");
         }
-        return link;
+        return connection;
       }
     } finally {
       if (interrupted) {
@@ -235,65 +239,68 @@ public final class Channel {
   }
 
   private void route(Reply delivery) {
-    Feed feed = delivery.subscription == null ? null : feeds.get(delivery.subscription);
-    if (feed != null) {
-      feed.arrived(delivery);
+    Subscriber subscriber = delivery.subscription == null ? null : subscribers.get(delivery.subscription);
+    if (subscriber != null) {
+      subscriber.arrived(delivery);
     } else if (delivery.isDelivery()) {
-      Settlement.returnUnseen(delivery);
+      Settlement.requeueUnseen(delivery);
     } else {
-      requests.answered(delivery);
+      pendingRequests.answered(delivery);
     }
   }
 
-  private void keep() {
-    long beatMillis = Math.max(1, settings.heartbeatMillis() / 2);
-    long tickMillis = Math.min(TICK_MILLIS, beatMillis);
-    Deadline beat = Deadline.in(beatMillis);
-    Deadline tick = Deadline.in(tickMillis);
-    Deadline steady = Deadline.in(0);
+  private void maintain() {
+    long pingMillis = Math.max(1, settings.heartbeatMillis() / 2);
+    long tickMillis = Math.min(TICK_MILLIS, pingMillis);
+    Deadline nextHeartbeat = Deadline.in(pingMillis);
+    Deadline nextTick = Deadline.in(tickMillis);
+    Deadline stableAt = Deadline.in(0);
     int attempt = 0;
     while (ended == null) {
-      if (!link.isOpen()) {
-        // A server that takes the login and then drops us is not dialled in a tight loop.
-        attempt = reconnect(steady.passed() ? 0 : attempt + 1);
-        steady = Deadline.in(TICK_MILLIS);
+      if (!connection.isOpen()) {
+        // Keep backing off, so that a server that accepts the login and then closes the connection
+        // causes no busy loop.
+        attempt = reconnect(stableAt.passed() ? 0 : attempt + 1);
+        stableAt = Deadline.in(TICK_MILLIS);
         continue;
       }
-      if (tick.passed()) {
-        tick = Deadline.in(tickMillis);
+      if (nextTick.passed()) {
+        nextTick = Deadline.in(tickMillis);
         sequencer.expire();
-        feeds.values().forEach(feed -> feed.restore(link));
+        subscribers.values().forEach(subscriber -> subscriber.restore(connection));
       }
-      if (beat.passed()) {
-        beat = Deadline.in(beatMillis);
-        link.add(new Request("PING"));
+      if (nextHeartbeat.passed()) {
+        nextHeartbeat = Deadline.in(pingMillis);
+        connection.add(new Request("PING"));
       }
-      link.flush();
-      if (link.isOpen()) {
-        LockSupport.parkNanos(Math.min(tick.leftMillis(), beat.leftMillis()) * 1_000_000);
+      connection.flush();
+      if (connection.isOpen()) {
+        long idleMillis = Math.min(nextTick.remainingMillis(), nextHeartbeat.remainingMillis());
+        LockSupport.parkNanos(idleMillis * 1_000_000);
       }
     }
   }
 
-  /** Returns the number of the attempt that ended it. */
+  /** Replaces a lost connection, or gives up. Returns the number of the last attempt. */
   private int reconnect(int firstAttempt) {
-    Link old = link;
+    Connection old = connection;
     old.awaitEnd(Deadline.in(Deadline.FOREVER_MILLIS));
     WompException failure = old.lost().exception();
     if (ended == null) {
       LOG.log(WARNING, "{0}", failure.getMessage());
     }
-    requests.fail(old.lost());
-    feeds.values().forEach(feed -> feed.linkEnded(old.cause()));
+    pendingRequests.fail(old.lost());
+    subscribers.values().forEach(subscriber -> subscriber.connectionEnded(old.cause()));
     dialer.ended(old);
     Deadline deadline = Deadline.in(settings.reconnectMillis());
     int attempt = firstAttempt;
     for (; ended == null && !deadline.passed(); attempt++) {
-      pause(attempt);
+      backOff(attempt);
       sequencer.expire();
       try {
-        if (ended == null && adopt(dialer.dial())) {
-          LOG.log(INFO, "connected again, to {0}", link.address);
+        boolean attached = ended == null && attach(dialer.dial());
+        if (attached) {
+          LOG.log(INFO, "connected again, to {0}", connection.address);
         }
         return attempt;
       } catch (WompException e) {
@@ -305,32 +312,39 @@ public final class Channel {
     }
     boolean refused = failure.code().equals("unauthenticated") || failure.code().equals("forbidden");
     String code = refused ? failure.code() : WompException.CLOSED;
-    if (end(Reply.error(code, "gave up on the connection (" + failure.getMessage() + ")"))) {
+    boolean endedNow =
+        end(Reply.error(code, "gave up on the connection (" + failure.getMessage() + ")"));
+    if (endedNow) {
       onFailure.accept(ended.exception());
     }
     return attempt;
   }
 
-  private synchronized void pause(int attempt) {
+  private synchronized void backOff(int attempt) {
     if (attempt > 0 && ended == null) {
       long millis = Math.min(MAX_PAUSE_MILLIS, 10L << Math.min(attempt, 10));
-      if (Deadline.in(ThreadLocalRandom.current().nextLong(millis / 2, millis)).waitOn(this)) {
+      Deadline end = Deadline.in(ThreadLocalRandom.current().nextLong(millis / 2, millis));
+      boolean interrupted = end.waitOn(this);
+      if (interrupted) {
         Thread.currentThread().interrupt();
       }
     }
   }
 
-  /** Subscriptions go first, so that they see this channel's own PUTs. */
-  private boolean adopt(Link next) {
+  /**
+   * Starts to use a new connection, or returns false if the channel has ended. Subscriptions are
+   * restored first, so that they receive this channel's own resent PUTs.
+   */
+  private boolean attach(Connection next) {
     committers.clear();
-    feeds.values().forEach(feed -> feed.restore(next));
+    subscribers.values().forEach(subscriber -> subscriber.restore(next));
     sequencer.attach(next);
     synchronized (this) {
       if (ended != null) {
         next.abort(ended);
         return false;
       }
-      link = next;
+      connection = next;
       notifyAll();
       return true;
     }
@@ -345,16 +359,16 @@ public final class Channel {
       notifyAll();
     }
     sequencer.close(reason);
-    requests.fail(reason);
-    feeds.values().forEach(Feed::wake);
-    LockSupport.unpark(keeper);
+    pendingRequests.fail(reason);
+    subscribers.values().forEach(Subscriber::wake);
+    LockSupport.unpark(maintenanceThread);
     return true;
   }
 
   /** Closes the channel. PUTs that are still unconfirmed fail. */
   public void close() {
     end(Reply.error(WompException.CLOSED, "the connection is closed"));
-    link.add(new Request("PING")); // answered once the quiet ACKs before it are on disk
-    link.finish(deadline());
+    connection.add(new Request("PING")); // answered once the quiet ACKs before it are on disk
+    connection.finish(deadline());
   }
 }

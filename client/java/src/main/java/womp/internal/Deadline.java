@@ -31,7 +31,7 @@ public record Deadline(long nanos) {
   }
 
   /** Returns the time that is left, rounded up; 0 once it has passed. */
-  public long leftMillis() {
+  public long remainingMillis() {
     return Math.max(0, (nanos - System.nanoTime() + 999_999) / 1_000_000);
   }
 
@@ -73,7 +73,7 @@ public record Deadline(long nanos) {
   /** Waits on a monitor until notified or the deadline; returns whether it was interrupted. */
   boolean waitOn(Object monitor) {
     try {
-      monitor.wait(Math.max(1, leftMillis()));
+      monitor.wait(Math.max(1, remainingMillis()));
       return false;
     } catch (InterruptedException e) {
       return true;

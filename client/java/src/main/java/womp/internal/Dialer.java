@@ -15,17 +15,17 @@ import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
 import womp.WompException;
 
-/** Finds the server that will serve, and logs in. */
+/** Finds a server that accepts the client, and logs in. */
 final class Dialer {
   private static final long MAX_CONNECT_MILLIS = 5_000;
 
   private final Settings settings;
-  private final Link.Owner owner;
+  private final Connection.Owner owner;
   private final Request connect;
   private Address leader;
   private int first;
 
-  Dialer(Settings settings, Link.Owner owner) {
+  Dialer(Settings settings, Connection.Owner owner) {
     this.settings = settings;
     this.owner = owner;
     connect =
@@ -36,13 +36,16 @@ final class Dialer {
             .header("heartbeat", settings.heartbeatMillis());
   }
 
-  /** Learns from a link that ended: its server is tried last, and the leader it named first. */
-  void ended(Link link) {
-    int index = settings.servers().indexOf(link.address);
+  /**
+   * Notes a connection that ended. The next dial tries that server last, and tries first the leader
+   * that the server named.
+   */
+  void ended(Connection connection) {
+    int index = settings.servers().indexOf(connection.address);
     if (index >= 0) {
       first = index + 1;
     }
-    leader = leaderNamedBy(link);
+    leader = leaderNamedBy(connection);
   }
 
   /**
@@ -51,7 +54,7 @@ final class Dialer {
    * @throws WompException with the server's code if it refused the login; with not-leader if a
    *     cluster is there but has no leader; else with connection-lost
    */
-  Link dial() throws WompException {
+  Connection dial() throws WompException {
     Deque<Address> untried = new ArrayDeque<>();
     if (leader != null) {
       untried.add(leader);
@@ -64,24 +67,26 @@ final class Dialer {
     List<String> failures = new ArrayList<>();
     String code = WompException.CONNECTION_LOST;
     for (Address address = untried.poll(); address != null; address = untried.poll()) {
-      if (!tried.add(address)) {
+      if (tried.contains(address)) {
         continue;
       }
-      Link link;
+      tried.add(address);
+      Connection connection;
       try {
-        link = open(address);
+        connection = open(address);
       } catch (IOException e) {
         failures.add(address + ": " + e);
         continue;
       }
-      if (logIn(link)) {
-        return link;
+      boolean loggedIn = logIn(connection);
+      if (loggedIn) {
+        return connection;
       }
-      failures.add(address + ": " + link.cause().errorText);
-      if (link.cause().is("not-leader")) {
+      failures.add(address + ": " + connection.cause().errorText);
+      if (connection.cause().is("not-leader")) {
         code = "not-leader";
       }
-      Address named = leaderNamedBy(link);
+      Address named = leaderNamedBy(connection);
       if (named != null) {
         untried.addFirst(named);
       }
@@ -89,18 +94,18 @@ final class Dialer {
     throw new WompException(code, "cannot connect to " + String.join("; nor to ", failures));
   }
 
-  private boolean logIn(Link link) throws WompException {
-    CompletableFuture<Reply> answer = link.add(connect);
-    link.flush();
-    long patienceMillis = Math.min(settings.timeoutMillis(), 2 * settings.heartbeatMillis());
-    Reply reply = Deadline.in(patienceMillis).await(answer);
+  private boolean logIn(Connection connection) throws WompException {
+    CompletableFuture<Reply> answer = connection.add(connect);
+    connection.flush();
+    long timeoutMillis = Math.min(settings.timeoutMillis(), 2 * settings.heartbeatMillis());
+    Reply reply = Deadline.in(timeoutMillis).await(answer);
     if (reply == null) {
-      reply = Reply.error(WompException.TIMEOUT, "no answer in " + patienceMillis + " ms");
+      reply = Reply.error(WompException.TIMEOUT, "no answer in " + timeoutMillis + " ms");
     }
     if (!reply.failed()) {
       return true;
     }
-    link.abort(reply);
+    connection.abort(reply);
     if (reply.is("unauthenticated")
         || reply.is("forbidden")
         || reply.is("in-use")
@@ -110,25 +115,25 @@ final class Dialer {
     return false;
   }
 
-  private static Address leaderNamedBy(Link link) {
-    String named = link.cause().leader;
+  private static Address leaderNamedBy(Connection connection) {
+    String named = connection.cause().leader;
     try {
-      // The login must not leave TLS on a server's say-so.
-      return named == null ? null : Address.parse(named, link.address.tls());
+      // A redirection must never send the login outside TLS.
+      return named == null ? null : Address.parse(named, connection.address.tls());
     } catch (IllegalArgumentException e) {
       Channel.LOG.log(System.Logger.Level.WARNING, "ignoring the leader: {0}", e.getMessage());
       return null;
     }
   }
 
-  private Link open(Address address) throws IOException {
+  private Connection open(Address address) throws IOException {
     int connectMillis = (int) Math.min(MAX_CONNECT_MILLIS, settings.timeoutMillis());
     Socket tcp = new Socket();
     try {
       tcp.setTcpNoDelay(true);
       tcp.connect(new InetSocketAddress(address.host(), address.port()), connectMillis);
       tcp.setSoTimeout((int) Math.min(2 * settings.heartbeatMillis(), Integer.MAX_VALUE));
-      return new Link(address, tcp, address.tls() ? secure(tcp, address) : tcp, owner);
+      return new Connection(address, tcp, address.tls() ? secure(tcp, address) : tcp, owner);
     } catch (IOException e) {
       tcp.close();
       throw e;

@@ -7,11 +7,11 @@ import java.net.ProtocolException;
 
 /** Splits a stream into counted frames. A read that times out can be repeated. */
 final class FrameReader {
-  private static final int USUAL_BYTES = 64 << 10;
+  private static final int INITIAL_BYTES = 64 << 10;
   private static final int MAX_FRAME_BYTES = 2_000_000_000;
 
   private final InputStream in;
-  private byte[] buffer = new byte[USUAL_BYTES];
+  private byte[] buffer = new byte[INITIAL_BYTES];
   private int start;
   private int end;
 
@@ -46,8 +46,8 @@ final class FrameReader {
     byte[] target = buffer;
     if (held == buffer.length) {
       target = new byte[(int) Math.min(2L * held, MAX_FRAME_BYTES + 16L)];
-    } else if (held == 0 && buffer.length > 16 * USUAL_BYTES) {
-      target = new byte[USUAL_BYTES];
+    } else if (held == 0 && buffer.length > 16 * INITIAL_BYTES) {
+      target = new byte[INITIAL_BYTES];
     }
     if (start > 0 || target != buffer) {
       System.arraycopy(buffer, start, target, 0, held);

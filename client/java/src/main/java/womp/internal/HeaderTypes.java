@@ -27,7 +27,7 @@ public final class HeaderTypes {
   }
 
   /**
-   * Reads a value. One with no type is a string.
+   * Reads a value. A value with no type is a string.
    *
    * @throws IllegalArgumentException if the type is unknown, or the text is not of it
    */

@@ -12,7 +12,7 @@ public final class Listing {
   private String after;
   private boolean last;
 
-  /** Takes the BROWSE, less its place in the queue. */
+  /** Takes the BROWSE without an "after" header. */
   public Listing(Channel channel, Request browse) {
     this.channel = channel;
     this.browse = browse;
@@ -21,7 +21,7 @@ public final class Listing {
   /** Returns the next message, or null after the last. */
   public Reply next() throws WompException {
     while (!page.hasNext() && !last) {
-      Reply reply = channel.callAgainIfLost(browse.copy().header("after", after));
+      Reply reply = channel.callIdempotent(browse.copy().header("after", after));
       page = reply.messages.iterator();
       after = reply.next;
       last = after == null;

@@ -44,12 +44,14 @@ public final class Reply {
   String subscription;
   String ackId;
 
-  /** The socket that it came on, and so the only one that can settle it. */
-  Link link;
-  /** Its subscription ends with the socket, so it never comes again on another. */
-  boolean fleeting;
-  /** When it must no longer be handed to the application; 0 for never. */
-  long staleAtMillis;
+  /** The connection that the reply came on. Only that connection can settle a delivery. */
+  Connection connection;
+  /**
+   * Whether the subscription ends with the connection, so that the message is never redelivered.
+   */
+  boolean nonDurable;
+  /** When the message expires and must no longer be handed to the application; 0 for never. */
+  long expiresAtMillis;
 
   static Reply error(String code, String text) {
     Reply reply = new Reply();
@@ -59,32 +61,32 @@ public final class Reply {
     return reply;
   }
 
-  /** Reports whether it failed with this code. */
+  /** Reports whether the request failed with this code. */
   public boolean is(String code) {
     return code.equals(errorCode);
   }
 
-  /** Reports whether it failed. */
+  /** Reports whether the request failed. */
   public boolean failed() {
     return errorCode != null;
   }
 
-  /** Reports whether it is a delivery that waits to be settled. */
+  /** Reports whether this is a delivery that waits to be settled. */
   public boolean isDelivery() {
     return ackId != null && errorCode == null;
   }
 
-  /** Reports whether it is a delivery that the server took back when its socket was lost. */
+  /** Reports whether this is a delivery that the server took back when its socket was lost. */
   public boolean isRevoked() {
-    return !fleeting && !link.isOpen();
+    return !nonDurable && !connection.isOpen();
   }
 
   /** Returns a value that differs, by identity, for each socket. */
   public Object socket() {
-    return link;
+    return connection;
   }
 
-  /** Returns itself, or throws its error from the caller's stack. */
+  /** Returns this reply, or throws its error from the caller's stack. */
   public Reply check() throws WompException {
     if (errorCode != null) {
       throw exception();
@@ -92,7 +94,7 @@ public final class Reply {
     return this;
   }
 
-  /** Returns its error. */
+  /** Returns the reply's error as an exception. */
   public WompException exception() {
     return new WompException(errorCode, errorText);
   }

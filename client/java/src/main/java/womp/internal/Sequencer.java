@@ -11,23 +11,25 @@ import java.util.function.Consumer;
 import womp.WompException;
 
 /**
- * Numbers PUTs, so that they can be sent again after a lost link and be stored once, in order.
+ * Numbers PUTs, so that they can be sent again after a lost connection and be stored once, in order.
  *
- * <p>A PUT keeps its number for as long as the server may have taken it. Only the answer
- * out-of-sequence proves that it has not. After a refusal nothing new is numbered until every PUT
- * behind it has its answer, on this link or a later one; those that bounced then go first.
+ * <p>A PUT keeps its number for as long as the server may have accepted that number. Only the reply
+ * out-of-sequence proves that the server has not. After a refusal, no new PUT is numbered until
+ * every later PUT has its reply, on this connection or a later one. The PUTs that were out of
+ * sequence are then sent first.
  */
 final class Sequencer {
   private static final int MAX_PUTS = 1024;
   private static final long MAX_BYTES = 16 << 20;
 
   /**
-   * The ids of closed channels. The server remembers each id for days, and some programs open a
-   * connection for every message. A server that does not know one answers out-of-sequence.
+   * The producer ids of closed channels, for reuse. The server remembers each id for days, and some
+   * programs open a connection for every message. A server that does not know an id answers
+   * out-of-sequence.
    */
-  private static final BlockingQueue<Producer> RETIRED = new ArrayBlockingQueue<>(64);
+  private static final BlockingQueue<Producer> IDLE_PRODUCERS = new ArrayBlockingQueue<>(64);
 
-  /** A PUT on its way. */
+  /** A PUT that is not yet confirmed. */
   static final class Put {
     final CompletableFuture<Reply> reply = new CompletableFuture<>();
     final Deadline deadline;
@@ -42,7 +44,10 @@ final class Sequencer {
       this.listener = listener;
     }
 
-    /** The listener hears first, so that whoever waited for the reply finds its work done. */
+    /**
+     * Ends the PUT. The listener runs first, so that a thread that waits for the reply finds the
+     * listener's work done.
+     */
     private void end(Reply outcome) {
       if (!reply.isDone()) {
         listener.accept(outcome);
@@ -53,13 +58,16 @@ final class Sequencer {
 
   private final Deque<Put> unnumbered = new ArrayDeque<>();
   private final Deque<Put> numbered = new ArrayDeque<>();
-  private final Deque<Put> bounced = new ArrayDeque<>();
-  private Producer producer = RETIRED.poll();
-  private Link link;
+  private final Deque<Put> outOfSequence = new ArrayDeque<>();
+  private Producer producer = IDLE_PRODUCERS.poll();
+  private Connection connection;
   private Reply closed;
   private long bytes;
   private int waiters;
-  /** Starts small after a refusal, or a full queue would have the whole pipeline sent n times. */
+  /**
+   * How many PUTs may be in flight. The window starts small after a refusal. Otherwise a full queue
+   * would cause the whole pipeline to be resent once for each PUT in it.
+   */
   private int window = MAX_PUTS;
   private boolean gap;
   /** The number that the server is known to expect after the gap; 0 if that is in doubt. */
@@ -83,9 +91,11 @@ final class Sequencer {
     advance();
   }
 
-  /** Moves to a new link, once the old one has given its last answer. The caller flushes. */
-  synchronized void attach(Link next) {
-    link = next;
+  /**
+   * Moves to a new connection, once the old connection has passed on its last reply. The caller flushes.
+   */
+  synchronized void attach(Connection next) {
+    connection = next;
     for (Put put : List.copyOf(numbered)) {
       if (put.reply.isDone()) { // it timed out, and its sender has been told
         numbered.remove(put);
@@ -108,11 +118,11 @@ final class Sequencer {
       } else {
         producer.next = resumeAt;
       }
-      while (!bounced.isEmpty()) {
-        unnumbered.addFirst(bounced.removeLast());
+      while (!outOfSequence.isEmpty()) {
+        unnumbered.addFirst(outOfSequence.removeLast());
       }
     }
-    while (!gap && !unnumbered.isEmpty() && numbered.size() < window && isLinked()) {
+    while (!gap && !unnumbered.isEmpty() && numbered.size() < window && isConnected()) {
       if (producer == null) {
         producer = new Producer();
       }
@@ -124,27 +134,31 @@ final class Sequencer {
     }
   }
 
-  private boolean isLinked() {
-    return link != null && link.isOpen();
+  private boolean isConnected() {
+    return connection != null && connection.isOpen();
   }
 
   private void write(Put put) {
-    link.add(put.request, producer.headers(put.sequence), reply -> answered(put, reply));
+    connection.add(put.request, producer.headers(put.sequence), reply -> answered(put, reply));
   }
 
   private synchronized void answered(Put put, Reply reply) {
-    if (reply.is(WompException.CONNECTION_LOST) || !numbered.remove(put)) {
+    if (reply.is(WompException.CONNECTION_LOST)) {
+      return;
+    }
+    boolean wasInFlight = numbered.remove(put);
+    if (!wasInFlight) {
       return;
     }
     if (!reply.failed()) {
       window = Math.min(MAX_PUTS, window + 1);
       resumeAt = 0; // within a gap, this shows that the refused number was taken after all
     } else if (!gap) {
-      // A copy that went on an earlier link may have been stored, or may be yet.
+      // A copy that went on an earlier connection may have been stored, or may be yet.
       openGap(put.resent || reply.is("out-of-sequence") ? 0 : put.sequence);
     }
     if (reply.is("out-of-sequence") && !put.reply.isDone()) {
-      bounced.add(put);
+      outOfSequence.add(put);
     } else {
       release(put);
       put.end(reply);
@@ -152,7 +166,7 @@ final class Sequencer {
     int before = numbered.size();
     advance();
     if (numbered.size() > before) {
-      link.flushSoon();
+      connection.flushSoon();
     }
   }
 
@@ -163,7 +177,7 @@ final class Sequencer {
 
   /** Fails the PUTs whose time is up. */
   synchronized void expire() {
-    for (Deque<Put> puts : List.of(bounced, unnumbered)) {
+    for (Deque<Put> puts : List.of(outOfSequence, unnumbered)) {
       while (!puts.isEmpty() && puts.peek().deadline.passed()) {
         abandon(puts.peek());
       }
@@ -177,7 +191,7 @@ final class Sequencer {
 
   /** Fails one PUT whose time is up. */
   synchronized void abandon(Put put) {
-    boolean unsent = unnumbered.remove(put) || bounced.remove(put);
+    boolean unsent = unnumbered.remove(put) || outOfSequence.remove(put);
     if (unsent) {
       release(put);
     }
@@ -192,9 +206,9 @@ final class Sequencer {
             : "no server took the message in time; it was not stored");
   }
 
-  /** Returns the outcomes that are still open. */
+  /** Returns the PUTs that have no outcome yet. */
   synchronized List<Put> unconfirmed() {
-    List<Put> puts = new ArrayList<>(bounced);
+    List<Put> puts = new ArrayList<>(outOfSequence);
     puts.addAll(numbered);
     puts.addAll(unnumbered);
     return puts;
@@ -207,17 +221,17 @@ final class Sequencer {
     }
     closed = reason;
     if (producer != null && !gap && numbered.isEmpty()) {
-      RETIRED.offer(producer);
+      IDLE_PRODUCERS.offer(producer);
     }
     Reply unknown = Reply.error(reason.errorCode, reason.errorText + "; it may have been stored");
     numbered.forEach(put -> put.end(unknown));
     unconfirmed().forEach(put -> put.end(reason));
-    List.of(numbered, bounced, unnumbered).forEach(Deque::clear);
+    List.of(numbered, outOfSequence, unnumbered).forEach(Deque::clear);
     notifyAll();
   }
 
   private int size() {
-    return unnumbered.size() + numbered.size() + bounced.size();
+    return unnumbered.size() + numbered.size() + outOfSequence.size();
   }
 
   private void release(Put put) {

@@ -71,6 +71,6 @@ public record Settings(
 
   @Override
   public String toString() {
-    return servers.toString(); // a record's own would show the passcode
+    return servers.toString(); // a record's default toString would show the passcode
   }
 }

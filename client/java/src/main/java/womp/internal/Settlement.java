@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import womp.WompException;
 
-/** ACK, NACK and TOUCH, each on the link that its delivery came on. */
+/** Sends ACK, NACK and TOUCH, each on the connection that the delivery came on. */
 public final class Settlement {
   private static final int MAX_REASON_CHARS = 500;
 
@@ -27,41 +27,41 @@ public final class Settlement {
 
   /** Adds a request about one delivery, whose outcome is not waited for. The caller flushes. */
   public static void post(Request request, Reply delivery) {
-    delivery.link.addQuiet(request.header("ack-id", delivery.ackId));
+    delivery.connection.addQuiet(request.header("ack-id", delivery.ackId));
   }
 
-  /** Gives back a delivery that the application never saw. It does not block. */
-  public static void returnUnseen(Reply delivery) {
+  /** Requeues a delivery that the application never saw. It does not block. */
+  public static void requeueUnseen(Reply delivery) {
     post(new Request("NACK").flag("unseen", true), delivery);
-    delivery.link.flushSoon();
+    delivery.connection.flushSoon();
   }
 
   /** Runs a request about one delivery, and throws its failure. */
-  public static void one(Channel channel, Request request, Reply delivery) throws WompException {
-    Link link = delivery.link;
+  public static void settleOne(Channel channel, Request request, Reply delivery) throws WompException {
+    Connection connection = delivery.connection;
     Reply reply =
-        channel.await(link, link.add(request.header("ack-id", delivery.ackId)), channel.deadline());
+        channel.await(connection, connection.add(request.header("ack-id", delivery.ackId)), channel.deadline());
     if (!reply.is(WompException.CONNECTION_LOST)) {
       reply.check();
-    } else if (!delivery.fleeting) {
+    } else if (!delivery.nonDurable) {
       throw lost(reply);
     }
   }
 
   /**
-   * Runs a request about several deliveries. One that has gone stale, as when its queue was purged,
-   * needs no settling and does not keep the others from it.
+   * Runs a request about several deliveries. A stale delivery, such as one whose queue was purged,
+   * needs no settling, and does not keep the others from being settled.
    */
-  public static void all(Channel channel, Request request, List<Reply> deliveries)
+  public static void settleAll(Channel channel, Request request, List<Reply> deliveries)
       throws WompException {
-    Map<Link, List<Reply>> byLink = new LinkedHashMap<>();
-    deliveries.forEach(one -> byLink.computeIfAbsent(one.link, l -> new ArrayList<>()).add(one));
+    Map<Connection, List<Reply>> byConnection = new LinkedHashMap<>();
+    deliveries.forEach(one -> byConnection.computeIfAbsent(one.connection, l -> new ArrayList<>()).add(one));
     WompException failure = null;
-    for (List<Reply> together : byLink.values()) {
+    for (List<Reply> together : byConnection.values()) {
       Reply reply = run(channel, request, together);
       if (!reply.is(WompException.CONNECTION_LOST)) {
         failure = reply.failed() ? reply.exception() : failure;
-      } else if (!together.stream().allMatch(delivery -> delivery.fleeting)) {
+      } else if (!together.stream().allMatch(delivery -> delivery.nonDurable)) {
         failure = lost(reply);
       }
     }
@@ -71,11 +71,11 @@ public final class Settlement {
   }
 
   private static Reply run(Channel channel, Request request, List<Reply> deliveries) {
-    Link link = deliveries.get(0).link;
+    Connection connection = deliveries.get(0).connection;
     Request whole = request.copy();
     deliveries.forEach(delivery -> whole.header("ack-id", delivery.ackId));
-    CompletableFuture<Reply> answer = link.add(whole);
-    Reply reply = channel.await(link, answer, channel.deadline());
+    CompletableFuture<Reply> answer = connection.add(whole);
+    Reply reply = channel.await(connection, answer, channel.deadline());
     if (!reply.is("stale-ack") && !reply.is("too-large")) {
       return reply;
     } else if (deliveries.size() == 1) {

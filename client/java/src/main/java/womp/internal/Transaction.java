@@ -5,22 +5,25 @@ import java.util.concurrent.TimeUnit;
 import womp.WompException;
 
 /**
- * One transaction. It begins with its first PUT or ACK, and is bound to that link.
+ * One transaction. It begins with its first PUT or ACK, and is bound to that connection.
  *
- * <p>Its COMMIT carries a number from a producer id that nothing else uses meanwhile. If the link is
- * lost before the answer, that number tells the next link whether the commit happened.
+ * <p>Its COMMIT carries a number from a producer id that nothing else uses meanwhile. If the connection is
+ * lost before the answer, that number tells the next connection whether the commit happened.
  */
 public final class Transaction {
   private static final long COMMITTER_LIFE_MILLIS = TimeUnit.HOURS.toMillis(1);
 
-  /** An idle producer id, which the server behind the link is sure to remember until then. */
-  record Committer(Producer producer, Link link, Deadline remembered) {}
+  /**
+   * An idle producer id for commits. The server of this connection is sure to remember the id until
+   * the deadline.
+   */
+  record Committer(Producer producer, Connection connection, Deadline rememberedUntil) {}
 
   private final Channel channel;
   private final String id;
-  private Link link;
-  /** Why it can no longer commit, where the server does not know. */
-  private volatile String doom;
+  private Connection connection;
+  /** Why the transaction can no longer commit, if the server does not know the reason itself. */
+  private volatile String rollbackReason;
 
   /** Prepares a transaction; nothing is sent yet. */
   public Transaction(Channel channel) {
@@ -31,44 +34,46 @@ public final class Transaction {
   /**
    * Adds a PUT.
    *
-   * @throws WompException with rolled-back if the transaction was lost with its link
+   * @throws WompException with rolled-back if the transaction was lost with its connection
    */
   public Reply put(Request put) throws WompException {
     Deadline deadline = channel.deadline();
-    Link own = link();
-    own = join(own == null ? channel.awaitLink(deadline) : own);
+    Connection own = connection();
+    own = beginOnce(own == null ? channel.awaitConnection(deadline) : own);
     Reply reply = channel.await(own, own.add(put.header("transaction", id)), deadline);
     if (reply.is(WompException.CONNECTION_LOST) || reply.is(WompException.TIMEOUT)) {
-      doom = reply.errorText;
-      throw rolledBack(doom);
+      rollbackReason = reply.errorText;
+      throw rolledBack(rollbackReason);
     }
     return reply.check();
   }
 
   /** Adds an ACK, whose failure shows at the commit. The caller flushes. */
   public void ack(Reply delivery) {
-    if (delivery.fleeting && !delivery.link.isOpen()) {
+    if (delivery.nonDurable && !delivery.connection.isOpen()) {
       return;
     }
-    if (join(delivery.link) == delivery.link) {
+    Connection own = beginOnce(delivery.connection);
+    if (own == delivery.connection) {
       Settlement.post(new Request("ACK").header("transaction", id), delivery);
     } else {
-      doom = "a message in it came on another connection, or on one that was lost";
-      // It can be the transaction's own link that is gone; nothing else would return this one.
+      rollbackReason = "a message in it came on another connection, or on one that was lost";
+      // The lost connection may be the transaction's own, and then nothing else would requeue this
+      // delivery.
       Settlement.post(new Request("NACK").flag("recover", true), delivery);
     }
   }
 
-  private synchronized Link link() {
-    return link;
+  private synchronized Connection connection() {
+    return connection;
   }
 
-  private synchronized Link join(Link candidate) {
-    if (link == null) {
-      link = candidate;
-      link.addQuiet(new Request("BEGIN").header("transaction", id));
+  private synchronized Connection beginOnce(Connection candidate) {
+    if (connection == null) {
+      connection = candidate;
+      connection.addQuiet(new Request("BEGIN").header("transaction", id));
     }
-    return link;
+    return connection;
   }
 
   /**
@@ -78,18 +83,19 @@ public final class Transaction {
    *     is unknown
    */
   public void commit() throws WompException {
-    Link own = link();
+    Connection own = connection();
     if (own == null) {
       return;
-    } else if (doom != null || !own.isOpen()) {
+    } else if (rollbackReason != null || !own.isOpen()) {
       rollback();
-      throw rolledBack(doom != null ? doom : own.lost().errorText);
+      throw rolledBack(rollbackReason != null ? rollbackReason : own.lost().errorText);
     }
-    Producer producer = borrow(own);
+    Producer producer = takeProducer(own);
     Deadline deadline = channel.deadline();
     Reply reply = commit(own, id, producer.headers(producer.next), deadline);
     if (reply.is(WompException.CONNECTION_LOST)) {
-      if (!wasCommitted(producer, deadline)) {
+      boolean committed = resolveCommit(producer, deadline);
+      if (!committed) {
         throw rolledBack(reply.errorText);
       }
     } else if (reply.is(WompException.TIMEOUT)) {
@@ -102,22 +108,24 @@ public final class Transaction {
     }
   }
 
-  private Reply commit(Link on, String transaction, String number, Deadline deadline) {
+  private Reply commit(Connection target, String transaction, String number, Deadline deadline) {
     CompletableFuture<Reply> answer = new CompletableFuture<>();
-    if (!on.add(new Request("COMMIT").header("transaction", transaction), number, answer::complete)) {
-      return on.lost();
+    Request commit = new Request("COMMIT").header("transaction", transaction);
+    boolean added = target.add(commit, number, answer::complete);
+    if (!added) {
+      return target.lost();
     }
-    Reply reply = channel.await(on, answer, deadline);
+    Reply reply = channel.await(target, answer, deadline);
     if (reply.failed()) { // whatever the refusal, the transaction must not stay open
-      on.addQuiet(new Request("ROLLBACK").header("transaction", transaction));
-      on.flush();
+      target.addQuiet(new Request("ROLLBACK").header("transaction", transaction));
+      target.flush();
     }
     return reply;
   }
 
-  private Producer borrow(Link own) {
+  private Producer takeProducer(Connection own) {
     for (Committer idle = channel.committers.poll(); idle != null; ) {
-      if (idle.link == own && !idle.remembered.passed()) {
+      if (idle.connection == own && !idle.rememberedUntil.passed()) {
         return idle.producer;
       }
       idle = channel.committers.poll();
@@ -126,23 +134,24 @@ public final class Transaction {
   }
 
   /**
-   * Asks with empty transactions. The following number is accepted only if ours was taken, and can
-   * be asked any number of times. If it is not, our own number is used up, so that a COMMIT that
-   * still lies in the old socket cannot take effect after we have reported a rollback.
+   * Finds out whether a COMMIT took effect, by committing empty transactions. The server accepts
+   * the next number only if it has accepted the COMMIT's number, and that probe can be repeated
+   * safely. If the probe is refused, an empty transaction uses up the COMMIT's own number. A COMMIT
+   * that is still in the old socket then cannot take effect after a rollback has been reported.
    */
-  private boolean wasCommitted(Producer producer, Deadline deadline) throws WompException {
+  private boolean resolveCommit(Producer producer, Deadline deadline) throws WompException {
     try {
       Reply reply;
       do {
-        reply = commitNothing(producer.headers(producer.next + 1), deadline);
+        reply = commitEmpty(producer.headers(producer.next + 1), deadline);
       } while (reply.is(WompException.CONNECTION_LOST));
       if (!reply.is("out-of-sequence")) {
         reply.check();
         return true;
       }
-      Reply first = commitNothing(producer.headers(producer.next), deadline);
+      Reply first = commitEmpty(producer.headers(producer.next), deadline);
       for (reply = first; reply.is(WompException.CONNECTION_LOST); ) {
-        reply = commitNothing(producer.headers(producer.next), deadline);
+        reply = commitEmpty(producer.headers(producer.next), deadline);
       }
       if (reply.check().duplicate && reply != first) {
         throw first.exception(); // either that attempt took the number, or the commit did
@@ -153,16 +162,16 @@ public final class Transaction {
     }
   }
 
-  private Reply commitNothing(String number, Deadline deadline) throws WompException {
-    Link on = channel.awaitLink(deadline);
+  private Reply commitEmpty(String number, Deadline deadline) throws WompException {
+    Connection target = channel.awaitConnection(deadline);
     String empty = channel.newId();
-    on.addQuiet(new Request("BEGIN").header("transaction", empty));
-    return commit(on, empty, number, deadline);
+    target.addQuiet(new Request("BEGIN").header("transaction", empty));
+    return commit(target, empty, number, deadline);
   }
 
-  /** Rolls back. It cannot fail: a server that does not hear it rolls back when the link ends. */
+  /** Rolls back. It cannot fail: a server that does not hear it rolls back when the connection ends. */
   public void rollback() {
-    Link own = link();
+    Connection own = connection();
     if (own != null) {
       channel.await(
           own, own.add(new Request("ROLLBACK").header("transaction", id)), channel.deadline());

@@ -17,7 +17,7 @@ final class AllowedClasses {
 
   private final ObjectInputFilter filter;
 
-  /** Takes patterns as {@link ObjectInputFilter} has them, parted by semicolons or commas. */
+  /** Takes patterns as {@link ObjectInputFilter} has them, separated by semicolons or commas. */
   AllowedClasses(String patterns) {
     String own =
         Arrays.stream((patterns == null ? "" : patterns).split("[;,]"))

@@ -20,10 +20,15 @@ final class Dispatcher {
   private final Object monitor;
   private final List<JmsConsumer> consumers;
   private Thread thread;
-  private int turn;
-  /** Whose listener is running: a consumer, or the session itself. */
-  private Object busyWith;
-  /** The running listener waits in stop or close, so waiting for it in turn could deadlock. */
+  private int nextIndex;
+  /**
+   * The owner of the running listener, which is a consumer or the session itself. Null when idle.
+   */
+  private Object runningListenerOwner;
+  /**
+   * Whether the running listener is waiting in stop or close. Waiting for that listener in turn
+   * could deadlock.
+   */
   private boolean waitingForOthers;
 
   Dispatcher(JmsSession session, Object monitor, List<JmsConsumer> consumers) {
@@ -53,9 +58,9 @@ final class Dispatcher {
             return;
           }
           Object[] present = consumers.toArray();
-          for (int i = 0; i < present.length && delivery == null && busyWith == null; i++) {
-            turn = (turn + 1) % present.length;
-            consumer = (JmsConsumer) present[turn];
+          for (int i = 0; i < present.length && delivery == null && runningListenerOwner == null; i++) {
+            nextIndex = (nextIndex + 1) % present.length;
+            consumer = (JmsConsumer) present[nextIndex];
             delivery = consumer.pollForListener();
           }
           if (delivery == null) {
@@ -63,7 +68,7 @@ final class Dispatcher {
           }
         }
         listener = consumer.listener();
-        busyWith = consumer;
+        runningListenerOwner = consumer;
       }
       deliver(listener, delivery);
     }
@@ -74,15 +79,17 @@ final class Dispatcher {
     boolean interrupted = false;
     try {
       synchronized (monitor) {
-        while (!session.isHalted() && (!session.isFlowing() || busyWith != null)) {
+        while (!session.isHalted() && (!session.isDelivering() || runningListenerOwner != null)) {
           interrupted |= await();
         }
         if (session.isHalted()) {
           return false;
-        } else if (delivery.isRevoked() || !session.ledger.consume(delivery, backlog)) {
+        }
+        boolean fresh = !delivery.isRevoked() && session.acknowledger.consume(delivery, backlog);
+        if (!fresh) {
           return true;
         }
-        busyWith = session;
+        runningListenerOwner = session;
       }
       deliver(listener, delivery);
       return true;
@@ -96,29 +103,32 @@ final class Dispatcher {
   private void deliver(MessageListener listener, Reply delivery) {
     CURRENT.set(this);
     try {
-      if (!session.ledger.isAutomatic()) {
-        session.ledger.flush();
+      if (!session.acknowledger.isAutomatic()) {
+        session.acknowledger.flush();
       }
       listener.onMessage(MessageDecoder.decode(delivery, session.connection, session));
-      session.ledger.handedOver();
-      session.ledger.flush();
+      session.acknowledger.afterDelivery();
+      session.acknowledger.flush();
     } catch (Exception | Error e) {
       Channel.LOG.log(WARNING, "a listener failed on " + Mapping.ID_PREFIX + delivery.messageId, e);
       redeliver(Settlement.reason(e));
     } finally {
       CURRENT.set(null);
       synchronized (monitor) {
-        busyWith = null;
+        runningListenerOwner = null;
         monitor.notifyAll();
       }
     }
   }
 
-  /** In the other modes the next message follows, and the application settles this one. */
+  /**
+   * Requeues the message after a listener has thrown, in the automatic modes. In the other modes
+   * the next message follows, and the application settles the failed message.
+   */
   private void redeliver(String reason) {
     try {
-      if (session.ledger.isAutomatic()) {
-        session.undo(reason);
+      if (session.acknowledger.isAutomatic()) {
+        session.requeueUnsettled(reason);
       }
     } catch (JMSException e) {
       session.connection.report(e);
@@ -139,8 +149,8 @@ final class Dispatcher {
     }
     boolean interrupted = false;
     synchronized (monitor) {
-      while (busyWith != null
-          && (consumer == null || consumer == busyWith)
+      while (runningListenerOwner != null
+          && (consumer == null || consumer == runningListenerOwner)
           && (caller == null || !waitingForOthers)) {
         interrupted |= await();
       }
@@ -166,7 +176,7 @@ final class Dispatcher {
     }
   }
 
-  /** Returns whether it was interrupted. */
+  /** Waits on the monitor, and returns whether the thread was interrupted. */
   private boolean await() {
     try {
       monitor.wait();

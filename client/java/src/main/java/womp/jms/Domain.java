@@ -2,7 +2,7 @@ package womp.jms;
 
 import javax.jms.IllegalStateException;
 
-/** The interfaces that a connection or a session was asked for by. */
+/** The JMS messaging domain that a connection or a session was created for. */
 enum Domain {
   ANY,
   QUEUES,

@@ -51,7 +51,8 @@ final class FlatContext implements Context {
 
   @Override
   public void bind(String name, Object object) throws NamingException {
-    if (bindings.putIfAbsent(name, object) != null) {
+    Object existing = bindings.putIfAbsent(name, object);
+    if (existing != null) {
       throw new NameAlreadyBoundException(name);
     }
   }

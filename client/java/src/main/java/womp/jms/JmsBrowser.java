@@ -15,15 +15,15 @@ import womp.internal.Reply;
 /** Lists a queue page by page: what a consumer could take now, not what is delayed or in flight. */
 final class JmsBrowser implements QueueBrowser {
   private final JmsSession session;
-  private final Interest interest;
+  private final ConsumerOptions options;
   private volatile boolean closed;
 
-  JmsBrowser(JmsSession session, Interest interest) throws JMSException {
+  JmsBrowser(JmsSession session, ConsumerOptions options) throws JMSException {
     this.session = session;
-    this.interest = interest;
-    session.connection.temporaries.checkMayReceive(interest.destination);
+    this.options = options;
+    session.connection.temporaries.checkMayReceive(options.destination);
     try { // JMS wants a bad queue or selector refused now
-      session.channel.callAgainIfLost(interest.request.copy().header("limit", 1));
+      session.channel.callIdempotent(options.request.copy().header("limit", 1));
     } catch (WompException e) {
       throw Errors.of(e);
     }
@@ -42,13 +42,13 @@ final class JmsBrowser implements QueueBrowser {
   @Override
   public Queue getQueue() throws JMSException {
     checkOpen();
-    return (Queue) interest.given;
+    return (Queue) options.given;
   }
 
   @Override
   public String getMessageSelector() throws JMSException {
     checkOpen();
-    return interest.selector;
+    return options.selector;
   }
 
   private void checkOpen() throws JMSException {
@@ -64,7 +64,7 @@ final class JmsBrowser implements QueueBrowser {
   }
 
   private final class Messages implements Enumeration<Message> {
-    private final Listing listing = new Listing(session.channel, interest.request);
+    private final Listing listing = new Listing(session.channel, options.request);
     private Reply next;
 
     Messages() throws WompException {
@@ -87,7 +87,7 @@ final class JmsBrowser implements QueueBrowser {
         }
         return next != null;
       } catch (WompException e) {
-        throw new UncheckedIOException(e); // false would pass a part off as the whole
+        throw new UncheckedIOException(e); // returning false would make a partial listing look complete
       }
     }
 

@@ -16,14 +16,17 @@ import javax.jms.MessageFormatException;
 
 /** A body of bytes, in the formats of {@link java.io.DataOutput}. A failed read consumes nothing. */
 final class JmsBytesMessage extends JmsMessage implements BytesMessage {
-  /** While writable, the body is what precedes the position; then, all up to the limit. */
+  /**
+   * While the message is writable, the body ends at the position. After reset, it ends at the
+   * limit.
+   */
   private ByteBuffer body;
 
   JmsBytesMessage(byte[] bytes) {
     body = ByteBuffer.wrap(bytes);
   }
 
-  /** Returns the whole body, in either mode, and disturbs nothing. */
+  /** Returns the whole body, in either mode, without moving the position. */
   byte[] content() {
     return Arrays.copyOf(body.array(), bodyReadOnly ? body.limit() : body.position());
   }

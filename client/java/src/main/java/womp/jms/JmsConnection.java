@@ -31,13 +31,16 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   final int receivePrefetch;
   final AllowedClasses allowedClasses;
   final Temporaries temporaries = new Temporaries(this);
-  final Acknowledged acknowledged = new Acknowledged();
+  final DuplicateFilter duplicateFilter = new DuplicateFilter();
 
   private final Domain domain;
   private final List<JmsSession> sessions = new CopyOnWriteArrayList<>();
   private final List<JmsConnectionConsumer> consumers = new CopyOnWriteArrayList<>();
-  /** Calls the exception listener, one call at a time, where it is free to close the connection. */
-  private final Executor reports =
+  /**
+   * Calls the exception listener, one call at a time, on a thread where the listener is free to
+   * close the connection.
+   */
+  private final Executor exceptionExecutor =
       new ThreadPoolExecutor(
           0,
           1,
@@ -46,7 +49,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
           new LinkedBlockingQueue<>(),
           task -> new Thread(task, "womp-jms-exception-listener"));
 
-  private final Object shutdown = new Object();
+  private final Object closeLock = new Object();
   private volatile Settings settings;
   private volatile Channel channel;
   private volatile ExceptionListener exceptionListener;
@@ -91,7 +94,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
     }
   }
 
-  private synchronized void use() throws IllegalStateException {
+  private synchronized void markUsed() throws IllegalStateException {
     checkOpen();
     used = true;
   }
@@ -102,7 +105,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
     if (listener == null) {
       Channel.LOG.log(WARNING, "no ExceptionListener is set to hear: {0}", failure.getMessage());
     } else if (!closing) {
-      reports.execute(() -> listener.onException(failure));
+      exceptionExecutor.execute(() -> listener.onException(failure));
     }
   }
 
@@ -112,7 +115,10 @@ final class JmsConnection implements QueueConnection, TopicConnection {
     return settings.clientId();
   }
 
-  /** A socket claims its client id when it logs in, so this opens another and drops the first. */
+  /**
+   * A socket claims its client id when it logs in, so this method opens a new socket and closes the
+   * first.
+   */
   @Override
   public synchronized void setClientID(String clientId) throws JMSException {
     checkOpen();
@@ -149,29 +155,29 @@ final class JmsConnection implements QueueConnection, TopicConnection {
 
   @Override
   public void setExceptionListener(ExceptionListener listener) throws JMSException {
-    use();
+    markUsed();
     exceptionListener = listener;
   }
 
   @Override
   public void start() throws JMSException {
-    use();
+    markUsed();
     if (!started) {
       started = true;
-      sessions.forEach(JmsSession::adjust);
+      sessions.forEach(JmsSession::updatePrefetch);
       consumers.forEach(JmsConnectionConsumer::wake);
     }
   }
 
   @Override
   public void stop() throws JMSException {
-    use();
+    markUsed();
     started = false;
     sessions.forEach(session -> session.dispatcher.awaitIdle(null));
-    sessions.forEach(JmsSession::adjust);
+    sessions.forEach(JmsSession::updatePrefetch);
   }
 
-  /** Listeners that are running keep the whole connection's service until they return. */
+  /** Running listeners can use the whole connection until they return. */
   @Override
   public void close() throws JMSException {
     closing = true;
@@ -189,7 +195,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
         failure = e;
       }
     }
-    synchronized (shutdown) {
+    synchronized (closeLock) {
       channel.close();
     }
     if (failure != null) {
@@ -207,7 +213,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
 
   private synchronized JmsSession session(Domain kind, boolean transacted, int mode)
       throws JMSException {
-    use();
+    markUsed();
     if (!transacted
         && mode != Session.AUTO_ACKNOWLEDGE
         && mode != Session.CLIENT_ACKNOWLEDGE
@@ -236,9 +242,9 @@ final class JmsConnection implements QueueConnection, TopicConnection {
     return session(Domain.TOPICS, transacted, mode);
   }
 
-  private ConnectionConsumer consume(Interest interest, ServerSessionPool pool, int maxMessages)
+  private ConnectionConsumer consume(ConsumerOptions options, ServerSessionPool pool, int maxMessages)
       throws JMSException {
-    JmsConnectionConsumer consumer = new JmsConnectionConsumer(this, interest, pool, maxMessages);
+    JmsConnectionConsumer consumer = new JmsConnectionConsumer(this, options, pool, maxMessages);
     consumer.start();
     consumers.add(consumer);
     consumer.wake(); // the connection may have been started meanwhile
@@ -249,8 +255,8 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   public ConnectionConsumer createConnectionConsumer(
       Destination destination, String selector, ServerSessionPool pool, int maxMessages)
       throws JMSException {
-    use();
-    return consume(Interest.in(destination, selector), pool, maxMessages);
+    markUsed();
+    return consume(ConsumerOptions.subscribe(destination, selector), pool, maxMessages);
   }
 
   @Override
@@ -269,8 +275,8 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   public ConnectionConsumer createDurableConnectionConsumer(
       Topic topic, String name, String selector, ServerSessionPool pool, int maxMessages)
       throws JMSException {
-    use();
+    markUsed();
     domain.checkTopics("createDurableConnectionConsumer");
-    return consume(Interest.in(topic, selector).durable(name), pool, maxMessages);
+    return consume(ConsumerOptions.subscribe(topic, selector).durable(name), pool, maxMessages);
   }
 }

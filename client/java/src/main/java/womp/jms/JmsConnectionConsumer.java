@@ -9,9 +9,9 @@ import javax.jms.ServerSession;
 import javax.jms.ServerSessionPool;
 import womp.WompException;
 import womp.internal.Deadline;
-import womp.internal.Feed;
 import womp.internal.Reply;
 import womp.internal.Settlement;
+import womp.internal.Subscriber;
 
 /** Loads messages into the sessions of an application server's pool. */
 final class JmsConnectionConsumer implements ConnectionConsumer {
@@ -20,24 +20,24 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
   private final int maxMessages;
   private final String backlog;
   private final Object monitor = new Object();
-  private final Feed feed;
+  private final Subscriber subscriber;
   private volatile boolean closed;
 
   JmsConnectionConsumer(
-      JmsConnection connection, Interest interest, ServerSessionPool pool, int maxMessages)
+      JmsConnection connection, ConsumerOptions options, ServerSessionPool pool, int maxMessages)
       throws JMSException {
     if (pool == null) {
       throw new JMSException("a connection consumer needs a ServerSessionPool");
     }
-    connection.temporaries.checkMayReceive(interest.destination);
+    connection.temporaries.checkMayReceive(options.destination);
     this.connection = connection;
     this.pool = pool;
     this.maxMessages = maxMessages;
-    backlog = interest.backlog();
-    Feed.Owner owner =
-        new Feed.Owner() {
+    backlog = options.backlog();
+    Subscriber.Owner owner =
+        new Subscriber.Owner() {
           @Override
-          public boolean isFlowing() {
+          public boolean isDelivering() {
             return connection.isStarted();
           }
 
@@ -46,14 +46,14 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
             connection.report(Errors.of(cause));
           }
         };
-    feed =
-        new Feed(
-            connection.channel(), interest.request, connection.prefetch, interest.isFleeting(), monitor, owner);
+    subscriber =
+        new Subscriber(
+            connection.channel(), options.request, connection.prefetch, options.isNonDurable(), monitor, owner);
   }
 
   void start() throws JMSException {
     try {
-      feed.open();
+      subscriber.open();
     } catch (WompException e) {
       throw Errors.of(e);
     }
@@ -65,10 +65,10 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
   private void run() {
     try {
       for (List<Reply> batch = nextBatch(); !batch.isEmpty(); batch = nextBatch()) {
-        hand(batch);
+        dispatch(batch);
       }
     } catch (WompException | InterruptedException e) {
-      return; // the connection or the feed has reported its own failure
+      return; // the connection or the subscriber has reported its own failure
     } catch (JMSException e) {
       if (!closed) {
         connection.report(e);
@@ -80,16 +80,16 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
 
   private List<Reply> nextBatch() throws WompException, InterruptedException {
     List<Reply> batch = new ArrayList<>();
-    for (Reply next = feed.take(Deadline.FOREVER_MILLIS); next != null; ) {
+    for (Reply next = subscriber.take(Deadline.FOREVER_MILLIS); next != null; ) {
       batch.add(next);
       synchronized (monitor) {
-        next = batch.size() < maxMessages ? feed.poll() : null;
+        next = batch.size() < maxMessages ? subscriber.poll() : null;
       }
     }
     return batch;
   }
 
-  private void hand(List<Reply> batch) throws JMSException {
+  private void dispatch(List<Reply> batch) throws JMSException {
     try {
       ServerSession server = pool.getServerSession();
       if (!(server.getSession() instanceof JmsSession session) || session.connection != connection) {
@@ -99,7 +99,7 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
       batch.clear();
       server.start();
     } finally {
-      batch.forEach(Settlement::returnUnseen);
+      batch.forEach(Settlement::requeueUnseen);
     }
   }
 
@@ -120,7 +120,7 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
   @Override
   public void close() {
     closed = true;
-    feed.close();
+    subscriber.close();
     connection.forget(this);
   }
 }

@@ -10,37 +10,38 @@ import javax.jms.Topic;
 import javax.jms.TopicSubscriber;
 import womp.WompException;
 import womp.internal.Deadline;
-import womp.internal.Feed;
 import womp.internal.Reply;
+import womp.internal.Subscriber;
 
 /**
- * A consumer. Where others compete for its messages it prefetches only while it has a listener on a
- * started connection; otherwise each receive fetches, so that an idle consumer hoards nothing.
+ * A consumer. If other consumers compete for its messages, it prefetches only while it has a
+ * listener on a started connection. Otherwise each receive fetches one message, so that an idle
+ * consumer keeps no messages from the others.
  */
 final class JmsConsumer implements QueueReceiver, TopicSubscriber {
   private final JmsSession session;
-  private final Interest interest;
+  private final ConsumerOptions options;
   private final String backlog;
-  private final Object adjusting = new Object();
-  final Feed feed;
+  private final Object prefetchLock = new Object();
+  final Subscriber subscriber;
   private volatile MessageListener listener;
   private volatile boolean closed;
 
-  JmsConsumer(JmsSession session, Interest interest) {
+  JmsConsumer(JmsSession session, ConsumerOptions options) {
     this.session = session;
-    this.interest = interest;
-    backlog = interest.backlog();
-    Feed.Owner owner =
-        new Feed.Owner() {
+    this.options = options;
+    backlog = options.backlog();
+    Subscriber.Owner owner =
+        new Subscriber.Owner() {
           @Override
-          public boolean isFlowing() {
-            return session.isFlowing();
+          public boolean isDelivering() {
+            return session.isDelivering();
           }
 
           @Override
           public boolean accept(Reply delivery) {
-            boolean fresh = session.ledger.consume(delivery, backlog);
-            session.ledger.handedOver();
+            boolean fresh = session.acknowledger.consume(delivery, backlog);
+            session.acknowledger.afterDelivery();
             return fresh;
           }
 
@@ -49,14 +50,14 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
             session.connection.report(Errors.of(cause));
           }
         };
-    feed =
-        new Feed(
-            session.channel, interest.request, prefetch(), interest.isFleeting(), session.monitor, owner);
+    subscriber =
+        new Subscriber(
+            session.channel, options.request, prefetch(), options.isNonDurable(), session.monitor, owner);
   }
 
   private int prefetch() {
     JmsConnection connection = session.connection;
-    if (!interest.competes()) {
+    if (!options.hasCompetitors()) {
       return connection.prefetch;
     } else if (!connection.isStarted()) {
       return 0;
@@ -64,21 +65,24 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
     return listener == null ? connection.receivePrefetch : connection.prefetch;
   }
 
-  /** Follows a start, a stop, or a change of listener. */
-  void adjust() {
-    synchronized (adjusting) {
-      feed.setPrefetch(prefetch());
+  /** Updates the prefetch after a start, a stop, or a change of listener. */
+  void updatePrefetch() {
+    synchronized (prefetchLock) {
+      subscriber.setPrefetch(prefetch());
     }
   }
 
-  /** Returns a delivery for the listener, noted as consumed, or null. Hold the session's monitor. */
+  /**
+   * Returns a delivery for the listener, noted as consumed, or null. The caller holds the session's
+   * monitor.
+   */
   Reply pollForListener() {
-    if (listener == null || !session.isFlowing()) {
+    if (listener == null || !session.isDelivering()) {
       return null;
     }
-    Reply delivery = feed.poll();
-    while (delivery != null && !session.ledger.consume(delivery, backlog)) {
-      delivery = feed.poll();
+    Reply delivery = subscriber.poll();
+    while (delivery != null && !session.acknowledger.consume(delivery, backlog)) {
+      delivery = subscriber.poll();
     }
     return delivery;
   }
@@ -103,7 +107,7 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
     if (next != null) {
       session.dispatcher.start();
     }
-    adjust();
+    updatePrefetch();
   }
 
   @Override
@@ -127,11 +131,11 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
       throw new IllegalStateException("a consumer with a listener cannot also receive");
     }
     try {
-      Reply delivery = feed.take(waitMillis);
+      Reply delivery = subscriber.take(waitMillis);
       if (delivery == null) {
         return null;
       }
-      session.ledger.flush();
+      session.acknowledger.flush();
       return MessageDecoder.decode(delivery, session.connection, session);
     } catch (WompException e) {
       throw Errors.of(e);
@@ -144,25 +148,25 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
   @Override
   public String getMessageSelector() throws JMSException {
     checkOpen();
-    return interest.selector;
+    return options.selector;
   }
 
   @Override
   public Queue getQueue() throws JMSException {
     checkOpen();
-    return interest.given instanceof Queue queue ? queue : null;
+    return options.given instanceof Queue queue ? queue : null;
   }
 
   @Override
   public Topic getTopic() throws JMSException {
     checkOpen();
-    return interest.given instanceof Topic topic ? topic : null;
+    return options.given instanceof Topic topic ? topic : null;
   }
 
   @Override
   public boolean getNoLocal() throws JMSException {
     checkOpen();
-    return interest.noLocal;
+    return options.noLocal;
   }
 
   private void checkOpen() throws JMSException {
@@ -175,11 +179,11 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
   @Override
   public void close() {
     synchronized (session.monitor) {
-      feed.halt();
+      subscriber.halt();
     }
     session.dispatcher.awaitIdle(this);
     closed = true;
-    feed.close();
+    subscriber.close();
     session.forget(this);
   }
 }

@@ -17,7 +17,7 @@ import javax.jms.MessageNotReadableException;
 import javax.jms.MessageNotWriteableException;
 import womp.internal.HeaderTypes;
 
-/** The headers and properties of every message, and by itself one with no body. */
+/** The headers and properties of every message. An instance of this class itself has no body. */
 class JmsMessage implements Message {
   private static final String BYTES_PREFIX = "bytes:";
   private static final Set<String> SELECTOR_WORDS =
@@ -39,7 +39,7 @@ class JmsMessage implements Message {
   private long expiration;
   private int priority = DEFAULT_PRIORITY;
 
-  /** Makes it a received message. A browsed one has no session to acknowledge it. */
+  /** Marks the message as received. A browsed message has no session to acknowledge it. */
   final void received(JmsSession by) {
     session = by;
     bodyReadOnly = true;

@@ -6,9 +6,12 @@ import javax.jms.ObjectMessage;
 
 /** A body of one object, held as a snapshot of its serialised form. */
 final class JmsObjectMessage extends JmsMessage implements ObjectMessage {
-  /** Empty for null. */
+  /** The serialised object, which is empty for null. */
   byte[] serialized;
-  /** Null for an object that this process put in, which needs no checking. */
+  /**
+   * The classes that may be deserialised. Null for an object that this process set, which needs no
+   * checking.
+   */
   private AllowedClasses allowed;
 
   JmsObjectMessage(byte[] serialized, AllowedClasses allowed) {

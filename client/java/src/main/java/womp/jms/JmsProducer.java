@@ -19,7 +19,7 @@ import womp.internal.Request;
 /** A producer. Every send waits for the server, which gives the message its id and timestamp. */
 final class JmsProducer implements QueueSender, TopicPublisher {
   private final JmsSession session;
-  /** Null if each send names its own. */
+  /** The destination, or null if each send names its own. */
   private final Destination destination;
   private int deliveryMode = Message.DEFAULT_DELIVERY_MODE;
   private int priority = Message.DEFAULT_PRIORITY;
@@ -67,34 +67,38 @@ final class JmsProducer implements QueueSender, TopicPublisher {
       put.header("priority", priority);
     }
     // Programs say "never" with Long.MAX_VALUE, which is more than a duration on the wire holds.
-    long life = Math.min(checkTimeToLive(timeToLive), 10 * Deadline.FOREVER_MILLIS);
-    if (life > 0) {
-      put.header("time-to-live", life);
+    long cappedTimeToLive = Math.min(checkTimeToLive(timeToLive), 10 * Deadline.FOREVER_MILLIS);
+    if (cappedTimeToLive > 0) {
+      put.header("time-to-live", cappedTimeToLive);
     }
     MessageEncoder.encode(message, put);
 
-    Reply reply = confirm(put, persistent);
+    Reply reply = sendAndConfirm(put, persistent);
     String id = reply == null ? null : reply.messageId;
     long timestamp = reply == null || reply.timestamp == 0 ? System.currentTimeMillis() : reply.timestamp;
     message.setJMSMessageID(id == null ? null : Mapping.ID_PREFIX + id);
     message.setJMSTimestamp(timestamp);
-    message.setJMSExpiration(Mapping.expiration(timestamp, life));
+    message.setJMSExpiration(Mapping.expiration(timestamp, cappedTimeToLive));
     message.setJMSDeliveryMode(mode);
     message.setJMSPriority(priority);
     message.setJMSDestination(to);
   }
 
-  /** Returns null where the socket was lost and JMS does not want the send to fail. */
-  private Reply confirm(Request put, boolean persistent) throws JMSException {
+  /**
+   * Sends the PUT and waits for the reply. Returns null if the socket was lost and JMS does not
+   * allow the send to fail.
+   */
+  private Reply sendAndConfirm(Request put, boolean persistent) throws JMSException {
     try {
-      if (session.ledger.isTransacted()) {
-        return session.ledger.transaction().put(put);
+      if (session.acknowledger.isTransacted()) {
+        return session.acknowledger.transaction().put(put);
       }
-      // A number costs a sync, so a non-persistent message has none, and is sent at most once.
+      // A sequence number costs a sync, so a non-persistent message has no number, and is sent at
+      // most once.
       return persistent ? session.channel.put(put) : session.channel.call(put);
     } catch (WompException e) {
       if (e.code().equals(WompException.ROLLED_BACK)) {
-        return null; // commit reports it, where programs expect it
+        return null; // commit reports the rollback, which is where programs expect it
       } else if (e.code().equals(WompException.CONNECTION_LOST)) {
         Channel.LOG.log(
             System.Logger.Level.WARNING, "a non-persistent message may be lost: {0}", e.getMessage());

@@ -29,24 +29,27 @@ import womp.internal.Reply;
 import womp.internal.Request;
 import womp.internal.Settlement;
 
-/** A session. Its {@link Ledger} settles messages, and its {@link Dispatcher} calls listeners. */
+/** A session. Its {@link Acknowledger} settles messages, and its {@link Dispatcher} calls listeners. */
 final class JmsSession implements WompSession, QueueSession, TopicSession {
   /** A delivery that a connection consumer has left for {@link #run}. */
   private record Loaded(Reply delivery, String backlog) {}
 
   final JmsConnection connection;
   final Channel channel;
-  /** Guards the consumers' feeds and the dispatcher. Nothing waits for the network under it. */
+  /**
+   * Guards the consumers' subscribers and the dispatcher. No thread waits for the network while holding
+   * it.
+   */
   final Object monitor = new Object();
-  final Ledger ledger;
+  final Acknowledger acknowledger;
   final Dispatcher dispatcher;
 
   private final Domain domain;
   private final List<JmsConsumer> consumers = new CopyOnWriteArrayList<>();
   private final ConcurrentLinkedQueue<Loaded> loaded = new ConcurrentLinkedQueue<>();
-  private final Object closing = new Object();
+  private final Object closeLock = new Object();
   private volatile MessageListener listener;
-  /** It delivers no more, but a listener that is still running can use it. */
+  /** Whether delivery has ended. A listener that is still running can still use the session. */
   private volatile boolean halted;
   private volatile boolean closed;
 
@@ -54,7 +57,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     this.connection = connection;
     this.domain = domain;
     channel = connection.channel();
-    ledger = new Ledger(mode, channel, connection.acknowledged);
+    acknowledger = new Acknowledger(mode, channel, connection.duplicateFilter);
     dispatcher = new Dispatcher(this, monitor, consumers);
   }
 
@@ -68,13 +71,13 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     return halted;
   }
 
-  boolean isFlowing() {
+  boolean isDelivering() {
     return !halted && connection.isStarted();
   }
 
-  /** Follows a start or a stop of the connection. */
-  void adjust() {
-    consumers.forEach(JmsConsumer::adjust);
+  /** Updates the consumers after the connection was started or stopped. */
+  void updatePrefetch() {
+    consumers.forEach(JmsConsumer::updatePrefetch);
     dispatcher.wake();
   }
 
@@ -82,7 +85,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   void halt() {
     synchronized (monitor) {
       halted = true;
-      consumers.forEach(consumer -> consumer.feed.halt());
+      consumers.forEach(consumer -> consumer.subscriber.halt());
       monitor.notifyAll();
     }
   }
@@ -92,22 +95,22 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     halt();
     dispatcher.awaitIdle(null);
     if (dispatcher.isCalling()) {
-      ledger.handedOver();
+      acknowledger.afterDelivery();
     }
-    synchronized (closing) {
+    synchronized (closeLock) {
       if (closed) {
         return;
       }
       closed = true;
-      // Undoing comes before unsubscribing, or a rival consumer could get messages out of order.
-      consumers.forEach(consumer -> consumer.feed.pause());
+      // Requeue before unsubscribing, or a competing consumer could get messages out of order.
+      consumers.forEach(consumer -> consumer.subscriber.pause());
       try {
         unload();
-        ledger.undo("its session was closed");
+        acknowledger.requeueUnsettled("its session was closed");
       } catch (WompException e) {
         throw Errors.of(e);
       } finally {
-        consumers.forEach(consumer -> consumer.feed.close());
+        consumers.forEach(consumer -> consumer.subscriber.close());
         channel.flush();
         connection.forget(this);
       }
@@ -121,7 +124,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   void acknowledge() throws JMSException {
     checkOpen();
     try {
-      ledger.acknowledge();
+      acknowledger.acknowledge();
     } catch (WompException e) {
       throw Errors.of(e);
     }
@@ -131,10 +134,11 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public void commit() throws JMSException {
     checkTransacted("commit", true);
     try {
-      ledger.commit();
+      acknowledger.commit();
     } catch (WompException e) {
-      consumers.forEach(consumer -> consumer.feed.pause()); // restores the order, as in undo
-      consumers.forEach(consumer -> consumer.feed.resume());
+      // Requeue the prefetched messages too, so that they do not overtake the redelivered ones.
+      consumers.forEach(consumer -> consumer.subscriber.pause());
+      consumers.forEach(consumer -> consumer.subscriber.resume());
       throw Errors.of(e);
     }
   }
@@ -142,31 +146,34 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public void rollback() throws JMSException {
     checkTransacted("rollback", true);
-    undo(null);
+    requeueUnsettled(null);
   }
 
   @Override
   public void recover() throws JMSException {
     checkTransacted("recover", false);
-    undo("its session was recovered");
+    requeueUnsettled("its session was recovered");
   }
 
-  /** What was prefetched goes back as well, or it would overtake what is delivered again. */
-  void undo(String reason) throws JMSException {
-    List<JmsConsumer> paused = ledger.holdsDeliveries() ? List.copyOf(consumers) : List.of();
-    paused.forEach(consumer -> consumer.feed.pause());
+  /**
+   * Requeues the unsettled deliveries. Prefetched messages are requeued too, or they would overtake
+   * the redelivered messages.
+   */
+  void requeueUnsettled(String reason) throws JMSException {
+    List<JmsConsumer> paused = acknowledger.holdsDeliveries() ? List.copyOf(consumers) : List.of();
+    paused.forEach(consumer -> consumer.subscriber.pause());
     try {
-      ledger.undo(reason);
+      acknowledger.requeueUnsettled(reason);
     } catch (WompException e) {
       throw Errors.of(e);
     } finally {
-      paused.forEach(consumer -> consumer.feed.resume());
+      paused.forEach(consumer -> consumer.subscriber.resume());
     }
   }
 
   private void checkTransacted(String method, boolean needed) throws IllegalStateException {
     checkOpen();
-    if (ledger.isTransacted() != needed) {
+    if (acknowledger.isTransacted() != needed) {
       throw new IllegalStateException(
           method + (needed ? " needs" : " is not for") + " a transacted session");
     }
@@ -181,7 +188,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
 
   private void unload() {
     for (Loaded next = loaded.poll(); next != null; next = loaded.poll()) {
-      Settlement.returnUnseen(next.delivery);
+      Settlement.requeueUnseen(next.delivery);
     }
   }
 
@@ -189,25 +196,27 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public void run() {
     for (Loaded next = loaded.poll(); next != null; next = loaded.poll()) {
       MessageListener current = listener;
-      if (current == null || !dispatcher.deliverDirectly(current, next.delivery, next.backlog)) {
-        Settlement.returnUnseen(next.delivery);
+      boolean delivered =
+          current != null && dispatcher.deliverDirectly(current, next.delivery, next.backlog);
+      if (!delivered) {
+        Settlement.requeueUnseen(next.delivery);
       }
     }
   }
 
-  private JmsConsumer consume(Interest interest) throws JMSException {
-    connection.temporaries.checkMayReceive(interest.destination);
-    JmsConsumer consumer = new JmsConsumer(this, interest);
+  private JmsConsumer consume(ConsumerOptions options) throws JMSException {
+    connection.temporaries.checkMayReceive(options.destination);
+    JmsConsumer consumer = new JmsConsumer(this, options);
     try {
-      consumer.feed.open();
+      consumer.subscriber.open();
     } catch (WompException e) {
       throw Errors.of(e);
     }
     consumers.add(consumer);
     if (halted) {
-      consumer.feed.close();
+      consumer.subscriber.close();
     }
-    consumer.adjust(); // the connection may have been started or stopped meanwhile
+    consumer.updatePrefetch(); // the connection may have been started or stopped meanwhile
     return consumer;
   }
 
@@ -225,7 +234,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public JmsConsumer createConsumer(Destination destination, String selector, boolean noLocal)
       throws JMSException {
     checkOpen();
-    return consume(Interest.in(destination, selector).noLocal(noLocal));
+    return consume(ConsumerOptions.subscribe(destination, selector).noLocal(noLocal));
   }
 
   @Override
@@ -263,7 +272,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public JmsConsumer createDurableSubscriber(Topic topic, String name, String selector, boolean noLocal)
       throws JMSException {
     checkTopics("createDurableSubscriber");
-    return consume(Interest.in(topic, selector).noLocal(noLocal).durable(name));
+    return consume(ConsumerOptions.subscribe(topic, selector).noLocal(noLocal).durable(name));
   }
 
   @Override
@@ -275,14 +284,14 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public JmsConsumer createSharedConsumer(Topic topic, String name, String selector)
       throws JMSException {
     checkTopics("createSharedConsumer");
-    return consume(Interest.in(topic, selector).named(name).shared());
+    return consume(ConsumerOptions.subscribe(topic, selector).named(name).shared());
   }
 
   @Override
   public JmsConsumer createSharedDurableConsumer(Topic topic, String name, String selector)
       throws JMSException {
     checkTopics("createSharedDurableConsumer");
-    return consume(Interest.in(topic, selector).durable(name).shared());
+    return consume(ConsumerOptions.subscribe(topic, selector).durable(name).shared());
   }
 
   @Override
@@ -290,14 +299,14 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
       Destination destination, String selector, String rule, Map<String, String> parameters)
       throws JMSException {
     checkOpen();
-    return consume(Interest.in(destination, selector).rule(rule, parameters));
+    return consume(ConsumerOptions.subscribe(destination, selector).rule(rule, parameters));
   }
 
   @Override
   public void unsubscribe(String name) throws JMSException {
     checkTopics("unsubscribe");
     try {
-      channel.call(Interest.withName(new Request("UNSUBSCRIBE"), name).flag("remove", true));
+      channel.call(ConsumerOptions.withName(new Request("UNSUBSCRIBE"), name).flag("remove", true));
     } catch (WompException e) {
       throw Errors.of(e);
     }
@@ -306,7 +315,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public QueueBrowser createBrowser(Queue queue, String selector) throws JMSException {
     checkQueues("createBrowser");
-    return new JmsBrowser(this, new Interest("BROWSE", queue, selector));
+    return new JmsBrowser(this, new ConsumerOptions("BROWSE", queue, selector));
   }
 
   @Override
@@ -411,13 +420,13 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public boolean getTransacted() throws JMSException {
     checkOpen();
-    return ledger.isTransacted();
+    return acknowledger.isTransacted();
   }
 
   @Override
   public int getAcknowledgeMode() throws JMSException {
     checkOpen();
-    return ledger.mode;
+    return acknowledger.mode;
   }
 
   @Override

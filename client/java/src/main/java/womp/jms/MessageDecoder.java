@@ -11,7 +11,9 @@ import womp.internal.Reply;
 final class MessageDecoder {
   private MessageDecoder() {}
 
-  /** The session is the one that acknowledges it, or null for a browsed message. */
+  /**
+   * Decodes a delivery. The session acknowledges the message, and is null for a browsed message.
+   */
   static JmsMessage decode(Reply reply, JmsConnection connection, JmsSession session) {
     JmsMessage message = reply.contentType == null ? null : typed(reply, connection.allowedClasses);
     if (message == null) {

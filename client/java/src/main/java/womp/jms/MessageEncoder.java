@@ -18,7 +18,7 @@ import javax.jms.TextMessage;
 import womp.internal.HeaderTypes;
 import womp.internal.Request;
 
-/** Writes a message, this provider's or another's, into a PUT. */
+/** Writes a message into a PUT. The message may come from this JMS provider or from another. */
 final class MessageEncoder {
   private MessageEncoder() {}
 
@@ -70,7 +70,7 @@ final class MessageEncoder {
       case Mapping.DELAY -> put.header("delay", value.toString());
       case Mapping.DUPLICATE_ID -> put.header("duplicate-id", value.toString());
       case Mapping.CONTENT_TYPE, Mapping.TYPE, Mapping.CORRELATION_ID -> { } // written elsewhere
-      case Mapping.DELIVERY_COUNT, Mapping.ORIGINAL_DESTINATION, Mapping.DEAD_REASON -> { } // the server's
+      case Mapping.DELIVERY_COUNT, Mapping.ORIGINAL_DESTINATION, Mapping.DEAD_REASON -> { } // set by the server
       default -> {
         if (HeaderTypes.of(value) == null) {
           throw new MessageFormatException(

@@ -22,7 +22,7 @@ final class Temporaries {
   NamedDestination create(String prefix) throws JMSException {
     try {
       Request create = new Request("CREATE").header("destination", prefix);
-      String name = connection.channel().callAgainIfLost(create).destination;
+      String name = connection.channel().callIdempotent(create).destination;
       owned.add(name);
       return destination(name);
     } catch (WompException e) {
@@ -59,9 +59,9 @@ final class Temporaries {
     try {
       connection
           .channel()
-          .callAgainIfLost(new Request("DEL").header("destination", name).flag("remove", true));
+          .callIdempotent(new Request("DEL").header("destination", name).flag("remove", true));
     } catch (WompException e) {
-      if (!e.code().equals("not-found")) { // it went with a lost socket
+      if (!e.code().equals("not-found")) { // not-found means that a lost socket deleted the destination
         throw Errors.of(e);
       }
     }
@@ -71,26 +71,26 @@ final class Temporaries {
   private abstract static class Temporary extends NamedDestination {
     private static final long serialVersionUID = 1;
 
-    private final transient Temporaries home;
+    private final transient Temporaries owner;
 
-    Temporary(String name, Temporaries home) {
+    Temporary(String name, Temporaries owner) {
       super(name, "");
-      this.home = home;
+      this.owner = owner;
     }
 
     public void delete() throws JMSException {
-      if (home == null) {
+      if (owner == null) {
         throw new IllegalStateException("a copy of " + this + " cannot delete it");
       }
-      home.delete(name());
+      owner.delete(name());
     }
   }
 
   private static final class Queue extends Temporary implements TemporaryQueue {
     private static final long serialVersionUID = 1;
 
-    Queue(String name, Temporaries home) {
-      super(name, home);
+    Queue(String name, Temporaries owner) {
+      super(name, owner);
     }
 
     @Override
@@ -102,8 +102,8 @@ final class Temporaries {
   private static final class Topic extends Temporary implements TemporaryTopic {
     private static final long serialVersionUID = 1;
 
-    Topic(String name, Temporaries home) {
-      super(name, home);
+    Topic(String name, Temporaries owner) {
+      super(name, owner);
     }
 
     @Override

@@ -97,8 +97,8 @@ public final class WompConnectionFactory
   }
 
   /**
-   * Lists the servers to try, parted by commas: HOST:PORT, womp://HOST:PORT, or womps://HOST:PORT
-   * for TLS.
+   * Lists the servers to try, separated by commas: HOST:PORT, womp://HOST:PORT, or
+   * womps://HOST:PORT for TLS.
    */
   public void setServers(String servers) {
     Address.parseAll(servers);
@@ -222,9 +222,9 @@ public final class WompConnectionFactory
     return reconnectTimeout;
   }
 
-  private static void checkAtLeast(long least, long value, String name) {
-    if (value < least) {
-      throw new IllegalArgumentException(name + " is " + value + "; it must be at least " + least);
+  private static void checkAtLeast(long minimum, long value, String name) {
+    if (value < minimum) {
+      throw new IllegalArgumentException(name + " is " + value + "; it must be at least " + minimum);
     }
   }
 

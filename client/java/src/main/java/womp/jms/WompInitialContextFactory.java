@@ -22,7 +22,7 @@ import javax.naming.spi.InitialContextFactory;
  */
 public final class WompInitialContextFactory implements InitialContextFactory {
   private static final String FACTORY_NAMES = "connectionFactoryNames";
-  private static final String USUAL_FACTORIES =
+  private static final String DEFAULT_FACTORIES =
       "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory";
   private static final String CONNECTION = "connection.";
   private static final Map<String, String> STANDARD_KEYS =
@@ -39,7 +39,7 @@ public final class WompInitialContextFactory implements InitialContextFactory {
     Hashtable<?, ?> given = environment == null ? new Hashtable<>() : environment;
     Map<String, String> settings = settingsIn(given);
     Map<String, WompConnectionFactory> factories = new HashMap<>();
-    for (String name : settings.getOrDefault(FACTORY_NAMES, USUAL_FACTORIES).split(",")) {
+    for (String name : settings.getOrDefault(FACTORY_NAMES, DEFAULT_FACTORIES).split(",")) {
       factories.put(name.strip(), new WompConnectionFactory());
     }
     Map<String, Object> bindings = new HashMap<>(factories);

@@ -6,7 +6,7 @@ import javax.jms.Queue;
 public final class WompQueue extends NamedDestination implements Queue {
   private static final long serialVersionUID = 1;
 
-  /** Names a queue, a wildcard, or a list of destinations parted by commas. */
+  /** Names a queue, a wildcard, or a list of destinations separated by commas. */
   public WompQueue(String name) {
     super(name, QUEUE);
   }

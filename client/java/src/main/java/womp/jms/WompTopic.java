@@ -6,7 +6,7 @@ import javax.jms.Topic;
 public final class WompTopic extends NamedDestination implements Topic {
   private static final long serialVersionUID = 1;
 
-  /** Names a topic, a wildcard, or a list of destinations parted by commas. */
+  /** Names a topic, a wildcard, or a list of destinations separated by commas. */
   public WompTopic(String name) {
     super(name, TOPIC);
   }

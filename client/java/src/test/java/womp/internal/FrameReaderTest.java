@@ -29,7 +29,7 @@ public class FrameReaderTest {
     return (xml.getBytes(UTF_8).length + "\n" + xml).getBytes(UTF_8);
   }
 
-  private static InputStream dribbling(byte[] bytes, Random random) {
+  private static InputStream inSmallReads(byte[] bytes, Random random) {
     return new ByteArrayInputStream(bytes) {
       @Override
       public synchronized int read(byte[] buffer, int offset, int length) {
@@ -46,7 +46,7 @@ public class FrameReaderTest {
       StringBuilder body = new StringBuilder();
       random.ints(random.nextInt(12), 0, PIECES.length).forEach(piece -> body.append(PIECES[piece]));
       String xml = DELIVERY.formatted(body);
-      FrameReader frames = new FrameReader(dribbling(counted(xml), random));
+      FrameReader frames = new FrameReader(inSmallReads(counted(xml), random));
       Reply reply = frames.next();
       Document expected = jdk.parse(new ByteArrayInputStream(xml.getBytes(UTF_8)));
       assertEquals(xml, expected.getElementsByTagName("body").item(0).getTextContent(), reply.text);

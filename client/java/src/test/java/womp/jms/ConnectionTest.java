@@ -28,8 +28,8 @@ import javax.jms.QueueSession;
 import javax.jms.Session;
 import javax.jms.TopicSession;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /** 4.3, connections; 4.4.1, closing; 4.11, the methods of the other domain. */
 public class ConnectionTest extends JmsFixture {
@@ -73,7 +73,7 @@ public class ConnectionTest extends JmsFixture {
       own.createProducer(topic).send(own.createTextMessage("t"));
       assertNull(receiver.receive(10));
       assertNull(subscriber.receiveNoWait());
-      FutureTask<Message> waiting = Patience.blocked(receiver::receive);
+      FutureTask<Message> waiting = Await.blocked(receiver::receive);
       idle.start();
       idle.start();
       assertEquals("q", text(waiting.get()));
@@ -86,13 +86,13 @@ public class ConnectionTest extends JmsFixture {
   @Test
   public void aStoppedConnectionKeepsNoMessagesFromOthers() throws Exception {
     Connection other = started(factory);
-    BlockingQueue<Message> heard = new LinkedBlockingQueue<>();
-    session(other, Session.AUTO_ACKNOWLEDGE).createConsumer(queue).setMessageListener(heard::add);
+    BlockingQueue<Message> received = new LinkedBlockingQueue<>();
+    session(other, Session.AUTO_ACKNOWLEDGE).createConsumer(queue).setMessageListener(received::add);
     other.stop();
     send(queue, "a", "b");
     assertEquals("a", text(next(session.createConsumer(queue))));
     other.start();
-    assertEquals("b", text(Patience.next(heard)));
+    assertEquals("b", text(Await.next(received)));
   }
 
   @Test
@@ -113,7 +113,7 @@ public class ConnectionTest extends JmsFixture {
       send(topic, "running", "waiting");
       entered.await();
       Action ending = List.<Action>of(own::stop, own::close, listening::close, consumer::close).get(way);
-      FutureTask<Void> ended = Patience.blocked(task(ending));
+      FutureTask<Void> ended = Await.blocked(task(ending));
       assertFalse(ended.isDone());
       release.countDown();
       ended.get();
@@ -128,7 +128,7 @@ public class ConnectionTest extends JmsFixture {
       Connection own = started(factory);
       Session receiving = session(own, Session.AUTO_ACKNOWLEDGE);
       MessageConsumer consumer = receiving.createConsumer(queue);
-      FutureTask<Message> waiting = Patience.blocked(consumer::receive);
+      FutureTask<Message> waiting = Await.blocked(consumer::receive);
       List.<Action>of(own::close, receiving::close, consumer::close).get(way).run();
       assertNull(waiting.get());
     }

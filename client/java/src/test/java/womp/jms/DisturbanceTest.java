@@ -15,8 +15,8 @@ import javax.jms.TransactionRolledBackException;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 import womp.testing.Proxy;
 
 /** A listener works through a queue while its connection is stopped, started and broken at random. */
@@ -53,7 +53,7 @@ public class DisturbanceTest extends JmsFixture {
   private void disturbUntilAllAreHandled() throws Exception {
     while (handled.size() < NUMBERS.size()) {
       int target = Math.min(NUMBERS.size(), handled.size() + 8 + random.nextInt(20));
-      Patience.until(target + " are handled", () -> handled.size() >= target);
+      Await.until(target + " are handled", () -> handled.size() >= target);
       if (random.nextInt(3) == 0) {
         proxy.cut();
       } else {

@@ -21,9 +21,9 @@ import org.junit.Test;
 import womp.Client;
 import womp.Source;
 import womp.Subscription;
+import womp.testing.Await;
 import womp.testing.Broker;
 import womp.testing.Follower;
-import womp.testing.Patience;
 import womp.testing.Proxy;
 
 /** 4.3.8, the exception listener; 4.4.12, 4.4.13 and 4.10, what holds when connections break. */
@@ -122,15 +122,15 @@ public class FailureTest extends JmsFixture {
     Session own = session(proxied, Session.AUTO_ACKNOWLEDGE);
     MessageConsumer consumer = own.createConsumer(own.createTemporaryQueue());
     proxy.cut();
-    assertEquals(InvalidDestinationException.class, Patience.next(reported).getClass());
+    assertEquals(InvalidDestinationException.class, Await.next(reported).getClass());
     assertThrows(InvalidDestinationException.class, consumer::receive);
   }
 
   @Test
   public void theListenerHearsWhenReconnectingIsGivenUpAndMayClose() throws Exception {
-    WompConnectionFactory impatient = factoryFor(proxy.address());
-    impatient.setReconnectTimeout(0);
-    Connection own = started(impatient);
+    WompConnectionFactory noReconnect = factoryFor(proxy.address());
+    noReconnect.setReconnectTimeout(0);
+    Connection own = started(noReconnect);
     own.setExceptionListener(
         failure -> {
           try {
@@ -142,7 +142,7 @@ public class FailureTest extends JmsFixture {
         });
     session(own, Session.CLIENT_ACKNOWLEDGE).createConsumer(queue).setMessageListener(message -> {});
     proxy.cut();
-    assertEquals("closed", Patience.next(reported).getErrorCode());
+    assertEquals("closed", Await.next(reported).getErrorCode());
     assertThrows(javax.jms.IllegalStateException.class, own::start);
   }
 
@@ -161,14 +161,14 @@ public class FailureTest extends JmsFixture {
       WompConnectionFactory own = factoryFor(broker.address());
       own.setClientID("billing");
       Connection lasting = started(own);
-      BlockingQueue<Message> heard = new LinkedBlockingQueue<>();
-      session(lasting, Session.AUTO_ACKNOWLEDGE).createDurableSubscriber(topic, "s").setMessageListener(heard::add);
+      BlockingQueue<Message> received = new LinkedBlockingQueue<>();
+      session(lasting, Session.AUTO_ACKNOWLEDGE).createDurableSubscriber(topic, "s").setMessageListener(received::add);
       MessageProducer publisher = session(lasting, Session.AUTO_ACKNOWLEDGE).createProducer(topic);
       publisher.send(session.createTextMessage("before"));
-      assertEquals("before", text(Patience.next(heard)));
+      assertEquals("before", text(Await.next(received)));
       broker.crash();
       publisher.send(session.createTextMessage("after"));
-      assertEquals("after", text(Patience.next(heard)));
+      assertEquals("after", text(Await.next(received)));
       lasting.close();
       broker.crash();
       Connection later = started(own);

@@ -20,7 +20,7 @@ import javax.jms.Session;
 import javax.jms.TemporaryQueue;
 import javax.jms.TemporaryTopic;
 import org.junit.Test;
-import womp.testing.Patience;
+import womp.testing.Await;
 
 /** 3.4, message header fields; 4.6 to 4.8, producers, delivery modes and time to live. */
 public class HeadersTest extends JmsFixture {
@@ -147,7 +147,7 @@ public class HeadersTest extends JmsFixture {
       Message brief = session.createTextMessage("brief");
       producer.send(to, brief, DeliveryMode.PERSISTENT, 4, 50);
       send(to, "lasting");
-      Patience.until("it has expired", () -> System.currentTimeMillis() > brief.getJMSExpiration() + 100);
+      Await.until("it has expired", () -> System.currentTimeMillis() > brief.getJMSExpiration() + 100);
       assertEquals(List.of("lasting"), drain(consumer));
     }
   }

@@ -23,8 +23,8 @@ import org.junit.After;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.rules.Timeout;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /**
  * A started connection to the shared broker, and a queue and a topic of the test's own. Section
@@ -39,15 +39,15 @@ public abstract class JmsFixture {
     void handle(Message message) throws Exception;
   }
 
-  @Rule public final Timeout timeout = Patience.rule();
+  @Rule public final Timeout timeout = Await.rule();
 
   final Queue queue = new WompQueue(Broker.name("queue"));
   final Topic topic = new WompTopic(Broker.name("topic"));
   WompConnectionFactory factory;
   Connection connection;
-  /** It acknowledges automatically. */
+  /** A session that acknowledges automatically. */
   Session session;
-  /** It has no destination. */
+  /** A producer with no destination of its own. */
   MessageProducer producer;
   private final List<Connection> connections = new CopyOnWriteArrayList<>();
 
@@ -68,8 +68,8 @@ public abstract class JmsFixture {
 
   static WompConnectionFactory factoryFor(String servers) {
     WompConnectionFactory made = new WompConnectionFactory(servers);
-    made.setTimeout(Patience.MILLIS);
-    made.setReconnectTimeout(Patience.MILLIS);
+    made.setTimeout(Await.TIMEOUT_MILLIS);
+    made.setReconnectTimeout(Await.TIMEOUT_MILLIS);
     return made;
   }
 
@@ -108,12 +108,12 @@ public abstract class JmsFixture {
   }
 
   static Message next(MessageConsumer consumer) throws JMSException {
-    Message message = consumer.receive(Patience.MILLIS);
+    Message message = consumer.receive(Await.TIMEOUT_MILLIS);
     assertNotNull("no message came", message);
     return message;
   }
 
-  /** Returns its text, and a star if it is redelivered. */
+  /** Returns the message's text, followed by a star if the message is redelivered. */
   static String text(Message message) throws JMSException {
     return ((TextMessage) message).getText() + (message.getJMSRedelivered() ? "*" : "");
   }

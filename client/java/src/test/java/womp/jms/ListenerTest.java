@@ -26,17 +26,17 @@ import javax.jms.ServerSession;
 import javax.jms.ServerSessionPool;
 import javax.jms.Session;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 /** 4.4.14 to 4.5.2, asynchronous delivery; 8.2, connection consumers. */
 public class ListenerTest extends JmsFixture {
-  private final BlockingQueue<String> heard = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> received = new LinkedBlockingQueue<>();
 
-  private void assertHeard(String... texts) throws InterruptedException {
+  private void assertReceived(String... texts) throws InterruptedException {
     List<String> got = new ArrayList<>();
     while (got.size() < texts.length) {
-      got.add(Patience.next(heard));
+      got.add(Await.next(received));
     }
     assertEquals(List.of(texts), got);
   }
@@ -46,7 +46,7 @@ public class ListenerTest extends JmsFixture {
     consumer.setMessageListener(
         listener(
             message -> {
-              heard.add(text(message));
+              received.add(text(message));
               then.handle(message);
             }));
     return consumer;
@@ -56,7 +56,7 @@ public class ListenerTest extends JmsFixture {
   public void aListenerCanBeSetAndRemoved() throws Exception {
     send(queue, "a", "b");
     MessageConsumer consumer = listen(session(Session.AUTO_ACKNOWLEDGE), queue, message -> {});
-    assertHeard("a", "b");
+    assertReceived("a", "b");
     assertThrows(IllegalStateException.class, consumer::receiveNoWait);
     consumer.setMessageListener(null);
     send(queue, "c");
@@ -72,7 +72,7 @@ public class ListenerTest extends JmsFixture {
     }
     send(queue, "m");
     send(topic, "m");
-    assertHeard("m", "m", "m");
+    assertReceived("m", "m", "m");
     own.close();
     assertEquals(1, threads.size());
     Thread thread = threads.iterator().next();
@@ -89,12 +89,12 @@ public class ListenerTest extends JmsFixture {
           message -> {
             together.await();
             own.close();
-            heard.add("closed");
+            received.add("closed");
           };
       listen(session(own, Session.AUTO_ACKNOWLEDGE), topic, closing);
     }
     send(topic, "m");
-    assertHeard("m", "m", "closed", "closed");
+    assertReceived("m", "m", "closed", "closed");
   }
 
   @Test
@@ -109,10 +109,10 @@ public class ListenerTest extends JmsFixture {
           listener(
               message -> {
                 close.run();
-                heard.add(text(message));
+                received.add(text(message));
               }));
       own.start();
-      assertHeard("a");
+      assertReceived("a");
       own.close();
       assertEquals(List.of("b"), drain(queue));
     }
@@ -134,7 +134,7 @@ public class ListenerTest extends JmsFixture {
               }
             });
         send(from, "throw", "recover", "fine");
-        assertHeard("throw", "throw*", "recover", "recover*", "fine");
+        assertReceived("throw", "throw*", "recover", "recover*", "fine");
         own.close();
       }
     }
@@ -147,7 +147,7 @@ public class ListenerTest extends JmsFixture {
       Session own = session(mode);
       listen(own, queue, message -> Integer.parseInt(text(message)));
       send(queue, "a", "b");
-      assertHeard("a", "b");
+      assertReceived("a", "b");
       own.close();
       assertEquals(List.of("a*", "b*"), drain(queue));
     }
@@ -158,7 +158,7 @@ public class ListenerTest extends JmsFixture {
     Queue fragile = new WompQueue(Broker.name("fragile"));
     send(fragile, "poison", "7");
     listen(session(Session.AUTO_ACKNOWLEDGE), fragile, message -> Integer.parseInt(text(message)));
-    assertHeard("poison", "poison*", "7");
+    assertReceived("poison", "poison*", "7");
     Message dead = next(session.createConsumer(new WompQueue("DLQ." + fragile.getQueueName())));
     assertEquals(fragile.toString(), dead.getStringProperty("JMS_WOMP_OriginalDestination"));
     String reason = dead.getStringProperty("JMS_WOMP_DeadReason");
@@ -178,7 +178,7 @@ public class ListenerTest extends JmsFixture {
           forward.send(message);
           (message.getJMSRedelivered() ? (Action) own::commit : (Action) own::rollback).run();
         });
-    assertHeard("a", "a*", "b", "b*");
+    assertReceived("a", "a*", "b", "b*");
     own.close();
     assertEquals(List.of("a", "b"), drain(out));
     assertEquals(List.of(), drain(queue));
@@ -198,13 +198,13 @@ public class ListenerTest extends JmsFixture {
   }
 
   @Test
-  public void aConnectionConsumerFeedsAPoolsSessions() throws Exception {
+  public void aConnectionConsumerDeliversToAPoolsSessions() throws Exception {
     Session pooled = session(Session.AUTO_ACKNOWLEDGE);
     AtomicBoolean failed = new AtomicBoolean();
     pooled.setMessageListener(
         listener(
             message -> {
-              heard.add(text(message));
+              received.add(text(message));
               if (text(message).equals("c") && !failed.getAndSet(true)) {
                 throw new ArithmeticException();
               }
@@ -213,13 +213,13 @@ public class ListenerTest extends JmsFixture {
     send(queue, "a", "b", "c");
     ConnectionConsumer consumer = connection.createConnectionConsumer(queue, null, pool, 2);
     assertSame(pool, consumer.getServerSessionPool());
-    assertHeard("a", "b", "c", "c*");
+    assertReceived("a", "b", "c", "c*");
     consumer.close();
     String name = Broker.name("durable");
     session.createDurableSubscriber(topic, name).close();
     send(topic, "kept");
     connection.createDurableConnectionConsumer(topic, name, null, pool, 1);
-    assertHeard("kept");
+    assertReceived("kept");
     assertEquals(List.of(), drain(queue));
   }
 }

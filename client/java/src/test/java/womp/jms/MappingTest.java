@@ -18,9 +18,9 @@ import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
 import womp.Client;
-import womp.testing.Patience;
+import womp.testing.Await;
 
-/** Holds spec/jms.md against the driver, with the plain client at the other end. */
+/** Checks spec/jms.md against the driver, with the plain client at the other end. */
 public class MappingTest extends JmsFixture {
   private static final String MAP = "application/vnd.womp.map+xml";
   private static final String STREAM = "application/vnd.womp.stream+xml";
@@ -46,7 +46,7 @@ public class MappingTest extends JmsFixture {
 
   private womp.Message onTheWire(Message message) throws Exception {
     producer.send(queue, message);
-    return client.get(queue.toString(), Patience.LONG).orElseThrow().message();
+    return client.get(queue.toString(), Await.TIMEOUT).orElseThrow().message();
   }
 
   private Message inJms(String contentType, String body) throws Exception {

@@ -124,7 +124,7 @@ public class QueueTest extends JmsFixture {
   public void requestorsGetTheirAnswers() throws Exception {
     Session serving = session(started(factory), Session.AUTO_ACKNOWLEDGE);
     MessageProducer answers = serving.createProducer(null);
-    Handler answer = ask -> answers.send(ask.getJMSReplyTo(), serving.createTextMessage("re " + text(ask)));
+    Handler answer = request -> answers.send(request.getJMSReplyTo(), serving.createTextMessage("re " + text(request)));
     for (Destination from : List.of(queue, topic)) {
       serving.createConsumer(from).setMessageListener(listener(answer));
     }

@@ -27,8 +27,8 @@ import org.springframework.jms.core.JmsTemplate;
 import org.springframework.jms.listener.DefaultMessageListenerContainer;
 import org.springframework.jms.listener.SessionAwareMessageListener;
 import org.springframework.transaction.support.TransactionTemplate;
+import womp.testing.Await;
 import womp.testing.Broker;
-import womp.testing.Patience;
 
 public class SpringTest extends JmsFixture {
   static {
@@ -37,7 +37,7 @@ public class SpringTest extends JmsFixture {
 
   private final Queue out = new WompQueue(Broker.name("out"));
   private final DefaultMessageListenerContainer container = new DefaultMessageListenerContainer();
-  private final BlockingQueue<String> heard = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> received = new LinkedBlockingQueue<>();
 
   @After
   public void stopTheContainer() {
@@ -46,7 +46,7 @@ public class SpringTest extends JmsFixture {
 
   private static JmsTemplate template(ConnectionFactory from) {
     JmsTemplate template = new JmsTemplate(from);
-    template.setReceiveTimeout(Patience.MILLIS);
+    template.setReceiveTimeout(Await.TIMEOUT_MILLIS);
     return template;
   }
 
@@ -100,7 +100,9 @@ public class SpringTest extends JmsFixture {
 
   @Test
   public void aContainerAnswersATemplatesRequest() throws Exception {
-    listen(queue, (ask, in) -> in.createProducer(ask.getJMSReplyTo()).send(in.createTextMessage("re " + text(ask))));
+    listen(
+        queue,
+        (request, in) -> in.createProducer(request.getJMSReplyTo()).send(in.createTextMessage("re " + text(request))));
     assertEquals("re m", text(template(factory).sendAndReceive(queue, in -> in.createTextMessage("m"))));
   }
 
@@ -128,7 +130,7 @@ public class SpringTest extends JmsFixture {
         });
     List<String> texts = IntStream.range(10, 30).mapToObj(Integer::toString).toList();
     send(queue, texts.toArray(String[]::new));
-    Patience.until("all are forwarded", () -> list(session.createBrowser(out).getEnumeration()).size() >= texts.size());
+    Await.until("all are forwarded", () -> list(session.createBrowser(out).getEnumeration()).size() >= texts.size());
     container.shutdown();
     assertEquals(texts, drain(out).stream().sorted().toList());
     assertEquals(List.of(), drain(queue));
@@ -139,13 +141,13 @@ public class SpringTest extends JmsFixture {
     container.setClientId(Broker.name("spring"));
     container.setDurableSubscriptionName("prices");
     container.setPubSubDomain(true);
-    listen(topic, (message, in) -> heard.add(text(message)));
-    Patience.until("it has subscribed", container::isRegisteredWithDestination);
+    listen(topic, (message, in) -> received.add(text(message)));
+    Await.until("it has subscribed", container::isRegisteredWithDestination);
     container.shutdown();
     send(topic, "while away");
     container.initialize();
     container.start();
-    assertEquals("while away", Patience.next(heard));
+    assertEquals("while away", Await.next(received));
   }
 
   @Test
@@ -157,10 +159,10 @@ public class SpringTest extends JmsFixture {
       Set<String> seen = ConcurrentHashMap.newKeySet();
       listen(queue, (message, in) -> seen.add(text(message)));
       template(factory).convertAndSend(queue, "before");
-      Patience.until("the first is heard", () -> seen.contains("before"));
+      Await.until("the first is heard", () -> seen.contains("before"));
       broker.crash();
       template(factory).convertAndSend(queue, "after");
-      Patience.until("the second is heard", () -> seen.contains("after"));
+      Await.until("the second is heard", () -> seen.contains("after"));
       container.shutdown();
       Connection later = started(factory);
       assertEquals(List.of(), drain(session(later, Session.AUTO_ACKNOWLEDGE).createConsumer(queue)));

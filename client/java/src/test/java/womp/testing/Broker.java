@@ -77,7 +77,7 @@ public final class Broker implements AutoCloseable {
     return Objects.requireNonNull(System.getenv("WOMP"), "set WOMP to the broker's binary");
   }
 
-  /** Counts from the next start. */
+  /** Writes config.xml, which takes effect at the next start. */
   public void configure(String config) throws IOException {
     Files.writeString(directory.resolve("config.xml"), "<config>" + config + "</config>");
   }
@@ -89,7 +89,7 @@ public final class Broker implements AutoCloseable {
   /** Returns where "womp" or "womps" listens. */
   public String address(String transport) throws Exception {
     Pattern listening = Pattern.compile("transport=" + transport + " address=(\\S+)\\s");
-    Patience.until("the broker listens", () -> listening.matcher(log()).find() || !process.isAlive());
+    Await.until("the broker listens", () -> listening.matcher(log()).find() || !process.isAlive());
     Matcher line = listening.matcher(log());
     if (!line.find()) {
       throw new IOException("the broker did not start:\n" + log());
@@ -114,7 +114,7 @@ public final class Broker implements AutoCloseable {
     process.destroyForcibly().onExit().join();
   }
 
-  /** Kills it, and starts it again on the same port and data. */
+  /** Kills the broker, and starts it again on the same port and data. */
   public void crash() throws Exception {
     kill();
     start();

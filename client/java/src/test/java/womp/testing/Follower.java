@@ -16,7 +16,7 @@ public final class Follower implements AutoCloseable {
 
   public Follower(String leader) throws IOException {
     this.leader = leader;
-    Patience.start(this::serve);
+    Await.start(this::serve);
   }
 
   public String address() {

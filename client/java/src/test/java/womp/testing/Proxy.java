@@ -19,8 +19,8 @@ public final class Proxy implements AutoCloseable {
   private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
   private final Set<Socket> clients = ConcurrentHashMap.newKeySet();
   private final Set<Socket> muted = ConcurrentHashMap.newKeySet();
-  private final AtomicReference<String> fatalRequest = new AtomicReference<>();
-  private final AtomicReference<String> fatalReply = new AtomicReference<>();
+  private final AtomicReference<String> requestToLose = new AtomicReference<>();
+  private final AtomicReference<String> replyToLose = new AtomicReference<>();
   private final AtomicInteger connections = new AtomicInteger();
   private final AtomicInteger pings = new AtomicInteger();
   private final int port;
@@ -28,7 +28,7 @@ public final class Proxy implements AutoCloseable {
 
   public Proxy(Broker broker) throws IOException {
     port = Integer.parseInt(broker.address().split(":")[1]);
-    accepting = CompletableFuture.runAsync(this::accept, Patience::start);
+    accepting = CompletableFuture.runAsync(this::accept, Await::start);
   }
 
   public String address() {
@@ -45,12 +45,12 @@ public final class Proxy implements AutoCloseable {
 
   /** The next request that holds this text never arrives, and its connection breaks. */
   public void loseRequest(String text) {
-    fatalRequest.set(text);
+    requestToLose.set(text);
   }
 
   /** The next reply that holds this text never arrives, and its connection breaks. */
   public void loseReply(String text) {
-    fatalReply.set(text);
+    replyToLose.set(text);
   }
 
   /** The present connections carry no more replies, but stay open. */
@@ -72,24 +72,24 @@ public final class Proxy implements AutoCloseable {
         Socket server = new Socket(InetAddress.getLoopbackAddress(), port);
         clients.add(client);
         connections.incrementAndGet();
-        Patience.start(() -> carry(client, server, fatalRequest));
-        Patience.start(() -> carry(server, client, fatalReply));
+        Await.start(() -> forward(client, server, requestToLose));
+        Await.start(() -> forward(server, client, replyToLose));
       }
     } catch (IOException closed) {
       return;
     }
   }
 
-  private void carry(Socket from, Socket to, AtomicReference<String> fatal) {
+  private void forward(Socket from, Socket to, AtomicReference<String> textToLose) {
     try (from; to) {
       to.setTcpNoDelay(true);
       InputStream in = new BufferedInputStream(from.getInputStream());
       for (String frame = readFrame(in); frame != null; frame = readFrame(in)) {
-        String text = fatal.get();
-        if (text != null && frame.contains(text) && fatal.compareAndSet(text, null)) {
+        String text = textToLose.get();
+        if (text != null && frame.contains(text) && textToLose.compareAndSet(text, null)) {
           return;
         } else if (!muted.contains(to)) {
-          pings.addAndGet(fatal == fatalReply && frame.contains(">PING<") ? 1 : 0);
+          pings.addAndGet(textToLose == replyToLose && frame.contains(">PING<") ? 1 : 0);
           to.getOutputStream().write((frame.length() + "\n" + frame).getBytes(ISO_8859_1));
         }
       }

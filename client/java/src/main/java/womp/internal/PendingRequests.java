@@ -10,22 +10,26 @@ import java.util.function.Consumer;
 import womp.WompException;
 
 /** Pairs the answers that come to a channel's own reply queue with the requests that wait. */
-final class Requests {
+final class PendingRequests {
   private final Channel channel;
   private final Map<String, CompletableFuture<Reply>> waiting = new ConcurrentHashMap<>();
 
-  Requests(Channel channel) {
+  PendingRequests(Channel channel) {
     this.channel = channel;
   }
 
-  /** The PUT is never sent again: its reply queue goes with the link. */
-  Reply ask(Request put, String correlationId, Deadline deadline)
+  /**
+   * Sends a PUT and waits for the answer. The PUT is never resent, because the reply queue is
+   * deleted when the connection is lost.
+   */
+  Reply send(Request put, String correlationId, Deadline deadline)
       throws WompException, InterruptedException {
     String id = correlationId == null ? UUID.randomUUID().toString() : correlationId.strip();
     put.header("correlation-id", id).header("reply-to", "auto");
-    Link link = channel.awaitLink(deadline);
+    Connection connection = channel.awaitConnection(deadline);
     CompletableFuture<Reply> answer = new CompletableFuture<>();
-    if (waiting.putIfAbsent(id, answer) != null) {
+    CompletableFuture<Reply> earlier = waiting.putIfAbsent(id, answer);
+    if (earlier != null) {
       throw new IllegalStateException("a request with the correlation id " + id + " is waiting");
     }
     List<String> ids = new CopyOnWriteArrayList<>(List.of(id));
@@ -43,10 +47,11 @@ final class Requests {
           answer.thenRun(() -> ids.forEach(key -> waiting.remove(key, answer)));
         };
     try {
-      if (!link.add(put, "", confirm)) {
-        throw link.lost().exception();
+      boolean added = connection.add(put, "", confirm);
+      if (!added) {
+        throw connection.lost().exception();
       }
-      link.flush();
+      connection.flush();
       deadline.awaitInterruptibly(answer);
     } finally {
       answer.complete(Reply.error(WompException.TIMEOUT, "nobody answered the request in time"));

@@ -9,10 +9,10 @@ import javax.jms.Topic;
 import womp.internal.Request;
 
 /** What a consumer or a browser asks the server for. */
-final class Interest {
+final class ConsumerOptions {
   final Destination given;
   final NamedDestination destination;
-  /** Null when there is none. */
+  /** The selector, or null if there is none. */
   final String selector;
   final Request request;
   boolean noLocal;
@@ -20,7 +20,7 @@ final class Interest {
   private boolean durable;
   private boolean shared;
 
-  Interest(String command, Destination given, String selector) throws JMSException {
+  ConsumerOptions(String command, Destination given, String selector) throws JMSException {
     this.given = given;
     destination = NamedDestination.of(given);
     this.selector = selector == null || selector.isBlank() ? null : selector;
@@ -32,23 +32,23 @@ final class Interest {
     }
   }
 
-  static Interest in(Destination destination, String selector) throws JMSException {
-    return new Interest("SUBSCRIBE", destination, selector);
+  static ConsumerOptions subscribe(Destination destination, String selector) throws JMSException {
+    return new ConsumerOptions("SUBSCRIBE", destination, selector);
   }
 
-  Interest noLocal(boolean on) {
+  ConsumerOptions noLocal(boolean on) {
     noLocal = on;
     request.flag("no-local", on && destination instanceof Topic);
     return this;
   }
 
-  Interest named(String subscription) throws JMSException {
+  ConsumerOptions named(String subscription) throws JMSException {
     name = subscription;
     withName(request, name);
     return this;
   }
 
-  Interest durable(String subscription) throws JMSException {
+  ConsumerOptions durable(String subscription) throws JMSException {
     if (destination.isTemporary()) {
       throw new InvalidDestinationException("a temporary topic cannot have a durable subscription");
     }
@@ -57,13 +57,13 @@ final class Interest {
     return named(subscription);
   }
 
-  Interest shared() {
+  ConsumerOptions shared() {
     shared = true;
     request.flag("shared", true);
     return this;
   }
 
-  Interest rule(String rule, Map<String, String> parameters) throws JMSException {
+  ConsumerOptions rule(String rule, Map<String, String> parameters) throws JMSException {
     try {
       request.header("rule", rule);
       parameters.forEach(request::param);
@@ -84,21 +84,27 @@ final class Interest {
     }
   }
 
-  /** Reports whether other consumers could take its messages, which wait while it is away. */
-  boolean competes() {
+  /**
+   * Reports whether other consumers can take the same messages, which stay queued while this
+   * consumer is away.
+   */
+  boolean hasCompetitors() {
     return (shared && durable) || !destination.wireName().contains(NamedDestination.TOPIC);
   }
 
-  /** Reports whether its messages are all gone once the socket is. */
-  boolean isFleeting() {
+  /** Reports whether the server drops the consumer's messages when the socket is lost. */
+  boolean isNonDurable() {
     return !durable && !shared && !destination.wireName().contains(NamedDestination.QUEUE);
   }
 
-  /** Names the backlog that a message would come from again, or null if each has its own copy. */
+  /**
+   * Names the backlog that a message would be redelivered from. Returns null if each consumer has
+   * its own copy.
+   */
   String backlog() {
     if (name != null) {
       return "subscription://" + name;
     }
-    return competes() ? destination.wireName() : null;
+    return hasCompetitors() ? destination.wireName() : null;
   }
 }

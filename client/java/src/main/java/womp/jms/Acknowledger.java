@@ -10,21 +10,24 @@ import womp.internal.Request;
 import womp.internal.Settlement;
 import womp.internal.Transaction;
 
-/** What a session has consumed and not yet settled, and how its mode settles that. */
-final class Ledger {
+/**
+ * Holds the deliveries that a session has consumed and not yet settled, and settles them as the
+ * session's acknowledgement mode says.
+ */
+final class Acknowledger {
   final int mode;
   private final Channel channel;
-  private final Acknowledged acknowledged;
+  private final DuplicateFilter duplicateFilter;
   /** In an automatic mode, this holds only the message that is being handed over. */
   private final List<Reply> unsettled = new ArrayList<>();
   private String backlog;
   private Transaction transaction;
   private boolean consumedInTransaction;
 
-  Ledger(int mode, Channel channel, Acknowledged acknowledged) {
+  Acknowledger(int mode, Channel channel, DuplicateFilter duplicateFilter) {
     this.mode = mode;
     this.channel = channel;
-    this.acknowledged = acknowledged;
+    this.duplicateFilter = duplicateFilter;
     transaction = isTransacted() ? new Transaction(channel) : null;
   }
 
@@ -37,11 +40,13 @@ final class Ledger {
   }
 
   /**
-   * Notes that a delivery goes to the application; or settles it and returns false, if it has been
-   * there before. It does no I/O: {@link #flush} follows.
+   * Notes that a delivery is going to the application. If the application has consumed the message
+   * before, this method acknowledges it and returns false. It does no I/O, so the caller must
+   * {@link #flush}.
    */
   synchronized boolean consume(Reply delivery, String from) {
-    if (acknowledged.contains(from, delivery)) {
+    boolean duplicate = duplicateFilter.takeDuplicate(from, delivery);
+    if (duplicate) {
       ack(delivery, from);
       channel.flushSoon();
       return false;
@@ -53,14 +58,18 @@ final class Ledger {
     }
     unsettled.add(delivery);
     backlog = from;
-    if (mode == Session.CLIENT_ACKNOWLEDGE) { // the client may want any number before it settles
+    if (mode == Session.CLIENT_ACKNOWLEDGE) {
+      // Free the prefetch slot, because the application may consume any number before it settles.
       Settlement.post(new Request("TOUCH").flag("taken", true), delivery);
     }
     return true;
   }
 
-  /** The application has the message. It does no I/O: {@link #flush} follows. */
-  synchronized void handedOver() {
+  /**
+   * Notes that the application has the message, and acknowledges it in the automatic modes. It does
+   * no I/O, so the caller must {@link #flush}.
+   */
+  synchronized void afterDelivery() {
     if (isAutomatic()) {
       unsettled.forEach(delivery -> ack(delivery, backlog));
       unsettled.clear();
@@ -69,10 +78,13 @@ final class Ledger {
 
   private void ack(Reply delivery, String from) {
     Settlement.post(new Request("ACK"), delivery);
-    acknowledged.add(from, delivery);
+    duplicateFilter.add(from, delivery);
   }
 
-  /** Only AUTO_ACKNOWLEDGE promises that a process that dies repeats no more than one message. */
+  /**
+   * Writes the acknowledgements. Only AUTO_ACKNOWLEDGE writes them at once, because only that mode
+   * promises that a process that dies repeats at most one message.
+   */
   void flush() {
     if (mode == Session.AUTO_ACKNOWLEDGE) {
       channel.flush();
@@ -83,7 +95,7 @@ final class Ledger {
 
   void acknowledge() throws WompException {
     if (mode == Session.CLIENT_ACKNOWLEDGE) {
-      Settlement.all(channel, new Request("ACK"), takeUnsettled());
+      Settlement.settleAll(channel, new Request("ACK"), takeUnsettled());
     }
   }
 
@@ -100,16 +112,17 @@ final class Ledger {
   }
 
   /** Returns every unsettled delivery to the server, and drops a transaction's sends. */
-  void undo(String reason) throws WompException {
+  void requeueUnsettled(String reason) throws WompException {
     if (isTransacted()) {
       takeTransaction().rollback();
       return;
     }
     try {
       Request nack = new Request("NACK").flag("recover", true).header("reason", reason);
-      Settlement.all(channel, nack, takeUnsettled());
+      Settlement.settleAll(channel, nack, takeUnsettled());
     } catch (WompException e) {
-      if (!e.code().equals(WompException.CONNECTION_LOST)) { // which has returned them already
+      // If the connection was lost, the server has requeued the deliveries already.
+      if (!e.code().equals(WompException.CONNECTION_LOST)) {
         throw e;
       }
     }

@@ -7,13 +7,17 @@ import java.util.Set;
 import womp.internal.Reply;
 
 /**
- * The messages that a connection last acknowledged automatically. Those acknowledgements are not
- * waited for, so a broken socket can lose them; JMS still forbids delivering the messages again.
+ * Remembers the messages that a connection last acknowledged automatically. The client does not
+ * wait for those acknowledgements, so a broken socket can lose them, but JMS still forbids
+ * delivering the messages again.
  */
-final class Acknowledged {
-  private static final int REMEMBERED = 8192;
+final class DuplicateFilter {
+  private static final int CAPACITY = 8192;
 
-  /** Copies of a message share its id, and can meet in a dead-letter queue. */
+  /**
+   * Identifies one copy of a message. The id alone is not enough, because copies share the id and
+   * can meet in a dead-letter queue.
+   */
   private record Entry(String backlog, String destination, String origin, String messageId) {
     Entry(String backlog, Reply delivery) {
       this(backlog, delivery.destination, delivery.originalDestination, delivery.messageId);
@@ -21,7 +25,7 @@ final class Acknowledged {
   }
 
   private final Deque<Entry> recent = new ArrayDeque<>();
-  /** Those that were acknowledged on an earlier socket, and so may come again. */
+  /** The messages that were acknowledged on an earlier socket, and so may be redelivered. */
   private final Set<Entry> inDoubt = new LinkedHashSet<>();
   private Object socket;
 
@@ -31,30 +35,34 @@ final class Acknowledged {
     }
     Entry entry = new Entry(backlog, delivery);
     if (delivery.isRevoked()) {
-      doubt(entry);
+      markInDoubt(entry);
     } else {
-      if (recent.size() == REMEMBERED) {
+      if (recent.size() == CAPACITY) {
         recent.remove();
       }
       recent.add(entry);
     }
   }
 
-  /** Reports whether the application has consumed this message before. */
-  synchronized boolean contains(String backlog, Reply delivery) {
+  /**
+   * Reports whether the application has consumed this message before, and forgets the message if
+   * so.
+   */
+  synchronized boolean takeDuplicate(String backlog, Reply delivery) {
     if (backlog == null) {
       return false;
     }
     if (delivery.socket() != socket) {
       socket = delivery.socket();
-      recent.forEach(this::doubt);
+      recent.forEach(this::markInDoubt);
       recent.clear();
     }
     return !inDoubt.isEmpty() && inDoubt.remove(new Entry(backlog, delivery));
   }
 
-  private void doubt(Entry entry) {
-    if (inDoubt.add(entry) && inDoubt.size() > 2 * REMEMBERED) {
+  private void markInDoubt(Entry entry) {
+    inDoubt.add(entry);
+    if (inDoubt.size() > 2 * CAPACITY) {
       inDoubt.remove(inDoubt.iterator().next());
     }
   }

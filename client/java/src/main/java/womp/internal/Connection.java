@@ -16,21 +16,21 @@ import womp.WompException;
 /**
  * One socket, with the thread that reads it and pairs replies with requests.
  *
- * <p>Adding a request does no I/O, so it is safe under any lock. Whoever flushes writes for all the
- * threads that added meanwhile. The reader never writes: a server that is blocked writing to us
- * stops reading, and the two would wait for each other.
+ * <p>Adding a request does no I/O, so it is safe under any lock. A thread that flushes also writes
+ * the requests that other threads have added meanwhile. The reader never writes, because a server
+ * that is blocked in writing stops reading, and the two sides would deadlock.
  */
-final class Link {
+final class Connection {
   private static final int BUFFER_BYTES = 8 << 10;
   private static final int CHUNK_BYTES = 128 << 10;
   private static final String QUIET = "<quiet/><request-id>quiet</request-id>";
 
-  /** Is told, on the reader's thread, what no request waits for. */
+  /** Receives, on the reader's thread, the events that no request waits for. */
   interface Owner {
     void delivered(Reply delivery);
 
-    /** Something is to be flushed, or the link has ended. Must not block. */
-    void nudge();
+    /** Is called when there is output to flush, or the connection has ended. It must not block. */
+    void wakeUp();
   }
 
   private record Call(String command, Consumer<Reply> answer) {}
@@ -45,16 +45,16 @@ final class Link {
   private final ArrayDeque<Call> inOrder = new ArrayDeque<>();
   private final Map<String, Call> byId = new HashMap<>();
   private long lastId;
-  private Bytes filling = new Bytes(BUFFER_BYTES);
+  private Bytes unwritten = new Bytes(BUFFER_BYTES);
   private Bytes spare = new Bytes(BUFFER_BYTES);
   private boolean writing;
   private boolean finishing;
 
-  private volatile boolean progressed;
+  private volatile boolean writeProgressed;
   private volatile Reply cause;
 
-  /** Takes a connected socket; it is tcp itself, or TLS over it. */
-  Link(Address address, Socket tcp, Socket socket, Owner owner) throws IOException {
+  /** Takes a connected socket. The parameter socket is tcp itself, or TLS over tcp. */
+  Connection(Address address, Socket tcp, Socket socket, Owner owner) throws IOException {
     this.address = address;
     this.tcp = tcp;
     this.socket = socket;
@@ -70,56 +70,62 @@ final class Link {
     return cause == null;
   }
 
-  /** Returns why it ended. */
+  /** Returns why the connection ended, or null while it is open. */
   Reply cause() {
     return cause;
   }
 
-  /** Adds a request, or returns false if the link has ended. The answer comes on the reader. */
+  /**
+   * Adds a request, or returns false if the connection has ended. The reader's thread passes on the
+   * reply.
+   */
   synchronized boolean add(Request request, String moreHeaders, Consumer<Reply> answer) {
     if (cause != null) {
       return false;
     }
     inOrder.add(new Call(request.command, answer));
-    request.writeTo(filling, moreHeaders);
+    request.writeTo(unwritten, moreHeaders);
     return true;
   }
 
-  /** Adds a request whose reply may come out of turn, so that a waiting GET holds nothing up. */
-  synchronized boolean addWaiting(Request request, Consumer<Reply> answer) {
+  /** Adds a request whose reply may come out of order, so that a waiting GET holds nothing up. */
+  synchronized boolean addOutOfOrder(Request request, Consumer<Reply> answer) {
     if (cause != null) {
       return false;
     }
     String id = Long.toString(++lastId);
     byId.put(id, new Call(request.command, answer));
-    request.writeTo(filling, "<request-id>" + id + "</request-id>");
+    request.writeTo(unwritten, "<request-id>" + id + "</request-id>");
     return true;
   }
 
   /** Adds a request whose outcome is not waited for. */
   synchronized void addQuiet(Request request) {
     if (cause == null) {
-      request.writeTo(filling, QUIET);
+      request.writeTo(unwritten, QUIET);
     }
   }
 
   CompletableFuture<Reply> add(Request request) {
     CompletableFuture<Reply> reply = new CompletableFuture<>();
-    if (!add(request, "", reply::complete)) {
+    boolean added = add(request, "", reply::complete);
+    if (!added) {
       reply.complete(lost());
     }
     return reply;
   }
 
-  /** Returns the reply to a request that the link's end left unanswered. */
+  /** Returns the reply to a request that the connection's end left unanswered. */
   Reply lost() {
     return Reply.error(
         WompException.CONNECTION_LOST, "lost the connection to " + address + ": " + cause.errorText);
   }
 
-  /** Has another thread flush, which gathers what is added until it runs. */
+  /**
+   * Makes another thread flush. Requests that are added before that thread runs share its write.
+   */
   void flushSoon() {
-    owner.nudge();
+    owner.wakeUp();
   }
 
   void flush() {
@@ -127,23 +133,26 @@ final class Link {
       flushSoon();
       return;
     }
-    for (Bytes batch = claim(null); batch != null; batch = claim(batch)) {
+    for (Bytes batch = nextBatch(null); batch != null; batch = nextBatch(batch)) {
       try {
         for (int at = 0; at < batch.size; at += CHUNK_BYTES) {
           out.write(batch.array, at, Math.min(CHUNK_BYTES, batch.size - at));
           if (batch.size - at > CHUNK_BYTES) {
-            progressed = true;
+            writeProgressed = true;
           }
         }
       } catch (IOException e) {
-        // The reader ends the link, once it has read whatever reason the server gave.
+        // The reader ends the connection, once it has read whatever reason the server gave.
         continue;
       }
     }
   }
 
-  /** Hands in the batch that was written, if any, and takes the next unless another thread will. */
-  private synchronized Bytes claim(Bytes written) {
+  /**
+   * Recycles the batch that was written, if any. Returns the next batch, or null if there is none
+   * or another thread is writing.
+   */
+  private synchronized Bytes nextBatch(Bytes written) {
     if (written != null) {
       written.size = 0;
       spare = written.array.length > 8 * CHUNK_BYTES ? new Bytes(BUFFER_BYTES) : written;
@@ -152,11 +161,11 @@ final class Link {
         notifyAll();
       }
     }
-    if (writing || filling.size == 0) {
+    if (writing || unwritten.size == 0) {
       return null;
     }
-    Bytes batch = filling;
-    filling = spare;
+    Bytes batch = unwritten;
+    unwritten = spare;
     writing = true;
     return batch;
   }
@@ -167,34 +176,35 @@ final class Link {
         try {
           route(frames.next());
         } catch (SocketTimeoutException e) {
-          if (!progressed) { // else our heartbeat is stuck behind a large frame that still moves
+          // While a large frame is still being written, the heartbeat is queued behind it.
+          if (!writeProgressed) {
             throw new IOException("the server was silent for " + tcp.getSoTimeout() + " ms", e);
           }
-          progressed = false;
+          writeProgressed = false;
         }
       }
     } catch (IOException e) {
       abort(Reply.error(WompException.CONNECTION_LOST, e.getMessage()));
     } finally {
       abort(Reply.error(WompException.CONNECTION_LOST, "the reading thread failed"));
-      unanswered().forEach(call -> call.answer.accept(lost()));
-      owner.nudge();
+      removeUnansweredCalls().forEach(call -> call.answer.accept(lost()));
+      owner.wakeUp();
     }
   }
 
   private void route(Reply reply) {
-    reply.link = this;
+    reply.connection = this;
     if (reply.status == null) {
       owner.delivered(reply);
     } else if (reply.is("not-leader") || reply.is("shutting-down") || reply.is("store-failed")) {
-      abort(reply); // what is unanswered is settled with whichever server comes next
+      abort(reply); // the next connection resolves the unanswered requests
     } else if (reply.requestId != null) {
-      Call call = waiting(reply.requestId);
+      Call call = removeWaitingCall(reply.requestId);
       if (call != null) {
         call.answer.accept(reply);
       }
     } else {
-      Call call = answeredBy(reply);
+      Call call = removeAnsweredCall(reply);
       if (call != null) {
         call.answer.accept(reply);
       } else {
@@ -203,12 +213,15 @@ final class Link {
     }
   }
 
-  private synchronized Call waiting(String id) {
+  private synchronized Call removeWaitingCall(String id) {
     return byId.remove(id);
   }
 
-  /** Returns null for a parting word, which must not be taken for the oldest request's refusal. */
-  private synchronized Call answeredBy(Reply reply) {
+  /**
+   * Returns the call that a reply answers. Returns null for the error that a server sends before it
+   * closes, which must not be mistaken for a refusal of the oldest request.
+   */
+  private synchronized Call removeAnsweredCall(Reply reply) {
     Call oldest = inOrder.peek();
     boolean unreadable = reply.is("too-large") || reply.is("bad-xml") || reply.is("bad-frame");
     if (oldest == null || !(oldest.command.equals(reply.command) || unreadable)) {
@@ -217,7 +230,7 @@ final class Link {
     return inOrder.remove();
   }
 
-  private synchronized List<Call> unanswered() {
+  private synchronized List<Call> removeUnansweredCalls() {
     List<Call> calls = new ArrayList<>(inOrder);
     calls.addAll(byId.values());
     inOrder.clear();
@@ -225,7 +238,7 @@ final class Link {
     return calls;
   }
 
-  /** Ends the link at once. The first reason given is the one that is kept. */
+  /** Ends the connection at once. The first reason given is the one that is kept. */
   void abort(Reply reason) {
     synchronized (this) {
       if (cause == null) {
@@ -240,8 +253,8 @@ final class Link {
   }
 
   /**
-   * Closes the sending side and waits for the server to close its own, by when it has run every
-   * request and let go of the client id.
+   * Closes the sending side and waits for the server to close its own, at which point the server
+   * has run every request and released the client id.
    */
   void finish(Deadline deadline) {
     flush();
@@ -266,12 +279,12 @@ final class Link {
     }
   }
 
-  /** Waits until the reader has given its last answer. */
+  /** Waits until the reader has passed on its last reply. */
   void awaitEnd(Deadline deadline) {
     boolean interrupted = false;
     while (reader.isAlive() && !deadline.passed()) {
       try {
-        reader.join(Math.max(1, deadline.leftMillis()));
+        reader.join(Math.max(1, deadline.remainingMillis()));
       } catch (InterruptedException e) {
         interrupted = true;
       }

@@ -10,19 +10,21 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.rules.Timeout;
 
-/** Waits that end as soon as they can. Only a failing test sits one out. */
-public final class Patience {
-  public static final Duration LONG = Duration.ofSeconds(60);
-  public static final long MILLIS = LONG.toMillis();
+/**
+ * Waits that end as soon as their condition holds. Only a failing test waits for the whole timeout.
+ */
+public final class Await {
+  public static final Duration TIMEOUT = Duration.ofSeconds(60);
+  public static final long TIMEOUT_MILLIS = TIMEOUT.toMillis();
 
-  private Patience() {}
+  private Await() {}
 
   public static Timeout rule() {
-    return Timeout.millis(3 * MILLIS);
+    return Timeout.millis(3 * TIMEOUT_MILLIS);
   }
 
   public static void until(String what, Callable<Boolean> condition) throws Exception {
-    for (long end = System.nanoTime() + LONG.toNanos(); !condition.call(); Thread.sleep(5)) {
+    for (long end = System.nanoTime() + TIMEOUT.toNanos(); !condition.call(); Thread.sleep(5)) {
       if (System.nanoTime() - end > 0) {
         fail("gave up waiting until " + what);
       }
@@ -30,7 +32,7 @@ public final class Patience {
   }
 
   public static <T> T next(BlockingQueue<T> queue) throws InterruptedException {
-    T next = queue.poll(MILLIS, TimeUnit.MILLISECONDS);
+    T next = queue.poll(TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
     assertNotNull("nothing came", next);
     return next;
   }
