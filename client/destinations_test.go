@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -71,7 +72,7 @@ func TestStatsShowWhoHoldsWhatAndKickReturnsIt(t *testing.T) {
 		t.Fatalf("got %+v", connections)
 	}
 	check(t, c.Kick(c.ctx, connections[at].ID))
-	eventually(t, "the message to return", func() bool { return c.stats(`a&"b`).Ready == 2 })
+	testwait.Until(t, "the message to return", func() bool { return c.stats(`a&"b`).Ready == 2 })
 }
 
 func TestATemporaryDestinationEndsItsSubscriptionWithItsConnection(t *testing.T) {

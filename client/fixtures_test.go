@@ -10,18 +10,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/servertest"
 )
 
-// testTimeout is long enough for anything on a loaded machine.
-const testTimeout = time.Minute
-
 func testContext(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+	ctx, cancel := context.WithTimeout(t.Context(), testwait.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -44,15 +41,6 @@ func wantBodies(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %d: %.20q\nwant %d: %.20q", len(got), got[:min(len(got), 50)], len(want), want[:min(len(want), 50)])
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
 	}
 }
 
@@ -105,7 +93,7 @@ func (c testClient) putAsync(destination string, m client.Message) *client.Pendi
 
 func (c testClient) get(queue string) *client.Delivery {
 	c.t.Helper()
-	d, err := c.Get(c.ctx, queue, &client.GetOptions{Wait: testTimeout})
+	d, err := c.Get(c.ctx, queue, &client.GetOptions{Wait: testwait.Timeout})
 	check(c.t, err)
 	return d
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -42,7 +43,7 @@ func TestAWaitingGetHoldsNothingUp(t *testing.T) {
 	_, c := start(t, "")
 	got := make(chan string)
 	go func() {
-		d, err := c.Get(c.ctx, "q", &client.GetOptions{Wait: testTimeout})
+		d, err := c.Get(c.ctx, "q", &client.GetOptions{Wait: testwait.Timeout})
 		if err != nil {
 			got <- err.Error()
 			return
@@ -62,10 +63,10 @@ func TestACancelledGetLosesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	result := make(chan error)
 	go func() {
-		_, err := c.Get(ctx, "q", &client.GetOptions{Wait: testTimeout})
+		_, err := c.Get(ctx, "q", &client.GetOptions{Wait: testwait.Timeout})
 		result <- err
 	}()
-	eventually(t, "the GET to make its queue", func() bool {
+	testwait.Until(t, "the GET to make its queue", func() bool {
 		all, err := other.Stats(other.ctx, "")
 		return err == nil && len(all) == 1
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -177,7 +178,7 @@ func TestACancelledPutSaysWhetherItWasSent(t *testing.T) {
 		_, err := c.Put(ctx, "q", client.Message{Body: "sent"})
 		result <- err
 	}()
-	eventually(t, "the message", func() bool { return direct.stats("q").Ready == 1 })
+	testwait.Until(t, "the message", func() bool { return direct.stats("q").Ready == 1 })
 	cancel()
 	err := <-result
 	wantError(t, err, client.ErrUnknownOutcome)
@@ -185,7 +186,7 @@ func TestACancelledPutSaysWhetherItWasSent(t *testing.T) {
 
 	p.down.Store(true)
 	p.cut()
-	eventually(t, "the client to notice", func() bool {
+	testwait.Until(t, "the client to notice", func() bool {
 		brief, cancel := context.WithTimeout(c.ctx, 5*time.Millisecond)
 		defer cancel()
 		return strings.Contains(c.Ping(brief).Error(), "reconnecting")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -60,7 +61,7 @@ func TestTransactionsMoveEachMessageOnceThroughCutConnections(t *testing.T) {
 		}
 		return err
 	})
-	eventually(t, "100 commits", func() bool { return committed.Load() == 100 })
+	testwait.Until(t, "100 commits", func() bool { return committed.Load() == 100 })
 	wantBodies(t, direct.bodies("out"), numbers(100)...)
 	wantBodies(t, direct.bodies("in"))
 }
@@ -85,7 +86,7 @@ func TestRestartsUnderLoadLoseAndDoubleNothing(t *testing.T) {
 		}
 	}
 	check(t, c.Flush(c.ctx))
-	eventually(t, "an empty queue", func() bool { return len(c.bodies("q")) == 0 })
+	testwait.Until(t, "an empty queue", func() bool { return len(c.bodies("q")) == 0 })
 
 	mu.Lock()
 	defer mu.Unlock()
@@ -111,7 +112,7 @@ func TestALostConnectionStalesAQueuesDeliveriesAndKeepsATopics(t *testing.T) {
 	queue, topic := c.subscribe("q", nil), c.subscribe("topic://t", nil)
 	c.put("q, topic://t", "a", "b")
 	held := c.next(queue)
-	eventually(t, "the deliveries", func() bool { return c.stats("q").InFlight == 2 })
+	testwait.Until(t, "the deliveries", func() bool { return c.stats("q").InFlight == 2 })
 	srv.Restart()
 	c.put("topic://t", "c")
 
@@ -135,7 +136,7 @@ func TestADurableNameThatIsStillTakenIsTriedAgain(t *testing.T) {
 	p.down.Store(true)
 	p.cut()
 	var competitor *client.Subscription
-	eventually(t, "the name to be free", func() bool {
+	testwait.Until(t, "the name to be free", func() bool {
 		competitor, _ = other.Subscribe(other.ctx, "topic://t", options)
 		return competitor != nil
 	})
@@ -156,7 +157,7 @@ func TestAPurgeIsNotRepeatedAfterItsReplyIsLost(t *testing.T) {
 		_, err := c.Purge(c.ctx, "q")
 		result <- err
 	}()
-	eventually(t, "the purge", func() bool { return direct.stats("q").Ready == 0 })
+	testwait.Until(t, "the purge", func() bool { return direct.stats("q").Ready == 0 })
 	direct.put("q", "new")
 	p.cut()
 	wantError(t, <-result, client.ErrUnknownOutcome)
@@ -224,14 +225,14 @@ func TestHeartbeatsGoOnWhileAHandlerIsBusy(t *testing.T) {
 	})
 	before := <-busy
 	const ping = len("14\n<ping></ping>\n")
-	eventually(t, "three pings", func() bool { return p.forwardedBytes.Load() >= before+3*int64(ping) })
+	testwait.Until(t, "three pings", func() bool { return p.forwardedBytes.Load() >= before+3*int64(ping) })
 }
 
 func TestGivingUpEndsEveryCall(t *testing.T) {
 	srv, _ := start(t, "")
 	p := startProxy(t, srv.Addr())
 	var c testClient
-	eventually(t, "a connection within the limit", func() bool {
+	testwait.Until(t, "a connection within the limit", func() bool {
 		c = testClient{t: t, ctx: testContext(t)}
 		c.Client, _ = client.Dial(c.ctx, p.addr(), &client.Options{GiveUpAfter: 100 * time.Millisecond})
 		return c.Client != nil

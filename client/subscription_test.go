@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -59,7 +60,7 @@ func TestConsumeRunsAndPrefetchesByItsConcurrency(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	})
-	eventually(t, "3 handlers and 48 deliveries", func() bool { return running.Load() == 3 && c.stats("q").InFlight == 48 })
+	testwait.Until(t, "3 handlers and 48 deliveries", func() bool { return running.Load() == 3 && c.stats("q").InFlight == 48 })
 	stop()
 
 	for i, want := range numbers(5) {
@@ -77,12 +78,12 @@ func TestOneStaleAcknowledgementDoesNotUndoThoseSentWithIt(t *testing.T) {
 	c.putAsync("q", client.Message{Body: "deleted", Key: "k"})
 	c.put("q", numbers(200)...)
 	s := c.subscribe("q", &client.SubscribeOptions{Prefetch: 300})
-	eventually(t, "the deliveries", func() bool { return c.stats("q").InFlight == 201 })
+	testwait.Until(t, "the deliveries", func() bool { return c.stats("q").InFlight == 201 })
 	_, err := c.Delete(c.ctx, "q", client.Filter{Key: "k"})
 	check(t, err)
 
 	c.consume(s, func(context.Context, *client.Delivery) error { return nil })
-	eventually(t, "every acknowledgement", func() bool { return len(c.bodies("q")) == 0 })
+	testwait.Until(t, "every acknowledgement", func() bool { return len(c.bodies("q")) == 0 })
 }
 
 func TestASubscriberThatFellBehindSubscribesAgain(t *testing.T) {
@@ -92,7 +93,7 @@ func TestASubscriberThatFellBehindSubscribesAgain(t *testing.T) {
 	publisher.put("topic://t", "held")
 	held := publisher.next(s)
 	publisher.put("topic://t", "missed")
-	eventually(t, "the subscription on a second connection", func() bool {
+	testwait.Until(t, "the subscription on a second connection", func() bool {
 		return p.accepted.Load() == 2 && publisher.stats("topic://t").Consumers == 1
 	})
 	check(t, held.Ack(publisher.ctx))
@@ -201,7 +202,7 @@ func TestARequestFailsWithItsConnectionAndItsAnswerIsDropped(t *testing.T) {
 	p.cut()
 	wantError(t, <-result, client.ErrUnknownOutcome)
 
-	eventually(t, "the reply queue to go", func() bool {
+	testwait.Until(t, "the reply queue to go", func() bool {
 		_, err := responder.Put(responder.ctx, d.ReplyTo, client.Message{})
 		return errors.Is(err, protocol.NotFound)
 	})

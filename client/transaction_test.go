@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -78,7 +79,7 @@ func TestACommitWhoseReplyWasLostSucceedsOnce(t *testing.T) {
 	p.dropReplies.Store(true)
 	result := make(chan error)
 	go func() { result <- tx.Commit(c.ctx) }()
-	eventually(t, "the commit", func() bool { return direct.stats("out").Ready == 1 })
+	testwait.Until(t, "the commit", func() bool { return direct.stats("out").Ready == 1 })
 	p.cut()
 	check(t, <-result)
 	wantBodies(t, c.bodies("in"))

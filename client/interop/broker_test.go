@@ -11,11 +11,9 @@ import (
 	"regexp"
 	"sync"
 	"testing"
-	"time"
-)
 
-// testTimeout bounds every wait. Only a failing test waits that long.
-const testTimeout = 2 * time.Minute
+	"github.com/wompmq/womp/internal/testwait"
+)
 
 // buildDir holds what is built once for all tests.
 var buildDir string
@@ -86,15 +84,6 @@ func missing(t *testing.T, what string) {
 	t.Skipf("%s is not installed", what)
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // broker is a process of its own, so that it can be killed.
 type broker struct {
 	dir, address string
@@ -137,7 +126,7 @@ func (b *broker) start(t *testing.T) {
 			}
 		})
 	}
-	eventually(t, "the broker to listen", func() bool {
+	testwait.Until(t, "the broker to listen", func() bool {
 		text, _ := os.ReadFile(log.Name())
 		match := listening.FindSubmatch(text)
 		if match != nil {

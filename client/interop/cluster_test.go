@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // Each peer is told of one follower only, so it must find every leader by following
@@ -54,7 +56,7 @@ func freeAddresses(t *testing.T, count int) []string {
 func leaderOf(t *testing.T, nodes []*broker) *broker {
 	t.Helper()
 	found := -1
-	eventually(t, "a leader", func() bool {
+	testwait.Until(t, "a leader", func() bool {
 		found = slices.IndexFunc(nodes, (*broker).serves)
 		return found >= 0
 	})
@@ -69,7 +71,7 @@ func (b *broker) serves() bool {
 		return false
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(testTimeout))
+	_ = conn.SetDeadline(time.Now().Add(testwait.Timeout))
 	_, _ = io.WriteString(conn, "<browse><destination>none</destination></browse>\nquit\n") // a failure shows in reading
 	reply, _ := io.ReadAll(conn)
 	return strings.Contains(string(reply), "<status>OK</status>")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -40,7 +41,7 @@ func goPeer(t *testing.T, b *broker) peer {
 		"send": send, "receive": receive, "request": request, "respond": respond, "produce": produce, "move": move,
 	}
 	return peer{"Go", func(command ...string) ([]string, error) {
-		ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+		ctx, cancel := context.WithTimeout(t.Context(), testwait.Timeout)
 		defer cancel()
 		return commands[command[0]](ctx, c, command[1], command[2:])
 	}}
@@ -61,7 +62,7 @@ func send(ctx context.Context, c *client.Client, queue string, fields []string) 
 }
 
 func receive(ctx context.Context, c *client.Client, queue string, _ []string) ([]string, error) {
-	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testTimeout})
+	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testwait.Timeout})
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func request(ctx context.Context, c *client.Client, queue string, fields []strin
 }
 
 func respond(ctx context.Context, c *client.Client, queue string, _ []string) ([]string, error) {
-	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testTimeout})
+	d, err := c.Get(ctx, queue, &client.GetOptions{Wait: testwait.Timeout})
 	if err != nil {
 		return nil, err
 	}

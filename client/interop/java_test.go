@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 const (
@@ -107,7 +109,7 @@ const defaultServer = "127.0.0.1:9667"
 func expectJavaOutput(t *testing.T, b *broker, classPath, source, want string) {
 	t.Helper()
 	b.write(t, "Program.java", strings.ReplaceAll(source, defaultServer, b.address))
-	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+	ctx, cancel := context.WithTimeout(t.Context(), testwait.Timeout)
 	defer cancel()
 	program := exec.CommandContext(ctx, "java", quickStartFlag, "-cp", classPath, "Program.java")
 	program.Dir = b.dir

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // testKills arranges the peers in a ring. Each peer sends numbers to a queue of its
@@ -55,7 +57,7 @@ func testKills(t *testing.T, b *broker, peers []peer, kill func()) {
 	}
 
 	await := func(what string, condition func() bool) {
-		eventually(t, what, func() bool { return condition() || ctx.Err() != nil })
+		testwait.Until(t, what, func() bool { return condition() || ctx.Err() != nil })
 		if ctx.Err() != nil {
 			t.FailNow()
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 func read(t *testing.T, path string) string {
@@ -59,7 +61,7 @@ func expectOutput(t *testing.T, b *broker, language, source, want string) {
 	t.Helper()
 	b.write(t, "program."+language, source)
 	command := append(interpreter(t, language), "program."+language)
-	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+	ctx, cancel := context.WithTimeout(t.Context(), testwait.Timeout)
 	defer cancel()
 	program := exec.CommandContext(ctx, command[0], command[1:]...)
 	program.Dir, program.Env = b.dir, append(os.Environ(), "WOMP_SERVER="+b.address, "LC_ALL=C.UTF-8")

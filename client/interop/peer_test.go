@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // A peer is a program that uses one client library. It reads one command per line, and
@@ -84,7 +86,7 @@ func startPeer(t *testing.T, b *broker, name string, command []string) peer {
 	}
 	kill := func() { _ = program.Process.Kill() }
 	t.Cleanup(func() {
-		defer time.AfterFunc(testTimeout, kill).Stop()
+		defer time.AfterFunc(testwait.Timeout, kill).Stop()
 		commands.Close()
 		if err := program.Wait(); err != nil {
 			t.Errorf("%s ended with %v", name, err)
@@ -95,7 +97,7 @@ func startPeer(t *testing.T, b *broker, name string, command []string) peer {
 	})
 	answers := bufio.NewReader(output)
 	return peer{name, func(command ...string) ([]string, error) {
-		defer time.AfterFunc(testTimeout, kill).Stop()
+		defer time.AfterFunc(testwait.Timeout, kill).Stop()
 		_, _ = io.WriteString(commands, strings.Join(command, "\t")+"\n") // a failure shows in reading
 		line, err := answers.ReadString('\n')
 		results, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "ok\t")

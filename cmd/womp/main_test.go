@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/servertest"
 )
 
@@ -63,11 +63,9 @@ func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
 
 func scriptUntil(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile(args[0])
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	testwait.UntilState(ts.Value("T").(testing.TB), "output that matches "+args[0], func() (bool, any) {
 		ts.Check(ts.Exec("womp", args[1:]...))
-		if pattern.MatchString(ts.ReadFile("stdout")) {
-			return
-		}
-	}
-	ts.Fatalf("the output never matched")
+		output := ts.ReadFile("stdout")
+		return pattern.MatchString(output), output
+	})
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"github.com/xrash/smetrics"
+
+	"github.com/wompmq/womp/internal/spelling"
 )
 
 // usageError is a mistake in the command line itself.
@@ -170,12 +171,7 @@ func commandNames(commands []*cli.Command) []string {
 
 // suggestion names the nearest of the known words, if one is near.
 func suggestion(word string, known []string) string {
-	nearest, least := "", 3
-	for _, name := range known {
-		if distance := smetrics.WagnerFischer(strings.ToLower(word), name, 1, 1, 1); distance < least {
-			nearest, least = name, distance
-		}
-	}
+	nearest := spelling.Nearest(strings.ToLower(word), known, spelling.Edits, 2)
 	if nearest == "" {
 		return ""
 	}
