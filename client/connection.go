@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -25,10 +26,10 @@ type connection struct {
 	err           error
 	calls         []*call // to be written
 	acks          quietAcks
-	expected      fifo[outgoingRequest] // written requests that the server answers in this order
-	gets          map[string]*call      // written GETs, which the server answers in any order
-	closeWaitsFor int                   // calls that Close should wait for
-	serverActive  bool                  // whether the server showed activity since the last heartbeat tick
+	expected      container.FIFO[outgoingRequest] // written requests that the server answers in this order
+	gets          map[string]*call                // written GETs, which the server answers in any order
+	closeWaitsFor int                             // calls that Close should wait for
+	serverActive  bool                            // whether the server showed activity since the last heartbeat tick
 	wrote         bool
 }
 
@@ -124,7 +125,7 @@ func (conn *connection) heartbeatTick(silentTicks int) int {
 // hasSlowRequest reports whether the reply to a PING may be delayed by a request that
 // scans a whole backlog, or by a rule.
 func (conn *connection) hasSlowRequest() bool {
-	for _, e := range conn.expected.all() {
+	for _, e := range conn.expected.Items() {
 		if e.call == nil {
 			continue
 		}
@@ -199,7 +200,7 @@ func (conn *connection) endCall(call *call, err error) {
 // endCalls fails the calls of a connection that is lost.
 func (conn *connection) endCalls() {
 	calls := conn.calls
-	for _, e := range conn.expected.drain() {
+	for _, e := range conn.expected.Drain() {
 		if e.call != nil {
 			calls = append(calls, e.call)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -27,7 +28,7 @@ const windowBytes = 64 << 20
 // and the later sends are transmitted again unchanged.
 type outbox struct {
 	window int
-	queue  fifo[*Pending]
+	queue  container.FIFO[*Pending]
 	bytes  int
 	room   condition
 
@@ -69,12 +70,12 @@ func newOutbox(window int) outbox {
 
 func newProducerID() string { return rand.Text()[:16] }
 
-func (o *outbox) hasRoom() bool { return o.queue.len() < o.window && o.bytes < windowBytes }
+func (o *outbox) hasRoom() bool { return o.queue.Len() < o.window && o.bytes < windowBytes }
 
-func (o *outbox) hasNext() bool { return o.cursor < min(o.queue.len(), o.burst) }
+func (o *outbox) hasNext() bool { return o.cursor < min(o.queue.Len(), o.burst) }
 
 func (o *outbox) add(send *Pending) {
-	o.queue.push(send)
+	o.queue.Push(send)
 	o.bytes += send.bytes
 }
 
@@ -83,7 +84,7 @@ func (o *outbox) next() (transmission, bool) {
 	if !o.hasNext() {
 		return transmission{}, false
 	}
-	send := o.queue.all()[o.cursor]
+	send := o.queue.Items()[o.cursor]
 	o.cursor++
 	if send.sequence == 0 {
 		o.lastSequence++
@@ -173,7 +174,7 @@ func (o *outbox) handleRefusal(t *transmission, refusal *protocol.Error) {
 // the numbers of non-persistent messages. No later send can have been stored.
 func (o *outbox) restartProducer() {
 	o.producer, o.lastSequence, o.bytes = newProducerID(), 0, 0
-	for _, send := range o.queue.drain() {
+	for _, send := range o.queue.Drain() {
 		if send.sendFiller {
 			o.finish(send, Receipt{}, send.refusal)
 			continue
@@ -186,7 +187,7 @@ func (o *outbox) restartProducer() {
 // connectionLost arranges for every send to be transmitted again.
 func (o *outbox) connectionLost() {
 	o.rewind()
-	for _, send := range o.queue.all() {
+	for _, send := range o.queue.Items() {
 		send.inDoubt = send.inDoubt || send.sequence != 0
 		send.open = false
 	}
@@ -206,9 +207,7 @@ func (o *outbox) abandon(send *Pending, cause error) {
 		send.sendFiller = true
 		o.finish(send, Receipt{}, unknownOutcome(cause))
 	default:
-		queue := &o.queue
-		at := queue.head + slices.Index(queue.all(), send)
-		queue.items = slices.Delete(queue.items, at, at+1)
+		o.queue.Delete(slices.Index(o.queue.Items(), send))
 		o.bytes -= send.bytes
 		o.room.broadcast()
 		o.finish(send, Receipt{}, cause)
@@ -217,7 +216,7 @@ func (o *outbox) abandon(send *Pending, cause error) {
 
 // abandonAll ends every send, when there will be no further connection.
 func (o *outbox) abandonAll(cause error) {
-	for _, send := range o.queue.drain() {
+	for _, send := range o.queue.Drain() {
 		if send.sequence == 0 {
 			o.finish(send, Receipt{}, cause)
 		} else {
@@ -227,7 +226,7 @@ func (o *outbox) abandonAll(cause error) {
 }
 
 func (o *outbox) pop() *Pending {
-	send := o.queue.pop()
+	send, _ := o.queue.Pop()
 	o.bytes -= send.bytes
 	return send
 }

@@ -102,7 +102,7 @@ func (sim *sequenceSimulation) step() {
 // runToCompletion stops injecting faults, and runs until nothing is in flight on any
 // connection.
 func (sim *sequenceSimulation) runToCompletion(t *testing.T) {
-	for steps := 0; sim.outbox.queue.len() > 0; steps++ {
+	for steps := 0; sim.outbox.queue.Len() > 0; steps++ {
 		if steps > 10000 {
 			t.Fatal("the outbox is stuck")
 		}
@@ -190,7 +190,7 @@ func TestAFullQueueCostsAFewTransmissionsForEachSend(t *testing.T) {
 		sim.outbox.add(new(Pending))
 	}
 	transmissions := 0
-	for sim.outbox.queue.len() > 0 {
+	for sim.outbox.queue.Len() > 0 {
 		for ; sim.outbox.hasNext(); transmissions++ {
 			sim.transmit()
 		}

@@ -89,7 +89,7 @@ func (p *Pending) Wait(ctx context.Context) (Receipt, error) {
 func (c *Client) Flush(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, send := range slices.Backward(slices.Clone(c.outbox.queue.all())) {
+	for _, send := range slices.Backward(slices.Clone(c.outbox.queue.Items())) {
 		if err := send.wait(ctx); err != nil {
 			return unknownOutcome(err)
 		}

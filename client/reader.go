@@ -145,8 +145,8 @@ func (conn *connection) handleReply(reply *protocol.Reply, frame string) error {
 		refusal = reply.Err
 	}
 	var head *outgoingRequest
-	if conn.expected.len() > 0 {
-		head = &conn.expected.all()[0]
+	if conn.expected.Len() > 0 {
+		head = &conn.expected.Items()[0]
 	}
 
 	if refusal != nil && endsConnection(reply) {
@@ -176,10 +176,12 @@ func (conn *connection) handleReply(reply *protocol.Reply, frame string) error {
 	case head == nil || !head.accepts(reply.Command):
 		return errors.Join(fmt.Errorf("the server sent a %v reply that answers nothing", reply.Command), refusal)
 	case head.call != nil:
-		matched = conn.expected.pop().call
+		matched = head.call
+		conn.expected.Drop(1)
 	default:
-		if conn.client.outbox.handleReply(&head.transmission, reply) {
-			conn.expected.pop()
+		last := conn.client.outbox.handleReply(&head.transmission, reply)
+		if last {
+			conn.expected.Drop(1)
 		}
 		return nil
 	}

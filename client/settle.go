@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -21,7 +22,7 @@ const (
 // later PING confirms it.
 type quietAcks struct {
 	unsent []string
-	sent   fifo[quietAck]
+	sent   container.FIFO[quietAck]
 	bytes  int // the size of the ACKs sent since the last PING
 	frames uint64
 }
@@ -52,7 +53,7 @@ func (conn *connection) collectAcks(batch []outgoingRequest) []outgoingRequest {
 	for ids := range slices.Chunk(q.unsent, idsPerFrame) {
 		q.frames++
 		ack := quietAck{strconv.FormatUint(q.frames, 10), strings.Clone(strings.Join(ids, "\x00"))}
-		q.sent.push(ack)
+		q.sent.Push(ack)
 		q.bytes += len(ack.ids) + 64
 		request := protocol.Request{Command: protocol.Ack, RequestID: ack.requestID, Flags: protocol.FlagQuiet, AckIDs: ids}
 		batch = append(batch, outgoingRequest{call: &call{request: request}})
@@ -63,8 +64,8 @@ func (conn *connection) collectAcks(batch []outgoingRequest) []outgoingRequest {
 		q.bytes = 0
 		confirmed := q.frames
 		conn.post(protocol.Request{Command: protocol.Ping}, func(*call) {
-			for q.sent.len() > 0 && q.frames-uint64(q.sent.len()) < confirmed {
-				q.sent.pop()
+			for q.sent.Len() > 0 && q.frames-uint64(q.sent.Len()) < confirmed {
+				q.sent.Drop(1)
 			}
 		})
 	}
@@ -74,8 +75,9 @@ func (conn *connection) collectAcks(batch []outgoingRequest) []outgoingRequest {
 // quietAckRefused resends the ids of a refused frame, each in a frame of its own. The
 // frames before the refused one have succeeded.
 func (conn *connection) quietAckRefused(requestID string) {
-	for conn.acks.sent.len() > 0 {
-		if ack := conn.acks.sent.pop(); ack.requestID == requestID {
+	for conn.acks.sent.Len() > 0 {
+		ack, _ := conn.acks.sent.Pop()
+		if ack.requestID == requestID {
 			for id := range strings.SplitSeq(ack.ids, "\x00") {
 				conn.postSettlement(protocol.Request{Command: protocol.Ack, AckIDs: []string{id}})
 			}

@@ -25,15 +25,15 @@ func TestQuietAcksAreRememberedUntilAPingConfirmsThem(t *testing.T) {
 	acknowledge("d")
 
 	conn.endCall(ping, nil)
-	if ping.request.Command != protocol.Ping || conn.acks.sent.len() != 3 {
-		t.Fatalf("after a %v, %d frames are remembered; want the 3 behind it", ping.request.Command, conn.acks.sent.len())
+	if ping.request.Command != protocol.Ping || conn.acks.sent.Len() != 3 {
+		t.Fatalf("after a %v, %d frames are remembered; want the 3 behind it", ping.request.Command, conn.acks.sent.Len())
 	}
 	conn.quietAckRefused(refused)
 	var again []string
 	for _, call := range conn.calls[1:] {
 		again = append(again, strings.Join(call.request.AckIDs, "+"))
 	}
-	if !slices.Equal(again, []string{"b", "c"}) || conn.acks.sent.len() != 1 {
-		t.Errorf("sent %q again, and remembers %d frames", again, conn.acks.sent.len())
+	if !slices.Equal(again, []string{"b", "c"}) || conn.acks.sent.Len() != 1 {
+		t.Errorf("sent %q again, and remembers %d frames", again, conn.acks.sent.Len())
 	}
 }

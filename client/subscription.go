@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -73,7 +74,7 @@ type Subscription struct {
 
 	// Guarded by the client's mu.
 	request     protocol.Request
-	prefetched  fifo[*Delivery]
+	prefetched  container.FIFO[*Delivery]
 	established bool // the server has accepted the subscription on some connection
 	attached    bool // a SUBSCRIBE is in flight or accepted on the current connection
 	stopped     bool
@@ -144,8 +145,9 @@ func (s *Subscription) next(ctx context.Context) (*Delivery, error) {
 			return nil, s.err
 		case ctx.Err() != nil:
 			return nil, s.client.contextError(ctx)
-		case s.prefetched.len() > 0 && !s.stopped:
-			return s.prefetched.pop(), nil
+		case s.prefetched.Len() > 0 && !s.stopped:
+			d, _ := s.prefetched.Pop()
+			return d, nil
 		}
 		if err := s.client.wait(ctx, &s.changed); err != nil {
 			return nil, err
@@ -242,7 +244,7 @@ func (s *Subscription) attachAgain(conn *connection) {
 
 func (s *Subscription) receive(d *Delivery) {
 	d.nonDurable = !strings.HasPrefix(d.Destination, "queue://") && !s.request.Flags.Has(protocol.FlagDurable|protocol.FlagShared)
-	s.prefetched.push(d)
+	s.prefetched.Push(d)
 }
 
 // detach drops the prefetched deliveries that the server will send again.
@@ -251,9 +253,9 @@ func (s *Subscription) detach() {
 	if s.err != nil {
 		s.end(s.err)
 	}
-	for _, d := range s.prefetched.drain() {
+	for _, d := range s.prefetched.Drain() {
 		if d.nonDurable {
-			s.prefetched.push(d)
+			s.prefetched.Push(d)
 		}
 	}
 }
@@ -279,7 +281,7 @@ func (s *Subscription) beginClose(cause error) {
 			return
 		}
 		var unseen []string
-		for _, d := range s.prefetched.drain() {
+		for _, d := range s.prefetched.Drain() {
 			if d.conn == conn {
 				unseen = append(unseen, d.ackID)
 			}
@@ -297,7 +299,7 @@ func (s *Subscription) beginClose(cause error) {
 func (s *Subscription) end(cause error) {
 	s.err = cmp.Or(s.err, cause)
 	s.attached = false
-	s.prefetched.drain()
+	s.prefetched.Drain()
 	delete(s.client.subscriptions, s.id())
 	s.changed.broadcast()
 }

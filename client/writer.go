@@ -57,7 +57,7 @@ func (conn *connection) collect(batch []outgoingRequest) []outgoingRequest {
 		if call.request.Command == protocol.Get {
 			conn.gets[call.request.RequestID] = call
 		} else {
-			conn.expected.push(outgoingRequest{call: call})
+			conn.expected.Push(outgoingRequest{call: call})
 		}
 	}
 	conn.calls = nil
@@ -68,7 +68,7 @@ func (conn *connection) collect(batch []outgoingRequest) []outgoingRequest {
 			break
 		}
 		batch = append(batch, outgoingRequest{transmission: t})
-		conn.expected.push(outgoingRequest{transmission: t})
+		conn.expected.Push(outgoingRequest{transmission: t})
 	}
 	conn.wrote = conn.wrote || len(batch) > 0
 	return batch
