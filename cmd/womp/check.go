@@ -14,8 +14,8 @@ import (
 	"github.com/wompmq/womp/store/vfs"
 )
 
-// refill is the advice for a damaged node of a cluster.
-const refill = "move it away and start the node again, and the others will fill it"
+// damagedNodeAdvice is the advice for a damaged node of a cluster.
+const damagedNodeAdvice = "move it away and start the node again, and the others will fill it"
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
@@ -55,9 +55,9 @@ func runCheck(c *cli.Context) error {
 	}
 	salvage := c.Bool("salvage")
 	if salvage && cluster.Owns(dir) {
-		return fmt.Errorf("%s belongs to a node of a cluster, which must not lose messages alone: %s", dir, refill)
+		return fmt.Errorf("%s belongs to a node of a cluster, which must not lose messages alone: %s", dir, damagedNodeAdvice)
 	}
-	report, err := examine(dir, salvage)
+	report, err := checkOrSalvage(dir, salvage)
 	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w; stop the server, or check a copy from womp backup", err)
 	}
@@ -90,7 +90,7 @@ func checkNode(w io.Writer, dir string, journal *store.Report) error {
 	}
 	switch {
 	case len(journal.Damage)+len(log.Damage) > 0:
-		return fmt.Errorf("%s is damaged, and belongs to a node of a cluster: %s", dir, refill)
+		return fmt.Errorf("%s is damaged, and belongs to a node of a cluster: %s", dir, damagedNodeAdvice)
 	case len(log.Harmless) > 0:
 		return fmt.Errorf("%s has damage in entries of the cluster's log that the journal already holds: nothing is lost, and the node drops them when it starts", dir)
 	case log.Unapplied > 0:
@@ -99,7 +99,7 @@ func checkNode(w io.Writer, dir string, journal *store.Report) error {
 	return err
 }
 
-func examine(dir string, salvage bool) (*store.Report, error) {
+func checkOrSalvage(dir string, salvage bool) (*store.Report, error) {
 	o := store.Options{Progress: showProgress("checking")}
 	if !salvage {
 		return store.Check(dir, o)
@@ -112,9 +112,9 @@ func examine(dir string, salvage bool) (*store.Report, error) {
 
 func printReport(w io.Writer, dir string, report *store.Report, salvaged bool) error {
 	inventory := broker.TakeInventory(report)
-	holds := fmt.Sprintf("%s in %s", counted(inventory.Messages, "message"), counted(inventory.Destinations, "queue"))
+	contents := fmt.Sprintf("%s in %s", pluralise(inventory.Messages, "message"), pluralise(inventory.Destinations, "queue"))
 	if len(report.Damage) == 0 {
-		_, err := fmt.Fprintf(w, "%s is sound: %s\n", printable(dir), holds)
+		_, err := fmt.Fprintf(w, "%s is sound: %s\n", printable(dir), contents)
 		return err
 	}
 	for _, damage := range report.Damage {
@@ -135,17 +135,17 @@ func printReport(w io.Writer, dir string, report *store.Report, salvaged bool) e
 		return err
 	}
 	for _, stray := range inventory.Strays {
-		fmt.Fprintf(w, "The queue of %s is unknown; look in queue://%s.\n", counted(stray.Messages, "message"), stray.Name)
+		fmt.Fprintf(w, "The queue of %s is unknown; look in queue://%s.\n", pluralise(stray.Messages, "message"), stray.Name)
 	}
 	outcome := "A salvage would keep %s, and lose %d listed.\n"
 	if salvaged {
 		outcome = "The salvage kept %s, and lost %d listed.\n"
 	}
-	_, err := fmt.Fprintf(w, outcome, holds, len(report.Lost))
+	_, err := fmt.Fprintf(w, outcome, contents, len(report.Lost))
 	return err
 }
 
-func counted(n int, thing string) string {
+func pluralise(n int, thing string) string {
 	if n != 1 {
 		thing += "s"
 	}

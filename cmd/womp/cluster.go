@@ -16,9 +16,10 @@ import (
 
 const (
 	clusterPollInterval = 100 * time.Millisecond
-	transferTime        = 30 * time.Second
-	// A leader closes its connections as soon as it has agreed to hand over. One that answers this many polls
-	// afterwards has given the handover up and serves again.
+	transferTimeout     = 30 * time.Second
+	// A leader closes its connections as soon as it has agreed to hand over. A leader
+	// that answers this many polls afterwards has abandoned the handover and serves
+	// again.
 	resumedPolls = 10
 	// A new node that is unreachable for this many polls in a row is not catching up.
 	unreachablePolls = 100
@@ -161,7 +162,7 @@ func runClusterTransfer(c *cli.Context) error {
 		return err
 	}
 	name := c.Args().First()
-	ctx, cancel := context.WithTimeout(c.Context, transferTime)
+	ctx, cancel := context.WithTimeout(c.Context, transferTimeout)
 	defer cancel()
 	return withClient(ctx, c, func(conn *client.Client) error {
 		before, err := currentLeader(ctx, conn)
@@ -178,7 +179,7 @@ func runClusterTransfer(c *cli.Context) error {
 		}
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("%s agreed to hand over, but no leader answered within %s; see womp cluster status", printable(before), transferTime)
+			return fmt.Errorf("%s agreed to hand over, but no leader answered within %s; see womp cluster status", printable(before), transferTimeout)
 		case err != nil:
 			return fmt.Errorf("%s agreed to hand over, but the outcome is unknown: %w", printable(before), err)
 		case after == before && name != before:
