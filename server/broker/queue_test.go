@@ -104,6 +104,22 @@ func TestPurgeTakesDelayedAndInFlightMessagesToo(t *testing.T) {
 	r.holds("q")
 }
 
+func TestAMessageIDThatNoMessageHasMatchesNothing(t *testing.T) {
+	r := newHarness(t, "")
+	c := r.connect()
+	c.put("q", "kept", "key=k")
+	for _, id := range []string{r.broker.Name() + "-0000000000000", r.broker.Name() + "-0000000000001", "other-0000000000000"} {
+		named := "message-id=" + id
+		is(t, "messages deleted by "+id, c.ok("DEL", "destination=q", named).Count.Value, 0)
+		is(t, "messages deleted by a key and "+id, c.ok("DEL", "destination=q", "key=k", named).Count.Value, 0)
+		is(t, "messages moved by "+id, c.ok("MOVE", "destination=q", "to=elsewhere", named).Count.Value, 0)
+		is(t, "messages listed by "+id, len(r.browse("q", named)), 0)
+		is(t, "a GET by "+id, c.ask("GET", "destination=q", named).Status, protocol.StatusEmpty)
+		c.refused(protocol.BadHeader, "DEL", "destination=q", "remove", named)
+	}
+	r.holds("q", "kept")
+}
+
 func TestBrowsingGoesThroughAWholeBacklog(t *testing.T) {
 	r := newHarness(t, "")
 	r.connect().putMany("q", 1500, nil)

@@ -73,9 +73,10 @@ func (g *Generator) RaiseCeiling() (ceiling uint64, raised bool) {
 
 // MessageNumber returns what a queue entry holds of a message id. For another
 // broker's id, which stays in the message's content, that is a hash.
+// The result is never 0, which a backlog.Filter would take for any message.
 func (g *Generator) MessageNumber(id string) uint64 {
 	if broker, number, _ := strings.Cut(id, "-"); broker == g.broker {
-		if n, ok := Parse(number); ok {
+		if n, ok := Parse(number); ok && n != 0 {
 			return n
 		}
 	}
