@@ -112,3 +112,16 @@ func TestALinkDrainsABrokerThatHasNoHeadroom(t *testing.T) {
 	a.holds("expiring")
 	a.holds("DLQ.expiring")
 }
+
+func TestALinksRefusalIsForgottenOnceItsMessageIsADeferredDeadLetter(t *testing.T) {
+	n, a, _ := linked(t, storing+`<queues><queue name="q" expired="dead-letter"/></queues>`, `<queues><queue name="q" max-messages="1"/></queues>`)
+	n.put(a, "q", "fills the target")
+	a.connect().put("q", "refused", "time-to-live=1s")
+	n.settle()
+	is(t, "whether the link shows an error", a.links()[0].Error != "", true)
+	a.disk.quota = &quota{}
+	a.setWall(time.Second)
+	a.pass(time.Minute)
+	a.holds("DLQ.q", "refused")
+	is(t, "the link's error", a.links()[0].Error, "")
+}

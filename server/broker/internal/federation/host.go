@@ -47,6 +47,7 @@ type Conn interface {
 type Queue interface {
 	Destination() protocol.Destination
 	Stats() protocol.DestinationStats
+	// Empty reports whether the queue has no messages, and the log keeps no deferred dead letter under its number.
 	Empty() bool
 	Removed() bool
 	Remove()

@@ -189,7 +189,7 @@ func (l *Link) receiveRefusal(d Delivery, f *linkwire.Control) {
 	if b == nil {
 		ls.logger.Warn("a link's target refuses messages; they wait here", "target", url, "cause", s.refusal)
 		b = &backoff{timer: container.Timer{Fire: func() {
-			if q.Removed() || q.Empty() {
+			if stats := q.Stats(); q.Removed() || stats.Ready+stats.InFlight+stats.Delayed == 0 {
 				delete(s.backoffs, q)
 			}
 			s.proxy.Attach(q)
