@@ -171,7 +171,7 @@ func (l *loader) restoreEntry(stored store.Entry) error {
 		}
 	}
 	e := q.messages.Restore(&template, meta.Key, death)
-	q.retain(e, meta.Group)
+	q.joinGroupAndTopic(e, meta.Group)
 	if g := q.groupOf(e); g != nil {
 		g.waiting.Push(e.Ref())
 		if state.Held {

@@ -57,15 +57,15 @@ func (q *queue) isDurable() bool { return q.owner == nil && !q.isNonDurableSubsc
 // add puts a new entry at the end of q, to wait until the time due. The entry's reference to its body is already counted.
 func (q *queue) add(template *backlog.Entry, key string, death *backlog.Death, group string, due int64) *backlog.Entry {
 	e := q.messages.Add(template, key, death)
-	q.retain(e, group)
+	q.joinGroupAndTopic(e, group)
 	q.totals.received++
 	q.broker.usage.totals.received++
 	q.enqueue(e, due)
 	return e
 }
 
-// retain counts a new entry into its group and its topic.
-func (q *queue) retain(e *backlog.Entry, group string) {
+// joinGroupAndTopic counts a new entry into its group and its topic.
+func (q *queue) joinGroupAndTopic(e *backlog.Entry, group string) {
 	b := q.broker
 	if group != "" {
 		e.Group = b.groups.join(q, group, b.config.Limits.MaxGroups)

@@ -35,10 +35,10 @@ func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	}
 	var buffer [48]byte
 	if o.message != 0 && reply.MessageID == "" {
-		reply.MessageID = r.intern(ids.AppendMessageID(buffer[:0], broker, o.message))
+		reply.MessageID = r.copyToText(ids.AppendMessageID(buffer[:0], broker, o.message))
 	}
 	if o.needsAck {
-		reply.AckID = r.intern(ids.AppendAckID(buffer[:0], o.delivery.serial, o.handle))
+		reply.AckID = r.copyToText(ids.AppendAckID(buffer[:0], o.delivery.serial, o.handle))
 	}
 	return reply
 }
@@ -72,7 +72,8 @@ func (r *Renderer) Forget() {
 	r.reply.XHeaders = xHeaders
 }
 
-func (r *Renderer) intern(id []byte) string {
+// copyToText returns an id as a string whose memory is part of r.text.
+func (r *Renderer) copyToText(id []byte) string {
 	if r.text.Cap()-r.text.Len() < len(id) {
 		r.text.Reset()
 		r.text.Grow(1024)
