@@ -19,7 +19,7 @@ type binding struct {
 	evaluating bool                     // a job is evaluating the selector
 
 	inQueue, inConsumer container.Node[binding]
-	inTurn              container.Node[binding] // among its queue's ready bindings, or its consumer's parked ones
+	inTurn              container.Node[binding] // among its queue's rotation, or its consumer's parked ones
 }
 
 func (bound *binding) active() bool { return bound.inQueue.List() != nil }

@@ -139,9 +139,10 @@ func (p *page) nextEntries() (refs []backlog.Ref, states []protocol.State) {
 			break
 		}
 		if e.State().Visible() && (e.State() == backlog.InFlight || !e.Expired(now)) {
-			if !size.add(e) {
+			if size.full() {
 				break
 			}
+			size.add(e)
 			refs, states = append(refs, e.Ref()), append(states, listedState(e.State()))
 		}
 		p.cursor = e.Ref()

@@ -115,9 +115,10 @@ func (op *bulkOperation) nextRun(q *queue) (refs []backlog.Ref, exhausted bool) 
 		if e == nil || e.ID >= op.horizon {
 			return refs, true
 		}
-		if len(refs) == entriesPerStep || op.selector != nil && !size.add(e) {
+		if len(refs) == entriesPerStep || op.selector != nil && size.full() {
 			return refs, false
 		}
+		size.add(e)
 		refs, op.cursor = append(refs, e.Ref()), e.ID
 	}
 }

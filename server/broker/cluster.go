@@ -12,8 +12,8 @@ type Cluster interface {
 	Change(action protocol.Action, name, address string) *protocol.Error
 }
 
-// changeCluster runs CLUSTER, which also reports the cluster's status.
-func (b *Broker) changeCluster(req *request, r *protocol.Request) *protocol.Error {
+// runClusterCommand runs CLUSTER, which reports the cluster's status or changes the cluster.
+func (b *Broker) runClusterCommand(req *request, r *protocol.Request) *protocol.Error {
 	changes := r.Action > protocol.ActionStatus
 	if changes {
 		if err := access.CheckAdmin(req.conn.user, "changing the cluster"); err != nil {

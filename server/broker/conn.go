@@ -214,7 +214,8 @@ func (b *Broker) kick(req *request, r *protocol.Request) *protocol.Error {
 	if err := access.CheckAdmin(c.user, "KICK"); err != nil {
 		return err
 	}
-	if b.links.AbandonTransfers(r.Connection, c.id) {
+	abandoned := b.links.AbandonTransfers(r.Connection, c.id)
+	if abandoned {
 		req.awaitRecords()
 		req.ok()
 		return nil

@@ -86,7 +86,7 @@ func (ds *deliveryTable) recycle(d *delivery) {
 // find returns the delivery with an ack-id, if it is under way on that connection.
 func (ds *deliveryTable) find(c *Conn, ackID string) *delivery {
 	serial, handle, ok := ids.ParseAckID(ackID)
-	if !ok || serial == 0 || int(handle) >= len(ds.all) {
+	if !ok || serial == 0 || uint64(handle) >= uint64(len(ds.all)) {
 		return nil
 	}
 	if d := ds.all[handle]; d.serial == serial && d.consumer.conn == c {
@@ -140,9 +140,13 @@ func (b *Broker) emit(d *delivery, e *backlog.Entry, view *messageView) {
 		o.requiredSequence = max(o.requiredSequence, b.journal.RequiredSequence(e.ID))
 	}
 	o.messageView, o.subscription, o.delivery = *view, c.id, d.ref()
+	if c.conn.link != nil {
+		prepared := b.prepareForLink(d, e, &o)
+		if !prepared {
+			return
+		}
+	}
 	switch {
-	case c.conn.link != nil && !b.prepareForLink(d, e, &o):
-		return
 	case c.needsAcks:
 		o.needsAck, o.handle = true, d.handle
 		d.ackTimeout = c.ackTimeout

@@ -64,7 +64,7 @@ func (b *Broker) unpark(c *consumer) {
 		if bound.filters() {
 			bound.inTurn.Remove()
 		} else {
-			bound.queue.ready.PushBack(&bound.inTurn, bound)
+			bound.queue.rotation.PushBack(&bound.inTurn, bound)
 			b.dispatch(bound.queue)
 		}
 		b.serve(bound)
@@ -77,13 +77,13 @@ func (b *Broker) dispatch(q *queue) {
 		b.serve(q.exclusives[0])
 		return
 	}
-	for misses := 0; q.messages.Count(backlog.Ready) > 0 && misses < q.ready.Len(); {
-		bound := q.ready.Front()
+	for misses := 0; q.messages.Count(backlog.Ready) > 0 && misses < q.rotation.Len(); {
+		bound := q.rotation.Front()
 		if !bound.consumer.checkCredit() {
 			bound.consumer.parked.PushBack(&bound.inTurn, bound)
 			continue
 		}
-		q.ready.PushBack(&bound.inTurn, bound)
+		q.rotation.PushBack(&bound.inTurn, bound)
 		if e := b.nextFor(bound); e != nil {
 			b.deliver(bound, e)
 			misses = 0

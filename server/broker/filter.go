@@ -96,7 +96,8 @@ func (b *Broker) nextFiltered(bound *binding) *backlog.Entry {
 		if bound.consumer.selector == nil || evaluated && result.Matched && unevaluated == nil {
 			return e
 		}
-		if !evaluated && size.add(e) {
+		if !evaluated && !size.full() {
+			size.add(e)
 			unevaluated = append(unevaluated, ref)
 		}
 	}

@@ -135,12 +135,9 @@ type jobSize struct {
 	entries, bytes int
 }
 
-// add counts an entry, or reports false if the job is full.
-func (s *jobSize) add(e *backlog.Entry) bool {
-	if s.entries >= entriesPerJob || s.bytes >= bytesPerJob {
-		return false
-	}
+func (s *jobSize) full() bool { return s.entries >= entriesPerJob || s.bytes >= bytesPerJob }
+
+func (s *jobSize) add(e *backlog.Entry) {
 	s.entries++
 	s.bytes += int(e.Size)
-	return true
 }

@@ -187,7 +187,7 @@ func (l *linkProxy) Detach(from federation.Queue) {
 func (l *linkProxy) PassesOver(from federation.Queue) bool {
 	q := queueOf(from)
 	bound := (*consumer)(l).bindingOn(q)
-	return bound != nil && bound.inTurn.List() == &q.ready && !bound.evaluating && q.messages.Count(backlog.Ready) > 0 && len(q.exclusives) == 0
+	return bound != nil && bound.inTurn.List() == &q.rotation && !bound.evaluating && q.messages.Count(backlog.Ready) > 0 && len(q.exclusives) == 0
 }
 
 type linkDelivery deliveryRef

@@ -269,7 +269,7 @@ func (b *Broker) discardOutbox(c *Conn) {
 	}
 }
 
-// An outputPool lends buffers to busy connections, so that idle connections hold none.
+// An outputPool holds the buffers that busy connections take, so that idle connections hold none.
 type outputPool [][]Output
 
 const maxPooledOutputs = 64

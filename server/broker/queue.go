@@ -31,7 +31,7 @@ type queue struct {
 	totals   totals
 
 	bindings   container.List[binding]
-	ready      container.List[binding]       // take turns; one without credit leaves when its turn comes
+	rotation   container.List[binding]       // take turns; one without credit leaves when its turn comes
 	selecting  []*binding                    // have a selector
 	filtering  map[backlog.Filter][]*binding // wait for a key or a message id
 	exclusives []*binding                    // the first has the queue to itself

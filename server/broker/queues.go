@@ -128,7 +128,8 @@ func (b *Broker) removeQueue(q *queue) {
 	if q.number != 0 && !q.undefined {
 		b.journal.Batch.Unset(q.key())
 	}
-	if !q.clearSome() {
+	cleared := q.clearSome()
+	if !cleared {
 		b.queues.toClear = append(b.queues.toClear, q)
 		b.steady.After(0, &b.queues.clearTimer)
 	}
@@ -151,7 +152,8 @@ func (q *queue) clearSome() bool {
 
 func (b *Broker) clearRemovedQueues() {
 	qs := &b.queues
-	if qs.toClear[0].clearSome() {
+	cleared := qs.toClear[0].clearSome()
+	if cleared {
 		qs.toClear = slices.Delete(qs.toClear, 0, 1)
 	}
 	if len(qs.toClear) > 0 {

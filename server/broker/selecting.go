@@ -54,7 +54,8 @@ func (bound *binding) pass(e *backlog.Entry) {
 // passCandidates passes as many candidates as one job takes, and returns them.
 func (bound *binding) passCandidates() (refs []backlog.Ref) {
 	var size jobSize
-	for e, matched := bound.candidate(); e != nil && !matched && size.add(e); e, matched = bound.candidate() {
+	for e, matched := bound.candidate(); e != nil && !matched && !size.full(); e, matched = bound.candidate() {
+		size.add(e)
 		bound.pass(e)
 		refs = append(refs, e.Ref())
 	}

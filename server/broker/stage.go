@@ -39,10 +39,11 @@ func (b *Broker) startStagedJob(c *consumer) {
 	var size jobSize
 	var messages []stagedMessage
 	for d := range c.staged.All {
-		e := d.findEntry()
-		if !size.add(e) {
+		if size.full() {
 			break
 		}
+		e := d.findEntry()
+		size.add(e)
 		messages = append(messages, stagedMessage{delivery: d.ref(), messageView: d.queue.view(e)})
 	}
 	c.hasStagedJob = len(messages) > 0

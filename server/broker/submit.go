@@ -181,7 +181,7 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	case protocol.Kick:
 		return b.kick(req, r)
 	case protocol.Cluster:
-		return b.changeCluster(req, r)
+		return b.runClusterCommand(req, r)
 	case protocol.Link:
 		return b.acceptLink(req, r)
 	case protocol.Ping:

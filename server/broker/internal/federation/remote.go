@@ -57,7 +57,7 @@ func (l *Link) receiveRemoteDelivery(r *protocol.Request, content string) *proto
 	}
 	q, selection := l.remoteQueue(s, from), s.consumer.Selection()
 	if q.backlog.Ready() > selection.Prefetch+selection.Gets+maxSurplus {
-		return protocol.Errorf(protocol.TooLarge, "the link lends far more than its consumer's prefetch")
+		return protocol.Errorf(protocol.TooLarge, "the link sends far more than its consumer's prefetch")
 	}
 	q.deliveries[q.backlog.Add(&r.Message, content)] = remoteDelivery{ticket, uint16(max(r.DeliveryCount, 1) - 1)}
 	if selection.Prefetch == 0 {
