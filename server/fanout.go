@@ -5,10 +5,10 @@ import (
 	"github.com/wompmq/womp/server/broker"
 )
 
-// A Copier is a Peer that can be sent what another has encoded, so that a
-// topic's message is encoded once for all the subscribers that see it alike.
+// A Copier is a Peer that takes frames that are already encoded, so that a topic's
+// message is encoded once for all the subscribers that get identical frames.
 type Copier interface {
-	// Style is the same for two that encode alike.
+	// Style is equal for two peers that encode a reply to the same bytes.
 	Style() protocol.Style
 	// SendFrame is Send for a whole WOMP frame.
 	SendFrame(frame []byte)
@@ -33,7 +33,7 @@ type fanOutSlot struct {
 	start, end int
 }
 
-// frame returns nil for an output that is not worth sharing.
+// frame returns the shared encoding of an output, or nil if the output is not worth sharing.
 func (t *turn) frame(o *broker.Output, style protocol.Style, name string) []byte {
 	f := &t.fanOut
 	if !o.Look(&f.look) {

@@ -22,15 +22,15 @@ type Peer interface {
 	// whether all is written; if not, it is called again with wait true, on a
 	// goroutine of its own. An error closes the session.
 	Flush(wait bool) (done bool, err error)
-	// Close ends the connection. It is called once: after the last Flush, or beside
-	// one that waits, to abort it.
+	// Close ends the connection. It is called once: after the last Flush, or during
+	// a Flush that waits, which it must abort.
 	Close()
 }
 
 // SessionInfo is what STATS shows of a connection.
 type SessionInfo struct {
 	Transport, Remote string
-	Secure            bool // it came to a TLS listener, so a follower names the leader's
+	Secure            bool // it came to a TLS listener, so a follower names the leader's TLS address
 }
 
 // Session is one client's connection to the broker.
@@ -38,9 +38,9 @@ type Session struct {
 	server  *Server
 	peer    Peer
 	conn    *broker.Conn
-	name    string          // the broker's
+	name    string          // of the broker
 	replica *replicaSession // nil on a single node
-	room    chan struct{}   // has a token once a paused session takes more
+	resumed chan struct{}   // holds a signal once a paused session takes requests again
 	ctx     context.Context
 	cancel  context.CancelFunc
 
@@ -59,11 +59,12 @@ func (s *Server) Open(peer Peer, info SessionInfo) (*Session, *protocol.Error) {
 }
 
 func (s *Server) open(peer Peer, info SessionInfo, admit func(*broker.Broker) (*broker.Conn, *protocol.Error)) (*Session, *protocol.Error) {
-	session := &Session{server: s, peer: peer, room: make(chan struct{}, 1)}
+	session := &Session{server: s, peer: peer, resumed: make(chan struct{}, 1)}
 	session.ctx, session.cancel = context.WithCancel(context.Background())
 	var err *protocol.Error
 	running := s.step(func(b *broker.Broker) {
-		if session.conn, err = admit(b); err == nil {
+		session.conn, err = admit(b)
+		if err == nil {
 			session.conn.Owner, session.name = session, b.Name()
 			session.replica = s.replicaSession(info)
 		}
@@ -83,8 +84,8 @@ const requestsPerStep = 512
 
 var contentBuffers = sync.Pool{New: func() any { return new([requestsPerStep]string) }}
 
-// Submit runs requests in order, and may change them. One with an Err is answered
-// with it in its turn. When more is false, the transport stops reading until Wait returns.
+// Submit runs requests in order, and may change them. A request with an Err is answered
+// with that error in its turn. When more is false, the transport stops reading until Wait returns.
 func (s *Session) Submit(requests []protocol.Request) (more bool) {
 	cfg, buffer := s.server.Config(), contentBuffers.Get().(*[requestsPerStep]string)
 	if s.replica != nil {
@@ -95,13 +96,15 @@ func (s *Session) Submit(requests []protocol.Request) (more bool) {
 		n := min(len(requests), requestsPerStep)
 		part, contents := requests[:n], buffer[:n]
 		for i := range part {
-			if contents[i] = broker.Prepare(&part[i], cfg); cfg.Logging {
+			contents[i] = broker.Prepare(&part[i], cfg)
+			if cfg.Logging {
 				s.log(&part[i])
 			}
 		}
 		s.server.step(func(b *broker.Broker) {
-			if more = b.Submit(s.conn, part, contents); !more && len(s.room) > 0 {
-				s.takeStaleToken()
+			more = b.Submit(s.conn, part, contents)
+			if !more && len(s.resumed) > 0 {
+				s.dropStaleSignal()
 			}
 		})
 		clear(contents)
@@ -111,9 +114,9 @@ func (s *Session) Submit(requests []protocol.Request) (more bool) {
 	return more
 }
 
-func (s *Session) takeStaleToken() {
+func (s *Session) dropStaleSignal() {
 	select {
-	case <-s.room:
+	case <-s.resumed:
 	default:
 	}
 }
@@ -132,14 +135,14 @@ func (s *Session) log(r *protocol.Request) {
 // Wait blocks until the session takes more requests, or has closed.
 func (s *Session) Wait() {
 	select {
-	case <-s.room:
+	case <-s.resumed:
 	case <-s.ctx.Done():
 	}
 }
 
 func (s *Session) signal() {
 	select {
-	case s.room <- struct{}{}:
+	case s.resumed <- struct{}{}:
 	default:
 	}
 }
@@ -182,9 +185,9 @@ func (s *Session) write(t *turn, outputs []broker.Output) {
 	t.written = append(t.written, written{s.conn, ok})
 }
 
-// send has fill give the peer its replies, and flushes them without waiting.
+// send calls fill, which gives the peer its replies, and then flushes the peer without waiting.
 func (s *Session) send(fill func()) (done, ok bool) {
-	if !s.beginSending() {
+	if open := s.beginSending(); !open {
 		return false, false
 	}
 	ok = s.guard(func() (err error) {
@@ -204,7 +207,7 @@ func (s *Session) finishWrite() {
 	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
 }
 
-// guard reports whether work succeeded. A panic in it costs this connection and no other.
+// guard reports whether work succeeded. A panic in work ends only this connection.
 func (s *Session) guard(work func() error) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -231,7 +234,7 @@ func (s *Session) endSending() {
 	}
 }
 
-// closed follows the broker's closing of the connection.
+// closed is called after the broker has closed the connection.
 func (s *Session) closed() {
 	s.cancel()
 	s.mu.Lock()

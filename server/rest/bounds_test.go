@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
@@ -79,14 +80,14 @@ func TestUnfinishedLargeBodiesAreBoundedAndSmallOnesPass(t *testing.T) {
 	c, adapter, _ := startBare(t, `<limits max-frame="16MiB"/>`)
 	body := strings.Repeat("x", 16<<20)
 	first, second := c.dial(post(len(body))+body[1:]), c.dial(post(len(body))+body[1:])
-	eventually(t, "both to be read", func() bool { _, bodies := adapter.Charged(); return bodies > 32<<20-64<<10 })
+	testwait.Until(t, "both to be read", func() bool { _, bodies := adapter.Charged(); return bodies > 32<<20-64<<10 })
 
 	c.do(429, "POST /queues/q", body[:128<<10]).refused(protocol.TooLarge, "send this one again")
 	c.send("/queues/q", "small")
 	first.write("x")
 	equal(t, first.status(), 201)
 	check(t, second.Close())
-	eventually(t, "the budget to be free", func() bool { _, bodies := adapter.Charged(); return bodies == 0 })
+	testwait.Until(t, "the budget to be free", func() bool { _, bodies := adapter.Charged(); return bodies == 0 })
 	equal(t, c.stats("q").Ready, 2)
 }
 
@@ -113,7 +114,7 @@ func TestUnfinishedLargeHeadersAreBoundedAndOrdinaryOnesPass(t *testing.T) {
 	for _, s := range sockets {
 		check(t, s.Close())
 	}
-	eventually(t, "the budget to be free", func() bool { headers, _ := adapter.Charged(); return headers == 0 })
+	testwait.Until(t, "the budget to be free", func() bool { headers, _ := adapter.Charged(); return headers == 0 })
 	c.do(201, "POST /queues/q", "", "Womp-X-Large: "+strings.Repeat("x", 60<<10))
 }
 
@@ -136,7 +137,7 @@ func TestIdleSocketsAreBounded(t *testing.T) {
 	_, err := c.dial("").answers.ReadByte()
 	equal(t, err, io.EOF)
 	check(t, last.Close())
-	eventually(t, "room for a probe", func() bool { return c.try("GET /healthz", "").status == 200 })
+	testwait.Until(t, "room for a probe", func() bool { return c.try("GET /healthz", "").status == 200 })
 }
 
 func TestAReplyQueueAndAnAcknowledgementLastFiveMinutes(t *testing.T) {
@@ -161,7 +162,7 @@ func TestAReplyQueueOutlastsItsTimeWhileItIsPolled(t *testing.T) {
 	c, adapter, _ := startBare(t, "")
 	poller := c.do(201, "POST /queues/q", "", "Womp-Reply-To: auto").link("reply")
 	waiting := c.later("POST " + poller + "?wait=1m")
-	eventually(t, "the poll to wait", func() bool {
+	testwait.Until(t, "the poll to wait", func() bool {
 		return strings.Contains(c.do(200, "GET /console/api/connections", "").body, "temp-queue://")
 	})
 	adapter.Sweep(time.Now().Add(time.Hour))

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// maxRemembered bounds the acknowledgements that can be repeated; the longest unused go first.
+	// maxRemembered bounds the acknowledgements that can be repeated; the least recently used are dropped first.
 	maxRemembered = 50_000
-	// holdGrace lets the broker's own ack-timeout run out before the session is let go.
+	// holdGrace lets the broker's own ack-timeout run out before the session is released.
 	holdGrace = time.Second
 )
 
@@ -26,19 +26,19 @@ type delivery struct {
 
 	// settling is held until the broker has answered, so that a repeat is not
 	// confirmed before the first is synced.
-	settling sync.Mutex
-	session  *web.Session     // nil once it is settled or has timed out
-	verdict  protocol.Command // Ack or Nack, once the broker took it
+	settling  sync.Mutex
+	session   *web.Session     // nil once it is settled or has timed out
+	settledBy protocol.Command // Ack or Nack, once the broker has accepted one
 
 	used time.Time // when it was taken, or last acknowledged; guarded by deliveries.mu
 }
 
-// deliveries knows, by ETag, the deliveries that pollers hold and those that they lately settled.
+// deliveries knows, by ETag, the deliveries that pollers hold and the ones that they recently settled.
 type deliveries struct {
 	mu         sync.Mutex
 	held       map[string]*delivery
 	remembered map[string]*list.Element
-	byUse      list.List // of the remembered *delivery, the longest unused first
+	byUse      list.List // of the remembered *delivery, the least recently used first
 }
 
 func newDeliveries() *deliveries {
@@ -80,29 +80,29 @@ func (t *deliveries) find(etag string) *delivery {
 	return t.held[etag]
 }
 
-// settle sends a delivery's ACK or NACK. Repeating the one that it got succeeds again.
-func (t *deliveries) settle(d *delivery, verdict protocol.Request) error {
+// settle sends a delivery's ACK or NACK. Repeating the same request succeeds again.
+func (t *deliveries) settle(d *delivery, settlement protocol.Request) error {
 	d.settling.Lock()
 	defer d.settling.Unlock()
 	if d.session != nil && !d.session.Ended() {
-		verdict.AckIDs = []string{d.ackID}
-		if _, err := d.session.Do(verdict); err == nil {
-			d.verdict = verdict.Command
+		settlement.AckIDs = []string{d.ackID}
+		if _, err := d.session.Do(settlement); err == nil {
+			d.settledBy = settlement.Command
 		} else if !errors.Is(err, protocol.StaleAck) {
 			return err
 		}
 	}
-	if d.verdict == verdict.Command {
+	if d.settledBy == settlement.Command {
 		t.remember(d)
 	}
 	t.release(d)
-	if d.verdict != verdict.Command {
+	if d.settledBy != settlement.Command {
 		return errStale()
 	}
 	return nil
 }
 
-// release lets go of a delivery's session. The caller holds d.settling.
+// release releases a delivery's session. The caller holds d.settling.
 func (t *deliveries) release(d *delivery) {
 	if d.session == nil {
 		return
@@ -139,20 +139,20 @@ func (t *deliveries) sweep(now time.Time) {
 	for t.byUse.Len() > 0 && now.Sub(t.byUse.Front().Value.(*delivery).used) > retention {
 		t.forgetOldest()
 	}
-	var lapsed []*delivery
+	var expired []*delivery
 	for _, d := range t.held {
 		if !d.settling.TryLock() {
 			continue
 		}
 		if d.session.Ended() || now.Sub(d.used)-holdGrace > d.timeout {
-			lapsed = append(lapsed, d)
+			expired = append(expired, d)
 		} else {
 			d.settling.Unlock()
 		}
 	}
 	t.mu.Unlock()
 
-	for _, d := range lapsed {
+	for _, d := range expired {
 		t.release(d)
 		d.settling.Unlock()
 	}

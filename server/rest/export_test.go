@@ -14,11 +14,13 @@ func Operations() (all []string) {
 	return all
 }
 
-// Sweep drops what would have lapsed by then.
+// Sweep drops what would have expired by then.
 func (s *Server) Sweep(then time.Time) { s.sweep(then) }
 
 // Charged returns the bytes of large headers and of large bodies that are in progress.
-func (s *Server) Charged() (headers, bodies int64) { return s.headerBytes.Load(), s.bodyBytes.Load() }
+func (s *Server) Charged() (headers, bodies int64) {
+	return int64(s.headerBudget.Used()), int64(s.bodyBudget.Used())
+}
 
 // MaxReplyQueues is the bound on reply queues.
 const MaxReplyQueues = maxReplyQueues

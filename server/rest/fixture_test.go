@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/servertest"
@@ -176,7 +177,7 @@ func (c caller) holds(queue string, want ...string) {
 // pollers waits until so many HTTP sessions wait for a message or hold one.
 func (c caller) pollers(wire *client.Client, want int) {
 	c.t.Helper()
-	eventually(c.t, fmt.Sprint(want, " pollers"), func() bool {
+	testwait.Until(c.t, fmt.Sprint(want, " pollers"), func() bool {
 		connections, err := wire.Connections(c.t.Context())
 		check(c.t, err)
 		return want == len(slices.DeleteFunc(connections, func(each protocol.ConnectionStats) bool {
@@ -240,14 +241,5 @@ func equal[T comparable](t *testing.T, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
 	}
 }

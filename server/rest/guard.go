@@ -12,21 +12,21 @@ import (
 	"github.com/wompmq/womp/server/config"
 )
 
-// protect sets the headers that every answer carries. The policy is the one
+// setSecurityHeaders sets the headers that every answer carries. The policy is the one
 // for stored bodies; only the console's own page replaces it.
-func protect(h http.Header) {
+func setSecurityHeaders(h http.Header) {
 	h.Set("Content-Security-Policy", "sandbox; default-src 'none'; frame-ancestors 'none'")
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
 }
 
-// guard refuses what a web page elsewhere makes its visitor's browser ask.
+// guard refuses the requests that a web page on another site makes a browser send.
 func guard(cfg *config.Config, r *http.Request) error {
 	if crossOrigin(r) {
 		return protocol.Errorf(protocol.Forbidden, "a web page on another origin may not use this broker")
 	}
-	if rebound(cfg, r) {
+	if isDNSRebinding(cfg, r) {
 		return protocol.Errorf(protocol.Forbidden,
 			"the host name %.80q may be a web page's, pointed at this broker; use localhost, an IP address or the name in --http, or configure users or TLS", r.Host)
 	}
@@ -38,15 +38,15 @@ var sameOrigin = http.NewCrossOriginProtection()
 func crossOrigin(r *http.Request) bool {
 	followsLinkToConsole := r.Method == http.MethodGet && r.URL.Path == "/" &&
 		r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document"
-	// net/http waves GET through, but here even a GET can open a subscription or try a password.
+	// net/http allows every GET, but here even a GET can open a subscription or try a password.
 	asPost := &http.Request{Method: http.MethodPost, URL: r.URL, Host: r.Host, Header: r.Header}
 	return !followsLinkToConsole && sameOrigin.Check(asPost) != nil
 }
 
-// rebound reports whether the Host could be a name that a stranger's DNS points
-// here, which would make the stranger's page same-origin. That gains nothing
+// isDNSRebinding reports whether the Host could be a name that an attacker's DNS points
+// here, which would make the attacker's page same-origin. That gains nothing
 // against a certificate or a password, neither of which a browser has for that name.
-func rebound(cfg *config.Config, r *http.Request) bool {
+func isDNSRebinding(cfg *config.Config, r *http.Request) bool {
 	if r.TLS != nil || len(cfg.Users) > 0 || ownName(cfg, hostname(r.Host)) {
 		return false
 	}

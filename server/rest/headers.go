@@ -76,7 +76,7 @@ func describe(h http.Header, m *protocol.Message) {
 	}
 
 	switch {
-	case m.ContentType != "" && carriable(m.ContentType):
+	case m.ContentType != "" && isSafeHeaderValue(m.ContentType):
 		h.Set("Content-Type", m.ContentType)
 	case m.ContentType != "" || !web.IsText(m):
 		set("Content-Type", m.ContentType)
@@ -90,15 +90,15 @@ func describe(h http.Header, m *protocol.Message) {
 
 const wordStart, wordEnd = "=?UTF-8?B?", "?="
 
-// carriable reports whether every HTTP library reads a header value as it was written.
-func carriable(value string) bool {
+// isSafeHeaderValue reports whether every HTTP library reads a header value as it was written.
+func isSafeHeaderValue(value string) bool {
 	return strings.TrimSpace(value) == value && !strings.HasPrefix(value, "=?") &&
 		!strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
 // encodeValue writes what HTTP cannot carry as one RFC 2047 encoded word.
 func encodeValue(value string) string {
-	if carriable(value) {
+	if isSafeHeaderValue(value) {
 		return value
 	}
 	return wordStart + base64.StdEncoding.EncodeToString([]byte(value)) + wordEnd

@@ -112,7 +112,7 @@ func (s *Server) answerPoll(w http.ResponseWriter, r *http.Request, p *poll) err
 func (p *poll) take(client context.Context) (*protocol.Reply, error) {
 	call := p.session.Start(p.get)
 	if p.get.Wait == 0 {
-		// Not heeding the client serves one that only closed its sending side, as netcat does.
+		// The hang-up is ignored, because the client may only have closed its sending side, as netcat does.
 		client = context.Background()
 	}
 	var reply *protocol.Reply

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -103,7 +104,7 @@ func TestWithAckAutoAMessageIsSettledOnceWritten(t *testing.T) {
 	c := start(t, "")
 	c.send("/queues/q", "job")
 	c.do(200, "POST /queues/q/poller?ack=auto", "").is("job", "ETag: ", "Link: ")
-	eventually(t, "it to be settled", func() bool { return c.stats("q").Settled == 1 })
+	testwait.Until(t, "it to be settled", func() bool { return c.stats("q").Settled == 1 })
 }
 
 func TestAWildcardPollerLinksToTheQueueThatTheMessageCameFrom(t *testing.T) {
@@ -130,7 +131,7 @@ func TestFieldsPickAndTransformAMessage(t *testing.T) {
 	c.holds("text", "not XML")
 }
 
-// With max-failures 1, any blame would show as a dead letter.
+// With max-failures 1, any counted failure would show as a dead letter.
 const unforgiving = `<queues><queue name="q" max-failures="1"/></queues>`
 
 func TestAClientThatHangsUpWhileWaitingLosesNothing(t *testing.T) {
@@ -156,7 +157,7 @@ func TestAClientThatHangsUpJustAsItsMessageComesLosesNothing(t *testing.T) {
 	wire := c.wire()
 	for n := range 40 {
 		poller := c.dial("POST /queues/q/poller?wait=10m&ack-timeout=20ms HTTP/1.1\r\nHost: localhost\r\n\r\n")
-		eventually(t, "the poll to wait", func() bool { return c.stats("q").Consumers == 1 })
+		testwait.Until(t, "the poll to wait", func() bool { return c.stats("q").Consumers == 1 })
 		// Which of the two the server hears of first is left to chance.
 		_, err := wire.PutAsync(t.Context(), "q", client.Message{Body: fmt.Sprint(n), DeliveryMode: protocol.NonPersistent})
 		check(t, err)
@@ -166,7 +167,7 @@ func TestAClientThatHangsUpJustAsItsMessageComesLosesNothing(t *testing.T) {
 	c.holds("q")
 }
 
-func TestAMessageThatCannotBeWrittenGoesBackUnblamed(t *testing.T) {
+func TestAMessageThatCannotBeWrittenIsRequeuedWithoutAFailure(t *testing.T) {
 	c := start(t, unforgiving)
 	body := strings.Repeat("more than sockets buffer ", 1<<20)
 	c.send("/queues/q?delivery-mode=NONPERSISTENT", body)
@@ -180,7 +181,7 @@ func TestAMessageThatCannotBeWrittenGoesBackUnblamed(t *testing.T) {
 	c.do(200, "POST /queues/q/poller?wait=1m", "").is(body, "Womp-Delivery-Count: 1")
 }
 
-func TestAStopAnswersWaitingPollersAndBlamesNoHolder(t *testing.T) {
+func TestAStopAnswersWaitingPollersAndCountsNoFailure(t *testing.T) {
 	c := start(t, unforgiving)
 	c.send("/queues/q", "job")
 	held := c.do(200, "POST /queues/q/poller", "")

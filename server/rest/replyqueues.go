@@ -9,8 +9,8 @@ import (
 	"github.com/wompmq/womp/server/internal/web"
 )
 
-// maxReplyQueues bounds the reply queues. At the bound, one whose answer was
-// acknowledged makes room; one that still awaits its answer never does.
+// maxReplyQueues bounds the reply queues. At the bound, a queue whose reply was
+// acknowledged is deleted to make room. A queue that still awaits its reply is kept.
 const maxReplyQueues = 10_000
 
 // replyQueue is a temporary queue made for Womp-Reply-To: auto.
@@ -24,8 +24,8 @@ type replyQueue struct {
 	answered bool
 }
 
-// replyOwner is the session that owns a user's reply queues. They share one, so
-// that they do not use up max-connections. Each of them holds it once.
+// replyOwner is the session that owns a user's reply queues. The queues share one session, so
+// that they do not use up max-connections. Each queue holds the session once.
 type replyOwner struct {
 	session *web.Session
 	queues  int // guarded by replyQueues.mu
@@ -84,7 +84,7 @@ func (t *replyQueues) makeRoom() error {
 	return nil
 }
 
-// join returns the owner for a user's next queue; the given session becomes that if there is none.
+// join returns the owner for a user's next queue; if there is none, the given session becomes the owner.
 func (t *replyQueues) join(session *web.Session) *replyOwner {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -25,7 +25,8 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, session *web.Sessi
 	}
 	var answers *replyQueue
 	if strings.EqualFold(put.ReplyTo, "auto") {
-		if answers, err = s.replyQueues.create(session); err != nil {
+		answers, err = s.replyQueues.create(session)
+		if err != nil {
 			return err
 		}
 		put.ReplyTo = answers.destination
@@ -76,7 +77,8 @@ func parseSend(w http.ResponseWriter, r *http.Request, limits *protocol.Limits) 
 		return put, err
 	}
 	if contentType := r.Header.Get("Content-Type"); isEnvelope(contentType) {
-		if put, err = parseEnvelope(body, put.Destination, limits); err != nil {
+		put, err = parseEnvelope(body, put.Destination, limits)
+		if err != nil {
 			return put, err
 		}
 	} else {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -194,7 +195,7 @@ func TestARefusedRequestLeavesNoReplyQueue(t *testing.T) {
 	wire := c.wire()
 	c.do(201, "POST /queues/q", "", "Womp-Reply-To: auto")
 	c.do(400, "POST /queues/a..b", "", "Womp-Reply-To: auto")
-	eventually(t, "one queue and one reply queue", func() bool {
+	testwait.Until(t, "one queue and one reply queue", func() bool {
 		stats, err := wire.Stats(t.Context(), "")
 		return err == nil && len(stats) == 2
 	})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/console"
+	"github.com/wompmq/womp/server/internal/transport"
 	"github.com/wompmq/womp/server/internal/web"
 	"github.com/wompmq/womp/server/metrics"
 )
@@ -47,9 +48,9 @@ type Server struct {
 	deliveries  *deliveries
 	replyQueues *replyQueues
 	sockets     atomic.Int64
-	// What the large requests in progress take together. Headers come before the
-	// login, so they have their own budget, and cannot use up that of the bodies.
-	headerBytes, bodyBytes atomic.Int64
+	// These bound the large requests in progress. Headers come before the login,
+	// so they have their own budget and cannot use up the budget for bodies.
+	headerBudget, bodyBudget *transport.Budget
 	// removing keeps a poll that has found a subscription from making it anew just after its DELETE.
 	removing sync.RWMutex
 
@@ -73,10 +74,12 @@ func New(srv *server.Server) *Server {
 		IdleTimeout:       idleTimeout,
 		// Room for a message's headers when they are encoded, and for their names.
 		MaxHeaderBytes: 3*srv.Config().Limits.MaxHeaderBytes + 64<<10,
-		ConnState:      s.follow,
+		ConnState:      s.trackSocket,
 		ConnContext:    withSocket,
 		ErrorLog:       slog.NewLogLogger(srv.Logger().Handler(), slog.LevelWarn),
 	}
+	s.headerBudget = transport.NewBudget(func() int { return max(minHeaderBudget, 2*s.http.MaxHeaderBytes) })
+	s.bodyBudget = transport.NewBudget(s.maxBodyBytes)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.console.Run(ctx) })
@@ -87,16 +90,16 @@ func New(srv *server.Server) *Server {
 // Serve answers the connections of l, which may be a TLS listener. It returns
 // nil once l is closed, by its owner or by Close.
 func (s *Server) Serve(l net.Listener) error {
-	err := s.http.Serve(listener{l, s})
+	err := s.http.Serve(listener{transport.Retrying(l, s.srv.Logger().With("transport", "http")), s})
 	if errors.Is(err, http.ErrServerClosed) || errors.Is(err, net.ErrClosed) {
 		return nil
 	}
 	return err
 }
 
-// Close lets the requests in progress finish for a moment, and then cuts
+// Close lets the requests in progress finish for a moment, and then aborts
 // them. Call it once the broker has closed its sessions: that is what ends long
-// polls and event streams, and returns what pollers hold without blame.
+// polls and event streams, and requeues what pollers hold without counting a failure.
 func (s *Server) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
@@ -112,12 +115,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
 	if r.ContentLength != 0 {
 		body := s.newBodyReader(r.Body, control)
-		defer body.account.clear()
+		defer body.reservation.Release()
 		r = r.WithContext(r.Context()) // a copy, since net/http must find its own Body afterwards
 		r.Body = body
 	}
-	w = &patientWriter{ResponseWriter: w, control: control}
-	protect(w.Header())
+	w = &deadlineWriter{ResponseWriter: w, control: control}
+	setSecurityHeaders(w.Header())
 	if err := cmp.Or(guard(s.srv.Config(), r), checkPath(r)); err != nil {
 		web.WriteProblem(w, err)
 		return

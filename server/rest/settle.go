@@ -10,7 +10,7 @@ import (
 
 // settle answers a POST to an acknowledgement link.
 func (s *Server) settle(w http.ResponseWriter, r *http.Request, session *web.Session) error {
-	verdict, err := parseVerdict(w, r)
+	settlement, err := parseSettlement(w, r)
 	if err != nil {
 		return err
 	}
@@ -26,32 +26,32 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request, session *web.Ses
 		if d == nil || d.user != session.User() || d.path != path {
 			continue
 		}
-		if err := s.deliveries.settle(d, verdict); err != nil {
+		if err := s.deliveries.settle(d, settlement); err != nil {
 			return err
 		}
-		s.replyQueues.settled(destination(r), verdict.Command == protocol.Ack)
+		s.replyQueues.settled(destination(r), settlement.Command == protocol.Ack)
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
 	return errStale()
 }
 
-// parseVerdict returns the ACK or NACK that a form asks for, without its ack-id.
-func parseVerdict(w http.ResponseWriter, r *http.Request) (protocol.Request, error) {
-	var verdict protocol.Request
+// parseSettlement returns the ACK or NACK that a form asks for, without its ack-id.
+func parseSettlement(w http.ResponseWriter, r *http.Request) (protocol.Request, error) {
+	var settlement protocol.Request
 	fields, err := web.Form(w, r)
 	if err != nil {
-		return verdict, err
+		return settlement, err
 	}
 	switch value, _ := fields.Take("acknowledge"); strings.ToLower(strings.TrimSpace(value)) {
 	case "true":
-		verdict.Command = protocol.Ack
-		err = fields.Apply(&verdict)
+		settlement.Command = protocol.Ack
+		err = fields.Apply(&settlement)
 	case "false":
-		verdict.Command = protocol.Nack
-		err = fields.Apply(&verdict, "dead", "delay", "reason", "unseen")
+		settlement.Command = protocol.Nack
+		err = fields.Apply(&settlement, "dead", "delay", "reason", "unseen")
 	default:
 		err = protocol.Errorf(protocol.BadHeader, "acknowledge is %.40q; it must be true or false", value)
 	}
-	return verdict, err
+	return settlement, err
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/wompmq/womp/server/internal/transport"
 )
 
 const (
@@ -30,35 +32,31 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{
-		Conn: conn, headers: account{shared: &l.server.headerBytes},
-		budget: max(minHeaderBudget, 2*int64(l.server.http.MaxHeaderBytes)),
-	}
+	s := &socket{Conn: conn, headers: l.server.headerBudget.NewReservation(nil)}
 	if secure, ok := conn.(*tls.Conn); ok {
 		return secureSocket{s, secure}, nil
 	}
 	return s, nil
 }
 
-// follow bounds the sockets. The broker counts sessions, and an idle socket has none.
-func (s *Server) follow(conn net.Conn, state http.ConnState) {
+// trackSocket bounds the number of sockets. The broker counts only sessions, and an idle socket has none.
+func (s *Server) trackSocket(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
-		if s.sockets.Add(1) > int64(s.srv.Config().Limits.MaxConnections)+spareSockets {
+		if open := s.sockets.Add(1); open > int64(s.srv.Config().Limits.MaxConnections)+spareSockets {
 			go conn.Close() // closing TLS writes, which must not hold up the accept loop
 		}
 	case http.StateIdle:
-		socketOf(conn).rest()
+		socketOf(conn).endRequest()
 	case http.StateClosed:
-		socketOf(conn).rest()
+		socketOf(conn).endRequest()
 		s.sockets.Add(-1)
 	}
 }
 
 type socket struct {
 	net.Conn
-	headers account
-	budget  int64
+	headers *transport.Reservation
 	active  atomic.Bool // the headers are in, and the request is being answered
 }
 
@@ -79,17 +77,22 @@ func withSocket(ctx context.Context, conn net.Conn) context.Context {
 // http.StateActive would not do: a pipelined request can skip it.
 func endHeaders(r *http.Request) { r.Context().Value(socketKey{}).(*socket).active.Store(true) }
 
-func (s *socket) rest() {
+func (s *socket) endRequest() {
 	s.active.Store(false)
-	s.headers.clear()
+	s.headers.Release()
 }
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
-	if s.active.Load() || s.headers.add(n, s.budget) {
+	if s.active.Load() {
 		return n, err
 	}
-	refuseSocket(s.Conn, "429 Too Many Requests\r\nRetry-After: 1", "too many requests with large headers are arriving at once; send this one again")
+	if fits := s.headers.Grow(n); fits {
+		return n, err
+	}
+	_ = s.SetWriteDeadline(time.Now().Add(time.Second))
+	_, _ = s.Write(refusal("429 Too Many Requests\r\nRetry-After: 1", "too many requests with large headers are arriving at once; send this one again"))
+	_ = s.Close()
 	return 0, io.EOF
 }
 
@@ -107,19 +110,13 @@ type secureSocket struct {
 }
 
 // ConnectionState is what net/http calls first, on the socket's own goroutine.
-// After a failed handshake its first read fails too.
 func (s secureSocket) ConnectionState() tls.ConnectionState {
-	_ = s.SetDeadline(time.Now().Add(headerTimeout))
-	if notTLS, ok := errors.AsType[tls.RecordHeaderError](s.tls.Handshake()); ok && notTLS.Conn != nil {
-		refuseSocket(notTLS.Conn, "400 Bad Request", "this port speaks TLS; use https://")
-	}
-	_ = s.SetDeadline(time.Time{})
+	// After a failed handshake, net/http's first read fails too.
+	_ = transport.Handshake(context.Background(), s.tls, refusal("400 Bad Request", "this port speaks TLS; use https://"))
 	return s.tls.ConnectionState()
 }
 
-// refuseSocket answers a request that never reached a handler, and ends its connection.
-func refuseSocket(conn net.Conn, status, why string) {
-	_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
-	_, _ = io.WriteString(conn, "HTTP/1.1 "+status+"\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n"+why+"\n")
-	_ = conn.Close()
+// refusal returns the response to a request that never reached a handler.
+func refusal(status, reason string) []byte {
+	return []byte("HTTP/1.1 " + status + "\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n" + reason + "\n")
 }

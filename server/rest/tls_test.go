@@ -17,16 +17,16 @@ import (
 
 // certify returns a <tls> element, and the settings of a client that trusts it.
 func certify(t *testing.T) (string, *tls.Config) {
-	lender := httptest.NewTLSServer(nil)
-	lender.Close()
-	pair := lender.TLS.Certificates[0]
+	source := httptest.NewTLSServer(nil)
+	source.Close()
+	pair := source.TLS.Certificates[0]
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	check(t, err)
 	file := filepath.Join(t.TempDir(), "server.pem")
 	check(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 	roots := x509.NewCertPool()
-	roots.AddCert(lender.Certificate())
+	roots.AddCert(source.Certificate())
 	return fmt.Sprintf(`<tls cert="%s" key="%[1]s" http="127.0.0.1:0"/>`, file), &tls.Config{RootCAs: roots}
 }
 

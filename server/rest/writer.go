@@ -6,37 +6,37 @@ import (
 	"time"
 )
 
-// patientWriter cuts a client that has stopped reading, but not one that reads
+// deadlineWriter disconnects a client that has stopped reading, but not one that reads
 // slowly or waits long: its deadline starts anew with every chunk.
-type patientWriter struct {
+type deadlineWriter struct {
 	http.ResponseWriter
 	control *http.ResponseController
 }
 
 // Unwrap lets an http.ResponseController reach the connection.
-func (p *patientWriter) Unwrap() http.ResponseWriter { return p.ResponseWriter }
+func (w *deadlineWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (p *patientWriter) WriteHeader(status int) {
-	p.extend()
-	p.ResponseWriter.WriteHeader(status)
+func (w *deadlineWriter) WriteHeader(status int) {
+	w.extend()
+	w.ResponseWriter.WriteHeader(status)
 }
 
-func (p *patientWriter) Write(b []byte) (int, error) {
-	return inChunks(p, b, p.ResponseWriter.Write)
+func (w *deadlineWriter) Write(b []byte) (int, error) {
+	return inChunks(w, b, w.ResponseWriter.Write)
 }
 
 // WriteString spares a large body a copy.
-func (p *patientWriter) WriteString(s string) (int, error) {
-	return inChunks(p, s, func(chunk string) (int, error) { return io.WriteString(p.ResponseWriter, chunk) })
+func (w *deadlineWriter) WriteString(s string) (int, error) {
+	return inChunks(w, s, func(chunk string) (int, error) { return io.WriteString(w.ResponseWriter, chunk) })
 }
 
-func (p *patientWriter) extend() {
-	_ = p.control.SetWriteDeadline(time.Now().Add(stallTimeout))
+func (w *deadlineWriter) extend() {
+	_ = w.control.SetWriteDeadline(time.Now().Add(stallTimeout))
 }
 
-func inChunks[T string | []byte](p *patientWriter, data T, write func(T) (int, error)) (written int, err error) {
+func inChunks[T string | []byte](w *deadlineWriter, data T, write func(T) (int, error)) (written int, err error) {
 	for written < len(data) && err == nil {
-		p.extend()
+		w.extend()
 		var n int
 		n, err = write(data[written:min(len(data), written+progressBytes)])
 		written += n

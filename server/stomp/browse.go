@@ -23,20 +23,20 @@ func (c *connection) browse(s *subscription, destination string, f *stompwire.Fr
 	if err := page.Validate(&c.limits.Limits); err != nil {
 		return err
 	}
-	s.pages = make(chan answer, 1)
+	s.pages = make(chan result, 1)
 	c.browserCount++
 	c.register(s)
 
 	// The first page keeps the frame's place in the order, and brings its receipt.
 	first := c.add(protocol.Browse, page.Tag)
-	readSelection(c.answer(first, f), destination, f)
+	readSelection(c.withReceipt(first, f), destination, f)
 	first.Flags = 0
 	c.submitBatch()
 
-	c.browsing.Go(func() {
-		defer c.survivePanic(c.session.Close)
+	c.conn.Go(func() {
 		for {
-			if page.After = c.await(s.pages).value; page.After == "" {
+			page.After = c.await(s.pages).value
+			if page.After == "" {
 				return
 			}
 			c.submit([]protocol.Request{page})
@@ -47,7 +47,7 @@ func (c *connection) browse(s *subscription, destination string, f *stompwire.Fr
 
 // writePage writes a page, and returns where the next one starts, or "".
 func (c *connection) writePage(s *subscription, r *protocol.Reply) (next string) {
-	if s.ended || c.farewell != nil {
+	if s.ended || c.hasFinalFrame {
 		return ""
 	}
 	for i := range r.Messages {
@@ -56,7 +56,7 @@ func (c *connection) writePage(s *subscription, r *protocol.Reply) (next string)
 		}
 	}
 	if r.Next == "" {
-		e := c.out.encoder()
+		e := &c.encoder
 		e.Begin("MESSAGE")
 		e.Header("subscription", s.id)
 		e.Header("destination", s.destination)

@@ -11,11 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/internal/stompwire"
 	"github.com/wompmq/womp/server/servertest"
 )
-
-const patience = 30 * time.Second
 
 type frame = stompwire.Frame
 
@@ -99,7 +98,7 @@ func (p *peer) encode(command, body string, headers ...string) string {
 
 func (p *peer) raw(bytes string) {
 	p.t.Helper()
-	_ = p.socket.SetWriteDeadline(time.Now().Add(patience))
+	_ = p.socket.SetWriteDeadline(time.Now().Add(testwait.Timeout))
 	if _, err := io.WriteString(p.socket, bytes); err != nil {
 		p.t.Fatal(err)
 	}
@@ -113,7 +112,7 @@ func (p *peer) write(command, body string, headers ...string) {
 // read returns nil once the server has closed the connection.
 func (p *peer) read() *frame {
 	p.t.Helper()
-	_ = p.socket.SetReadDeadline(time.Now().Add(patience))
+	_ = p.socket.SetReadDeadline(time.Now().Add(testwait.Timeout))
 	for {
 		var f frame
 		if whole, err := p.decoder.Next(&f); err != nil {
@@ -199,7 +198,8 @@ func (p *peer) receive(bodies ...string) (messages []*frame) {
 	p.t.Helper()
 	for _, body := range bodies {
 		m := p.message()
-		if messages = append(messages, m); m.Body != body {
+		messages = append(messages, m)
+		if m.Body != body {
 			p.t.Fatalf("got %.300v, want the body %.100q", m, body)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 // The bounds of an agreed heart-beat.
 const (
-	minBeat = 100 * time.Millisecond
-	maxBeat = 30 * 24 * time.Hour
+	minHeartbeat = 100 * time.Millisecond
+	maxHeartbeat = 30 * 24 * time.Hour
 )
 
 func (c *connection) connect(f *stompwire.Frame) *protocol.Error {
@@ -20,32 +20,38 @@ func (c *connection) connect(f *stompwire.Frame) *protocol.Error {
 		return protocol.Errorf(protocol.BadFrame, "this connection has already sent CONNECT")
 	}
 	var ok bool
-	if c.version, ok = stompwire.Negotiate(f.Get("accept-version")); !ok {
+	c.version, ok = stompwire.Negotiate(f.Get("accept-version"))
+	if !ok {
 		return protocol.Errorf(protocol.BadHeader,
 			"accept-version is %.40q; this server speaks %s", f.Get("accept-version"), versions)
 	}
 	var err *protocol.Error
-	if c.getBeat, c.sendBeat, err = parseHeartBeat(f.Get("heart-beat")); err != nil {
+	c.clientHeartbeat, c.serverHeartbeat, err = parseHeartbeat(f.Get("heart-beat"))
+	if err != nil {
 		return err
 	}
 
 	r := c.add(protocol.Connect, tagConnect)
-	r.Login, r.Passcode, r.ClientID, r.Heartbeat = f.Get("login"), f.Get("passcode"), f.Get("client-id"), c.getBeat
+	r.Login, r.Passcode, r.ClientID, r.Heartbeat = f.Get("login"), f.Get("passcode"), f.Get("client-id"), c.clientHeartbeat
 	if err := c.validate(r, nil); err != nil {
 		return err
 	}
 	// The next frame can be read only once its version and its size limit are known.
-	if c.connected = c.call(c.answer(r, f)).ok; c.connected {
-		c.decoder.Version, c.decoder.MaxFrameBytes = c.version, c.limits.MaxFrameBytes
-		c.out.beat(c.sendBeat)
+	c.connected = c.call(c.withReceipt(r, f)).ok
+	if !c.connected {
+		return nil
+	}
+	c.decoder.Version, c.decoder.MaxFrameBytes = c.version, c.limits.MaxFrameBytes
+	if c.serverHeartbeat > 0 {
+		c.conn.StartHeartbeat(c.serverHeartbeat, []byte{'\n'})
 	}
 	return nil
 }
 
 const versions = "1.0,1.1,1.2"
 
-// parseHeartBeat returns how often the client can send, and how often it wants to hear.
-func parseHeartBeat(header string) (sends, wants time.Duration, err *protocol.Error) {
+// parseHeartbeat returns how often the client can send, and how often it wants to hear.
+func parseHeartbeat(header string) (sends, wants time.Duration, err *protocol.Error) {
 	if header == "" {
 		return 0, 0, nil
 	}
@@ -57,33 +63,33 @@ func parseHeartBeat(header string) (sends, wants time.Duration, err *protocol.Er
 			return 0, 0, protocol.Errorf(protocol.BadHeader, "heart-beat is %.40q; it must be two numbers, as in 0,10000", header)
 		}
 		if milliseconds > 0 {
-			beats[i] = max(time.Duration(min(milliseconds, maxBeat.Milliseconds()))*time.Millisecond, minBeat)
+			beats[i] = max(time.Duration(min(milliseconds, maxHeartbeat.Milliseconds()))*time.Millisecond, minHeartbeat)
 		}
 	}
 	return beats[0], beats[1], nil
 }
 
 func (c *connection) writeConnected(r *protocol.Reply) {
-	e := c.out.encoder()
+	e := &c.encoder
 	e.Begin("CONNECTED")
 	e.Header("version", c.version.String())
 	e.Header("session", r.Connection)
 	e.Header("server", "WOMP")
-	e.Header("heart-beat", formatBeat(c.sendBeat)+","+formatBeat(c.getBeat))
+	e.Header("heart-beat", formatHeartbeat(c.serverHeartbeat)+","+formatHeartbeat(c.clientHeartbeat))
 	e.End("")
 	e.Version = c.version
 }
 
-func formatBeat(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+func formatHeartbeat(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
-// disconnect ends the subscriptions first, because leaving in good order counts
-// no failure against the messages that they hold.
+// disconnect ends the subscriptions first, so that their unacknowledged messages
+// are requeued without counting a failure.
 func (c *connection) disconnect(f *stompwire.Frame) {
 	for _, s := range c.subscriptions {
 		if s.mode != ackAuto {
 			c.endSubscription(s)
 		}
 	}
-	c.answer(c.add(protocol.Ping, tagDisconnect), f)
-	c.stop()
+	c.withReceipt(c.add(protocol.Ping, tagDisconnect), f)
+	c.conn.Finish()
 }

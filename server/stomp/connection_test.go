@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/auth"
 )
 
@@ -109,16 +110,16 @@ func TestAClientThatClosesItsSendingSideIsStillAnswered(t *testing.T) {
 
 func TestHeartBeatsAreSentAndASilentClientIsCut(t *testing.T) {
 	b := start(t, "")
-	listening, mute := b.dial(), b.dial()
+	listening, silent := b.dial(), b.dial()
 	wantHeaders(t, listening.hello("heart-beat:0,1"), "heart-beat:100,0")
-	wantHeaders(t, mute.hello("heart-beat:100,0"), "heart-beat:0,100")
-	for f := mute.read(); f != nil; f = mute.read() {
+	wantHeaders(t, silent.hello("heart-beat:100,0"), "heart-beat:0,100")
+	for f := silent.read(); f != nil; f = silent.read() {
 		if f.Command != "ERROR" {
 			t.Fatalf("got %v", f)
 		}
 	}
 	beats := make([]byte, 3)
-	_ = listening.socket.SetReadDeadline(time.Now().Add(patience))
+	_ = listening.socket.SetReadDeadline(time.Now().Add(testwait.Timeout))
 	if _, err := io.ReadFull(listening.socket, beats); err != nil || string(beats) != "\n\n\n" {
 		t.Fatalf("got %q, %v", beats, err)
 	}

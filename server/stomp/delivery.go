@@ -18,8 +18,8 @@ type delivery struct {
 	subscription     *subscription
 	order            uint64 // within its subscription
 
-	older, newer *delivery // its subscription's others
-	twin         *delivery // another of the same message, as to a second subscription
+	older, newer *delivery // the neighbours on the subscription's list
+	sameMessage  *delivery // another delivery of this message, such as to a second subscription
 }
 
 // outstanding indexes a connection's deliveries by message-id. Each is also on
@@ -29,7 +29,8 @@ type outstanding map[string]*delivery
 // insert puts d on its subscription's list, after older or else first.
 func (o outstanding) insert(d, older *delivery) {
 	s := d.subscription
-	if d.older = older; older != nil {
+	d.older = older
+	if older != nil {
 		d.newer, older.newer = older.newer, d
 	} else {
 		d.newer, s.oldest = s.oldest, d
@@ -39,7 +40,7 @@ func (o outstanding) insert(d, older *delivery) {
 	} else {
 		s.newest = d
 	}
-	d.twin, o[d.messageID] = o[d.messageID], d
+	d.sameMessage, o[d.messageID] = o[d.messageID], d
 }
 
 // restore puts a delivery that was removed back in its place.
@@ -65,16 +66,16 @@ func (o outstanding) remove(d *delivery) {
 	}
 	switch first := o[d.messageID]; {
 	case first != d:
-		for first.twin != d {
-			first = first.twin
+		for first.sameMessage != d {
+			first = first.sameMessage
 		}
-		first.twin = d.twin
-	case d.twin != nil:
-		o[d.messageID] = d.twin
+		first.sameMessage = d.sameMessage
+	case d.sameMessage != nil:
+		o[d.messageID] = d.sameMessage
 	default:
 		delete(o, d.messageID)
 	}
-	d.older, d.newer, d.twin = nil, nil, nil
+	d.older, d.newer, d.sameMessage = nil, nil, nil
 }
 
 // reference is how an ACK or NACK names a delivery. Only messageID is always there.
@@ -101,7 +102,7 @@ func (ref reference) names(d *delivery) bool {
 
 // find returns the earliest delivery that ref could mean, or nil.
 func (o outstanding) find(ref reference) (found *delivery) {
-	for d := o[ref.messageID]; d != nil; d = d.twin {
+	for d := o[ref.messageID]; d != nil; d = d.sameMessage {
 		if ref.names(d) {
 			found = d
 		}
@@ -135,7 +136,8 @@ func (c *connection) settle(f *stompwire.Frame, command protocol.Command) *proto
 	}
 	var t *transaction
 	if id := f.Get("transaction"); id != "" {
-		if t = c.transactions[id]; t == nil {
+		t = c.transactions[id]
+		if t == nil {
 			return notOpen(id)
 		}
 	}
@@ -143,16 +145,16 @@ func (c *connection) settle(f *stompwire.Frame, command protocol.Command) *proto
 	first := c.take(ref, command)
 	switch {
 	case first == nil:
-		c.settleNothing(f, ref, t)
+		c.settleUnknown(f, ref, t)
 	case t != nil:
 		return c.hold(f, t, command, first)
 	default:
 		d := first
 		for ; d.newer != nil; d = d.newer {
 			// The receipt comes after these replies, and so after their sync.
-			c.answer(c.addSettlement(command, tagImplied, d), f).RequestID = ""
+			c.withReceipt(c.addSettlement(command, tagImplied, d), f).RequestID = ""
 		}
-		c.answer(c.addSettlement(command, tagLenient, d), f)
+		c.withReceipt(c.addSettlement(command, tagLenient, d), f)
 	}
 	return nil
 }
@@ -163,15 +165,15 @@ func (c *connection) addSettlement(command protocol.Command, tag uint64, d *deli
 	return r
 }
 
-// settleNothing answers an ACK or NACK of what is not outstanding.
-func (c *connection) settleNothing(f *stompwire.Frame, ref reference, t *transaction) {
+// settleUnknown answers an ACK or NACK of a message that is not outstanding.
+func (c *connection) settleUnknown(f *stompwire.Frame, ref reference, t *transaction) {
 	s := c.subscriptions[ref.subscription]
 	needless := ref.messageID == browsedAck || s != nil && (s.mode == ackAuto || s.pages != nil)
 	if needless || t != nil && t.holds(ref) {
-		c.answer(c.add(protocol.Ping, tagPlain), f)
+		c.withReceipt(c.add(protocol.Ping, tagPlain), f)
 		return
 	}
-	r := c.answer(c.add(protocol.Ack, tagLenient), f)
+	r := c.withReceipt(c.add(protocol.Ack, tagLenient), f)
 	r.Transaction = f.Get("transaction") // which then fails
 	r.Err = protocol.Errorf(protocol.StaleAck,
 		"the message %.60q is not outstanding on this connection: it is settled, or went back to its queue", ref.messageID)

@@ -10,12 +10,12 @@ import (
 // temporaries pairs the names that a client picks for its temporary
 // destinations with the ones that the broker gave them.
 type temporaries struct {
-	real map[string]string // "/temp-queue/answers" to "temp-queue://…"
-	own  map[string]string // and back
+	brokerName map[string]string // "/temp-queue/answers" to "temp-queue://…"
+	clientName map[string]string // the reverse
 }
 
 // resolve turns a destination header into one for the broker. If a temporary
-// destination cannot be made, the connection is stopping.
+// destination cannot be made, the connection is finishing.
 func (c *connection) resolve(header string, f *stompwire.Frame) string {
 	header = strings.TrimSpace(header)
 	commas := strings.Count(header, ",")
@@ -57,14 +57,14 @@ func (c *connection) resolveOne(name string, f *stompwire.Frame) string {
 		return stompwire.WireDestination(name)
 	}
 	t := &c.temporaries
-	if known, ok := t.real[name]; ok { // only this goroutine writes it
+	if known, ok := t.brokerName[name]; ok { // only this goroutine writes it
 		return known
 	}
-	if len(name) > len("/temp-queue/")+c.limits.MaxNameBytes || c.stopping.Load() {
+	if len(name) > len("/temp-queue/")+c.limits.MaxNameBytes || c.conn.Finishing() {
 		return name // too long to keep, and for the broker to refuse
 	}
 
-	r := c.answer(c.add(protocol.Create, tagCreate), f)
+	r := c.withReceipt(c.add(protocol.Create, tagCreate), f)
 	r.Destination = kind
 	created := c.call(r)
 	if !created.ok {
@@ -72,17 +72,17 @@ func (c *connection) resolveOne(name string, f *stompwire.Frame) string {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t.real == nil {
-		t.real, t.own = map[string]string{}, map[string]string{}
+	if t.brokerName == nil {
+		t.brokerName, t.clientName = map[string]string{}, map[string]string{}
 	}
 	name = strings.Clone(name)
-	t.real[name], t.own[created.value] = created.value, name
+	t.brokerName[name], t.clientName[created.value] = created.value, name
 	return created.value
 }
 
-// spell writes one of the broker's destinations as this client knows it. The caller holds mu.
-func (c *connection) spell(destination string) string {
-	if own, ok := c.temporaries.own[destination]; ok {
+// clientDestination returns one of the broker's destinations as this client knows it. The caller holds mu.
+func (c *connection) clientDestination(destination string) string {
+	if own, ok := c.temporaries.clientName[destination]; ok {
 		return own
 	}
 	return stompwire.SpellDestination(destination)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // Each program moves a message between two queues, with the headers that it came with.
@@ -32,7 +34,7 @@ func TestTheCommonLibraries(t *testing.T) {
 				headers := []string{"region:Fryslân", "correlation-id:c1", "priority:7", "persistent:false"}
 				p := b.connect().call("SEND", body, append(headers, "destination:in", "blank:")...).subscribe("out")
 
-				ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+				ctx, cancel := context.WithTimeout(t.Context(), 2*testwait.Timeout)
 				program := exec.CommandContext(ctx, interpreter, "testdata/"+library.program, host, port, version)
 				program.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1")
 				output, err := program.CombinedOutput()

@@ -56,7 +56,7 @@ func TestANackIsRetriedThenDeadLettered(t *testing.T) {
 	b.wantRemaining("q", "kept")
 }
 
-func TestDisconnectingBlamesNoMessageButVanishingDoes(t *testing.T) {
+func TestDisconnectCountsNoFailureButALostConnectionDoes(t *testing.T) {
 	b := start(t, `<queues><queue name="q" max-failures="1"/></queues>`)
 	p := b.connect().send("q", "m").subscribe("q", "ack:client")
 	p.receive("m")
@@ -127,7 +127,8 @@ func TestNothingIsLostWhenASubscriptionEndsInMidFlow(t *testing.T) {
 				count++
 			}
 		}
-		if count += len(b.remaining("q")); count != 2001 {
+		count += len(b.remaining("q"))
+		if count != 2001 {
 			t.Errorf("%s: %d of 2001 messages arrived", name, count)
 		}
 	}

@@ -7,9 +7,15 @@ import (
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// Send implements server.Peer.
-func (c *connection) Send(r *protocol.Reply) {
-	defer c.survivePanic(c.out.spoil)
+// Encode implements transport.Codec.
+func (c *connection) Encode(out []byte, r *protocol.Reply) []byte {
+	c.encoder.Bytes = out
+	c.writeReply(r)
+	out, c.encoder.Bytes = c.encoder.Bytes, nil
+	return out
+}
+
+func (c *connection) writeReply(r *protocol.Reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
@@ -23,20 +29,18 @@ func (c *connection) Send(r *protocol.Reply) {
 		return
 	case kind == tagConnect:
 		c.writeConnected(r)
-	case kind == tagCreate, r.RequestID == "", c.farewell != nil:
-		// A receipt vouches for every frame before it, so none follows a failure.
+	case kind == tagCreate, r.RequestID == "", c.hasFinalFrame:
+		// A receipt confirms every frame before it, so no receipt follows a failure.
 	case kind == tagDisconnect:
-		// It is written once the session has ended, and its client-id is free.
-		last := stompwire.Encoder{Version: c.out.encoder().Version}
-		writeReceipt(&last, r.RequestID)
-		c.farewell = last.Bytes
+		// The receipt is written once the session has ended, when the client-id is free again.
+		c.finishWith(func(e *stompwire.Encoder) { writeReceipt(e, r.RequestID) })
 	default:
-		writeReceipt(c.out.encoder(), r.RequestID)
+		writeReceipt(&c.encoder, r.RequestID)
 	}
 
 	switch kind {
 	case tagConnect, tagCreate:
-		c.awaited <- answer{ok, r.Destination}
+		c.results <- result{ok, r.Destination}
 	case tagEnded:
 		if s := c.bySerial[serial]; s.pages != nil {
 			close(s.pages)
@@ -45,19 +49,9 @@ func (c *connection) Send(r *protocol.Reply) {
 	case tagBrowse:
 		// A page may still come after the browser's end.
 		if s := c.bySerial[serial]; s != nil {
-			s.pages <- answer{ok, c.writePage(s, r)}
+			s.pages <- result{ok, c.writePage(s, r)}
 		}
 	}
-}
-
-// Flush implements server.Peer.
-func (c *connection) Flush(wait bool) (done bool, err error) { return c.out.flush(wait) }
-
-// Close implements server.Peer. The connection's own goroutine closes the socket.
-func (c *connection) Close() {
-	c.stop()
-	c.out.interrupt()
-	close(c.closed)
 }
 
 func writeReceipt(e *stompwire.Encoder, receipt string) {
@@ -79,20 +73,24 @@ func (c *connection) writeFailure(kind uint64, r *protocol.Reply) {
 
 // warn writes an ERROR that leaves the connection open.
 func (c *connection) warn(err *protocol.Error, receipt string) {
-	if c.farewell == nil {
-		writeError(c.out.encoder(), err, receipt)
+	if !c.hasFinalFrame {
+		writeError(&c.encoder, err, receipt)
 	}
 }
 
-// fail ends the connection with an ERROR. That is held back to be the last
-// frame: a delivery on its way counts as written, and so must be.
+// fail ends the connection with an ERROR. The ERROR is held back to be the final frame,
+// because the broker counts a delivery that is on its way as written.
 func (c *connection) fail(err *protocol.Error, receipt string) {
-	if c.farewell == nil {
-		last := stompwire.Encoder{Version: c.out.encoder().Version}
-		writeError(&last, err, receipt)
-		c.farewell = last.Bytes
+	if !c.hasFinalFrame {
+		c.finishWith(func(e *stompwire.Encoder) { writeError(e, err, receipt) })
 	}
-	c.stop()
+}
+
+func (c *connection) finishWith(writeFinalFrame func(*stompwire.Encoder)) {
+	e := stompwire.Encoder{Version: c.encoder.Version}
+	writeFinalFrame(&e)
+	c.hasFinalFrame = true
+	c.conn.FinishWith(e.Bytes)
 }
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
@@ -104,7 +102,7 @@ func writeError(e *stompwire.Encoder, err *protocol.Error, receipt string) {
 	e.Optional("receipt-id", receipt)
 	e.Optional("leader", err.Leader)
 	if e.Version == stompwire.V10 {
-		e.Header("version", versions) // for a client whose own were refused
+		e.Header("version", versions) // for a client whose versions were refused
 	}
 	e.Header("content-type", "text/plain;charset=utf-8")
 	e.EndBytes(err.Error() + "\n")
@@ -113,7 +111,7 @@ func writeError(e *stompwire.Encoder, err *protocol.Error, receipt string) {
 func (c *connection) deliver(s *subscription, m *protocol.Message) {
 	if s.mode != ackAuto {
 		if s.ended {
-			return // the broker is about to take it back
+			return // the broker is about to requeue the message
 		}
 		s.delivered++
 		c.outstanding.insert(&delivery{messageID: m.MessageID, ackID: m.AckID, subscription: s, order: s.delivered}, s.newest)
@@ -123,14 +121,14 @@ func (c *connection) deliver(s *subscription, m *protocol.Message) {
 
 func (c *connection) writeMessage(s *subscription, m *protocol.Message) {
 	if m.Destination != s.source {
-		s.source, s.sourceSpelled = m.Destination, c.spell(m.Destination)
+		s.source, s.clientSource = m.Destination, c.clientDestination(m.Destination)
 	}
-	e := c.out.encoder()
+	e := &c.encoder
 	e.Begin("MESSAGE")
 	if !s.anonymous {
 		e.Header("subscription", s.id)
 	}
-	e.Header("destination", s.sourceSpelled)
+	e.Header("destination", s.clientSource)
 	e.Header("message-id", m.MessageID)
 	switch {
 	case s.mode == ackAuto || e.Version < stompwire.V12:
@@ -148,7 +146,7 @@ func (c *connection) writeMessage(s *subscription, m *protocol.Message) {
 		e.Optional(stompwire.ViaHeader, m.Via)
 	}
 	if m.ReplyTo != "" {
-		e.Header("reply-to", c.spell(m.ReplyTo))
+		e.Header("reply-to", c.clientDestination(m.ReplyTo))
 	}
 	e.Message(m)
 	e.EndBytes(m.Body)

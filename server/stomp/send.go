@@ -12,11 +12,11 @@ func (c *connection) send(f *stompwire.Frame) *protocol.Error {
 	// These come first, because each may take a request of its own.
 	destination := c.resolve(f.Get("destination"), f)
 	replyTo := c.resolve(f.Get("reply-to"), f)
-	if c.stopping.Load() {
+	if c.conn.Finishing() {
 		return nil
 	}
 	if strings.EqualFold(replyTo, "auto") {
-		replyTo = "/queue/" + replyTo // no keyword here
+		replyTo = "/queue/" + replyTo // in STOMP, "auto" is an ordinary queue name
 	}
 
 	r := c.add(protocol.Put, tagPlain)
@@ -34,6 +34,6 @@ func (c *connection) send(f *stompwire.Frame) *protocol.Error {
 	if err := c.validate(r, err); err != nil {
 		return err
 	}
-	c.answer(r, f)
+	c.withReceipt(r, f)
 	return nil
 }

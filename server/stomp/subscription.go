@@ -9,7 +9,7 @@ import (
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// defaultPrefetch is ActiveMQ's.
+// defaultPrefetch is the same as ActiveMQ's default.
 const defaultPrefetch = 1000
 
 type ackMode uint8
@@ -29,14 +29,14 @@ type subscription struct {
 	destination string // as the client wrote it
 	mode        ackMode
 	bridged     bool        // it is another broker's bridge, which wants to know where a message has been
-	pages       chan answer // set for a browser
+	pages       chan result // set for a browser
 
 	// Guarded by the connection's mu.
 	delivered      uint64
 	ended          bool
 	oldest, newest *delivery
-	// The last destination delivered from, and its spelling.
-	source, sourceSpelled string
+	// The last destination delivered from, as the broker and the client write it.
+	source, clientSource string
 }
 
 func (s *subscription) tag(kind uint64) uint64 { return s.serial<<tagBits | kind }
@@ -51,19 +51,21 @@ func durableName(f *stompwire.Frame) string {
 func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	c.lastSerial++
 	s := &subscription{serial: c.lastSerial, id: strings.Clone(f.Get("id")), destination: strings.Clone(f.Get("destination"))}
-	if s.anonymous = s.id == ""; s.anonymous {
+	s.anonymous = s.id == ""
+	if s.anonymous {
 		s.id = anonymousID(s.destination)
 	}
 	s.bridged = f.IsTrue(stompwire.ViaHeader)
 	var known bool
-	if s.mode, known = ackModes[strings.ToLower(strings.TrimSpace(f.Get("ack")))]; !known {
+	s.mode, known = ackModes[strings.ToLower(strings.TrimSpace(f.Get("ack")))]
+	if !known {
 		return protocol.Errorf(protocol.BadHeader, "ack is %.40q; it must be auto, client or client-individual", f.Get("ack"))
 	}
 	if c.subscriptions[s.id] != nil {
 		return protocol.Errorf(protocol.InUse, "this connection already has the subscription %.80q", s.id)
 	}
 	destination := c.resolve(s.destination, f)
-	if c.stopping.Load() {
+	if c.conn.Finishing() {
 		return nil
 	}
 	if f.IsTrue("browser") {
@@ -83,13 +85,14 @@ func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	case !topic && f.IsTrue("activemq.exclusive"):
 		r.Flags |= protocol.FlagExclusive
 	}
-	if r.Name = durableName(f); r.Name != "" {
+	r.Name = durableName(f)
+	if r.Name != "" {
 		r.Flags |= protocol.FlagDurable | protocol.FlagReplace
 	}
 	if err := c.validate(r, readPrefetch(r, f)); err != nil {
 		return err
 	}
-	c.answer(r, f)
+	c.withReceipt(r, f)
 	c.register(s)
 	return nil
 }
@@ -154,7 +157,7 @@ func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
 	}
 
 	if name == "" {
-		c.answer(c.add(protocol.Ping, tagPlain), f)
+		c.withReceipt(c.add(protocol.Ping, tagPlain), f)
 		return nil
 	}
 	r := c.add(protocol.Unsubscribe, tagPlain)
@@ -163,7 +166,7 @@ func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
 	if err := c.validate(r, nil); err != nil {
 		return err
 	}
-	c.answer(r, f)
+	c.withReceipt(r, f)
 	return nil
 }
 

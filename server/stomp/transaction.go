@@ -40,7 +40,7 @@ func (c *connection) begin(f *stompwire.Frame) *protocol.Error {
 	if err := c.validate(r, nil); err != nil {
 		return err
 	}
-	c.answer(r, f)
+	c.withReceipt(r, f)
 	c.transactions[id] = &transaction{id: id}
 	return nil
 }
@@ -57,7 +57,7 @@ func (c *connection) hold(f *stompwire.Frame, t *transaction, command protocol.C
 		r.Flags |= protocol.FlagTaken
 	}
 	if f.Get("receipt") != "" {
-		c.answer(c.add(protocol.Ping, tagPlain), f)
+		c.withReceipt(c.add(protocol.Ping, tagPlain), f)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (c *connection) commit(f *stompwire.Frame) *protocol.Error {
 			returned = append(returned, h.delivery)
 		}
 	}
-	c.answer(c.add(protocol.Commit, tagPlain), f).Transaction = t.id
+	c.withReceipt(c.add(protocol.Commit, tagPlain), f).Transaction = t.id
 	for _, d := range returned {
 		c.addSettlement(protocol.Nack, tagImplied, d)
 	}
@@ -114,7 +114,7 @@ func (c *connection) abort(f *stompwire.Frame) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	c.answer(c.add(protocol.Rollback, tagPlain), f).Transaction = t.id
+	c.withReceipt(c.add(protocol.Rollback, tagPlain), f).Transaction = t.id
 
 	// Newest first, each then belongs at the front of its list, or near it.
 	slices.SortFunc(t.held, func(a, b settlement) int { return cmp.Compare(b.delivery.order, a.delivery.order) })

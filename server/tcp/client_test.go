@@ -17,13 +17,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/tcp"
 )
-
-const patience = time.Minute
 
 // fixture is a server behind one listener.
 type fixture struct {
@@ -64,7 +63,7 @@ func start(t *testing.T, s setup) *fixture {
 		select {
 		case err := <-served:
 			check(t, err)
-		case <-time.After(patience):
+		case <-time.After(testwait.Timeout):
 			t.Error("Serve did not return")
 		}
 	})
@@ -72,8 +71,8 @@ func start(t *testing.T, s setup) *fixture {
 	return f
 }
 
-// overBoth runs a test on the event loops, and over TLS.
-func overBoth(t *testing.T, config string, test func(*testing.T, *fixture)) {
+// overPlainAndTLS runs a test on the event loops, and over TLS.
+func overPlainAndTLS(t *testing.T, config string, test func(*testing.T, *fixture)) {
 	t.Parallel()
 	for _, name := range []string{"plain", "TLS"} {
 		t.Run(name, func(t *testing.T) { test(t, start(t, setup{config: config, secure: name == "TLS"})) })
@@ -101,15 +100,6 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for " + what)
-		}
-	}
-}
-
 type client struct {
 	t *testing.T
 	net.Conn
@@ -121,7 +111,7 @@ func (f *fixture) dial() *client {
 	nc, err := net.Dial("tcp", f.address)
 	check(f.t, err)
 	f.t.Cleanup(func() { nc.Close() })
-	check(f.t, nc.SetDeadline(time.Now().Add(patience)))
+	check(f.t, nc.SetDeadline(time.Now().Add(testwait.Timeout)))
 	c := &client{t: f.t, Conn: nc}
 	if f.tls != nil {
 		c.Conn = tls.Client(nc, f.tls)
@@ -148,8 +138,8 @@ func (c *client) send(s string) *client {
 	return c
 }
 
-// sendAside writes on another goroutine, for what the server may not read at once, or ever.
-func (c *client) sendAside(s string) { go func() { _, _ = io.WriteString(c, s) }() }
+// sendInBackground writes on another goroutine, for what the server may not read at once, or ever.
+func (c *client) sendInBackground(s string) { go func() { _, _ = io.WriteString(c, s) }() }
 
 func (c *client) halfClose() *client {
 	c.t.Helper()

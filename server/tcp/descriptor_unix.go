@@ -10,22 +10,24 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wompmq/womp/server/internal/transport"
 )
 
-// descriptor is a socket that an event loop reads. It is kept out of the Go
+// descriptor is a transport.Socket that an event loop reads. It is kept out of the Go
 // runtime's poller, which would otherwise wake a second thread for each packet.
 type descriptor struct {
 	loops    *loops
-	accepted net.Conn // until its first enrolment
+	accepted net.Conn // until the socket is first registered with a loop
 
 	mu      sync.Mutex
-	fd      int      // -1 once released: the number may be another file's by then
+	fd      int      // -1 once released: another file may have the number by then
 	waiting *os.File // what a write waits on
 }
 
-// scarceDelay is the pace of a connection that has to poll, because the process
+// pollDelay is the pace of a connection that has to poll, because the process
 // has no descriptor to spare for waiting properly.
-const scarceDelay = 10 * time.Millisecond
+const pollDelay = 10 * time.Millisecond
 
 func duplicate(fd int) (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }
 
@@ -40,28 +42,35 @@ func (d *descriptor) file() *os.File {
 	return os.NewFile(uintptr(fd), "socket")
 }
 
-// The descriptor is not released before endOfInput, so read needs no lock.
-func (d *descriptor) read(c *conn) {
+// ReadInto hands the socket to a loop, and polls it for as long as that fails.
+// The descriptor is not released before EndOfInput, so reading needs no lock.
+func (d *descriptor) ReadInto(c *transport.Conn) {
 	var buffer []byte
-	for !d.enrol(c) {
+	for {
+		if registered := d.register(c); registered {
+			return
+		}
 		if buffer == nil {
-			buffer = make([]byte, smallFrameBytes)
+			buffer = make([]byte, transport.SmallFrameBytes)
 		}
 		switch n, err := unix.Read(d.fd, buffer); {
 		case wouldBlock(err):
-			time.Sleep(scarceDelay)
+			time.Sleep(pollDelay)
 		case n <= 0:
-			c.endOfInput(err == nil)
+			c.EndOfInput(err == nil)
 			return
-		case !c.receive(buffer[:n]):
-			c.await()
+		default:
+			if more := c.Receive(buffer[:n]); !more {
+				c.Await()
+			}
 		}
 	}
 }
 
-func (d *descriptor) enrol(c *conn) (ok bool) {
+func (d *descriptor) register(c *transport.Conn) (ok bool) {
 	nc := d.accepted
-	if d.accepted = nil; nc == nil {
+	d.accepted = nil
+	if nc == nil {
 		file := d.file()
 		if file == nil {
 			return false
@@ -77,13 +86,14 @@ func (d *descriptor) enrol(c *conn) (ok bool) {
 			return false
 		}
 	}
-	return d.loops.enrol(nc, c)
+	return d.loops.register(nc, &registration{socket: d, conn: c})
 }
 
-func (d *descriptor) write(p []byte, wait bool) (written int, err error) {
+func (d *descriptor) Write(p []byte, wait bool) (written int, err error) {
 	for {
 		n, file, err := d.writeAtOnce(p[written:], wait)
-		if written += n; written == len(p) || err != nil || !wait {
+		written += n
+		if written == len(p) || err != nil || !wait {
 			return written, err
 		}
 		if file != nil {
@@ -91,7 +101,7 @@ func (d *descriptor) write(p []byte, wait bool) (written int, err error) {
 			n, err = file.Write(p[written:])
 			return written + n, err
 		}
-		time.Sleep(scarceDelay)
+		time.Sleep(pollDelay)
 	}
 }
 
@@ -102,7 +112,8 @@ func (d *descriptor) writeAtOnce(p []byte, wait bool) (n int, rest *os.File, err
 	if d.fd < 0 {
 		return 0, nil, net.ErrClosed
 	}
-	if n, err = unix.Write(d.fd, p); wouldBlock(err) {
+	n, err = unix.Write(d.fd, p)
+	if wouldBlock(err) {
 		n = 0
 	} else if err != nil {
 		return 0, nil, os.NewSyscallError("write", err)
@@ -126,10 +137,10 @@ func (d *descriptor) shutdown(how int) {
 	}
 }
 
-func (d *descriptor) closeWrite() { d.shutdown(unix.SHUT_WR) }
-func (d *descriptor) closeRead()  { d.shutdown(unix.SHUT_RD) }
+func (d *descriptor) CloseWrite() { d.shutdown(unix.SHUT_WR) }
+func (d *descriptor) CloseRead()  { d.shutdown(unix.SHUT_RD) }
 
-func (d *descriptor) release() {
+func (d *descriptor) Release() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_ = unix.Close(d.fd)

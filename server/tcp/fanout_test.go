@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 func TestSubscribersOfOneTopicEachGetTheirOwnFormOfItsMessages(t *testing.T) {
@@ -23,7 +25,7 @@ func TestSubscribersOfOneTopicEachGetTheirOwnFormOfItsMessages(t *testing.T) {
 	for i := range subscribers {
 		subscribers[i].client = f.dial().send(subscribers[i].request)
 	}
-	eventually(t, "all have subscribed", func() bool {
+	testwait.Until(t, "all have subscribed", func() bool {
 		c, subscribed := f.dial(), 0
 		defer c.Close()
 		for _, connection := range c.connections() {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/wompmq/womp/server/internal/transport"
 )
 
 // loops are gnet's event loops. They only read: gnet closes a socket at EOF,
@@ -44,7 +46,7 @@ func startLoops(logger *slog.Logger) (*loops, error) {
 func (l *loops) stop() error { return l.client.Stop() }
 
 // adopt returns a socket that the loops will read, or nil if they cannot.
-func (l *loops) adopt(nc net.Conn) socket {
+func (l *loops) adopt(nc net.Conn) transport.Socket {
 	plain, ok := nc.(*net.TCPConn)
 	if !ok {
 		return nil
@@ -58,50 +60,55 @@ func (l *loops) adopt(nc net.Conn) socket {
 		return nil
 	}
 	d := &descriptor{loops: l, accepted: plain}
-	if raw.Control(func(fd uintptr) { d.fd, err = duplicate(int(fd)) }) != nil || err != nil {
+	controlErr := raw.Control(func(fd uintptr) { d.fd, err = duplicate(int(fd)) })
+	if controlErr != nil || err != nil {
 		return nil
 	}
 	if uint64(d.fd) >= l.scarceFrom {
-		d.release()
+		d.Release()
 		return nil
 	}
 	return d
 }
 
-// enrolment is one spell of a connection on a loop. A pause ends it.
-type enrolment struct {
-	conn   *conn
+// A registration is one period in which a loop reads a connection. A pause ends it.
+type registration struct {
+	socket *descriptor
+	conn   *transport.Conn
 	opened bool
+	paused bool
 }
 
-// enrol hands nc, which it closes, to a loop.
-func (l *loops) enrol(nc net.Conn, c *conn) (ok bool) {
-	e := &enrolment{conn: c}
-	_, err := l.client.EnrollContext(nc, e)
-	return err == nil && e.opened
+// register hands nc, which it closes, to a loop.
+func (l *loops) register(nc net.Conn, r *registration) (ok bool) {
+	_, err := l.client.EnrollContext(nc, r)
+	return err == nil && r.opened
 }
 
 func (l *loops) OnOpen(g gnet.Conn) ([]byte, gnet.Action) {
-	g.Context().(*enrolment).opened = true
+	g.Context().(*registration).opened = true
 	return nil, gnet.None
 }
 
 func (l *loops) OnTraffic(g gnet.Conn) gnet.Action {
+	r := g.Context().(*registration)
 	p, _ := g.Next(-1) // asking for all that there is cannot fail
-	if g.Context().(*enrolment).conn.receive(p) {
-		return gnet.None
+	r.paused = !r.conn.Receive(p)
+	if r.paused {
+		return gnet.Close
 	}
-	return gnet.Close
+	return gnet.None
 }
 
 func (l *loops) OnClose(g gnet.Conn, err error) gnet.Action {
-	if c := g.Context().(*enrolment).conn; c.pause != reading {
+	r := g.Context().(*registration)
+	if r.paused {
 		go func() {
-			c.await()
-			c.socket.read(c)
+			r.conn.Await()
+			r.socket.ReadInto(r.conn)
 		}()
 	} else {
-		c.endOfInput(errors.Is(err, io.EOF))
+		r.conn.EndOfInput(errors.Is(err, io.EOF))
 	}
 	return gnet.None
 }

@@ -13,11 +13,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/auth"
 )
 
 func TestHalfCloseAnswersEverythingSent(t *testing.T) {
-	overBoth(t, "", func(_ *testing.T, f *fixture) {
+	overPlainAndTLS(t, "", func(_ *testing.T, f *fixture) {
 		c := f.dial().send(put("", "a") + get + counted("<get><destination>q</destination><wait>1h</wait></get>") + ping + "99\n<ping")
 		c.halfClose().expect("OK", "OK", "EMPTY", "OK", "bad-frame")
 		c.expectEnd()
@@ -26,7 +27,7 @@ func TestHalfCloseAnswersEverythingSent(t *testing.T) {
 
 func TestRepliesKeepTheFirstFramesStyle(t *testing.T) {
 	const ok = "<message><headers><status>OK</status><command>PING</command></headers></message>\n"
-	overBoth(t, "", func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, "", func(t *testing.T, f *fixture) {
 		for first, length := range map[string]string{"<ping/>": "", "7\r<ping/>": "81\r", "7\r\n<ping/>": "81\r\n"} {
 			if got := f.dial().send(first + ping).halfClose().rest(); got != length+ok+length+ok {
 				t.Errorf("after %q: %q", first, got)
@@ -36,7 +37,7 @@ func TestRepliesKeepTheFirstFramesStyle(t *testing.T) {
 }
 
 func TestHelpComesInItsTurnAndQuitCloses(t *testing.T) {
-	overBoth(t, "", func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, "", func(t *testing.T, f *fixture) {
 		c := f.dial().send(put("", "a") + "help\n" + get + "quit\n" + put("", "too late"))
 		c.expect("OK")
 		before, after, _ := strings.Cut(c.rest(), "closes the connection.\n")
@@ -93,16 +94,16 @@ func TestPlainTextOnTheTLSPortIsToldSo(t *testing.T) {
 }
 
 func TestTheLastErrorReachesAClientThatIsStillSending(t *testing.T) {
-	overBoth(t, `<limits max-frame="1MiB"/>`, func(_ *testing.T, f *fixture) {
+	overPlainAndTLS(t, `<limits max-frame="1MiB"/>`, func(_ *testing.T, f *fixture) {
 		c := f.dial()
-		c.sendAside(put("", "a") + put("", strings.Repeat("x", 2<<20)))
+		c.sendInBackground(put("", "a") + put("", strings.Repeat("x", 2<<20)))
 		c.expect("OK", "too-large")
 		c.expectEnd()
 	})
 }
 
 func TestAClientThatReadsLateIsPausedAndLosesNothing(t *testing.T) {
-	overBoth(t, "", func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, "", func(t *testing.T, f *fixture) {
 		const requests = 500
 		padding := strings.Repeat("r", 32<<10)
 		c, other := f.dial(), f.dial()
@@ -110,12 +111,13 @@ func TestAClientThatReadsLateIsPausedAndLosesNothing(t *testing.T) {
 		for i := range requests {
 			stream.WriteString(put("<delivery-mode>NONPERSISTENT</delivery-mode><request-id>"+padding+strconv.Itoa(i)+"</request-id>", ""))
 		}
-		c.sendAside(stream.String())
+		c.sendInBackground(stream.String())
 		// The replies are more than the sockets hold, so the server comes to a halt.
 		stored, still := int64(0), 0
-		eventually(t, "the server to stop reading", func() bool {
+		testwait.Until(t, "the server to stop reading", func() bool {
 			stats := other.send(counted("<stats/>")).expect("OK").Stats.Destinations
-			if still++; len(stats) > 0 && stats[0].Ready != stored {
+			still++
+			if len(stats) > 0 && stats[0].Ready != stored {
 				stored, still = stats[0].Ready, 0
 			}
 			return stored > 0 && still > 50
@@ -132,11 +134,11 @@ func TestAClientThatReadsLateIsPausedAndLosesNothing(t *testing.T) {
 }
 
 func TestKickAbortsAWriteThatWaits(t *testing.T) {
-	overBoth(t, "", func(t *testing.T, f *fixture) {
-		deaf, admin := f.dial(), f.dial()
-		id := deaf.send(counted("<connect/>")).expect("OK").Connection
+	overPlainAndTLS(t, "", func(t *testing.T, f *fixture) {
+		notReading, admin := f.dial(), f.dial()
+		id := notReading.send(counted("<connect/>")).expect("OK").Connection
 		admin.send(put("<delivery-mode>NONPERSISTENT</delivery-mode>", strings.Repeat("x", 12<<20))).expect("OK")
-		_, err := deaf.send(get).in.Peek(1)
+		_, err := notReading.send(get).in.Peek(1)
 		check(t, err)
 		admin.send(counted("<kick><connection>" + id + "</connection></kick>")).expect("OK")
 		r := admin.send(counted("<get><destination>q</destination><wait>1m</wait></get>")).expect("OK")
@@ -161,7 +163,7 @@ func TestAResetReturnsWhatTheConnectionHeld(t *testing.T) {
 func TestALargeFrameNeedsALoginButMayFollowItAtOnce(t *testing.T) {
 	hash, err := auth.Hash("secret")
 	check(t, err)
-	overBoth(t, `<user name="ann" hash="`+hash+`"><allow send=">"/></user>`, func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, `<user name="ann" hash="`+hash+`"><allow send=">"/></user>`, func(t *testing.T, f *fixture) {
 		large := put("", strings.Repeat("x", 1<<20))
 		for login, want := range map[string][]string{
 			"": {"unauthenticated"},
@@ -170,7 +172,7 @@ func TestALargeFrameNeedsALoginButMayFollowItAtOnce(t *testing.T) {
 			counted("<connect><login>ann</login><passcode>secret</passcode><quiet/></connect>"): {"OK"},
 		} {
 			c := f.dial()
-			c.sendAside(login + large)
+			c.sendInBackground(login + large)
 			if r := c.expect(want...); r.Err != nil {
 				if c.expectEnd(); !strings.Contains(r.Err.Text, "16384 bytes") {
 					t.Error(r.Err)
@@ -189,7 +191,7 @@ func TestLargeFramesBeyondTheBoundAllFinish(t *testing.T) {
 		clients = append(clients, f.dial())
 	}
 	for _, c := range clients {
-		c.sendAside(frame)
+		c.sendInBackground(frame)
 	}
 	for _, c := range clients {
 		c.expect("OK")
@@ -197,7 +199,7 @@ func TestLargeFramesBeyondTheBoundAllFinish(t *testing.T) {
 }
 
 func TestAConnectionBeyondTheLimitIsToldSo(t *testing.T) {
-	overBoth(t, `<limits max-connections="1"/>`, func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, `<limits max-connections="1"/>`, func(t *testing.T, f *fixture) {
 		f.dial().send(ping).expect("OK")
 		c := f.dial().send(ping)
 		if r := c.expect("too-large"); !strings.Contains(r.Err.Text, "max-connections") {
@@ -208,7 +210,7 @@ func TestAConnectionBeyondTheLimitIsToldSo(t *testing.T) {
 }
 
 func TestAStopAnswersAndClosesEveryConnection(t *testing.T) {
-	overBoth(t, "", func(t *testing.T, f *fixture) {
+	overPlainAndTLS(t, "", func(t *testing.T, f *fixture) {
 		idle, waiting := f.dial(), f.dial()
 		idle.send(ping).expect("OK")
 		waiting.send(counted("<get><destination>q</destination><wait>1h</wait><request-id>r</request-id></get>") + ping).expect("OK")
@@ -220,10 +222,10 @@ func TestAStopAnswersAndClosesEveryConnection(t *testing.T) {
 	})
 }
 
-// panicky is a log that panics on a PUT, and so inside the reading of its connection.
-type panicky struct{ slog.Handler }
+// panickingHandler is a log that panics on a PUT, and so inside the reading of its connection.
+type panickingHandler struct{ slog.Handler }
 
-func (p panicky) Handle(ctx context.Context, r slog.Record) error {
+func (p panickingHandler) Handle(ctx context.Context, r slog.Record) error {
 	r.Attrs(func(a slog.Attr) bool {
 		if a.Value.String() == "PUT" {
 			panic("a fault")
@@ -236,7 +238,7 @@ func (p panicky) Handle(ctx context.Context, r slog.Record) error {
 func TestAPanicEndsOnlyItsConnection(t *testing.T) {
 	t.Parallel()
 	for _, secure := range []bool{false, true} {
-		f := start(t, setup{config: "<logging>on</logging>", secure: secure, logger: func(h slog.Handler) slog.Handler { return panicky{h} }})
+		f := start(t, setup{config: "<logging>on</logging>", secure: secure, logger: func(h slog.Handler) slog.Handler { return panickingHandler{h} }})
 		bystander := f.dial()
 		bystander.send(ping).expect("OK")
 		f.dial().send(put("", "a")).expectEnd()
@@ -260,9 +262,9 @@ func TestIdleConnectionsHoldNoGoroutine(t *testing.T) {
 	for _, c := range clients {
 		c.expect("OK")
 	}
-	eventually(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() < before+10 })
+	testwait.Until(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() < before+10 })
 	for _, c := range clients {
 		check(t, c.Close())
 	}
-	eventually(t, "the sessions to end", func() bool { return len(first.connections()) == 1 })
+	testwait.Until(t, "the sessions to end", func() bool { return len(first.connections()) == 1 })
 }

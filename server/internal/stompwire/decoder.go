@@ -19,7 +19,7 @@ const maxCommandLineBytes = len("UNSUBSCRIBE\r\n")
 
 var largeBuffers = sync.Pool{New: func() any { return new([largeReadBytes]byte) }}
 
-// Decoder splits a stream into frames: call Fill, then Next until it is false.
+// Decoder splits a stream into frames: call Fill or Feed, then Next until it is false.
 // Memory follows the bytes that have come, not the length that a frame claims,
 // and time is linear however the stream is cut. The exported fields may change
 // between frames.
@@ -56,23 +56,37 @@ func (d *Decoder) Fill(r io.Reader) (int, error) {
 		defer largeBuffers.Put(large)
 		buffer = large[:]
 	}
-	rest := d.rest()
-	if d.start > 0 {
-		d.received.Reset() // before the wait, to let go of the frames already read
-		if len(rest) < smallReadBytes {
-			rest = strings.Clone(rest)
-		}
-	}
+	d.Trim()
 	n, err := r.Read(buffer)
 	d.busy = n >= smallReadBytes
-	if d.start > 0 {
-		d.received.Grow(len(rest) + n)
-		d.received.WriteString(rest)
-		d.start = 0
-	}
-	d.received.Grow(n)
-	d.received.Write(buffer[:n])
+	d.Feed(buffer[:n])
 	return n, err
+}
+
+// Feed adds a copy of p to the stream.
+func (d *Decoder) Feed(p []byte) {
+	if d.start > 0 {
+		d.dropDecoded(len(p))
+	}
+	d.received.Grow(len(p))
+	d.received.Write(p)
+}
+
+// Trim frees the frames that were already decoded, unless that takes a large copy.
+// Call it before waiting for more input.
+func (d *Decoder) Trim() {
+	if d.start > 0 && d.Buffered() < smallReadBytes {
+		d.dropDecoded(0)
+	}
+}
+
+// dropDecoded moves the undecoded bytes to a new buffer, which has room for extra bytes more.
+func (d *Decoder) dropDecoded(extra int) {
+	rest := d.rest()
+	d.received.Reset()
+	d.received.Grow(len(rest) + extra)
+	d.received.WriteString(rest)
+	d.start = 0
 }
 
 // Buffered returns, once Next is false, how many bytes of an unfinished frame have come.
@@ -96,7 +110,8 @@ func (d *Decoder) Next(f *Frame) (bool, *protocol.Error) {
 		if err := checkCommand(s); err != nil {
 			return false, err
 		}
-		if d.headBytes = d.findBlankLine(s); d.headBytes == 0 {
+		d.headBytes = d.findBlankLine(s)
+		if d.headBytes == 0 {
 			return false, d.checkSize(len(s))
 		}
 		d.searched = d.headBytes
@@ -188,7 +203,8 @@ func (d *Decoder) findBlankLine(s string) int {
 			end = at
 		}
 	}
-	if d.searched = len(s); end > 0 {
+	d.searched = len(s)
+	if end > 0 {
 		d.searched = end
 	}
 	if nul := strings.IndexByte(s[from:d.searched], 0); nul >= 0 && !d.NewlineAfterFrame {
@@ -228,7 +244,7 @@ func cutLine(s string) (line, rest string) {
 	return strings.TrimSuffix(s[:end], "\r"), s[end+1:]
 }
 
-// readLength heeds content-length only on a frame that has a body: some clients
+// readLength reads content-length only on a frame that has a body: some clients
 // copy a MESSAGE's headers into its ACK.
 func (d *Decoder) readLength(f *Frame) *protocol.Error {
 	d.bodyBytes = -1

@@ -130,7 +130,8 @@ func (e *Encoder) carries(name, value string) bool {
 func (e *Encoder) escape(dst []byte, s string) []byte {
 	for {
 		n := plainPrefix(s)
-		if dst = append(dst, s[:n]...); n == len(s) {
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
 			return dst
 		}
 		switch c := s[n]; {

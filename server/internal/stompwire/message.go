@@ -82,7 +82,8 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 	case "content-type":
 		m.ContentType = value
 	case ViaHeader:
-		if m.Via = value; len(value) > maxViaBytes || !xmlscan.IsText(value) {
+		m.Via = value
+		if len(value) > maxViaBytes || !xmlscan.IsText(value) {
 			err = protocol.Errorf(protocol.BadHeader, "%s must be text of at most %d bytes", name, maxViaBytes)
 		}
 	case "JMSXGroupID":
@@ -102,7 +103,8 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 	case "expires":
 		*expires, err = ParseNumber(name, value)
 	case "AMQ_SCHEDULED_DELAY":
-		if n, err = ParseNumber(name, value); n > 0 {
+		n, err = ParseNumber(name, value)
+		if n > 0 {
 			m.Delay = protocol.Some(time.Duration(min(n, maxMilliseconds)) * time.Millisecond)
 		}
 	}

@@ -22,7 +22,7 @@ func (b Batch) Done(err error) { b.written <- err }
 type peer struct {
 	batches   chan Batch
 	closed    chan struct{}
-	streaming atomic.Bool       // someone reads batches; otherwise a farewell from the server would block its Flush
+	streaming atomic.Bool       // someone reads batches; otherwise the server's final error would block Flush
 	pushed    []*protocol.Reply // the server never calls Send and Flush at once
 
 	mu      sync.Mutex
@@ -57,9 +57,9 @@ func (p *peer) Send(r *protocol.Reply) {
 
 	switch {
 	case call != nil:
-		call <- detach(r)
+		call <- cloneReply(r)
 	case p.streaming.Load():
-		p.pushed = append(p.pushed, detach(r))
+		p.pushed = append(p.pushed, cloneReply(r))
 	}
 }
 

@@ -39,7 +39,8 @@ func Open(srv *server.Server, r *http.Request) (*Session, error) {
 	}
 	s := &Session{srv: srv, peer: newPeer(), holders: 1}
 	var refusal *protocol.Error
-	if s.session, refusal = srv.Open(s.peer, info); refusal != nil {
+	s.session, refusal = srv.Open(s.peer, info)
+	if refusal != nil {
 		return nil, &Problem{Status: http.StatusServiceUnavailable, Err: refusal}
 	}
 	if !s.session.Trusted() {
@@ -119,7 +120,7 @@ func (s *Session) Start(r protocol.Request) <-chan *protocol.Reply {
 
 	s.submitting.Lock()
 	defer s.submitting.Unlock()
-	if !s.session.Submit([]protocol.Request{r}) {
+	if more := s.session.Submit([]protocol.Request{r}); !more {
 		s.session.Wait()
 	}
 	return call
@@ -134,7 +135,7 @@ func (s *Session) Await(call <-chan *protocol.Reply) (*protocol.Reply, error) {
 func (s *Session) Result(reply *protocol.Reply) (*protocol.Reply, error) {
 	switch {
 	case reply == nil && s.srv.Clustered():
-		// Not not-leader, which would invite sending it again.
+		// The code is not not-leader, because that would invite the client to send the request again.
 		return nil, protocol.Errorf(protocol.StoreFailed, "this request's connection ended before it was answered, as when the leader changes, and its outcome is unknown")
 	case reply == nil:
 		if refusal := s.srv.Ready(); refusal != nil {
@@ -199,8 +200,8 @@ func Request(command protocol.Command, destination string) protocol.Request {
 	return protocol.Request{Command: command, Message: protocol.Message{Destination: destination}}
 }
 
-// detach copies what a reply only borrows from the server.
-func detach(r *protocol.Reply) *protocol.Reply {
+// cloneReply copies a reply, whose slices the server reuses.
+func cloneReply(r *protocol.Reply) *protocol.Reply {
 	own := *r
 	own.XHeaders = slices.Clone(r.XHeaders)
 	own.Messages = slices.Clone(r.Messages)

@@ -1,10 +1,10 @@
 //go:build !unix
 
-package stomp
+package transport
 
 import "net"
 
-// directWriter writes nothing here, which leaves all to a write that may wait.
+// directWriter writes nothing on this system, which leaves everything to a write that may wait.
 type directWriter struct{}
 
 func (*directWriter) attach(net.Conn) {}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package stomp
+package transport
 
 import (
 	"errors"
@@ -10,10 +10,10 @@ import (
 
 // directWriter writes what a TCP socket takes at once, and never waits.
 type directWriter struct {
-	raw  syscall.RawConn // nil under TLS, where it writes nothing
+	raw  syscall.RawConn // nil for any other connection: TLS cannot resume a record that it wrote in part
 	once func(fd uintptr) bool
 
-	// The argument and the results of once, which is made a single time to spare an allocation.
+	// The argument and the results of once, which is made a single time to spare each write an allocation.
 	data []byte
 	n    int
 	err  error

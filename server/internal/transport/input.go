@@ -1,0 +1,197 @@
+package transport
+
+import (
+	"math"
+	"sync"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// tagBarrier marks the PING of awaitLogin. The codec never sees the reply.
+const tagBarrier = math.MaxUint64
+
+// pause is the reason why a connection is not read.
+type pause uint8
+
+const (
+	notPaused  pause = iota
+	forSession       // the session has enough requests to run
+	forLogin         // a large frame is arriving, perhaps behind a login that has not run yet
+	forBudget        // unfinished frames have used up the budget
+)
+
+// input is the state of a connection's reading side.
+type input struct {
+	mu          sync.Mutex // held during Decode, and while the reader is paused
+	pause       pause
+	stopped     bool // what still arrives is discarded
+	hasTasks    bool
+	reservation *Reservation
+	reserved    bool          // spares the frames that arrive whole the budget's lock
+	barrier     chan struct{} // closed by the reply to tagBarrier
+}
+
+// Receive takes the bytes of one read, and reports whether to read on. If not, the
+// reader calls Await before it reads again.
+func (c *Conn) Receive(p []byte) (more bool) {
+	c.in.mu.Lock()
+	defer c.in.mu.Unlock()
+	if c.in.stopped || c.closed.Load() {
+		c.stopDecoding()
+		c.discarded.Store(true)
+		return true
+	}
+	c.decode(p, false)
+	return c.in.pause == notPaused
+}
+
+// decode runs the codec, and then decides whether the connection must pause.
+func (c *Conn) decode(p []byte, atEOF bool) {
+	defer c.recoverReader()
+	c.in.pause = notPaused
+	progress := c.codec.Decode(p, atEOF)
+	if progress.Submitted {
+		c.ReleaseBudget()
+	} else {
+		c.session.Heard()
+	}
+	switch {
+	case atEOF || c.finishing.Load():
+		c.finishInput(nil)
+	case progress.SessionFull:
+		c.in.pause = forSession
+	case progress.Buffered <= SmallFrameBytes:
+		c.ReleaseBudget()
+	case !c.session.Trusted():
+		c.in.pause = forLogin
+	default:
+		c.in.reserved = true
+		if admitted := c.in.reservation.resize(progress.Buffered); !admitted {
+			c.in.pause = forBudget
+		}
+	}
+}
+
+// ReleaseBudget stops counting the frame that was unfinished. That happens anyway when Decode
+// returns. A Decode that may block calls it for each whole frame, so as not to look stalled.
+func (c *Conn) ReleaseBudget() {
+	if c.in.reserved {
+		c.in.reserved = false
+		c.in.reservation.Release()
+	}
+}
+
+// Await blocks until the connection may be read again.
+func (c *Conn) Await() {
+	c.in.mu.Lock()
+	defer c.in.mu.Unlock()
+	defer c.recoverReader()
+	for c.in.pause != notPaused {
+		switch c.in.pause {
+		case forSession:
+			c.session.Wait()
+		case forLogin:
+			c.awaitLogin()
+		case forBudget:
+			c.in.reservation.wait(c.done, c.session.Heard) // this silence must not count as missed heartbeats
+		}
+		if c.in.stopped || c.closed.Load() {
+			c.stopDecoding()
+			return
+		}
+		c.decode(nil, false)
+	}
+}
+
+// awaitLogin lets the requests so far run, and ends the connection if none of them
+// logged it in. Requests run in order, so the reply to a PING shows that they have run.
+func (c *Conn) awaitLogin() {
+	c.in.barrier = make(chan struct{})
+	c.session.Submit([]protocol.Request{{Command: protocol.Ping, Tag: tagBarrier}})
+	select {
+	case <-c.in.barrier:
+	case <-c.done:
+		return
+	}
+	if !c.session.Trusted() {
+		c.finishInput(protocol.Errorf(protocol.Unauthenticated, "log in with CONNECT before sending a frame of more than %d bytes", SmallFrameBytes))
+	}
+}
+
+// EndOfInput is the reader's last call. The end is clean when the client closed its
+// sending side, and so may still be waiting for replies.
+func (c *Conn) EndOfInput(clean bool) {
+	defer c.leave()
+	c.in.mu.Lock()
+	defer c.in.mu.Unlock()
+	defer c.recoverReader()
+	switch {
+	case c.closed.Load():
+	case !clean:
+		c.session.Close()
+	case !c.in.stopped:
+		c.decode(nil, true)
+	}
+	c.stopDecoding()
+}
+
+// Finish ends the connection in good order: the session answers the requests that it has, including
+// those of a Decode in progress, and then closes. Finish never blocks, so Encode may call it.
+func (c *Conn) Finish() { c.finishSoon(nil) }
+
+// Finishing reports whether Finish or Close has been called. Decode then decodes no more frames.
+func (c *Conn) Finishing() bool { return c.finishing.Load() }
+
+// failStalled ends a connection that keeps others waiting for the budget.
+func (c *Conn) failStalled() {
+	c.listener.logger.Warn("closing a connection that stalled inside a large frame while others wait for its memory", "remote", c.remote)
+	c.finishSoon(protocol.Errorf(protocol.BadFrame, "a large frame came too slowly while the server was short of room for unfinished ones"))
+}
+
+func (c *Conn) finishSoon(cause *protocol.Error) {
+	if already := c.finishing.Swap(true); already {
+		return
+	}
+	go func() {
+		c.in.mu.Lock()
+		defer c.in.mu.Unlock()
+		defer c.recoverReader()
+		c.finishInput(cause)
+	}()
+}
+
+// finishInput has the session answer its requests, send cause unless that is nil, and close.
+func (c *Conn) finishInput(cause *protocol.Error) {
+	if c.in.stopped {
+		return
+	}
+	c.stopDecoding()
+	if cause != nil {
+		c.session.Submit([]protocol.Request{{Err: cause}})
+	}
+	if !c.in.hasTasks {
+		c.session.Finish()
+		return
+	}
+	// The reader must not wait here. A client may write on before it reads what the tasks wait to send.
+	go func() {
+		c.tasks.Wait()
+		c.session.Finish()
+	}()
+}
+
+func (c *Conn) stopDecoding() {
+	if !c.in.stopped {
+		c.in.stopped, c.in.pause = true, notPaused
+		c.codec.Discard()
+		c.ReleaseBudget()
+	}
+}
+
+// recoverReader is deferred with in.mu held, so that a panic ends only this connection.
+func (c *Conn) recoverReader() {
+	if cause := recover(); cause != nil {
+		c.stopDecoding()
+		c.closeAfterPanic(cause)
+	}
+}

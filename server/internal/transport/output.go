@@ -1,0 +1,134 @@
+package transport
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+)
+
+// maxPooledBytes keeps the buffer of one huge message from being kept for good.
+const maxPooledBytes = 4 << 20
+
+// Connections share output buffers, so that an idle connection holds none.
+var outputBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// output is the state of a connection's writing side.
+type output struct {
+	// The session never calls Send and Flush at the same time, so these need no lock.
+	buffer     *[]byte // nil while there is nothing to write
+	finalFrame []byte
+
+	unflushed atomic.Bool // the last Flush did not write everything
+	heartbeat atomic.Pointer[time.Timer]
+
+	mu      sync.Mutex // held during a write
+	written int        // how much of buffer is written; above 0, the socket may be inside a frame
+	failed  bool       // a write has failed, so nothing more may be written
+	active  bool       // something was written since the heartbeat timer last fired
+}
+
+func (o *output) pending() *[]byte {
+	if o.buffer == nil {
+		o.buffer = outputBuffers.Get().(*[]byte)
+	}
+	return o.buffer
+}
+
+// Send implements [server.Peer].
+func (c *Conn) Send(r *protocol.Reply) {
+	if r.Tag == tagBarrier {
+		close(c.in.barrier)
+		return
+	}
+	buffer := c.out.pending()
+	*buffer = c.codec.Encode(*buffer, r)
+}
+
+// styled is a codec that encodes WOMP frames.
+type styled interface{ Style() protocol.Style }
+
+// copier is the [server.Copier] of a connection whose codec is styled.
+type copier struct {
+	*Conn
+	styled
+}
+
+func (c copier) SendFrame(frame []byte) {
+	buffer := c.out.pending()
+	*buffer = append(*buffer, frame...)
+}
+
+// Flush implements [server.Peer].
+func (c *Conn) Flush(wait bool) (done bool, err error) {
+	if c.out.buffer == nil {
+		return true, nil
+	}
+	done, err = c.writeBuffer(wait)
+	c.out.unflushed.Store(!done)
+	return done, err
+}
+
+func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
+	o := &c.out
+	if wait {
+		o.mu.Lock()
+	} else if locked := o.mu.TryLock(); !locked {
+		return false, nil // a heartbeat is being written
+	}
+	defer o.mu.Unlock()
+	if rest := (*o.buffer)[o.written:]; len(rest) > 0 {
+		n, err := c.write(rest, wait)
+		o.written += n
+		o.active = true
+		if err != nil || n < len(rest) {
+			return false, err
+		}
+	}
+	if cap(*o.buffer) <= maxPooledBytes {
+		*o.buffer = (*o.buffer)[:0]
+		outputBuffers.Put(o.buffer)
+	}
+	o.buffer, o.written = nil, 0
+	return true, nil
+}
+
+// write is called with out.mu held.
+func (c *Conn) write(p []byte, wait bool) (int, error) {
+	if c.out.failed {
+		return 0, net.ErrClosed
+	}
+	n, err := c.socket.Write(p, wait)
+	c.out.failed = err != nil
+	return n, err
+}
+
+// StartHeartbeat writes frame whenever nothing else would be written for a whole interval.
+// Call it at most once. The broker watches for the client's heartbeats.
+func (c *Conn) StartHeartbeat(interval time.Duration, frame []byte) {
+	// A write just after one tick makes the next tick skip its heartbeat, so two ticks must fit in the interval.
+	tick := interval * 2 / 5
+	o := &c.out
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.heartbeat.Store(time.AfterFunc(tick, func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if !o.active && o.written == 0 && !c.closed.Load() {
+			_, _ = c.write(frame, true) // the next Flush reports a failure
+		}
+		o.active = false
+		o.heartbeat.Load().Reset(tick)
+		c.stopHeartbeatIfClosed()
+	}))
+	c.stopHeartbeatIfClosed()
+}
+
+// stopHeartbeatIfClosed also follows each setting of the timer, which may have raced with Close.
+func (c *Conn) stopHeartbeatIfClosed() {
+	if timer := c.out.heartbeat.Load(); timer != nil && c.closed.Load() {
+		timer.Stop()
+	}
+}
