@@ -3,31 +3,61 @@ package daemon
 import (
 	"net"
 
+	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/rest"
 	"github.com/wompmq/womp/server/stomp"
 	"github.com/wompmq/womp/server/tcp"
 )
 
-// adapter returns what serves a transport on a listener, until that is closed.
-func (d *Daemon) adapter(transport string) func(net.Listener) error {
-	switch transport {
-	case "womp":
-		return func(l net.Listener) error { return tcp.Serve(d.server, l) }
-	case "http":
-		return d.httpAdapter().Serve
-	case "stomp":
-		return func(l net.Listener) error { return stomp.Serve(d.server, l) }
-	default:
-		return func(l net.Listener) error { l.Close(); return nil }
-	}
+// An adapter serves one protocol, on a plain listener and on a TLS listener.
+type adapter struct {
+	name    string // of the plain endpoint; the name of the TLS endpoint adds an "s"
+	setting string // the flag, and the attribute of <tls>, that give the two addresses
+
+	address    func(*config.Config) *string
+	tlsAddress func(*config.TLS) *string
+
+	// serve returns once the listener is closed.
+	serve func(*Daemon, net.Listener) error
 }
 
-// httpAdapter returns the one that HTTP and HTTPS share, so that a delivery
-// taken on either can be settled on the other.
-func (d *Daemon) httpAdapter() *rest.Server {
-	if d.http == nil {
-		d.http = rest.New(d.server)
-		d.stops = append(d.stops, d.http.Close)
+// adapters lists every protocol. WOMP's own comes last, so that a script that waits
+// for WOMP's port finds the other ports bound.
+var adapters = []adapter{
+	{
+		name: "http", setting: "http",
+		address:    func(c *config.Config) *string { return &c.HTTP },
+		tlsAddress: func(t *config.TLS) *string { return &t.HTTP },
+		serve:      func(d *Daemon, l net.Listener) error { return d.http.Serve(l) },
+	},
+	{
+		name: "stomp", setting: "stomp",
+		address:    func(c *config.Config) *string { return &c.STOMP },
+		tlsAddress: func(t *config.TLS) *string { return &t.STOMP },
+		serve:      func(d *Daemon, l net.Listener) error { return stomp.Serve(d.server, l) },
+	},
+	{
+		name: "womp", setting: "listen",
+		address:    func(c *config.Config) *string { return &c.Listen },
+		tlsAddress: func(t *config.TLS) *string { return &t.Listen },
+		serve:      func(d *Daemon, l net.Listener) error { return tcp.Serve(d.server, l) },
+	},
+}
+
+// PlainAddresses returns the fields of cfg that hold the addresses of the listeners
+// without TLS, by the names that [Daemon.Addr] takes.
+func PlainAddresses(cfg *config.Config) map[string]*string {
+	fields := map[string]*string{}
+	for _, a := range adapters {
+		fields[a.name] = a.address(cfg)
 	}
-	return d.http
+	return fields
+}
+
+// startHTTP starts the server that HTTP and HTTPS share, so that a delivery
+// taken on either can be acknowledged on the other.
+func (d *Daemon) startHTTP() {
+	if d.listeners["http"] != nil || d.listeners["https"] != nil {
+		d.http = rest.New(d.server)
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/wompmq/womp/server/config"
 )
 
-// certificate is the one that new TLS connections are shown.
+// certificate holds the certificate that new TLS connections are shown.
 type certificate struct {
 	atomic.Pointer[tls.Certificate]
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/wompmq/womp/server/cluster"
 )
 
-// openServer recovers the data directory, as a single server's or as a node's.
+// openServer recovers the data directory, for a single server or for a node of a cluster.
 func (d *Daemon) openServer(o server.Options) (err error) {
 	if err := o.Config.Cluster.Check(); err != nil {
 		return err
@@ -21,14 +21,15 @@ func (d *Daemon) openServer(o server.Options) (err error) {
 		d.server, err = server.New(o)
 		return err
 	}
-	if d.node, err = cluster.Open(o); err == nil {
+	d.node, err = cluster.Open(o)
+	if err == nil {
 		d.server = d.node.Server()
 	}
 	return err
 }
 
 // advertised returns the addresses that followers give to clients, by endpoint.
-// --advertise is WOMP's, and lends its host to the others.
+// --advertise gives the address for WOMP, and the host of the other endpoints.
 func (d *Daemon) advertised() map[string]string {
 	advertise := d.server.Config().Cluster.Advertise
 	addresses := map[string]string{}

@@ -24,10 +24,9 @@ type Daemon struct {
 	node        *cluster.Node // nil without a cluster
 	certificate certificate
 	listeners   map[string]net.Listener // by endpoint name
-	http        *rest.Server
+	http        *rest.Server            // nil without an HTTP listener
 	links       *forward.Links
 	serving     sync.WaitGroup
-	stops       []func() // what ends the adapters, once the server has closed
 
 	failed   chan struct{}
 	failure  error
@@ -53,18 +52,19 @@ func Start(o server.Options) (*Daemon, error) {
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("%w (%s sets this address)", err, e.setting), d.Close())
 		}
-		if d.listeners[e.name()] = l; e.secure {
-			d.listeners[e.name()] = tls.NewListener(l, d.certificate.config())
+		if e.secure {
+			l = tls.NewListener(l, d.certificate.config())
 		}
+		d.listeners[e.name()] = l
 	}
 	if d.node != nil {
 		d.node.Start(d.advertised())
 	}
+	d.startHTTP()
 	for _, e := range endpoints {
 		l := d.listeners[e.name()]
-		serve := d.adapter(e.transport)
 		d.serving.Go(func() {
-			if err := serve(l); err != nil {
+			if err := e.adapter.serve(d, l); err != nil {
 				d.fail(fmt.Errorf("serving %s on %s: %w", e.name(), l.Addr(), err))
 			}
 		})
@@ -122,7 +122,7 @@ func (d *Daemon) Reload(cfg *config.Config) error {
 	return nil
 }
 
-// Close stops listening, lets clients read what they are owed, and closes the journal. Call it once.
+// Close stops listening, lets clients read their last replies, and closes the journal. Call it once.
 func (d *Daemon) Close() error {
 	for _, l := range d.listeners {
 		l.Close()
@@ -135,8 +135,8 @@ func (d *Daemon) Close() error {
 	if d.links != nil {
 		d.links.Close()
 	}
-	for _, stop := range d.stops {
-		stop()
+	if d.http != nil {
+		d.http.Close()
 	}
 	close(d.closed)
 	d.serving.Wait()

@@ -12,28 +12,30 @@ import (
 
 // An endpoint is an address to listen on.
 type endpoint struct {
-	transport string
-	secure    bool
-	address   string
-	setting   string // where a user changes the address
+	adapter adapter
+	secure  bool
+	address string
+	setting string // where a user changes the address
 }
 
 func (e endpoint) name() string {
 	if e.secure {
-		return e.transport + "s"
+		return e.adapter.name + "s"
 	}
-	return e.transport
+	return e.adapter.name
 }
 
+// endpointsOf returns the endpoints that are turned on, in the order in which they are bound.
 func endpointsOf(cfg *config.Config) []endpoint {
-	// WOMP's own comes last, so that a script that waits for its port finds the others bound.
 	var all []endpoint
-	if t := cfg.TLS; t != nil {
-		all = append(all, endpoint{"http", true, t.HTTP, "<tls http>"}, endpoint{"stomp", true, t.STOMP, "<tls stomp>"},
-			endpoint{"womp", true, t.Listen, "<tls listen>"})
+	if cfg.TLS != nil {
+		for _, a := range adapters {
+			all = append(all, endpoint{adapter: a, secure: true, address: *a.tlsAddress(cfg.TLS), setting: "<tls " + a.setting + ">"})
+		}
 	}
-	all = append(all, endpoint{"http", false, cfg.HTTP, "--http"}, endpoint{"stomp", false, cfg.STOMP, "--stomp"},
-		endpoint{"womp", false, cfg.Listen, "--listen"})
+	for _, a := range adapters {
+		all = append(all, endpoint{adapter: a, address: *a.address(cfg), setting: "--" + a.setting})
+	}
 	return slices.DeleteFunc(all, func(e endpoint) bool { return e.address == "" || strings.EqualFold(e.address, "off") })
 }
 
@@ -59,9 +61,9 @@ func keepFixedSettings(next, running *config.Config) (changed []string) {
 			changed, *wanted = append(changed, name), current
 		}
 	}
-	keep("listen", &next.Listen, running.Listen)
-	keep("http", &next.HTTP, running.HTTP)
-	keep("stomp", &next.STOMP, running.STOMP)
+	for _, a := range adapters {
+		keep(a.setting, a.address(next), *a.address(running))
+	}
 	keep("data", &next.Data, running.Data)
 	keep("rules", &next.Rules, running.Rules)
 	if !reflect.DeepEqual(next.Cluster, running.Cluster) {
@@ -74,8 +76,8 @@ func keepFixedSettings(next, running *config.Config) (changed []string) {
 		return changed
 	}
 	next.TLS = new(*next.TLS)
-	keep("tls listen", &next.TLS.Listen, running.TLS.Listen)
-	keep("tls http", &next.TLS.HTTP, running.TLS.HTTP)
-	keep("tls stomp", &next.TLS.STOMP, running.TLS.STOMP)
+	for _, a := range adapters {
+		keep("tls "+a.setting, a.tlsAddress(next.TLS), *a.tlsAddress(running.TLS))
+	}
 	return changed
 }

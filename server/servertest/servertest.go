@@ -38,20 +38,26 @@ func Start(t testing.TB, o Options) *Server {
 	cfg := config.Default()
 	if o.Config != "" {
 		var err error
-		if cfg, err = config.Parse("config.xml", []byte(o.Config)); err != nil {
+		cfg, err = config.Parse("config.xml", []byte(o.Config))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
 	dir := t.TempDir()
-	cfg.Listen, cfg.HTTP, cfg.STOMP = "127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0"
-	if cfg.Data, cfg.Rules = filepath.Join(dir, "data"), o.Rules; o.Rules == "" {
+	for _, address := range daemon.PlainAddresses(cfg) {
+		*address = "127.0.0.1:0"
+	}
+	cfg.Data, cfg.Rules = filepath.Join(dir, "data"), o.Rules
+	if o.Rules == "" {
 		cfg.Rules = filepath.Join(dir, "rules")
 	}
 	s := &Server{t: t, config: cfg}
 	s.start()
 	t.Cleanup(s.stop)
 	bound := *cfg
-	bound.Listen, bound.HTTP, bound.STOMP = s.daemon.Addr("womp"), s.daemon.Addr("http"), s.daemon.Addr("stomp")
+	for name, address := range daemon.PlainAddresses(&bound) {
+		*address = s.daemon.Addr(name)
+	}
 	s.config = &bound
 	return s
 }
@@ -60,7 +66,8 @@ func (s *Server) start() {
 	s.t.Helper()
 	logger := slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	var err error
-	if s.daemon, err = daemon.Start(server.Options{Config: s.config, Logger: logger}); err != nil {
+	s.daemon, err = daemon.Start(server.Options{Config: s.config, Logger: logger})
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
