@@ -145,7 +145,7 @@ class MessagesTest < BrokerTest
   end
 
   def test_a_late_reply_does_not_answer_the_next_request
-    assert_raises(WOMP::TimeoutError) { womp.request(queue, "first", timeout: 0.05) }
+    time_out_a_request(womp, "first")
     asking = Thread.new { womp.request(queue, "second").body }
     2.times { take.then { |message| message.reply("to the #{message.body}") } }
     assert_equal "to the second", asking.value
@@ -153,7 +153,7 @@ class MessagesTest < BrokerTest
 
   def test_a_reply_to_a_requester_that_has_gone_is_dropped
     asker = connect
-    assert_raises(WOMP::TimeoutError) { asker.request(queue, "q", timeout: 0.05) }
+    time_out_a_request(asker, "q")
     asker.close
     assert_nil take.reply("too late")
   end
@@ -163,5 +163,15 @@ class MessagesTest < BrokerTest
     client = WOMP.connect(SHARED.address) { |inner| inner.get(queue) && inner }
     assert_error(WOMP::ClosedError, /closed/) { client.put(queue, "x") }
     assert_equal 2, womp.get(queue).delivery_count
+  end
+
+  private
+
+  # A request that times out before it is written is never sent, so this tries until one has reached the queue.
+  def time_out_a_request(client, body)
+    loop do
+      assert_raises(WOMP::TimeoutError) { client.request(queue, body, timeout: 0.05) }
+      break if client.browse(queue).any?
+    end
   end
 end
