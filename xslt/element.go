@@ -154,7 +154,7 @@ func (s *site) computedName() func(*run, dom.Node) *dom.Name {
 		badName, badSpace = "XTDE0850", "XTDE0865"
 	}
 	expand := func(qualified, space string) *dom.Name {
-		qualified = dom.Trim(qualified)
+		qualified = strings.Clone(dom.Trim(qualified)) // a tree keeps the name, which may be a small part of a long string
 		switch {
 		case !dom.IsQName(qualified):
 			s.sheet.raise(badName, "%s cannot make the name %q", s.tag(), dom.Excerpt(qualified))

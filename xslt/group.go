@@ -2,6 +2,7 @@ package xslt
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/collation"
 	"github.com/wompmq/womp/xslt/internal/dom"
@@ -101,8 +102,8 @@ func (g *grouping) partition(t *run, population selection, context dom.Node) (gr
 			if g.method == "group-adjacent" {
 				clear(byKey)
 			}
-			keep(len(spelling))
-			byKey[spelling] = start(key.Owned(&t.Context))
+			keep(len(spelling) + key.Bytes())
+			byKey[strings.Clone(spelling)] = start(key.Clone())
 		}
 		add(byKey[spelling], i)
 	}

@@ -144,7 +144,9 @@ func (s *site) nextIteration() instruction {
 		}
 		for i, target := range targets {
 			v := arguments[i].value.Owned(&t.Context)
-			t.loop.next[target], t.loop.nextBytes[target] = v, min(v.Bytes(), t.loop.liveBytes(t))
+			// The new value may be a part of the old one or of what this item made, and may take over another param's.
+			own := int(v.Compact(t.Scoped - t.loop.scoped + int64(t.loop.bytes[target])))
+			t.loop.next[target], t.loop.nextBytes[target] = v, max(own, min(v.Bytes(), t.loop.liveBytes(t)))
 			t.Keep(t.loop.nextBytes[target])
 		}
 		t.pop(arguments)

@@ -3,6 +3,7 @@ package xslt
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/collation"
@@ -228,7 +229,7 @@ func (t *run) fill(x *keyIndex, k *key, d *dom.Document) (bytes int) {
 		group := x.groups[value]
 		if group == nil {
 			group, more = new([]dom.Node), more+groupBytes+len(value)
-			x.groups[value] = group
+			x.groups[strings.Clone(value)] = group
 		} else if (*group)[len(*group)-1] == t.Current {
 			return
 		}

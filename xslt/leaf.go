@@ -6,6 +6,7 @@ import (
 
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
 // literalText compiles text in the stylesheet, which expand-text makes a value template.
@@ -100,7 +101,8 @@ func (s *site) simpleContent(code string) expr.StringFunc {
 func (s *site) computedAttribute() instruction {
 	name, text := s.computedName(), s.simpleContent("XTSE0840")
 	return func(t *run, n dom.Node) {
-		name, value := name(t, n), text(&t.Context, n)
+		name, mark := name(t, n), t.Mark()
+		value := t.RetainAtomic(mark, xsd.NewString(text(&t.Context, n))).Text() // it waits for the end of the start tag
 		if t.sheet.modern && name.Qualified == "xml:id" {
 			value = strings.Join(slices.Collect(dom.Words(value)), " ")
 		}
@@ -146,7 +148,7 @@ func (s *site) namespace() instruction {
 		return prefix
 	})
 	return func(t *run, n dom.Node) {
-		b := dom.Binding{Prefix: prefix(t, n), URI: text(&t.Context, n)}
+		b := dom.Binding{Prefix: strings.Clone(prefix(t, n)), URI: strings.Clone(text(&t.Context, n))}
 		const cannotBind = "the prefix %q cannot be bound to %q"
 		switch {
 		case b.URI == "":
@@ -199,7 +201,7 @@ func (s *site) processingInstruction() instruction {
 			t.out.Instruction(name, data)
 			return
 		}
-		leaf := t.newLeaf(dom.Instruction, dom.NewName("", name), data)
+		leaf := t.newLeaf(dom.Instruction, dom.NewName("", strings.Clone(name)), data)
 		leaf.Node().Document().BaseURI = s.baseURI
 		t.emitItem(leaf)
 	}

@@ -190,9 +190,7 @@ func (t *run) mergeInput(source *mergeSource, anchor dom.Node, orders []mergeOrd
 		for j := range source.keys {
 			mark := t.Mark()
 			t.at = source.keys[j].at
-			items[i].keys[j] = source.keys[j].atom(t, t.focusOn(items[i].item), orders[j].dataType)
-			t.Release(mark)
-			t.Charge(items[i].keys[j].Bytes())
+			items[i].keys[j] = t.RetainAtomic(mark, source.keys[j].atom(t, t.focusOn(items[i].item), orders[j].dataType))
 		}
 	}
 	t.setFocus(outer)

@@ -163,8 +163,9 @@ func (t *run) column(key *sortKey, context dom.Node, size int, visit func(int) d
 		if collated != nil {
 			text = collated(text)
 		}
-		c.texts[i] = text
-		t.Charge(t.Detach(mark, &expr.Value{Str: text}))
+		value := expr.StringValue(text)
+		t.Retain(mark, &value)
+		c.texts[i] = value.Str
 		mark = t.Mark()
 	}
 	t.setFocus(outer)
@@ -181,9 +182,7 @@ func (t *run) typedColumn(key *sortKey, context dom.Node, size int, visit func(i
 	for i := range atoms {
 		t.Tick()
 		mark := t.Mark()
-		atoms[i] = key.atom(t, visit(i), dataType)
-		t.Release(mark)
-		t.Charge(atoms[i].Bytes())
+		atoms[i] = t.RetainAtomic(mark, key.atom(t, visit(i), dataType))
 	}
 	t.setFocus(outer)
 	switch {

@@ -13,11 +13,19 @@ import (
 // the values are equal, so that one kind of map serves keys and grouping.
 type spellings struct{ numbers map[xsd.Key]int }
 
-// spell returns text as it is, and any other value as a NUL, which text cannot hold,
-// and a number. Unless adding is set, all new values share a number that no other has.
+// spell returns text as it is. Any other string starts with a NUL, which text cannot hold.
+// A value that can be long is written out, so that the caller counts its memory, and any other
+// value is numbered. Unless adding is set, all new values share a number that no other has.
 func (p *spellings) spell(atom xsd.Atomic, rules *collation.Collation, adding bool) string {
-	if rules == nil && atom.Type().IsText() {
+	switch kind := atom.Type(); {
+	case kind.IsText() && rules == nil:
 		return atom.Text()
+	case kind.IsText():
+		return "\x00 " + rules.Key(atom.Text())
+	case kind.IsBinary():
+		return "\x00" + kind.String() + " " + atom.Text()
+	case kind == xsd.QName:
+		return "\x00" + kind.String() + " " + atom.Name().Local + " " + atom.Name().Space
 	}
 	k := atom.GroupKey(rules)
 	number, known := p.numbers[k]

@@ -139,7 +139,8 @@ func (m *memo) identify(t *run, item expr.Item) int {
 	}
 	if _, known := m.identities[id]; !known {
 		v := expr.ItemValue(item)
-		t.Keep(groupBytes + min(v.Bytes(), int(t.Scoped)))
+		t.Keep(groupBytes + max(len(id.text), min(v.Bytes(), int(t.Scoped))))
+		id.text = strings.Clone(id.text)
 		m.identities[id] = len(m.identities)
 	}
 	return m.identities[id]

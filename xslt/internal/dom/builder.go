@@ -178,7 +178,7 @@ func (b *Builder) Comment(s string) { b.addText(Comment, 0, s) }
 
 // Instruction adds a processing instruction.
 func (b *Builder) Instruction(target, data string) {
-	b.addText(Instruction, b.addName(NewName("", target)), data)
+	b.addText(Instruction, b.addName(NewName("", strings.Clone(target))), data)
 }
 
 // PlainText returns the document's text, if it holds nothing else.
@@ -225,7 +225,7 @@ func NewUnescapedText(value string) *Document {
 const LeafBytes = 320
 
 // NewLeaf returns a document that is one node without a parent or children. The
-// name is nil for text and comments, and holds the prefix of a namespace node.
+// name is nil for text and comments, and holds the prefix of a namespace node. The value is copied.
 func NewLeaf(kind Kind, name *Name, value string) *Document {
 	if len(value) > maxDocument {
 		budget.Exceed("a document has more than %d bytes of text", maxDocument)
@@ -235,7 +235,7 @@ func NewLeaf(kind Kind, name *Name, value string) *Document {
 		record [1]record
 		name   [1]*Name
 	}{record: [1]record{{kind: kind, end: 1, length: int32(len(value))}}, name: [1]*Name{cmp.Or(name, noName)}}
-	leaf.Document = Document{Temporary: true, records: leaf.record[:], names: leaf.name[:], source: value}
+	leaf.Document = Document{Temporary: true, records: leaf.record[:], names: leaf.name[:], source: strings.Clone(value)}
 	if kind == Attribute && name.Qualified == "xml:id" {
 		leaf.record[0].role = idRole
 	}

@@ -5,11 +5,20 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/wompmq/womp/xslt/internal/budget"
 )
 
 // relativeScheme makes an absolute URI of a file name that is relative to
 // wherever the Loader starts, such as the rules directory.
 const relativeScheme = "womp"
+
+// Resolving takes many times the memory of a URI, and cannot be interrupted, so the
+// text that it works on is bounded.
+const (
+	maxResolvedBytes = 64 << 10 // a relative reference with its base
+	maxBaseWorkBytes = 1 << 20  // the base URIs of all the ancestors of one node that have an xml:base
+)
 
 // needlessEscapes undoes what net/url escapes although a URI's path may hold it.
 var needlessEscapes = strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*")
@@ -48,8 +57,13 @@ func (n Node) BaseURI() string {
 	if file != "" {
 		base = FileURI(file)
 	}
+	work := 0
 	for _, reference := range slices.Backward(references) {
 		base = ResolveURI(reference, base)
+		work += len(base)
+		if work > maxBaseWorkBytes {
+			budget.Exceed("the base URIs that nested xml:base attributes give have more than %d bytes in all", maxBaseWorkBytes)
+		}
 	}
 	return base
 }
@@ -83,6 +97,9 @@ func ResolveURI(reference, base string) string {
 	r, b := splitURI(reference), splitURI(base)
 	if r.scheme != "" || base == "" {
 		return reference
+	}
+	if len(reference)+len(base) > maxResolvedBytes {
+		budget.Exceed("the relative URI %q and its base have more than %d bytes", Excerpt(reference), maxResolvedBytes)
 	}
 	if r.authority == "" {
 		r.authority = b.authority

@@ -7,9 +7,10 @@ type Builder struct {
 	c     *Context
 	first Item
 	items []Item // nil until there are two
-	// The items hold no more than their footprints, nor more than was allocated since the start.
+	// The items hold no more than was allocated since the start. An item that is
+	// cloned adds only its footprint to held.
 	footprints, start int64
-	counted           int64
+	held, counted     int64
 }
 
 // NewBuilder returns an empty Builder.
@@ -25,19 +26,32 @@ func (b *Builder) Len() int {
 
 // Add appends an item, unless it is none.
 func (b *Builder) Add(it Item) {
-	switch {
-	case !it.Exists():
+	if !it.Exists() {
 		return
-	case !b.first.Exists():
+	}
+	if footprint := it.footprint(); footprint > 0 {
+		it = b.hold(it, footprint)
+	}
+	if !b.first.Exists() {
 		b.first = it
-	default:
-		b.reserve(1)
-		b.items = append(b.items, it)
+		return
 	}
-	if bytes := it.footprint(); bytes > 0 {
-		b.footprints = min(b.footprints+bytes, maxFootprint)
+	b.reserve(1)
+	b.items = append(b.items, it)
+}
+
+// hold counts the memory that an item keeps alive, and returns the item or a clone.
+func (b *Builder) hold(it Item, footprint int64) Item {
+	b.footprints = min(b.footprints+footprint, maxFootprint)
+	allocated := b.c.allocated() - b.start
+	if !worthCloning(b.footprints, allocated) {
+		b.held = allocated
 		b.count(cap(b.items))
+		return it
 	}
+	b.held += footprint
+	b.count(cap(b.items))
+	return it.clone()
 }
 
 // Append appends the items of v.
@@ -70,7 +84,7 @@ func (b *Builder) reserve(more int) {
 }
 
 func (b *Builder) count(room int) {
-	more := int64(room*itemBytes) + min(b.footprints, b.c.allocated()-b.start) - b.counted
+	more := int64(room*itemBytes) + b.held - b.counted
 	if more > 0 {
 		b.counted += more
 		b.c.building += more

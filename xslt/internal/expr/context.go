@@ -158,7 +158,7 @@ func (c *Context) Detach(m Mark, v *Value) (bytes int) {
 	v.Nodes = slices.Clone(v.Nodes)
 	bytes = int(c.Scoped - m.scoped)
 	if len(v.Nodes) == 0 {
-		bytes = int(v.footprint(int64(bytes)))
+		bytes = int(v.Compact(int64(bytes)))
 	}
 	c.Release(m)
 	return bytes + len(v.Nodes)*dom.NodeBytes

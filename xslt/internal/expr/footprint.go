@@ -3,10 +3,11 @@ package expr
 import (
 	"github.com/wompmq/womp/xslt/internal/budget"
 	"github.com/wompmq/womp/xslt/internal/dom"
+	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
-// A footprint is an upper bound of the memory that a value keeps alive. It
-// counts shared parts again each time, so it is only ever used to lower another
+// A footprint is an upper bound of the memory that a clone of a value keeps alive.
+// It counts shared parts again each time, so it is only ever used to lower another
 // upper bound: the memory that was allocated while the value was computed.
 const maxFootprint = 1 << 50
 
@@ -80,9 +81,25 @@ func (v *Value) footprint(enough int64) int64 {
 // allocated returns the scoped bytes that have been charged so far, released or not.
 func (c *Context) allocated() int64 { return c.released + c.Scoped }
 
+// worthCloning reports whether a value is so much smaller than what was allocated
+// for it that the value should be cloned, and the rest let go. The margin keeps
+// the time spent on cloning in proportion to the time spent on allocating.
+func worthCloning(footprint, allocated int64) bool { return allocated > footprint+footprint/4 }
+
+// Compact returns the memory that v keeps alive, out of the bytes that were
+// allocated while v was computed. It replaces v by a clone if that frees much.
+func (v *Value) Compact(allocated int64) int64 {
+	footprint := v.footprint(allocated)
+	if allocated <= 0 || !worthCloning(footprint, allocated) {
+		return allocated
+	}
+	*v = v.Clone()
+	return footprint
+}
+
 // Retain is Release for all but v, which stays valid and charged.
 func (c *Context) Retain(m Mark, v *Value) {
-	m.scoped += v.footprint(c.Scoped - m.scoped)
+	m.scoped += v.Compact(c.Scoped - m.scoped)
 	moved := c.taken > m.taken && len(v.Nodes) > 0
 	c.Release(m)
 	if moved {
@@ -95,5 +112,12 @@ func (c *Context) Retain(m Mark, v *Value) {
 	}
 }
 
-// Bytes returns an upper bound of the memory that v keeps alive.
+// RetainAtomic is Retain for one atomic value, or none.
+func (c *Context) RetainAtomic(m Mark, a xsd.Atomic) xsd.Atomic {
+	v := AtomicValue(a)
+	c.Retain(m, &v)
+	return v.First().Atomic
+}
+
+// Bytes returns the footprint of v.
 func (v *Value) Bytes() int { return int(v.footprint(maxFootprint)) }

@@ -15,6 +15,8 @@ type function struct {
 	result SequenceType
 	// body takes arguments that are converted already, and are valid until it returns.
 	body func(c *Context, args []Value) Value
+	// held is the values that the body refers to.
+	held []Value
 	contents
 }
 
@@ -30,7 +32,7 @@ func FunctionItem(params []SequenceType, result SequenceType, body func(c *Conte
 func (c *Context) newFunction(f *function, held ...Value) *function {
 	const functionBytes = 256
 	c.Charge(functionBytes + len(held)*valueBytes)
-	f.bytes = functionBytes
+	f.bytes, f.held = functionBytes, held
 	for i := range held {
 		f.include(&held[i])
 	}
@@ -110,13 +112,15 @@ func (c *Context) applyPartially(f Item, args []Value) Item {
 		converted := params[i].Convert(c, args[i], dynamicArgument)
 		args[i] = converted.Owned(c)
 	}
+	held := append(slices.Clip(args), ItemValue(f))
+	fixed := held[:len(args)]
 	partial.body = func(c *Context, given []Value) Value {
 		from := len(c.arguments)
-		c.arguments = append(c.arguments, args...)
+		c.arguments = append(c.arguments, fixed...)
 		for j, i := range open {
 			c.arguments[from+i] = given[j]
 		}
 		return c.invoke(f, from)
 	}
-	return c.newFunction(partial, append(slices.Clip(args), ItemValue(f))...).item()
+	return c.newFunction(partial, held...).item()
 }

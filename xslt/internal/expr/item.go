@@ -125,10 +125,16 @@ func (it Item) Describe() string {
 	return "the " + it.Type().String() + " " + strconv.Quote(dom.Excerpt(it.String()))
 }
 
-// ItemString is fn:string. It gives "" for none.
+// ItemString is fn:string. It gives "" for none. For a constant, c may be nil.
 func (c *Context) ItemString(it Item) string {
 	switch {
+	case it.Type().IsText():
+		return it.Text()
 	case it.IsAtomic():
+		const mostCharactersPerByte = 3 // of a binary value or a large number
+		if c != nil {
+			c.Charge(mostCharactersPerByte * it.Bytes())
+		}
 		return it.String()
 	case it.IsNode():
 		return c.StringOf(it.Node())

@@ -119,6 +119,7 @@ func mergeMaps(a expr.Args) expr.Value {
 		}
 		result := mapValue(merged)
 		a.Retain(mark, &result)
+		merged = result.First().Map()
 	}
 	return mapValue(merged)
 }

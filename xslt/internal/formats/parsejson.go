@@ -106,6 +106,9 @@ func readJSONFile(a expr.Args) string {
 		errcode.Raise("FOUT1170", "%q is not the URI of a file that may be read", dom.Excerpt(href))
 	}
 	data, err := a.Load(dom.ResolveURI(href, a.Static.BaseURI))
+	if errors.Is(err, budget.ErrLimit) {
+		budget.Abort(err)
+	}
 	if err != nil {
 		errcode.Raise("FOUT1170", "%q cannot be read: %v", dom.Excerpt(href), err)
 	}

@@ -38,7 +38,8 @@ func parseXML(c *expr.Context, text string) (d *dom.Document) {
 	const nodeBytes = 24
 	// A tag makes at most two nodes, with the text after it, and an attribute makes one.
 	estimate := nodeBytes * (2*strings.Count(text, "<") + strings.Count(text, "="))
-	c.Charge(estimate)
+	c.Charge(estimate + len(text))
+	text = strings.Clone(text) // the tree keeps its text, which may be a small part of another string
 	err := budget.Catch(func() { d = dom.Parse(text, dom.Options{}, &c.Budget) })
 	if errors.Is(err, budget.ErrLimit) || errors.Is(err, budget.ErrInternal) {
 		budget.Abort(errors.Unwrap(dom.Locate(err, "", 0)))
@@ -47,7 +48,7 @@ func parseXML(c *expr.Context, text string) (d *dom.Document) {
 		c.Tick() // the end of the caller's context is not a fault in the text
 		errcode.Raise("FODC0006", "the text is not well-formed XML: %v", err)
 	}
-	c.Charge(d.Bytes() - estimate)
+	c.Charge(d.Bytes() - estimate - len(text))
 	return d
 }
 

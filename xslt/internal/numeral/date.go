@@ -53,6 +53,7 @@ func (m *marker) fail(reason string) {
 // Format writes the moment as a picture of format-dateTime() says. It aborts on an error.
 func (moment Moment) Format(b *budget.Budget, picture string) string {
 	const markerBytes = 256
+	b.Charge(len(picture))
 	var text strings.Builder
 	for {
 		b.Tick()

@@ -48,6 +48,9 @@ func (a Atomic) Unpack() (int64, unsafe.Pointer) { return a.n, a.p }
 // NewText returns a value of a text type whose lexical form is known to be s,
 // or a value of a binary type whose octets are s.
 func NewText(t Type, s string) Atomic {
+	if s == "" {
+		return Atomic{head: uint64(t)} // an empty substring must not keep its string alive
+	}
 	return Atomic{head: uint64(t), n: int64(len(s)), p: unsafe.Pointer(unsafe.StringData(s))}
 }
 
