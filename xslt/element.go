@@ -180,10 +180,28 @@ func (s *site) computedName() func(*run, dom.Node) *dom.Name {
 	}
 	space := s.valueTemplate("namespace")
 	if fixed, ok := space.Literal(); ok {
-		return derived(s, "name", func(qualified string) *dom.Name { return expand(qualified, fixed) })
+		name := derived(s, "name", func(qualified string) *dom.Name { return expand(qualified, fixed) })
+		return func(t *run, n dom.Node) *dom.Name { return t.countedName(name(t, n)) }
 	}
 	nameText, spaceText := s.valueTemplate("name").Text(), space.Text()
-	return func(t *run, n dom.Node) *dom.Name { return expand(nameText(&t.Context, n), spaceText(&t.Context, n)) }
+	return func(t *run, n dom.Node) *dom.Name {
+		return t.countedName(expand(nameText(&t.Context, n), spaceText(&t.Context, n)))
+	}
+}
+
+// countedName counts a computed name that is unusually long, and returns the name.
+func (t *run) countedName(name *dom.Name) *dom.Name {
+	t.countName(len(name.Space) + len(name.Qualified))
+	return name
+}
+
+// countName counts the bytes of an unusually long name for the rest of the run,
+// because the size of a tree leaves its names out.
+func (t *run) countName(bytes int) {
+	const usualBytes = 512
+	if bytes > usualBytes {
+		t.Keep(bytes)
+	}
 }
 
 // prefixOf returns a prefix that the stylesheet has for a namespace here, or "".

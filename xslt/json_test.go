@@ -123,3 +123,15 @@ func FuzzJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestJSONIsRecognisedAfterAnyAmountOfWhiteSpace(t *testing.T) {
+	space := strings.Repeat(" \r\n", 5000)
+	for document, want := range map[string]bool{
+		space + "{}": true, "\uFEFF" + space + "[]": true, "\xFF\xFE" + strings.Repeat(" \x00", 5000) + "[\x00]\x00": true,
+		space + "<a/>": false, space: false, "": false,
+	} {
+		if got := xslt.IsJSON(document); got != want {
+			t.Errorf("IsJSON is %v for the %d bytes that end in %q", got, len(document), document[max(0, len(document)-4):])
+		}
+	}
+}

@@ -149,6 +149,7 @@ func (s *site) namespace() instruction {
 	})
 	return func(t *run, n dom.Node) {
 		b := dom.Binding{Prefix: strings.Clone(prefix(t, n)), URI: strings.Clone(text(&t.Context, n))}
+		t.countName(len(b.Prefix) + len(b.URI))
 		const cannotBind = "the prefix %q cannot be bound to %q"
 		switch {
 		case b.URI == "":
@@ -194,6 +195,7 @@ func (s *site) processingInstruction() instruction {
 	})
 	return func(t *run, n dom.Node) {
 		name, data := target(t, n), strings.ReplaceAll(text(&t.Context, n), "?>", "? >")
+		t.countName(len(name))
 		if t.sheet.modern {
 			data = strings.TrimLeft(data, " \t\r\n")
 		}

@@ -53,25 +53,28 @@ func whileHeld(expression string) string {
 	return `<xsl:variable name="v" select="` + expression + `"/><xsl:message/>` + valueOf("count($v)")
 }
 
+func hundredTimes(content string) string {
+	return `<xsl:for-each select="1 to 100">` + content + `</xsl:for-each>`
+}
+
+// itemsWhileHeld writes a message while the output of a hundred runs of content is in use.
+func itemsWhileHeld(content string) string {
+	return `<xsl:variable name="v" as="item()*">` + hundredTimes(content) + `</xsl:variable><xsl:message/>` + valueOf("count($v)")
+}
+
 func TestASmallPartOfAValueDoesNotKeepTheWholeAlive(t *testing.T) {
 	const maxBytes = 4 << 20
 	const part, last = "substring('a' || . || $big, 1, 6)", `<xsl:if test="position() = last()"><xsl:message/></xsl:if>`
-	each := func(content string) string {
-		return `<xsl:for-each select="1 to 100">` + content + `</xsl:for-each>`
-	}
-	items := func(content string) string {
-		return `<xsl:variable name="v" as="item()*">` + each(content) + `</xsl:variable><xsl:message/>` + valueOf("count($v)")
-	}
 	contents := []string{
 		whileHeld("fold-left(1 to 100, (), function($all, $n) { $all, substring($n || $big, 1, 6) })"),
 		whileHeld("fold-left(1 to 100, [], function($all, $n) { array:append($all, substring($n || $big, 1, 6)) })"),
 		whileHeld("(1 to 100) ! p:cached(" + part + ")"),
 		whileHeld("key('part', 'a00aaa')"),
-		items(`<xsl:value-of select="` + part + `"/>`),
-		items(`<xsl:element name="{` + part + `}"/>`),
-		items(`<a><xsl:namespace name="n" select="` + part + `"/></a>`),
-		items(`<a><xsl:processing-instruction name="{` + part + `}"/></a>`),
-		`<a>` + each(`<xsl:attribute name="a{.}" select="`+part+`"/>`) + `<xsl:message/></a>`,
+		itemsWhileHeld(`<xsl:value-of select="` + part + `"/>`),
+		itemsWhileHeld(`<xsl:element name="{` + part + `}"/>`),
+		itemsWhileHeld(`<a><xsl:namespace name="n" select="` + part + `"/></a>`),
+		itemsWhileHeld(`<a><xsl:processing-instruction name="{` + part + `}"/></a>`),
+		`<a>` + hundredTimes(`<xsl:attribute name="a{.}" select="`+part+`"/>`) + `<xsl:message/></a>`,
 		`<xsl:for-each-group select="1 to 100" group-by="` + part + `">` + last + `</xsl:for-each-group>`,
 		`<xsl:for-each select="1 to 100"><xsl:sort><xsl:sequence select="` + part + `"/>` + last + `</xsl:sort></xsl:for-each>`,
 		`<xsl:merge><xsl:merge-source select="1 to 100" sort-before-merge="yes"><xsl:merge-key select="` + part + `"/></xsl:merge-source>` +
@@ -100,6 +103,12 @@ func TestEveryNewStringCountsAgainstMaxBytes(t *testing.T) {
 		whileHeld("let $picture := '[Y]' || $big return (1 to 100) ! format-date(xs:date('2001-02-03'), $picture)"),
 		whileHeld("let $octets := xs:hexBinary($big) return (1 to 100) ! string($octets)"),
 		whileHeld("key('whole', 'a')"),
+		whileHeld("let $name := QName($big, 'a') return (1 to 100) ! map { $name: 1 }"),
+		itemsWhileHeld(`<xsl:element name="{$big}{.}"/>`),
+		itemsWhileHeld(`<xsl:element name="a" namespace="{$big}{.}"/>`),
+		itemsWhileHeld(`<xsl:attribute name="{$big}{.}"/>`),
+		itemsWhileHeld(`<xsl:processing-instruction name="{$big}{.}"/>`),
+		itemsWhileHeld(`<a><xsl:namespace name="n" select=". || $big"/></a>`),
 		`<xsl:for-each-group select="1 to 100" group-by=". || $big" collation="` + caseless + `"><xsl:message/></xsl:for-each-group>`,
 		`<xsl:for-each-group select="10 to 99" group-by="xs:hexBinary(. || $big)"><xsl:message/></xsl:for-each-group>`,
 	} {
@@ -117,6 +126,30 @@ func TestResolvingAURIFromADocumentIsBounded(t *testing.T) {
 	} {
 		if _, err := transform(t, version3(root(valueOf(c[0]))), c[1], xslt.Options{Name: "in.xml"}); !errors.Is(err, xslt.ErrLimit) {
 			t.Errorf("%s: the error is %.200v, want a limit", c[0], err)
+		}
+	}
+}
+
+func TestNestedInstructionsLeaveTheStackFarFromItsLimit(t *testing.T) {
+	const maxStackBytes = 256 << 20 // Go ends the process at 1 GB
+	for _, tags := range [][2]string{
+		{`<xsl:try>`, `<xsl:catch/></xsl:try>`},
+		{`<xsl:variable name="v">`, `</xsl:variable>`},
+		{`<xsl:message>`, `</xsl:message>`},
+		{`<xsl:perform-sort><xsl:sort select="1"/>`, `</xsl:perform-sort>`},
+	} {
+		runtime.GC()
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		done := make(chan error)
+		go func() { // on a new stack
+			_, err := transform(t, version3(root(nested(tags[0], `<xsl:apply-templates select="/"/>`, tags[1], 200))), "<r/>", xslt.Options{MaxBytes: math.MaxInt64})
+			runtime.ReadMemStats(&after)
+			done <- err
+		}()
+		err := <-done
+		if grown := int64(after.StackInuse) - int64(before.StackInuse); !errors.Is(err, xslt.ErrLimit) || grown > maxStackBytes*3/2 {
+			t.Errorf("%s: the stack grew by %d MiB, and the error is %v", tags[0], grown>>20, err)
 		}
 	}
 }

@@ -21,6 +21,7 @@ type site struct {
 	node    dom.Node
 	module  *module
 	depth   int
+	height  int               // of the closures that run this element and those around it
 	shadows map[string]string // the values that shadow attributes give
 
 	lenient      bool // forwards-compatible mode
@@ -69,6 +70,7 @@ func (s *site) approach(node dom.Node) *site {
 	if inner.depth++; inner.depth > maxNesting {
 		inner.try("", func() { budget.Exceed("the stylesheet's elements are nested more than %d deep", maxNesting) })
 	}
+	inner.height += s.elementHeight(node)
 	inner.reach(0)
 	if !s.modern() {
 		return &inner
@@ -167,10 +169,24 @@ func (s *site) namespaces(attribute, code string) (uris []string) {
 	return uris
 }
 
+// tallElements catch errors or hold their content's output, and so take several times the stack of other elements.
+var tallElements = []string{
+	"assert", "for-each-group", "map", "map-entry", "merge-key", "message", "perform-sort", "sort", "try", "variable", "where-populated",
+}
+
+// elementHeight returns what an element adds to the height of its content.
+func (c *compiler) elementHeight(node dom.Node) int {
+	const usual, tall = 2, 8
+	if c.modern() && node.Name().Space == xslSpace && slices.Contains(tallElements, node.Name().Local) {
+		return tall
+	}
+	return usual
+}
+
 // reach notes how deep closures nest here.
 func (s *site) reach(expressionHeight int) {
 	if s.frame != nil {
-		s.frame.height = max(s.frame.height, 2*s.depth+expressionHeight)
+		s.frame.height = max(s.frame.height, s.height+expressionHeight)
 	}
 }
 

@@ -143,6 +143,9 @@ func (m *Map) change(c *Context, key xsd.Atomic, v Value) {
 		m.log = &mapLog{owner: c.run()}
 	}
 	id := key.MapKey()
+	if t := key.Type(); !t.IsText() && !t.IsBinary() {
+		c.Charge(id.Bytes()) // the id of any other key has text of its own
+	}
 	previous := m.log.find(id)
 	if previous >= 0 && m.log.entries[previous].value.Type != Unknown {
 		m.size--

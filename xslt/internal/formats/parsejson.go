@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bufio"
 	"errors"
 	"strconv"
 	"strings"
@@ -128,8 +129,11 @@ func decodeJSON(data string) (text string, valid bool) {
 
 // LooksLikeJSON reports whether a document starts as a JSON object or array does.
 func LooksLikeJSON(data string) bool {
-	const enough = 1024
-	start, _ := decodeJSON(data[:min(len(data), enough)])
-	start = dom.Trim(start)
-	return strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
+	text := bufio.NewReader(transform.NewReader(strings.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	for {
+		first, err := text.ReadByte()
+		if err != nil || !dom.IsSpace(first) {
+			return first == '{' || first == '['
+		}
+	}
 }
