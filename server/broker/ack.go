@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 // namedDeliveries returns the deliveries that a request names, each once, or an error if any
@@ -35,6 +36,9 @@ func (b *Broker) namedDeliveries(c *Conn, ackIDs []string) (named []*delivery, e
 
 // ack runs ACK.
 func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
+	if r.Flags.Has(extension.FlagHold) {
+		return b.hold(req, r)
+	}
 	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
@@ -86,6 +90,9 @@ func (b *Broker) removeAcknowledged(c *Conn, q *queue, e *backlog.Entry, transac
 
 // nack runs NACK.
 func (b *Broker) nack(req *request, r *protocol.Request) *protocol.Error {
+	if r.Flags.Has(extension.FlagHold) {
+		return b.hold(req, r)
+	}
 	named, err := b.namedDeliveries(req.conn, r.AckIDs)
 	if err != nil {
 		return err

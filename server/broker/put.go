@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/broker/internal/route"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
@@ -54,6 +55,9 @@ func (b *Broker) accept(req *request, r *protocol.Request, content string) (*mes
 	}
 	if r.Delay.Value > 0 {
 		m.due = m.timestamp + r.Delay.Value.Milliseconds()
+	}
+	if r.State == extension.StateExpired {
+		m.expires, m.due = m.timestamp, 0
 	}
 	if r.DuplicateID != "" {
 		m.duplicateKey = dedup.Key(to, r.DuplicateID)

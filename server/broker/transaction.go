@@ -25,9 +25,15 @@ type transaction struct {
 	messages   []*message
 	duplicates map[string]record.Original // by the duplicate keys of its messages
 	acked      []*delivery
+	heldAcks   []deliveryRef // see held.go
+	heldNacks  []deliveryRef
 	bytes      int64
 	failure    *protocol.Error // the first
 	ended      bool
+}
+
+func (tx *transaction) operations() int {
+	return len(tx.messages) + len(tx.acked) + len(tx.heldAcks) + len(tx.heldNacks)
 }
 
 func (tx *transaction) overhead() int64 { return int64(len(tx.messages)) * heldMessageBytes }
@@ -84,7 +90,7 @@ func (b *Broker) checkTransactionLimits(tx *transaction, operations int, bytes i
 	switch limits := &b.config.Limits; {
 	case tx.ended:
 		return notOpen(tx.id)
-	case len(tx.messages)+len(tx.acked)+operations > limits.MaxTransactionOps:
+	case tx.operations()+operations > limits.MaxTransactionOps:
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-ops, %d", tx.id, limits.MaxTransactionOps)
 	case tx.bytes+bytes > limits.MaxTransactionBytes:
 		return protocol.Errorf(protocol.TooLarge, "transaction %q would pass max-transaction-bytes, %d", tx.id, limits.MaxTransactionBytes)
@@ -136,15 +142,20 @@ func (b *Broker) ackInTransaction(req *request, tx *transaction, named []*delive
 		return err
 	}
 	for _, d := range named {
-		d.transaction = tx
-		d.inConsumer.Remove()
-		d.consumer.forgetIfDone()
-		b.steady.Stop(&d.timeout)
-		d.markTaken()
+		b.addAck(tx, d)
 	}
-	tx.acked = append(tx.acked, named...)
 	req.ok()
 	return nil
+}
+
+// addAck moves a delivery from its consumer to the transaction that acknowledges it.
+func (b *Broker) addAck(tx *transaction, d *delivery) {
+	d.transaction = tx
+	d.inConsumer.Remove()
+	d.consumer.forgetIfDone()
+	b.steady.Stop(&d.timeout)
+	d.markTaken()
+	tx.acked = append(tx.acked, d)
 }
 
 // commit runs COMMIT.
@@ -173,10 +184,12 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 		req.transaction = nil
 		return err
 	}
+	b.releaseHeldAcks(tx)
 	p, err := b.planTransaction(req, tx, sequence)
 	if err != nil {
 		err = protocol.Errorf(err.Code, "transaction %q was rolled back: %s", tx.id, err.Text)
 		b.abort(c, tx, err.Code != protocol.StoreFull, err.Text)
+		b.applyHeldNacks(req, tx)
 		return err
 	}
 	if len(p.evaluations) > 0 {
@@ -191,6 +204,7 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 	}
 	p.apply(req)
 	b.recordSequence(req, sequence)
+	b.applyHeldNacks(req, tx)
 	req.ok()
 	return nil
 }

@@ -30,6 +30,7 @@ func (b *Broker) unsubscribe(req *request, r *protocol.Request) *protocol.Error 
 	for _, consumer := range ending {
 		// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
 		if consumer.needsAcks && !r.Flags.Has(protocol.FlagKeep) {
+			b.keepHeldAcks(consumer)
 			b.requeueUnacknowledged(consumer)
 		}
 		b.endConsumer(consumer)

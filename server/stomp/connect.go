@@ -82,9 +82,12 @@ func (c *connection) writeConnected(r *protocol.Reply) {
 
 func formatHeartbeat(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
-// disconnect ends the subscriptions first, so that their unacknowledged messages
-// are requeued without counting a failure.
+// disconnect ends the transactions and the subscriptions first, so that unacknowledged
+// messages are requeued without counting a failure.
 func (c *connection) disconnect(f *stompwire.Frame) {
+	for id := range c.transactions {
+		c.add(protocol.Rollback, tagImplied).Transaction = id
+	}
 	for _, s := range c.subscriptions {
 		if s.mode != ackAuto {
 			c.endSubscription(s)

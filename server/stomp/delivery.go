@@ -147,7 +147,7 @@ func (c *connection) settle(f *stompwire.Frame, command protocol.Command) *proto
 	case first == nil:
 		c.settleUnknown(f, ref, t)
 	case t != nil:
-		return c.hold(f, t, command, first)
+		c.hold(f, t, command, first)
 	default:
 		d := first
 		for ; d.newer != nil; d = d.newer {

@@ -152,7 +152,7 @@ func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
 		return protocol.Errorf(protocol.NotFound, "this connection has no subscription %.80q", cmp.Or(id, destination))
 	}
 	for _, s := range ending {
-		c.handOverSettlements(s)
+		c.forgetHeld(s)
 		c.endSubscription(s)
 	}
 

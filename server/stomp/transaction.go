@@ -6,25 +6,18 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// transaction holds back ACKs and NACKs until COMMIT. The broker would return
-// acknowledged deliveries to their queue on a rollback, where STOMP leaves them
-// with the client. SENDs go to the broker at once.
+// transaction lists the deliveries whose ACKs and NACKs the broker holds until COMMIT.
+// They are out of the connection's index meanwhile, and ABORT puts them back.
 type transaction struct {
 	id   string
-	held []settlement
+	held []*delivery
 }
 
-type settlement struct {
-	command  protocol.Command
-	delivery *delivery
-}
-
-func (t *transaction) holds(ref reference) bool {
-	return slices.ContainsFunc(t.held, func(s settlement) bool { return ref.names(s.delivery) })
-}
+func (t *transaction) holds(ref reference) bool { return slices.ContainsFunc(t.held, ref.names) }
 
 func notOpen(id string) *protocol.Error {
 	return protocol.Errorf(protocol.NotFound, "the transaction %.80q is not open", id)
@@ -45,33 +38,17 @@ func (c *connection) begin(f *stompwire.Frame) *protocol.Error {
 	return nil
 }
 
-// hold keeps a chain of deliveries for COMMIT. Meanwhile they make room under prefetch.
-func (c *connection) hold(f *stompwire.Frame, t *transaction, command protocol.Command, first *delivery) *protocol.Error {
+// hold has the broker hold an ACK or a NACK for each delivery of a chain.
+func (c *connection) hold(f *stompwire.Frame, t *transaction, command protocol.Command, first *delivery) {
+	receipt := f.Get("receipt")
 	for d := first; d != nil; d = d.newer {
-		if len(t.held) == c.limits.MaxTransactionOps {
-			return protocol.Errorf(protocol.TooLarge,
-				"the transaction has too many acknowledgements; max-transaction-ops is %d", c.limits.MaxTransactionOps)
-		}
-		t.held = append(t.held, settlement{command, d})
-		r := c.addSettlement(protocol.Touch, tagImplied, d)
-		r.Flags |= protocol.FlagTaken
+		t.held = append(t.held, d)
+		r := c.addSettlement(command, tagImplied, d)
+		r.Transaction, r.RequestID = t.id, receipt // the request is quiet, so only an ERROR names the receipt
+		r.Flags |= extension.FlagHold
 	}
-	if f.Get("receipt") != "" {
+	if receipt != "" {
 		c.withReceipt(c.add(protocol.Ping, tagPlain), f)
-	}
-	return nil
-}
-
-// handOverSettlements gives the broker the held ACKs of a subscription that is
-// ending, so that they outlast it. Its held NACKs have nothing left to do.
-func (c *connection) handOverSettlements(s *subscription) {
-	for _, t := range c.transactions {
-		t.held = slices.DeleteFunc(t.held, func(h settlement) bool {
-			if h.delivery.subscription == s && h.command == protocol.Ack {
-				c.addSettlement(protocol.Ack, tagImplied, h.delivery).Transaction = t.id
-			}
-			return h.delivery.subscription == s
-		})
 	}
 }
 
@@ -93,19 +70,7 @@ func (c *connection) commit(f *stompwire.Frame) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	// A stale one among them makes the broker refuse the COMMIT.
-	var returned []*delivery
-	for _, h := range t.held {
-		if h.command == protocol.Ack {
-			c.addSettlement(protocol.Ack, tagImplied, h.delivery).Transaction = t.id
-		} else {
-			returned = append(returned, h.delivery)
-		}
-	}
 	c.withReceipt(c.add(protocol.Commit, tagPlain), f).Transaction = t.id
-	for _, d := range returned {
-		c.addSettlement(protocol.Nack, tagImplied, d)
-	}
 	return nil
 }
 
@@ -116,12 +81,19 @@ func (c *connection) abort(f *stompwire.Frame) *protocol.Error {
 	}
 	c.withReceipt(c.add(protocol.Rollback, tagPlain), f).Transaction = t.id
 
-	// Newest first, each then belongs at the front of its list, or near it.
-	slices.SortFunc(t.held, func(a, b settlement) int { return cmp.Compare(b.delivery.order, a.delivery.order) })
+	// When the newest is restored first, each delivery belongs at or near the front of its list.
+	slices.SortFunc(t.held, func(a, b *delivery) int { return cmp.Compare(b.order, a.order) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, h := range t.held {
-		c.outstanding.restore(h.delivery)
+	for _, d := range t.held {
+		c.outstanding.restore(d)
 	}
 	return nil
+}
+
+// forgetHeld drops the held deliveries of a subscription that is ending, since ABORT has no list to restore them to.
+func (c *connection) forgetHeld(s *subscription) {
+	for _, t := range c.transactions {
+		t.held = slices.DeleteFunc(t.held, func(d *delivery) bool { return d.subscription == s })
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 // The longest duration of the wire: 100 years.
@@ -60,11 +61,9 @@ func ReadMessage(f *Frame, m *protocol.Message, now func() time.Time) *protocol.
 // ExpireIn gives m the milliseconds that it has left to live, which may be none.
 func ExpireIn(m *protocol.Message, milliseconds int64) {
 	if milliseconds <= 0 {
-		// The message is held back until it has expired here too. It is then counted
-		// or dead-lettered like any other, and no consumer sees it.
-		milliseconds, m.Delay = 1, protocol.Some(2*time.Millisecond)
+		m.State = extension.StateExpired
 	}
-	m.TimeToLive = time.Duration(min(milliseconds, maxMilliseconds)) * time.Millisecond
+	m.TimeToLive = time.Duration(min(max(milliseconds, 1), maxMilliseconds)) * time.Millisecond
 }
 
 func readHeader(name, value string, m *protocol.Message, expires *int64) (err *protocol.Error) {

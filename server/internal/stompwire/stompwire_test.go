@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 const testFrameBytes = 200 << 10
@@ -143,8 +144,8 @@ func TestBadNumbersAreRefusedAndLargeOnesDoNotWrap(t *testing.T) {
 	if m, _ := read("expires", "9223372036854775807"); m.TimeToLive < 24*time.Hour {
 		t.Errorf("a distant expiry gives %v", m.TimeToLive)
 	}
-	if m, _ := read("expires", "1"); m.TimeToLive <= 0 || m.Delay.Value <= m.TimeToLive {
-		t.Errorf("a past expiry lives %v, and is delayed %v", m.TimeToLive, m.Delay)
+	if m, _ := read("expires", "1"); m.TimeToLive <= 0 || m.State != extension.StateExpired || m.Delay.Set {
+		t.Errorf("a past expiry lives %v, has the state %q, and is delayed %v", m.TimeToLive, m.State, m.Delay)
 	}
 }
 

@@ -1,0 +1,83 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/backlog"
+)
+
+// A held ACK or NACK (extension.FlagHold) only notes its deliveries in the transaction. They remain their
+// consumers' unacknowledged deliveries, so they can time out, and a rollback has nothing to undo.
+
+// hold runs an ACK or a NACK that has extension.FlagHold.
+func (b *Broker) hold(req *request, r *protocol.Request) *protocol.Error {
+	tx, err := req.conn.transaction(r.Transaction)
+	if err != nil {
+		return err
+	}
+	if tx == nil {
+		return protocol.Errorf(protocol.BadHeader, "a held %s needs a transaction", r.Command)
+	}
+	named, err := b.namedDeliveries(req.conn, r.AckIDs)
+	if err != nil {
+		if r.Command == protocol.Nack {
+			req.transaction = nil // the message is already requeued, as the NACK asks, so the COMMIT need not fail
+		}
+		return err
+	}
+	if err := b.checkTransactionLimits(tx, len(named), 0); err != nil {
+		return err
+	}
+	for _, d := range named {
+		b.restartAckTimeout(d)
+		d.markTaken()
+		if r.Command == protocol.Ack {
+			tx.heldAcks = append(tx.heldAcks, d.ref())
+		} else {
+			tx.heldNacks = append(tx.heldNacks, d.ref())
+		}
+	}
+	req.ok()
+	return nil
+}
+
+// releaseHeldAcks makes ordinary transactional ACKs of all the held ones, just before a COMMIT.
+// The transaction fails if any of the deliveries has ended meanwhile.
+func (b *Broker) releaseHeldAcks(tx *transaction) {
+	for _, ref := range tx.heldAcks {
+		if d := ref.resolve(); d != nil && d.transaction == nil {
+			b.addAck(tx, d)
+		} else {
+			tx.fail(protocol.Errorf(protocol.StaleAck, "a delivery that it acknowledged was settled, timed out or returned before the COMMIT"))
+		}
+	}
+	tx.heldAcks = nil
+}
+
+// keepHeldAcks makes ordinary transactional ACKs of those held for a consumer that is ending, so that they can still be committed.
+func (b *Broker) keepHeldAcks(c *consumer) {
+	for _, tx := range c.conn.transactions {
+		tx.heldAcks = slices.DeleteFunc(tx.heldAcks, func(ref deliveryRef) bool {
+			d := ref.resolve()
+			if d == nil || d.consumer != c || d.transaction != nil {
+				return false
+			}
+			b.addAck(tx, d)
+			return true
+		})
+	}
+}
+
+// applyHeldNacks requeues the deliveries that a transaction's held NACKs name, and has the COMMIT's reply wait for the records.
+func (b *Broker) applyHeldNacks(req *request, tx *transaction) {
+	before := b.journal.Batch.Len()
+	for _, ref := range tx.heldNacks {
+		if d := ref.resolve(); d != nil && d.transaction == nil {
+			b.requeueDelivery(d, backlog.Outcome{Failed: true})
+		}
+	}
+	if b.journal.Batch.Len() > before {
+		req.awaitRecords()
+	}
+}

@@ -1,0 +1,14 @@
+// Package extension names what an adapter may put in a request beyond what WOMP's wire accepts.
+// Other protocols have a few rules that WOMP lacks, and the broker applies them for all adapters.
+package extension
+
+import "github.com/wompmq/womp/protocol"
+
+// FlagHold makes an ACK or a NACK that names a transaction wait for the COMMIT. Until then its
+// deliveries stay with the client, but do not count against prefetch. A ROLLBACK leaves them with
+// the client, whereas it requeues the deliveries of an ordinary ACK. A held NACK takes no other flags, delay or reason.
+const FlagHold protocol.Flags = 1 << 31
+
+// StateExpired, as the State of a PUT's message, says that the message expired before it arrived.
+// The broker counts or dead-letters it like any other expired message, and no consumer sees it.
+const StateExpired protocol.State = "expired"
