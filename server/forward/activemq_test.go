@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 const activeMQJars = "/usr/share/activemq/lib"
@@ -75,7 +77,7 @@ func (p *activeMQ) send(t *testing.T, destination string, kinds ...string) {
 // holds waits until a queue has just these messages, each written KIND:REDELIVERIES.
 func (p *activeMQ) holds(t *testing.T, queue, want string) {
 	t.Helper()
-	eventually(t, "ActiveMQ's "+queue+" holds "+want, func() (bool, any) {
+	testwait.UntilState(t, "ActiveMQ's "+queue+" to hold "+want, func() (bool, any) {
 		got := p.ask(t, "browse", queue)
 		return got == want, got
 	})
@@ -147,7 +149,7 @@ func (p *activeMQ) testADurableSubscriptionKeepsThem(t *testing.T) {
 
 	check(t, a.Kick(t.Context(), first.Connection))
 	p.send(t, "topic://kinds", "third")
-	eventually(t, "the next connection is offered the same message", func() (bool, any) {
+	testwait.UntilState(t, "the next connection to be offered the same message", func() (bool, any) {
 		link := a.link("up", "is left")
 		return link.Connection != first.Connection && link.Error == left.Error, link
 	})

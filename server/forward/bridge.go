@@ -36,12 +36,12 @@ var products = map[string]product{"ActiveMQ": activeMQ, "RabbitMQ": rabbitMQ}
 // bridge is a connection to another broker as its STOMP client.
 type bridge struct {
 	*connection
-	decoder  stompwire.Decoder
-	version  stompwire.Version
-	product  product
-	declared declaredQueues
-	greeted  bool
-	reported string // the problem that the link's state shows
+	decoder   stompwire.Decoder
+	version   stompwire.Version
+	product   product
+	declared  declaredQueues
+	announced bool
+	reported  string // the problem that the link's state shows
 }
 
 // login speaks 1.1 or 1.2: 1.0 can neither escape a header nor acknowledge one message alone.
@@ -50,12 +50,12 @@ func (b *bridge) login(clientID string) error {
 	b.decoder = stompwire.Decoder{
 		MaxFrameBytes: max(limits.MaxFrameBytes, minBridgeFrameBytes), MaxHeaders: max(limits.MaxXHeaders+foreignHeaders, minBridgeHeaders),
 	}
-	beat := strconv.FormatInt(b.Heartbeat.Milliseconds(), 10)
+	heartbeat := strconv.FormatInt(b.Heartbeat.Milliseconds(), 10)
 	var e stompwire.Encoder
 	e.Begin("CONNECT")
 	e.Header("accept-version", "1.1,1.2")
 	e.Header("host", cmp.Or(b.VirtualHost, "/"))
-	e.Header("heart-beat", beat+","+beat)
+	e.Header("heart-beat", heartbeat+","+heartbeat)
 	e.Optional("login", b.Login)
 	e.Optional("passcode", b.passcode)
 	e.Optional("client-id", clientID)
@@ -67,7 +67,7 @@ func (b *bridge) login(clientID string) error {
 		if f, err := b.next(); err != nil {
 			return err
 		} else if f != nil {
-			return b.agree(&f.Frame)
+			return b.negotiate(&f.Frame)
 		}
 		if _, err := b.decoder.Fill(b); err != nil {
 			return err
@@ -75,8 +75,8 @@ func (b *bridge) login(clientID string) error {
 	}
 }
 
-// agree reads CONNECTED.
-func (b *bridge) agree(f *stompwire.Frame) error {
+// negotiate takes the version, the product and the heartbeats from a CONNECTED frame.
+func (b *bridge) negotiate(f *stompwire.Frame) error {
 	b.version, _ = stompwire.Negotiate(f.Get("version"))
 	if f.Command != "CONNECTED" || b.version == stompwire.V10 {
 		return fmt.Errorf("the answer to CONNECT is %s with the version %.20q; a bridge needs STOMP 1.1 or 1.2", f.Command, f.Get("version"))
@@ -86,15 +86,16 @@ func (b *bridge) agree(f *stompwire.Frame) error {
 	// ActiveMQ sends a text without its length even if the text holds a NUL.
 	b.decoder.Version, b.decoder.NewlineAfterFrame = b.version, b.product == activeMQ
 	sends, wants, _ := strings.Cut(f.Get("heart-beat"), ",")
-	b.patience = missedBeats * b.agreedBeat(sends)
-	if interval := b.agreedBeat(wants); interval > 0 {
-		go b.beat(interval / 2)
+	b.readTimeout = missedHeartbeats * b.heartbeatInterval(sends)
+	if interval := b.heartbeatInterval(wants); interval > 0 {
+		go b.sendHeartbeats(interval / 2)
 	}
 	return nil
 }
 
-// agreedBeat returns 0 where the other side takes no part.
-func (b *bridge) agreedBeat(theirs string) time.Duration {
+// heartbeatInterval returns the interval for one direction, given the other broker's figure. It is 0 if that
+// broker declines heartbeats.
+func (b *bridge) heartbeatInterval(theirs string) time.Duration {
 	milliseconds, _ := strconv.ParseInt(strings.TrimSpace(theirs), 10, 32)
 	if milliseconds <= 0 {
 		return 0
@@ -102,7 +103,7 @@ func (b *bridge) agreedBeat(theirs string) time.Duration {
 	return max(b.Heartbeat, time.Duration(milliseconds)*time.Millisecond)
 }
 
-func (b *bridge) beat(interval time.Duration) {
+func (b *bridge) sendHeartbeats(interval time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -117,15 +118,15 @@ func (b *bridge) beat(interval time.Duration) {
 	}
 }
 
-// greet tells this broker that the bridge is up.
-func (b *bridge) greet() {
+// announce tells this broker that the bridge is up.
+func (b *bridge) announce() {
 	b.submit((&linkwire.Control{Verb: linkwire.Hello}).Request())
-	b.greeted = true
+	b.announced = true
 }
 
 // report shows in the link's state why some messages do not move. An empty problem clears the state.
 func (b *bridge) report(problem string) {
-	if b.greeted && problem != b.reported {
+	if b.announced && problem != b.reported {
 		b.submit((&linkwire.Control{Verb: linkwire.Refused, Reason: problem}).Request())
 		b.reported = problem
 	}

@@ -61,10 +61,10 @@ func (b *bridge) next() (*frame, error) {
 func (b *bridge) receive() <-chan batch {
 	batches := make(chan batch)
 	go func() {
-		var doubtful *frame
+		var unverified *frame
 		for {
 			var next batch
-			next, doubtful = b.readBatch(doubtful)
+			next, unverified = b.readBatch(unverified)
 			if isProcessingError(next.err) {
 				next.err = b.awaitCause(next.err)
 			}
@@ -83,32 +83,31 @@ func (b *bridge) receive() <-chan batch {
 
 // readBatch waits for at least one frame.
 //
-// A MESSAGE without a content-length may seem to end inside its body. The rest of the
-// body then follows, and is no frame. So such a MESSAGE counts as whole only if nothing
-// follows it yet, or a frame does. Until then it is doubtful, and is passed from one
-// call to the next.
-func (b *bridge) readBatch(doubtful *frame) (batch, *frame) {
+// A MESSAGE without a content-length may seem to end inside its body. The rest of the body then follows, and is
+// not a frame. So such a MESSAGE counts as whole only if nothing follows it yet, or a frame does. Until then it is
+// unverified, and is passed from one call to the next.
+func (b *bridge) readBatch(unverified *frame) (batch, *frame) {
 	var frames []*frame
 	for {
 		f, err := b.next()
 		if err != nil {
-			if doubtful != nil {
-				err = fmt.Errorf("after the message %.200s: %w", doubtful.Get("message-id"), err)
+			if unverified != nil {
+				err = fmt.Errorf("after the message %.200s: %w", unverified.Get("message-id"), err)
 			}
 			return batch{frames, err}, nil
 		}
-		if doubtful != nil && (f != nil || b.decoder.Buffered() == 0) {
-			frames, doubtful = append(frames, doubtful), nil
+		if unverified != nil && (f != nil || b.decoder.Buffered() == 0) {
+			frames, unverified = append(frames, unverified), nil
 		}
 		switch {
 		case f == nil && len(frames) > 0:
-			return batch{frames: frames}, doubtful
+			return batch{frames: frames}, unverified
 		case f == nil:
 			if _, err := b.decoder.Fill(b); err != nil {
 				return batch{frames, err}, nil
 			}
 		case f.Command == "MESSAGE" && f.Get("content-length") == "":
-			doubtful = f
+			unverified = f
 		default:
 			frames = append(frames, f)
 		}

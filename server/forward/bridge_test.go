@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -89,7 +90,8 @@ func testCutsLoseNothing(t *testing.T, address string) {
 			check(t, err)
 			check(t, d.Ack(t.Context()))
 			if !slices.Contains(firsts, d.Body) {
-				if firsts = append(firsts, d.Body); len(firsts) == n+1 {
+				firsts = append(firsts, d.Body)
+				if len(firsts) == n+1 {
 					p.cut()
 				}
 			}
@@ -123,7 +125,7 @@ func testAFullQueueKeepsTheOrder(t *testing.T, address string) {
 
 func testBothWaysMakeNoLoop(t *testing.T, address string) {
 	a := start(t, `<import from="stomp://%s" destinations="both, topic://both"/><forward to="stomp://%[1]s" destinations="both, topic://both"/>`, address)
-	eventually(t, "both links are up", func() (bool, any) {
+	testwait.UntilState(t, "both links to be up", func() (bool, any) {
 		links, _ := a.Links(t.Context())
 		return strings.Count(fmt.Sprint(links), " up ") == 2, links
 	})
@@ -148,7 +150,7 @@ func testBothWaysMakeNoLoop(t *testing.T, address string) {
 	there.send("/queue/both", "theirs")
 	a.holds("both", "theirs")
 	a.put("both", "ours")
-	eventually(t, "one more message has gone out and come in", func() (bool, any) {
+	testwait.UntilState(t, "one more message to go out and come in", func() (bool, any) {
 		links, _ := a.Links(t.Context())
 		return len(links) == 2 && links[0].Moved == 3+2 && links[1].Moved == 3+1 && links[1].InFlight == 0, links
 	})
@@ -272,7 +274,7 @@ func TestAMessageThatARuleRefusesIsLeftUntilTheNextConnection(t *testing.T) {
 	other.holds("routed", "no XML")
 
 	check(t, a.Kick(t.Context(), first.Connection))
-	eventually(t, "the message is tried again", func() (bool, any) {
+	testwait.UntilState(t, "the message to be tried again", func() (bool, any) {
 		link := a.link("up", "rule-failed")
 		return link.Connection != first.Connection, link
 	})

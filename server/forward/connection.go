@@ -15,23 +15,24 @@ import (
 )
 
 const (
-	// missedBeats is how many heartbeats of silence end a connection.
-	missedBeats = 3
+	// missedHeartbeats is how many heartbeats of silence end a connection.
+	missedHeartbeats = 3
 	// maxKeptBytes keeps the buffer of one huge message from being kept for good.
 	maxKeptBytes = 4 << 20
 )
 
-// connection joins a socket to a session. With a Send of its kind's own, it is the session's server.Peer.
+// connection joins a socket to a session. Each kind of link embeds it and adds a Send, which makes it the
+// session's server.Peer.
 type connection struct {
 	*link
 	passcode    string
-	raw, socket net.Conn      // they differ under TLS
-	patience    time.Duration // how long a read may wait; 0 for ever
+	raw, socket net.Conn      // the same connection, unless socket adds TLS to raw
+	readTimeout time.Duration // how long a read may wait; 0 for ever
 	session     *server.Session
 	closed      chan struct{} // the session has ended
-	ended       chan struct{} // and so has the reading
+	ended       chan struct{} // the reading has ended
 
-	pending  []byte // the session never calls Send and Flush at once
+	pending  []byte // needs no lock, because the session never calls Send and Flush at once
 	writing  sync.Mutex
 	writeErr atomic.Pointer[error]
 }
@@ -51,19 +52,19 @@ func (c *connection) submit(requests ...protocol.Request) {
 	}
 }
 
-// Read notices a silent peer.
+// Read reads from the socket, and fails if the other broker is silent for longer than readTimeout.
 func (c *connection) Read(p []byte) (int, error) {
 	var deadline time.Time
-	if c.patience > 0 {
-		deadline = time.Now().Add(c.patience)
+	if c.readTimeout > 0 {
+		deadline = time.Now().Add(c.readTimeout)
 	}
-	_ = c.socket.SetReadDeadline(deadline) // it fails only where Read does
+	_ = c.socket.SetReadDeadline(deadline) // if this fails, Read fails too
 	n, err := c.socket.Read(p)
 	switch {
 	case n > 0:
 		return n, nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return 0, fmt.Errorf("the other broker was silent for %v", c.patience)
+		return 0, fmt.Errorf("the other broker was silent for %v", c.readTimeout)
 	case errors.Is(err, io.EOF):
 		return 0, errors.New("the other broker closed the connection")
 	}
@@ -85,7 +86,8 @@ func (c *connection) Flush(wait bool) (done bool, err error) {
 	if err = c.write(c.pending); err != nil {
 		c.writeErr.Store(&err)
 	}
-	if c.pending = c.pending[:0]; cap(c.pending) > maxKeptBytes {
+	c.pending = c.pending[:0]
+	if cap(c.pending) > maxKeptBytes {
 		c.pending = nil
 	}
 	return true, err
@@ -94,20 +96,22 @@ func (c *connection) Flush(wait bool) (done bool, err error) {
 // Close implements server.Peer.
 func (c *connection) Close() {
 	close(c.closed)
-	c.hangUp()
+	c.closeSocket()
 }
 
-// hangUp closes the socket beneath TLS, whose own Close would wait to write.
-func (c *connection) hangUp() { _ = c.raw.Close() }
+// closeSocket closes the socket beneath TLS, because closing the TLS connection would wait to write.
+func (c *connection) closeSocket() { _ = c.raw.Close() }
 
 func (c *connection) end() {
 	close(c.ended)
-	if c.hangUp(); c.session != nil {
+	c.closeSocket()
+	if c.session != nil {
 		c.session.Close()
 	}
 }
 
-// cause returns what ended the connection, given what ended the reading. It is nil if that was the broker.
+// cause returns the error that ended the connection, given the error that ended the reading. It is nil if this
+// broker closed the connection.
 func (c *connection) cause(readErr error) error {
 	if !errors.Is(readErr, net.ErrClosed) {
 		return readErr

@@ -27,7 +27,8 @@ func Check(cfg *config.Config) error {
 	return nil
 }
 
-// readAccess is done for each connection, so that a renewed file needs no restart.
+// readAccess reads a link's passcode and CA files. It runs for each connection, so that a renewed file needs no
+// restart.
 func readAccess(a *config.LinkAccess) (passcode string, roots *x509.CertPool, err error) {
 	if a.PasscodeFile != "" {
 		data, err := os.ReadFile(a.PasscodeFile)
@@ -44,7 +45,8 @@ func readAccess(a *config.LinkAccess) (passcode string, roots *x509.CertPool, er
 		if err != nil {
 			return "", nil, fmt.Errorf("ca: %w", err)
 		}
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(data), "\uFEFF"))) {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(data), "\uFEFF"))) {
 			return "", nil, fmt.Errorf("ca: %s holds no certificate in PEM", a.CAFile)
 		}
 	}
@@ -63,12 +65,12 @@ func (l *link) dial(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{link: l, passcode: passcode, raw: raw, socket: raw, patience: connectTime, closed: make(chan struct{}), ended: make(chan struct{})}
+	c := &connection{link: l, passcode: passcode, raw: raw, socket: raw, readTimeout: connectTime, closed: make(chan struct{}), ended: make(chan struct{})}
 	if l.IsSecure() {
 		host, _, _ := net.SplitHostPort(address)
 		secure := tls.Client(raw, &tls.Config{MinVersion: tls.VersionTLS12, ServerName: host, RootCAs: roots})
 		if err := secure.HandshakeContext(ctx); err != nil {
-			c.hangUp()
+			c.closeSocket()
 			return nil, fmt.Errorf("TLS with %s: %w", address, err)
 		}
 		c.socket = secure

@@ -13,7 +13,8 @@ import (
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// exporter sends each message with a receipt, and settles it here when that comes.
+// exporter sends each message with a receipt header, and acknowledges the message on this broker when the RECEIPT
+// comes.
 //
 // By default it waits for each receipt before it sends the next message. A broker that refuses
 // one SEND may still take the SENDs behind it, which have then overtaken the refused message,
@@ -39,7 +40,7 @@ func exportMessages(c *connection) error {
 	if err := x.open(x); err != nil {
 		return err
 	}
-	x.greet()
+	x.announce()
 	err := x.run()
 	if name, ok := x.failedDeclaration(err, false); ok {
 		x.existingQueues = append(x.existingQueues, name)
@@ -51,8 +52,7 @@ func exportMessages(c *connection) error {
 func (x *exporter) run() error {
 	batches, ticker := x.receive(), time.NewTicker(x.Heartbeat)
 	defer ticker.Stop()
-	// The window opens from one, so that a message which the other broker refuses
-	// does not have those behind it sent again at each try.
+	// The window starts at one, so that the messages behind a refused message are not sent again at each try.
 	for window, announced := 1, 0; ; {
 		if window > announced {
 			x.submit((&linkwire.Control{Verb: linkwire.Credit, Prefetch: window}).Request())
@@ -60,7 +60,7 @@ func (x *exporter) run() error {
 		}
 		select {
 		case next := <-batches:
-			settled := x.settle(next.frames)
+			settled := x.acknowledgeReceipts(next.frames)
 			x.worked = x.worked || settled > 0
 			if next.err != nil {
 				return next.err
@@ -72,9 +72,9 @@ func (x *exporter) run() error {
 	}
 }
 
-// settle acknowledges the message of each RECEIPT, and returns how many there were.
+// acknowledgeReceipts acknowledges the message of each RECEIPT, and returns how many there were.
 // Each ACK is a request of its own, because a message that was purged meanwhile would fail the others.
-func (x *exporter) settle(frames []*frame) int {
+func (x *exporter) acknowledgeReceipts(frames []*frame) int {
 	var acks []protocol.Request
 	x.mu.Lock()
 	for _, f := range frames {
@@ -135,7 +135,7 @@ func (x *exporter) Send(r *protocol.Reply) {
 	e := stompwire.Encoder{Version: x.version, Bytes: x.pending}
 	x.declare(&e, r.Destination)
 	e.Begin("SEND")
-	e.Header("destination", x.spell(r.Destination))
+	e.Header("destination", x.remoteName(r.Destination))
 	e.Header("receipt", r.AckID)
 	e.Header(stompwire.ViaHeader, extendVia(r.Via, x.session.Broker()))
 	if !strings.HasPrefix(r.ReplyTo, "temp-") { // no reply could come back to a temporary destination

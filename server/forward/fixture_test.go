@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/auth"
@@ -25,7 +26,6 @@ import (
 )
 
 const (
-	patience = 2 * time.Minute
 	password = "pears & äpples"
 )
 
@@ -33,17 +33,6 @@ func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() (bool, any)) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		if ok, state := holds(); ok {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("never true: %s\n%+v", what, state)
-		}
 	}
 }
 
@@ -96,7 +85,7 @@ func start(t testing.TB, format string, args ...any) *broker {
 }
 
 func (b *broker) dial(servers string) {
-	eventually(b.t, "a client connects", func() (bool, any) {
+	testwait.UntilState(b.t, "a client to connect", func() (bool, any) {
 		var err error
 		b.Client, err = client.Dial(context.Background(), servers, &client.Options{Login: "root", Passcode: password})
 		return err == nil, err
@@ -124,7 +113,7 @@ func (b *broker) put(destination string, bodies ...string) {
 
 func (b *broker) take(queue string) *client.Delivery {
 	b.t.Helper()
-	d, err := b.Get(b.t.Context(), queue, &client.GetOptions{Wait: patience})
+	d, err := b.Get(b.t.Context(), queue, &client.GetOptions{Wait: testwait.Timeout})
 	check(b.t, err)
 	check(b.t, d.Ack(b.t.Context()))
 	return d
@@ -133,7 +122,7 @@ func (b *broker) take(queue string) *client.Delivery {
 // holds waits until a queue has just these messages.
 func (b *broker) holds(queue string, want ...string) {
 	b.t.Helper()
-	eventually(b.t, fmt.Sprintf("%s holds %.200q", queue, want), func() (bool, any) {
+	testwait.UntilState(b.t, fmt.Sprintf("%s to hold %.200q", queue, want), func() (bool, any) {
 		var got []string
 		for m, err := range b.Browse(b.t.Context(), queue, nil) {
 			if err != nil {
@@ -148,7 +137,7 @@ func (b *broker) holds(queue string, want ...string) {
 // link waits for a link with that state, and that text in its error.
 func (b *broker) link(state, cause string) (found protocol.LinkStats) {
 	b.t.Helper()
-	eventually(b.t, "a link is "+state+" "+cause, func() (bool, any) {
+	testwait.UntilState(b.t, "a link to be "+state+" "+cause, func() (bool, any) {
 		links, err := b.Links(b.t.Context())
 		for _, found = range links {
 			if found.State == state && strings.Contains(found.Error, cause) {
@@ -173,11 +162,11 @@ func freeAddress(t testing.TB) string {
 	return l.Addr().String()
 }
 
-// A proxy is a network that can be slow, swallow what it carries, or break.
+// A proxy is a network that can be slow, discard what it carries, or break.
 type proxy struct {
 	address string
 	delay   time.Duration // each way
-	swallow atomic.Bool
+	discard atomic.Bool
 	mu      sync.Mutex
 	sockets []net.Conn
 }
@@ -219,7 +208,7 @@ func (p *proxy) carry(from io.Reader, to io.WriteCloser) {
 	}()
 	buffer := make([]byte, 256<<10)
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		if !p.swallow.Load() {
+		if !p.discard.Load() {
 			packets <- packet{slices.Clone(buffer[:n]), time.Now().Add(p.delay)}
 		}
 	}

@@ -1,8 +1,8 @@
 // Package forward connects a broker's links: to other WOMP brokers, and as
 // bridges over STOMP.
 //
-// It dials, logs in, carries bytes and dials again. What crosses a WOMP link,
-// and when a message counts as moved, is the broker's business.
+// It dials, logs in, carries bytes and reconnects. Package broker decides what crosses a WOMP link, and when a
+// message counts as moved.
 //
 // It is not a public API.
 package forward
@@ -24,7 +24,7 @@ import (
 const (
 	minPause = 50 * time.Millisecond
 	maxPause = 3 * time.Second
-	// leadPause is how often a follower looks whether it has come to lead.
+	// leadPause is how often a follower checks whether it has become the leader.
 	leadPause = 100 * time.Millisecond
 	// maxAddresses bounds the nodes of a target's cluster that a link remembers.
 	maxAddresses = 8
@@ -73,7 +73,7 @@ type link struct {
 	config.Link
 	srv       *server.Server
 	addresses []string // the configured one and the leaders that were named, the next to try first
-	worked    bool     // the last connection was of use, so the next need not wait long
+	worked    bool     // the last connection moved a message or stayed up, so the next one need not wait long
 	// existingQueues are the queues on RabbitMQ that a bridge must use without declaring them.
 	existingQueues []string
 
@@ -99,21 +99,23 @@ func (l *link) run(ctx context.Context) {
 			continue
 		}
 		l.existingQueues = nil // a queue may be gone by the next connection
-		if redirected = l.follow(err) && !redirected; redirected || ctx.Err() != nil {
+		redirected = l.chooseNextAddress(err) && !redirected
+		if redirected || ctx.Err() != nil {
 			continue
 		}
 		if err != nil {
 			l.srv.LinkFailed(l.LinkKey, err)
 		}
-		if pause = min(max(2*pause, minPause), maxPause); l.worked {
+		pause = min(max(2*pause, minPause), maxPause)
+		if l.worked {
 			pause = minPause
 		}
 		sleep(ctx, pause/2+rand.N(pause/2))
 	}
 }
 
-// follow picks the address to try next, and reports whether that is a leader which err names.
-func (l *link) follow(err error) bool {
+// chooseNextAddress picks the address to try next, and reports whether that is a leader which err names.
+func (l *link) chooseNextAddress(err error) bool {
 	var refusal *protocol.Error
 	if !errors.As(err, &refusal) || refusal.Leader == "" {
 		if !l.worked {
@@ -135,12 +137,12 @@ func (l *link) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, c.hangUp)()
+	defer context.AfterFunc(ctx, c.closeSocket)()
 	defer c.end()
 	start := time.Now()
 	switch {
 	case !l.IsBridge():
-		err = exchange(c)
+		err = runWOMPLink(c)
 	case l.Mode == config.Import:
 		err = importMessages(ctx, c)
 	default:

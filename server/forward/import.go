@@ -65,7 +65,7 @@ func (m *importer) run(ctx context.Context) error {
 		var err error
 		select {
 		case next := <-incoming:
-			err = m.take(next)
+			err = m.importBatch(next)
 		case <-m.nextRetry():
 			err = m.retry()
 		case <-m.closed:
@@ -100,7 +100,7 @@ func (m *importer) subscribeToAll() error {
 func (m *importer) beginSubscribe(e *stompwire.Encoder, id string, d protocol.Destination) {
 	m.subscriptions[id] = &subscription{destination: d}
 	e.Begin("SUBSCRIBE")
-	e.Header("destination", m.spell(d.String()))
+	e.Header("destination", m.remoteName(d.String()))
 	e.Header("id", id)
 	e.Header("ack", "client-individual")
 	e.Number("activemq.prefetchSize", importPrefetch)
@@ -113,23 +113,23 @@ func (m *importer) beginSubscribe(e *stompwire.Encoder, id string, d protocol.De
 	}
 }
 
-// take stores the messages of a batch, and then returns the batch's error.
-func (m *importer) take(next batch) error {
-	var arrivals []*arrival
+// importBatch stores the messages of a batch, and then returns the batch's error.
+func (m *importer) importBatch(next batch) error {
+	var messages []*incomingMessage
 	for _, f := range next.frames {
 		switch f.Command {
 		case "RECEIPT":
-			m.greet()
+			m.announce()
 		case "MESSAGE":
 			a, fault := m.read(f, time.Now())
 			if fault == nil {
-				arrivals = append(arrivals, a)
+				messages = append(messages, a)
 			} else if err := m.leave(a, fault); err != nil {
 				return err
 			}
 		}
 	}
-	if err := m.store(arrivals); err != nil {
+	if err := m.store(messages); err != nil {
 		return err
 	}
 	return next.err
@@ -137,7 +137,7 @@ func (m *importer) take(next batch) error {
 
 // leave gives up a message, which stays unacknowledged on the other broker. Once such messages
 // fill the prefetch of a queue's subscription, a new subscription takes the messages behind them.
-func (m *importer) leave(a *arrival, fault *protocol.Error) error {
+func (m *importer) leave(a *incomingMessage, fault *protocol.Error) error {
 	m.leftCount++
 	if m.leftCount == 1 {
 		m.firstLeft = fmt.Sprintf("%.100s in %.200s: %v", a.id, a.source, fault)

@@ -12,8 +12,8 @@ import (
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// An arrival is a message that has yet to be stored.
-type arrival struct {
+// An incomingMessage is a message that has yet to be stored.
+type incomingMessage struct {
 	id, source   string        // the message's id and destination on the other broker
 	subscription *subscription // nil if the other broker named none of the importer's
 	ack          []byte        // the frame that acknowledges the message
@@ -22,8 +22,8 @@ type arrival struct {
 	put          protocol.Request // a PING if the message is only to be acknowledged
 }
 
-// request returns the arrival's PUT, with the time to live that is left.
-func (a *arrival) request() protocol.Request {
+// request returns the message's PUT, with the time to live that is left.
+func (a *incomingMessage) request() protocol.Request {
 	r := a.put
 	if r.TimeToLive > 0 {
 		stompwire.ExpireIn(&r.Message, r.TimeToLive.Milliseconds()-time.Since(a.received).Milliseconds())
@@ -31,9 +31,9 @@ func (a *arrival) request() protocol.Request {
 	return r
 }
 
-// read makes an arrival of a MESSAGE. If it also returns a fault, the message cannot be imported whole.
-func (m *importer) read(f *frame, now time.Time) (*arrival, *protocol.Error) {
-	a := &arrival{
+// read converts a MESSAGE frame. If it also returns an error, the message cannot be imported whole.
+func (m *importer) read(f *frame, now time.Time) (*incomingMessage, *protocol.Error) {
+	a := &incomingMessage{
 		id: f.Get("message-id"), source: f.Get("destination"), subscription: m.subscriptions[f.Get("subscription")],
 		ack: m.acknowledgement(&f.Frame), size: len(f.Body), received: now,
 	}
@@ -65,9 +65,9 @@ func (m *importer) acknowledgement(f *stompwire.Frame) []byte {
 }
 
 // convert fills a.put.
-func (m *importer) convert(f *stompwire.Frame, a *arrival, cfg *config.Config) *protocol.Error {
+func (m *importer) convert(f *stompwire.Frame, a *incomingMessage, cfg *config.Config) *protocol.Error {
 	r, limits := &a.put, &cfg.Limits.Limits
-	// The other broker has served any schedule, and must not serve it again if the message returns.
+	// The other broker has already applied any schedule, and must not apply it again if the message returns there.
 	f.Headers = slices.DeleteFunc(f.Headers, func(h stompwire.Header) bool {
 		return strings.HasPrefix(h.Name, "AMQ_SCHEDULED_") || h.Name == "scheduledJobId"
 	})
@@ -106,8 +106,8 @@ func isReachable(replyTo string, limits *protocol.Limits) bool {
 		!slices.ContainsFunc(to, func(d protocol.Destination) bool { return d.Kind > protocol.Topic || d.IsPattern() })
 }
 
-// destinationOf goes by the subscription, and by the message only to fill in a wildcard.
-func (m *importer) destinationOf(a *arrival, limits *protocol.Limits) (protocol.Destination, *protocol.Error) {
+// destinationOf returns the subscription's destination, or the message's own if the subscription has a wildcard.
+func (m *importer) destinationOf(a *incomingMessage, limits *protocol.Limits) (protocol.Destination, *protocol.Error) {
 	if s := a.subscription; s != nil && !s.destination.IsPattern() {
 		return s.destination, nil
 	}

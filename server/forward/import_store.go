@@ -33,19 +33,19 @@ func isMessageFault(refusal *protocol.Error) bool {
 // A backlog is a message that this broker refuses for now, and the messages behind it for the same destination.
 type backlog struct {
 	destination string
-	arrivals    []*arrival
+	messages    []*incomingMessage
 	bytes       int
 	refusal     *protocol.Error
 	pause       time.Duration
 	retryAt     time.Time
 }
 
-func (b *backlog) add(a *arrival) {
-	b.arrivals = append(b.arrivals, a)
+func (b *backlog) add(a *incomingMessage) {
+	b.messages = append(b.messages, a)
 	b.bytes += a.size
 }
 
-func (m *importer) backlogFor(a *arrival) *backlog {
+func (m *importer) backlogFor(a *incomingMessage) *backlog {
 	if i := slices.IndexFunc(m.backlogs, func(b *backlog) bool { return b.destination == a.put.Destination }); i >= 0 {
 		return m.backlogs[i]
 	}
@@ -76,21 +76,21 @@ func (m *importer) nextRetry() <-chan time.Time {
 func (m *importer) retry() error {
 	due := m.firstDue()
 	m.backlogs = slices.DeleteFunc(m.backlogs, func(b *backlog) bool { return b == due })
-	if err := m.storeOne(due.arrivals[0]); err != nil {
+	if err := m.storeOne(due.messages[0]); err != nil {
 		return err
 	}
-	if again := m.backlogFor(due.arrivals[0]); again != nil {
+	if again := m.backlogFor(due.messages[0]); again != nil {
 		again.pause = min(2*due.pause, maxPause)
 		again.retryAt = time.Now().Add(again.pause)
 	}
-	return m.store(due.arrivals[1:])
+	return m.store(due.messages[1:])
 }
 
 // store uses one transaction, so that no message overtakes one that is refused.
 // If that fails, it stores the messages one at a time.
-func (m *importer) store(arrivals []*arrival) error {
-	var ready []*arrival
-	for _, a := range arrivals {
+func (m *importer) store(messages []*incomingMessage) error {
+	var ready []*incomingMessage
+	for _, a := range messages {
 		if b := m.backlogFor(a); b != nil {
 			b.add(a)
 		} else {
@@ -119,7 +119,7 @@ func (m *importer) store(arrivals []*arrival) error {
 }
 
 // storeOne acknowledges a message, leaves it, or starts a backlog with it. An error ends the connection.
-func (m *importer) storeOne(a *arrival) error {
+func (m *importer) storeOne(a *incomingMessage) error {
 	err := m.call(a.request())
 	var refusal *protocol.Error
 	switch {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/forward"
 )
@@ -37,14 +38,14 @@ func certificate(t *testing.T) (cert, key string) {
 func TestALinkChecksItsTargetsCertificateAndLogsIn(t *testing.T) {
 	t.Parallel()
 	cert, key := certificate(t)
-	stranger, _ := certificate(t)
+	untrusted, _ := certificate(t)
 	b := start(t, `<tls cert=%q key=%q listen="127.0.0.1:0" stomp="127.0.0.1:0"/>%s`, cert, key, users(t, `send="q"`))
 	for _, scheme := range []string{"womps", "stomps"} {
 		passcode := writeFile(t, "wrong")
 		settings := func(ca string) string {
 			return fmt.Sprintf(`<forward to="%s://%s" mode="store" login="link" passcode-file=%q ca=%q/>%s`, scheme, b.daemon.Addr(scheme), passcode, ca, users(t, ""))
 		}
-		a := start(t, "%s", settings(stranger))
+		a := start(t, "%s", settings(untrusted))
 		a.put("q", scheme)
 		a.link("down", "certificate")
 		check(t, a.daemon.Reload(a.settings(settings(cert))))
@@ -72,7 +73,8 @@ func TestARemoteWildcardYieldsNothingForbiddenToItsUserOrToTheLinks(t *testing.T
 	sub, err := worker.Subscribe(t.Context(), "a.>", nil)
 	check(t, err)
 	d, err := sub.Next(t.Context())
-	if check(t, err); d.Body != "a.open" {
+	check(t, err)
+	if d.Body != "a.open" {
 		t.Errorf("got %q", d.Body)
 	}
 	a.take("a.hidden")
@@ -99,16 +101,16 @@ func TestASilentPeerIsNoticedAtBothEnds(t *testing.T) {
 	p := newProxy(t, b.address(), 0)
 	a := start(t, `<forward to=%q heartbeat="300ms"/>`, p.address)
 	a.put("q", "1")
-	_, err := b.Get(t.Context(), "q", &client.GetOptions{Wait: patience})
+	_, err := b.Get(t.Context(), "q", &client.GetOptions{Wait: testwait.Timeout})
 	check(t, err)
-	p.swallow.Store(true)
+	p.discard.Store(true)
 	a.take("q")
 	a.link("down", "")
-	eventually(t, "the target has only its client", func() (bool, any) {
+	testwait.UntilState(t, "the target to have only its client", func() (bool, any) {
 		connections, err := b.Connections(t.Context())
 		return err == nil && !strings.Contains(fmt.Sprint(connections), " link "), connections
 	})
-	p.swallow.Store(false)
+	p.discard.Store(false)
 	p.cut()
 	a.put("q", "2")
 	b.take("q")
@@ -159,7 +161,8 @@ func TestAReloadStartsAndStopsOnlyTheLinksThatChanged(t *testing.T) {
 	a.holds("c")
 	check(t, a.daemon.Reload(a.settings(toB)))
 	a.put("c", "stays")
-	if a.take("c"); a.link("up", "").Connection != before.Connection {
+	a.take("c")
+	if a.link("up", "").Connection != before.Connection {
 		t.Error("the link that did not change was made again")
 	}
 }
@@ -176,10 +179,11 @@ func startCluster(t *testing.T, elements string) (nodes []*broker, addresses []s
 }
 
 func leaderOf(t *testing.T, nodes []*broker) (leader int) {
-	eventually(t, "there is a leader", func() (bool, any) {
+	testwait.UntilState(t, "a leader", func() (bool, any) {
 		all, err := nodes[0].Nodes(t.Context())
 		for _, n := range all {
-			if leader = int(n.Name[0] - 'a'); n.Role == "leader" {
+			leader = int(n.Name[0] - 'a')
+			if n.Role == "leader" {
 				return true, nil
 			}
 		}

@@ -70,8 +70,8 @@ func (q *declaredQueues) namedIn(detail string) (name string, ok bool) {
 	return matches[0], true
 }
 
-// spell returns a destination of this broker as the other broker spells it.
-func (b *bridge) spell(destination string) string {
+// remoteName returns a destination of this broker as the other broker spells it.
+func (b *bridge) remoteName(destination string) string {
 	if b.product != rabbitMQ {
 		return stompwire.SpellDestination(destination)
 	}
@@ -128,7 +128,7 @@ func isProcessingError(err error) bool {
 // awaitCause reads on to the ERROR that names the failure, which RabbitMQ sends after any
 // processing errors. It returns processingError if none comes.
 func (b *bridge) awaitCause(processingError error) error {
-	defer time.AfterFunc(connectTime, b.hangUp).Stop()
+	defer time.AfterFunc(connectTime, b.closeSocket).Stop()
 	for {
 		f, err := b.next()
 		if f == nil && err == nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 const rabbitMQServer = "/usr/lib/rabbitmq/bin/rabbitmq-server"
@@ -76,7 +77,7 @@ func startRabbitMQ(t *testing.T) string {
 	node.Dir, node.Stdout, node.Stderr = dir, t.Output(), t.Output()
 	startProcess(t, node)
 	// The node loads its definitions after it begins to listen, and logs when it has done both.
-	eventually(t, "RabbitMQ has started", func() (bool, any) {
+	testwait.UntilState(t, "RabbitMQ to start", func() (bool, any) {
 		log, err := os.ReadFile(filepath.Join(dir, "bridged@localhost.log"))
 		if !strings.Contains(string(log), "Server startup complete") {
 			return false, err
@@ -135,7 +136,7 @@ func testAnXHeaderIsNoInstruction(t *testing.T, address string) {
 	}})
 	check(t, err)
 	a.holds("instructed")
-	a.stop() // which would delete an exclusive queue
+	a.stop() // disconnecting would delete an exclusive queue
 	f := dialSTOMP(t, address).subscribe("/queue/instructed").read("MESSAGE")
 	if got := fmt.Sprintln(f.Get("original-expiration"), f.Get("original-user-id"), f.Get("original-CC"), f.Get("exclusive")); got != "soon ann bob true\n" {
 		t.Errorf("got %v", f.Headers)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
@@ -23,7 +24,7 @@ func requireInstalled(t *testing.T, what string, err error) {
 // linkIsClear waits until the broker's only link is up without an error.
 func (b *broker) linkIsClear() (found protocol.LinkStats) {
 	b.t.Helper()
-	eventually(b.t, "the link is up and has no error", func() (bool, any) {
+	testwait.UntilState(b.t, "the link to be up without an error", func() (bool, any) {
 		links, err := b.Links(b.t.Context())
 		if len(links) != 1 {
 			return false, []any{links, err}
@@ -72,7 +73,7 @@ func (c *stompClient) read(command string) stompwire.Frame {
 		c.early = c.early[1:]
 		return f
 	}
-	check(c.t, c.socket.SetDeadline(time.Now().Add(patience)))
+	check(c.t, c.socket.SetDeadline(time.Now().Add(testwait.Timeout)))
 	for {
 		var f stompwire.Frame
 		switch whole, refusal := c.decoder.Next(&f); {

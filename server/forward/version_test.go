@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
 )
@@ -20,7 +21,7 @@ type fakeBroker struct {
 func newFakeBroker(t *testing.T, socket net.Conn, err error) *fakeBroker {
 	check(t, err)
 	t.Cleanup(func() { socket.Close() })
-	check(t, socket.SetDeadline(time.Now().Add(patience)))
+	check(t, socket.SetDeadline(time.Now().Add(testwait.Timeout)))
 	return &fakeBroker{t, socket, protocol.NewFramer(1 << 20)}
 }
 

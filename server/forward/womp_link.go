@@ -21,8 +21,8 @@ type wompLink struct {
 	buffer []byte
 }
 
-// exchange logs in, opens the link, and passes its frames to the broker until it is lost.
-func exchange(c *connection) error {
+// runWOMPLink logs in, opens the link, and passes its frames to the broker until the connection is lost.
+func runWOMPLink(c *connection) error {
 	w := &wompLink{c, protocol.NewFramer(max(c.srv.Config().Limits.MaxFrameBytes, minFrameBytes)), make([]byte, readBytes)}
 	version, err := w.handshake()
 	if err != nil {
@@ -31,8 +31,8 @@ func exchange(c *connection) error {
 	if err := c.open(w); err != nil {
 		return err
 	}
-	c.patience = missedBeats * c.Heartbeat
-	return w.pump(version)
+	c.readTimeout = missedHeartbeats * c.Heartbeat
+	return w.readFrames(version)
 }
 
 // handshake logs in, and returns the highest version of the frames that both brokers know.
@@ -95,7 +95,7 @@ func parseReply(frame *protocol.Frame) (*protocol.Reply, error) {
 	return &reply, nil
 }
 
-func (w *wompLink) pump(version int) (err error) {
+func (w *wompLink) readFrames(version int) (err error) {
 	batch := make([]protocol.Request, 256)
 	for err == nil {
 		n, limits := 0, &w.srv.Config().Limits.Limits
