@@ -14,7 +14,7 @@ import (
 func (t *transport) relayEntries(rpc raft.RPC, call *raft.AppendEntriesRequest) {
 	n := t.node
 	if !n.joined.Load() {
-		t.deliver(rpc) // it has no log yet, and will be sent the journal
+		t.deliver(rpc) // this node has no log yet, and will be sent the journal
 		return
 	}
 	call = skipApplied(call, n.machine.applied.Load())
@@ -66,7 +66,8 @@ func splitCall(call *raft.AppendEntriesRequest, maxBytes int64) (piece, rest *ra
 	return limitCommit(first), &others
 }
 
-// limitCommit keeps Raft from committing entries beyond the call's last. Those in the log may be an earlier leader's.
+// limitCommit keeps Raft from committing entries beyond the call's last entry, because later entries in the log
+// may come from an earlier leader.
 func limitCommit(call raft.AppendEntriesRequest) *raft.AppendEntriesRequest {
 	call.LeaderCommitIndex = min(call.LeaderCommitIndex, call.PrevLogEntry+uint64(len(call.Entries)))
 	return &call

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store/vfs"
 )
@@ -34,7 +35,7 @@ type combinedTrial struct {
 	t *testing.T
 	cluster
 	hosts         map[*node]*host
-	ledger        *ledger
+	oracle        *oracle
 	subscriptions []string
 	answers       atomic.Int64 // to sends
 }
@@ -48,19 +49,19 @@ func (tr *combinedTrial) send(ctx context.Context, conn *client.Client, random *
 	size := func() int { return 1 << random.IntN(19) }
 	switch random.IntN(4) {
 	case 0:
-		s, bodies = tr.ledger.newSend([]string{"plain"}, size())
+		s, bodies = tr.oracle.newSend([]string{"plain"}, size())
 		_, err = conn.Put(ctx, "plain", client.Message{Body: bodies[0]})
 	case 1:
-		s, bodies = tr.ledger.newSend([]string{"expiring"}, size())
+		s, bodies = tr.oracle.newSend([]string{"expiring"}, size())
 		_, err = conn.Put(ctx, "expiring", client.Message{Body: bodies[0], TimeToLive: time.Duration(1+random.IntN(500)) * time.Millisecond})
 	case 2:
-		s, bodies = tr.ledger.newSend(tr.subscriptions, 5, size(), 5)
+		s, bodies = tr.oracle.newSend(tr.subscriptions, 5, size(), 5)
 		err = commit(ctx, conn, bodies, longTopic)
 	default:
-		s, bodies = tr.ledger.newSend([]string{"plain", "second"}, size(), size())
+		s, bodies = tr.oracle.newSend([]string{"plain", "second"}, size(), size())
 		err = commit(ctx, conn, bodies, "plain", "second")
 	}
-	tr.ledger.answer(s, err)
+	tr.oracle.answer(s, err)
 	tr.answers.Add(1)
 	return err
 }
@@ -114,11 +115,11 @@ func (tr *combinedTrial) tryToConsume(ctx context.Context, conn *client.Client, 
 		if err != nil {
 			return err
 		}
-		state := tr.ledger.deliver(strings.TrimPrefix(queue, "DLQ."), d.Body)
+		state := tr.oracle.deliver(strings.TrimPrefix(queue, "DLQ."), d.Body)
 		if err := d.Ack(ctx); err != nil || state == nil {
 			return err
 		}
-		tr.ledger.acknowledge(state)
+		tr.oracle.acknowledge(state)
 	}
 	return nil
 }
@@ -127,7 +128,8 @@ func subscribeToPrices(ctx context.Context, conn *client.Client, name string) (*
 	return conn.Subscribe(ctx, "topic://prices.>", &client.SubscribeOptions{Name: name, Durable: true, Prefetch: 1})
 }
 
-// startLoad sends faster than it consumes. One goroutine consumes, so that the ledger sees deliveries in their order.
+// startLoad sends faster than it consumes. One goroutine consumes, so that the oracle sees deliveries in their
+// order.
 func (tr *combinedTrial) startLoad(seed uint64) (stop func()) {
 	var stopped atomic.Bool
 	var workers sync.WaitGroup
@@ -136,7 +138,7 @@ func (tr *combinedTrial) startLoad(seed uint64) (stop func()) {
 		workers.Go(func() {
 			defer conn.Close()
 			for !stopped.Load() {
-				ctx, cancel := context.WithTimeout(context.Background(), patience)
+				ctx, cancel := context.WithTimeout(context.Background(), testwait.Timeout)
 				step(ctx, conn, random)
 				cancel()
 				time.Sleep(2 * time.Millisecond) // to leave the machine to the nodes
@@ -158,7 +160,7 @@ func (tr *combinedTrial) startLoad(seed uint64) (stop func()) {
 func (tr *combinedTrial) advance() {
 	tr.t.Helper()
 	target := tr.answers.Load() + 30
-	eventually(tr.t, "the load to go on", func() bool { return tr.answers.Load() >= target })
+	testwait.Until(tr.t, "the load to go on", func() bool { return tr.answers.Load() >= target })
 }
 
 // losePower halts the hosts at the same moment, some steps into the first one's I/O or when that one is idle.
@@ -232,8 +234,8 @@ func (tr *combinedTrial) drain(conn *client.Client) {
 			tr.t.Logf("the broker still holds %+v", left)
 		}
 	}()
-	eventually(tr.t, "the broker to be empty", func() bool {
-		ctx := patient(tr.t)
+	testwait.Until(tr.t, "the broker to be empty", func() bool {
+		ctx := testContext(tr.t)
 		for _, queue := range tr.queues() {
 			tr.consume(ctx, conn, queue, math.MaxInt64)
 		}
@@ -243,7 +245,7 @@ func (tr *combinedTrial) drain(conn *client.Client) {
 	})
 }
 
-// With WOMP_SOAK=1 it runs many seeds of chance, with more rounds of each fault.
+// With WOMP_SOAK=1 this test runs many random seeds, with more rounds of each fault.
 func TestCombinedFaultsLoseNothingAndLeaveTheBrokerDrainable(t *testing.T) {
 	seeds, rounds := []uint64{1}, 1
 	if soak {
@@ -261,12 +263,12 @@ func TestCombinedFaultsLoseNothingAndLeaveTheBrokerDrainable(t *testing.T) {
 }
 
 func runCombinedTrial(t *testing.T, seed uint64, rounds int) {
-	tr := &combinedTrial{t: t, cluster: newCluster(t, 3), ledger: &ledger{t: t}}
+	tr := &combinedTrial{t: t, cluster: newCluster(t, 3), oracle: &oracle{t: t}}
 	tr.hosts = tr.startOnMemory(smallDiskBytes, combinedConfig, "500ms")
 	conn, random := tr.dial(&client.Options{Heartbeat: time.Second}), rand.New(rand.NewPCG(seed, 0))
 	for i := range subscribers {
 		name := fmt.Sprint("s", i)
-		subscription, err := subscribeToPrices(patient(t), conn, name)
+		subscription, err := subscribeToPrices(testContext(t), conn, name)
 		check(t, err)
 		check(t, subscription.Close())
 		tr.subscriptions = append(tr.subscriptions, "subscription://"+name)
@@ -286,21 +288,21 @@ func runCombinedTrial(t *testing.T, seed uint64, rounds int) {
 
 	// The disks fill to the last message, another program takes what is left, and the power fails.
 	for refusals := 0; refusals < 20 && !t.Failed(); {
-		if errors.Is(tr.send(patient(t), conn, random), protocol.StoreFull) {
+		if errors.Is(tr.send(testContext(t), conn, random), protocol.StoreFull) {
 			refusals++
 		}
 	}
-	tr.whole()
+	tr.awaitAllVoting()
 	tr.takeFreeSpace()
 	tr.losePower(random, tr.allHosts()...)
 	tr.takeFreeSpace()
 	tr.drain(conn)
-	confirmed, refused := tr.ledger.audit()
+	confirmed, refused := tr.oracle.audit()
 	t.Logf("%d sends were confirmed, and %d refused", confirmed, refused)
 
-	eventually(t, "room for a send", func() bool {
-		_, err := conn.Put(patient(t), "after", client.Message{Body: "x"})
+	testwait.Until(t, "room for a send", func() bool {
+		_, err := conn.Put(testContext(t), "after", client.Message{Body: "x"})
 		return err == nil
 	})
-	tr.whole()
+	tr.awaitAllVoting()
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// spoil changes the first of some bytes in a file that has them.
-func spoil(t *testing.T, files []string, text string, change func(from []byte)) {
+// corrupt applies change where text first occurs in one of the files.
+func corrupt(t *testing.T, files []string, text string, change func(from []byte)) {
 	t.Helper()
 	for _, file := range files {
 		content, err := os.ReadFile(file)
@@ -50,8 +50,8 @@ func TestADamagedNodeTakesNoPart(t *testing.T) {
 		do  func()
 		why []string
 	}{
-		{func() { spoil(t, n.files("*.segment"), "second order", flip) }, []string{".segment is damaged", advice}},
-		{func() { spoil(t, n.files("raft/*.log"), "second order", func(p []byte) { clear(p) }) }, []string{".log is damaged", advice}},
+		{func() { corrupt(t, n.files("*.segment"), "second order", flip) }, []string{".segment is damaged", advice}},
+		{func() { corrupt(t, n.files("raft/*.log"), "second order", func(p []byte) { clear(p) }) }, []string{".log is damaged", advice}},
 		{func() { remove(t, n.files("raft/*.log")...) }, []string{".log is damaged: the file is missing", advice}},
 		{func() { remove(t, n.data("raft", "state")) }, []string{"state is damaged", advice}},
 		{func() { remove(t, append(n.files("*.segment"), n.data("manifest"))...) }, []string{"the journal has been replaced", advice}},

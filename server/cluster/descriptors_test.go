@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 const descriptorLimit = 128
@@ -33,7 +34,7 @@ func (n *node) exhaustDescriptors() {
 		_, err = conn.Write([]byte("CONNECT\naccept-version:1.0\n"))
 		check(n.t, err)
 	}
-	eventually(n.t, n.name+" to stop accepting", func() bool {
+	testwait.Until(n.t, n.name+" to stop accepting", func() bool {
 		status, _ := n.get("/readyz")
 		return status == 0
 	})
@@ -46,7 +47,7 @@ func TestNodesWithoutDescriptorsRotateTheLogSendTheJournalAndVote(t *testing.T) 
 		n.binary = plainWomp // the race detector would multiply the time
 		n.limitDescriptors()
 	}
-	c.start().whole()
+	c.start().awaitAllVoting()
 	leader := c.leader()
 	voter, absent := c.without(leader)[0], c.without(leader)[1]
 	conn := cluster{leader}.dial(&client.Options{Window: 2})
@@ -59,11 +60,11 @@ func TestNodesWithoutDescriptorsRotateTheLogSendTheJournalAndVote(t *testing.T) 
 		sent[i] = fmt.Sprint(i, strings.Repeat("x", 1<<20))
 	}
 	put(t, conn, "q", sent...)
-	eventually(t, "the leader to cut its log", func() bool { return len(leader.files("raft/0000000001.log")) == 0 })
+	testwait.Until(t, "the leader to cut its log", func() bool { return len(leader.files("raft/0000000001.log")) == 0 })
 
 	absent.start()
-	eventually(t, "the journal to arrive", func() bool { return absent.logged("has the leader's journal") })
-	eventually(t, "a handover", func() bool { return absent.ready() || conn.TransferLeadership(patient(t), absent.name) == nil })
+	testwait.Until(t, "the journal to arrive", func() bool { return absent.logged("has the leader's journal") })
+	testwait.Until(t, "a handover", func() bool { return absent.ready() || conn.TransferLeadership(testContext(t), absent.name) == nil })
 	absent.says("leader")
 	leader.kill()
 	successor := cluster{absent}.dial(nil)

@@ -17,9 +17,8 @@ import (
 // The format is the one that the proposal raises the journal to, and otherwise
 // the first. A node that cannot read that format stops at the entry.
 //
-// The term is that in which its broker was loaded. Raft accepts an entry from a
-// node that has lost the lead and won it back, but that broker has missed what
-// happened between, so such an entry is passed over.
+// The term is the one in which the proposing broker was loaded. Raft accepts an entry from a node that has lost
+// the lead and won it back, but that broker has missed what happened in between, so such an entry is skipped.
 const (
 	entryHeaderBytes = 10
 	flagFirst        = 1
@@ -45,7 +44,8 @@ func entriesOf(term uint64, proposal []byte) iter.Seq[[]byte] {
 			}
 			p := append(make([]byte, 0, entryHeaderBytes+n), byte(format), flags)
 			p = append(binary.LittleEndian.AppendUint64(p, term), proposal[:n]...)
-			if proposal = proposal[n:]; !yield(p) || flags&flagLast != 0 {
+			proposal = proposal[n:]
+			if !yield(p) || flags&flagLast != 0 {
 				return
 			}
 		}

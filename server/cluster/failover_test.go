@@ -25,13 +25,13 @@ func BenchmarkFailover(b *testing.B) {
 			var times []time.Duration
 			for b.Loop() {
 				b.StopTimer()
-				c.whole()
+				c.awaitAllVoting()
 				leader := c.leader()
 				put(b, conn, "q", "before")
 				b.StartTimer()
 				began := time.Now()
 				leader.kill()
-				_, err := conn.Put(patient(b), "q", client.Message{Body: "after"})
+				_, err := conn.Put(testContext(b), "q", client.Message{Body: "after"})
 				check(b, err)
 				times = append(times, time.Since(began))
 				leader.start()

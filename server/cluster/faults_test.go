@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -53,7 +54,7 @@ func (tr *trial) partition(cut func(few, many cluster)) {
 
 var faults = []struct {
 	name   string
-	strike func(*trial)
+	inject func(*trial)
 }{
 	{"the leader is killed", func(tr *trial) { tr.outage((*node).kill, (*node).start) }},
 	{"the leader is wiped", func(tr *trial) { tr.outage((*node).wipe, (*node).start) }},
@@ -68,10 +69,10 @@ var faults = []struct {
 		tr.partition(func(few, many cluster) { tr.stall(many, few) })
 	}},
 	{"the leader hears, and is not heard", func(tr *trial) { tr.partition(tr.stall) }},
-	{"the leader can be called, and cannot call", func(tr *trial) { tr.partition(tr.bar) }},
+	{"the leader can be called, and cannot call", func(tr *trial) { tr.partition(tr.block) }},
 	{"one follower loses the leader", func(tr *trial) {
 		few, many := tr.minority()
-		tr.bar(few[:1], many[:1])
+		tr.block(few[:1], many[:1])
 		tr.advance()
 		tr.heal()
 	}},
@@ -93,7 +94,7 @@ var faults = []struct {
 	}},
 }
 
-// With WOMP_SOAK=1 it goes on for many rounds, in an order of chance, and on five nodes too.
+// With WOMP_SOAK=1 this test runs many rounds, in a random order, and on five nodes too.
 func TestNoFaultUndoesAConfirmation(t *testing.T) {
 	sizes, rounds, seed := []int{3}, 1, uint64(1)
 	if soak {
@@ -107,15 +108,15 @@ func TestNoFaultUndoesAConfirmation(t *testing.T) {
 			for _, n := range c {
 				n.write("config.xml", `<config><queues><queue name=">" max-failures="1000" retry-delay="0"/></queues></config>`)
 			}
-			tr := &trial{cluster: c, network: separate(c), random: rand.New(rand.NewPCG(seed, 0))}
+			tr := &trial{cluster: c, network: routeThroughProxies(c), random: rand.New(rand.NewPCG(seed, 0))}
 			tr.history = startHistory(t, c.start())
 			tr.advance()
 			for range rounds {
 				for _, i := range tr.random.Perm(len(faults)) {
 					t.Log(time.Now().Format(time.TimeOnly), faults[i].name)
-					faults[i].strike(tr)
+					faults[i].inject(tr)
 					tr.advance()
-					c.whole()
+					c.awaitAllVoting()
 				}
 			}
 			tr.finish()
@@ -140,11 +141,11 @@ func TestAWipedNodeDoesNotHelpALaggingOneToForget(t *testing.T) {
 	wiped.start()
 	lagging.start()
 
-	eventually(t, "an election to fail", func() bool { return lagging.logged("Election timeout reached") })
+	testwait.Until(t, "an election to fail", func() bool { return lagging.logged("Election timeout reached") })
 	lagging.says("knows no leader; 1 of the 3 voting nodes answer it")
 	wiped.says("is not a member")
 	holder.start()
-	c.whole()
+	c.awaitAllVoting()
 	c.lead(wiped)
 	wantBodies(t, conn, "q", "confirmed by two")
 }
@@ -152,16 +153,16 @@ func TestAWipedNodeDoesNotHelpALaggingOneToForget(t *testing.T) {
 func TestAPausedLeaderDeliversNothingThatItsSuccessorSettled(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3)
-	w := separate(c)
+	w := routeThroughProxies(c)
 	conn := c.start().dial(&client.Options{Heartbeat: 500 * time.Millisecond})
 	put(t, conn, "q", "once")
-	old, stale := c.talkToLeader()
+	old, stale := c.dialLeaderRaw()
 	old.signal(syscall.SIGSTOP)
 	w.stall(c.without(old), cluster{old}) // so that it cannot learn of its successor when it wakes
 
-	eventually(t, "the message to be settled", func() bool {
-		d, err := conn.Get(patient(t), "q", nil)
-		return errors.Is(err, client.ErrEmpty) || err == nil && d.Ack(patient(t)) == nil
+	testwait.Until(t, "the message to be settled", func() bool {
+		d, err := conn.Get(testContext(t), "q", nil)
+		return errors.Is(err, client.ErrEmpty) || err == nil && d.Ack(testContext(t)) == nil
 	})
 	stale.send("<get><destination>q</destination></get>")
 	old.signal(syscall.SIGCONT)

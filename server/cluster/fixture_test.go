@@ -23,11 +23,9 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
-
-// patience bounds every wait. Only a failing test sits it out.
-const patience = 2 * time.Minute
 
 var (
 	soak    = os.Getenv("WOMP_SOAK") == "1"
@@ -37,7 +35,8 @@ var (
 func TestMain(m *testing.M) {
 	flag.Parse()
 	var err error
-	if scratch, err = os.MkdirTemp("", "womp-cluster"); err != nil {
+	scratch, err = os.MkdirTemp("", "womp-cluster")
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -85,15 +84,6 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func eventually(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 func wantText(t testing.TB, got string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
@@ -105,7 +95,8 @@ func wantText(t testing.TB, got string, wanted ...string) {
 
 var givenPorts sync.Map
 
-// freeAddress lies below the ports of outgoing connections, so that none takes it while its node is down.
+// freeAddress returns a port below the range for outgoing connections, so that no such connection takes it while
+// its node is down.
 func freeAddress() string {
 	for {
 		address := fmt.Sprint("127.0.0.1:", 12000+rand.IntN(20000))
@@ -176,7 +167,8 @@ func (n *node) start() {
 	defer log.Close()
 	n.logStart = len(n.log())
 	process, exited := exec.Command(binary, "serve", "--listen", n.wire, "--http", n.http, "--stomp", n.stomp), make(chan struct{})
-	if process.Args = append(process.Args, n.flags...); n.peers != "" {
+	process.Args = append(process.Args, n.flags...)
+	if n.peers != "" {
 		process.Args = append(process.Args, "--node", n.name, "--peers", n.peers)
 	}
 	process.Dir, process.Stderr, process.Env = n.dir, log, environment()
@@ -188,7 +180,7 @@ func (n *node) start() {
 	}()
 }
 
-// environment spares each process the second for which the race detector lingers.
+// environment turns off the second that the race detector sleeps when a process exits.
 func environment() []string { return append(os.Environ(), "GORACE=atexit_sleep_ms=0") }
 
 func (n *node) running() bool {
@@ -216,13 +208,14 @@ func (n *node) wipe() {
 
 func (n *node) status() int {
 	n.t.Helper()
-	eventually(n.t, n.name+" to exit", func() bool { return !n.running() })
+	testwait.Until(n.t, n.name+" to exit", func() bool { return !n.running() })
 	return n.process.ProcessState.ExitCode()
 }
 
 func (n *node) stop() {
 	n.t.Helper()
-	if n.signal(syscall.SIGTERM); n.status() != 0 {
+	n.signal(syscall.SIGTERM)
+	if n.status() != 0 {
 		n.t.Fatalf("%s did not stop cleanly", n.name)
 	}
 }
@@ -230,7 +223,8 @@ func (n *node) stop() {
 // refuses starts a node that must fail, and say why.
 func (n *node) refuses(why ...string) {
 	n.t.Helper()
-	if n.start(); n.status() != 1 {
+	n.start()
+	if n.status() != 1 {
 		n.t.Errorf("%s exited with %d", n.name, n.status())
 	}
 	wantText(n.t, n.log()[n.logStart:], why...)
@@ -260,7 +254,7 @@ func (n *node) ready() bool {
 
 func (n *node) says(text string) {
 	n.t.Helper()
-	eventually(n.t, n.name+" to say "+text, func() bool {
+	testwait.Until(n.t, n.name+" to say "+text, func() bool {
 		_, body := n.get("/readyz")
 		return strings.Contains(body, text)
 	})
@@ -302,7 +296,7 @@ func (c cluster) without(nodes ...*node) cluster {
 func (c cluster) leader() *node {
 	c[0].t.Helper()
 	var i int
-	eventually(c[0].t, "a leader", func() bool {
+	testwait.Until(c[0].t, "a leader", func() bool {
 		i = slices.IndexFunc(c, (*node).ready)
 		return i >= 0
 	})
@@ -321,28 +315,28 @@ func (c cluster) dial(options *client.Options) *client.Client {
 	t := c[0].t
 	t.Helper()
 	var conn *client.Client
-	eventually(t, "a connection", func() bool {
-		conn, _ = client.Dial(patient(t), c.servers(), options)
+	testwait.Until(t, "a connection", func() bool {
+		conn, _ = client.Dial(testContext(t), c.servers(), options)
 		return conn != nil
 	})
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 
-func patient(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func testContext(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), testwait.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
 
-// whole waits until just these nodes are members, and each has its vote.
-func (c cluster) whole() {
+// awaitAllVoting waits until exactly these nodes are members, and each has its vote.
+func (c cluster) awaitAllVoting() {
 	t := c[0].t
 	t.Helper()
 	conn := c.dial(&client.Options{Heartbeat: time.Second})
 	defer conn.Close()
-	eventually(t, "every node to have its vote", func() bool {
-		nodes, _ := conn.Nodes(patient(t))
+	testwait.Until(t, "every node to have its vote", func() bool {
+		nodes, _ := conn.Nodes(testContext(t))
 		return slices.EqualFunc(nodes, c, func(seen protocol.NodeStats, n *node) bool {
 			return seen.Name == n.name && (seen.Role == "leader" || seen.Role == "follower") && seen.Lag < 10
 		})
@@ -353,7 +347,7 @@ func (c cluster) whole() {
 func (c cluster) command(args ...string) (output string, status int) {
 	binary, err := womp()
 	check(c[0].t, err)
-	command := exec.CommandContext(patient(c[0].t), binary, args...)
+	command := exec.CommandContext(testContext(c[0].t), binary, args...)
 	command.Dir, command.Env = c[0].dir, append(environment(), "WOMP_SERVER="+c.servers())
 	text, _ := command.CombinedOutput()
 	return string(text), command.ProcessState.ExitCode()
@@ -370,10 +364,10 @@ func (c cluster) expect(command string, status int, texts ...string) {
 	wantText(t, output, texts...)
 }
 
-// lead makes a node the leader. On a busy machine an election may get in the way, so it insists.
+// lead makes a node the leader. On a busy machine an election may get in the way, so it retries.
 func (c cluster) lead(n *node) {
 	n.t.Helper()
-	eventually(n.t, n.name+" to lead", func() bool {
+	testwait.Until(n.t, n.name+" to lead", func() bool {
 		_, status := c.command("cluster", "transfer", n.name)
 		return status == 0
 	})
@@ -381,7 +375,7 @@ func (c cluster) lead(n *node) {
 
 func put(t testing.TB, conn *client.Client, queue string, bodies ...string) {
 	t.Helper()
-	ctx := patient(t)
+	ctx := testContext(t)
 	for _, body := range bodies {
 		_, err := conn.PutAsync(ctx, queue, client.Message{Body: body})
 		check(t, err)
@@ -391,7 +385,7 @@ func put(t testing.TB, conn *client.Client, queue string, bodies ...string) {
 
 func bodies(t testing.TB, conn *client.Client, queue string) (all []string) {
 	t.Helper()
-	for m, err := range conn.Browse(patient(t), queue, nil) {
+	for m, err := range conn.Browse(testContext(t), queue, nil) {
 		check(t, err)
 		all = append(all, m.Body)
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -31,7 +32,7 @@ func TestAFollowerPointsEachTransportToTheLeader(t *testing.T) {
 	follower := c.without(leader)[0]
 	follower.says("the leader is " + leader.name)
 
-	wire := talkTo(t, follower.wire)
+	wire := dialRaw(t, follower.wire)
 	for _, request := range []string{"<connect/>", "<ping/>", "<message><headers><destination>q</destination></headers><body>refused</body></message>"} {
 		if r := wire.ask(request); r == nil || r.Err == nil || r.Err.Code != protocol.NotLeader || r.Err.Leader != leader.wire {
 			t.Errorf("%s got %+v", request, r)
@@ -41,7 +42,7 @@ func TestAFollowerPointsEachTransportToTheLeader(t *testing.T) {
 		t.Errorf("its own view is %+v", r)
 	}
 
-	stomp := talkTo(t, follower.stomp)
+	stomp := dialRaw(t, follower.stomp)
 	stomp.send("CONNECT\naccept-version:1.0\n\n\x00")
 	refusal, err := io.ReadAll(stomp)
 	check(t, err)
@@ -73,7 +74,8 @@ func TestAFollowerPointsEachTransportToTheLeader(t *testing.T) {
 		{follower, "/metrics", 200, []string{"womp_cluster_leader 0", fmt.Sprintf(`womp_cluster_node_role{node=%q,role="leader"} 1`, leader.name)}},
 	} {
 		status, body := probe.node.get(probe.path)
-		if wantText(t, body, probe.texts...); status != probe.status {
+		wantText(t, body, probe.texts...)
+		if status != probe.status {
 			t.Errorf("%s of %s is %d", probe.path, probe.node.name, status)
 		}
 	}
@@ -142,19 +144,19 @@ func TestASecuredClusterAdmitsOnlyItsOwn(t *testing.T) {
 	leader := c.leader()
 	follower := c.without(leader)[0]
 	follower.says("the leader is")
-	conn, err := client.Dial(patient(t), "womps://clerk:pears@"+secure[follower], &client.Options{TLS: &tls.Config{RootCAs: roots}})
+	conn, err := client.Dial(testContext(t), "womps://clerk:pears@"+secure[follower], &client.Options{TLS: &tls.Config{RootCAs: roots}})
 	check(t, err)
 	defer conn.Close()
 	put(t, conn, "q", "sealed")
-	wantText(t, fmt.Sprint(conn.RemoveNode(patient(t), follower.name)), "forbidden", `admin=">"`)
-	if r := talkTo(t, follower.wire).ask("<cluster/>"); r == nil || r.Err == nil || r.Err.Code != protocol.Unauthenticated {
+	wantText(t, fmt.Sprint(conn.RemoveNode(testContext(t), follower.name)), "forbidden", `admin=">"`)
+	if r := dialRaw(t, follower.wire).ask("<cluster/>"); r == nil || r.Err == nil || r.Err.Code != protocol.Unauthenticated {
 		t.Errorf("without a login, CLUSTER got %+v", r)
 	}
 	if status, _ := follower.get("/metrics"); status != http.StatusUnauthorized {
 		t.Errorf("without a login, a follower's metrics are %d", status)
 	}
 	follower.http = "clerk:pears@" + follower.http
-	eventually(t, "a follower's metrics", func() bool {
+	testwait.Until(t, "a follower's metrics", func() bool {
 		_, metrics := follower.get("/metrics")
 		return strings.Contains(metrics, "womp_cluster_leader 0")
 	})

@@ -19,7 +19,7 @@ func (n *Node) CheckFormat(f store.Format) error {
 		if p.Name == n.settings.Node {
 			continue
 		}
-		switch seen := n.survey.of(p.Address); {
+		switch seen := n.monitor.latest(p.Address); {
 		case seen.err != nil:
 			return fmt.Errorf("the node %s does not answer, so its version is unknown; start it or remove it", p.Name)
 		case !seen.reads(f):

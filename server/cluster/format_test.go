@@ -9,12 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
 )
 
-// besideAnother opens the node a, whose survey asks a node b that answers with whatever is stored in says.
+// besideAnother opens the node a, whose monitor asks a node b that answers with whatever is stored in says.
 func besideAnother(t *testing.T, says *atomic.Pointer[report]) (a *Node, b *network) {
 	b, err := listen("127.0.0.1:0", nil, func() report { return *says.Load() })
 	must(t, err)
@@ -31,11 +32,10 @@ func besideAnother(t *testing.T, says *atomic.Pointer[report]) (a *Node, b *netw
 
 func awaitText(t *testing.T, want string, get func() any) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(fmt.Sprint(get()), want); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("got %v, want %q", get(), want)
-		}
-	}
+	testwait.UntilState(t, "the text "+want, func() (bool, any) {
+		got := get()
+		return strings.Contains(fmt.Sprint(got), want), got
+	})
 }
 
 func raising(f store.Format) *store.Batch {
@@ -92,7 +92,7 @@ func TestANodeStopsBesideAClusterInANewerFormat(t *testing.T) {
 }
 
 func TestAnEntryNamesTheFormatThatItRaisesTheJournalTo(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	plain := setting(1, "plain", 0)
 	raise := slices.Collect(entriesOf(1, raising(store.SkippableFieldsFormat).Bytes()))
 	if plain[0][0] != 1 || raise[0][0] != 2 {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // The link is the one that the manual gives for going past one leader's rate.
@@ -36,8 +38,8 @@ func TestALinkBetweenClustersMovesEachMessageOnceThroughTheDeathsOfBothLeaders(t
 		}
 		put(t, sender, "Billing.New", sent[from:]...)
 		leader.kill() // with the link at work
-		eventually(t, "the link to catch up", func() bool {
-			stats, err := sender.Stats(patient(t), "Billing.New")
+		testwait.Until(t, "the link to catch up", func() bool {
+			stats, err := sender.Stats(testContext(t), "Billing.New")
 			return err == nil && stats[0].Ready+stats[0].InFlight == 0
 		})
 		leader.start()

@@ -8,18 +8,18 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// foundingIndex is where a cluster's log begins. It is not 1, which Raft would
-// send to a new node as an entry; before any other, it misses one and sends a snapshot.
+// foundingIndex is where a cluster's log begins. If it were 1, Raft would send a new node only entries. With any
+// later index, Raft finds an earlier entry missing and sends a snapshot.
 const foundingIndex = 2
 
 // awaitCluster returns once this node, which has joined none, has founded a
 // cluster or has found that there is one to take it in.
 //
-// Founding takes every node of --peers, each of them new. A majority would not
-// do: it might be nodes that were wiped, and the absent one hold the messages.
+// Founding needs every node of --peers, and each must be new. A majority is not enough: those nodes might have
+// been wiped, while an absent node holds the messages.
 func (n *Node) awaitCluster() error {
 	for waitingFor := ""; ; {
-		reports, missing := n.canvass()
+		reports, missing := n.collectReports()
 		if i := slices.IndexFunc(reports, func(r report) bool { return r.Joined }); i >= 0 {
 			if n.seeded {
 				return fmt.Errorf("%s holds messages of its own, but %s is in a cluster already: "+
@@ -30,11 +30,13 @@ func (n *Node) awaitCluster() error {
 		}
 		if missing == "" {
 			var founder raft.ServerID
-			if founder, missing = chooseFounder(reports); founder == n.id {
-				return n.found(reports)
+			founder, missing = chooseFounder(reports)
+			if founder == n.id {
+				return n.foundCluster(reports)
 			}
 		}
-		if n.waitingFor.Store(&missing); missing != waitingFor {
+		n.waitingFor.Store(&missing)
+		if missing != waitingFor {
 			waitingFor = missing
 			n.logger.Info("waiting to found the cluster", "cause", missing)
 		}
@@ -44,10 +46,10 @@ func (n *Node) awaitCluster() error {
 	}
 }
 
-// canvass returns the reports of those in --peers that answer, and what stands in the way of founding.
-func (n *Node) canvass() (reports []report, obstacle string) {
+// collectReports returns the reports of the nodes in --peers that answer, and what prevents founding, if anything.
+func (n *Node) collectReports() (reports []report, obstacle string) {
 	for _, p := range n.settings.Peers {
-		switch seen := n.sighting(p.Name, p.Address); {
+		switch seen := n.observation(p.Name, p.Address); {
 		case seen.err != nil:
 			obstacle = fmt.Sprintf("every node must be there, and %s is not: %v", p.Name, seen.err)
 		case !slices.Equal(seen.Peers, n.peerNames()):
@@ -64,7 +66,8 @@ func (n *Node) canvass() (reports []report, obstacle string) {
 func chooseFounder(reports []report) (founder raft.ServerID, waitingFor string) {
 	var all, seeded []raft.ServerID
 	for _, r := range reports {
-		if all = append(all, r.ID); r.Seeded {
+		all = append(all, r.ID)
+		if r.Seeded {
 			seeded = append(seeded, r.ID)
 		}
 	}
@@ -80,9 +83,9 @@ func chooseFounder(reports []report) (founder raft.ServerID, waitingFor string) 
 	return founder, nameOf(founder) + " is to found it"
 }
 
-// found makes this node's journal the cluster's first state, with this node as the
-// only voter. The others then join as any new node does.
-func (n *Node) found(reports []report) error {
+// foundCluster makes this node's journal the cluster's first state, with this node as the only voter. The others
+// then join as any new node does.
+func (n *Node) foundCluster(reports []report) error {
 	var members []raft.Server
 	for _, r := range reports {
 		member := raft.Server{Suffrage: raft.Nonvoter, ID: r.ID, Address: raftAddress(r.ID, n.settings.Address(nameOf(r.ID)))}
@@ -92,10 +95,11 @@ func (n *Node) found(reports []report) error {
 		members = append(members, member)
 	}
 	n.logger.Info("founding the cluster", "with-data", n.seeded)
-	// Whatever position the journal has from another cluster must not pass for this one's after a crash.
-	if err := n.machine.start(position{roster: new(roster).next(0, nil)}); err != nil {
+	// Clear any position that the journal has from another cluster, so that it is not mistaken for this cluster's
+	// after a crash.
+	if err := n.machine.start(position{membership: new(membership).next(0, nil)}); err != nil {
 		return err
 	}
-	first := position{index: foundingIndex, roster: new(roster).next(foundingIndex, members)}
+	first := position{index: foundingIndex, membership: new(membership).next(foundingIndex, members)}
 	return n.rebase(foundingIndex, func() error { return n.machine.start(first) })
 }

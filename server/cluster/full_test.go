@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store/vfs"
 )
@@ -19,7 +20,7 @@ func TestSendsAreRefusedOnceAMajoritysDisksAreNearlyFull(t *testing.T) {
 	const roomy, tight = 1 << 30, 40 << 20
 	c := newCluster(t, 3)
 	hosts := c.startOnMemory(roomy, "<config/>", "2s")
-	followers, conn, ctx := c.without(c.leader()), c.dial(nil), patient(t)
+	followers, conn, ctx := c.without(c.leader()), c.dial(nil), testContext(t)
 	sendEndsIn := func(want error) func() bool {
 		return func() bool {
 			_, err := conn.Put(ctx, "q", client.Message{Body: "x"})
@@ -28,20 +29,20 @@ func TestSendsAreRefusedOnceAMajoritysDisksAreNearlyFull(t *testing.T) {
 	}
 
 	hosts[followers[0]].disk().SetCapacity(tight)
-	eventually(t, "the full disk to show", func() bool {
+	testwait.Until(t, "the full disk to show", func() bool {
 		nodes, _ := conn.Nodes(ctx)
 		return slices.ContainsFunc(nodes, func(n protocol.NodeStats) bool { return n.Problem == "its disk is nearly full" })
 	})
 	put(t, conn, "q", "a majority has room")
 
 	hosts[followers[1]].disk().SetCapacity(tight)
-	eventually(t, "a refusal", sendEndsIn(protocol.StoreFull))
+	testwait.Until(t, "a refusal", sendEndsIn(protocol.StoreFull))
 	d, err := conn.Get(ctx, "q", nil)
 	check(t, err)
 	check(t, d.Ack(ctx))
 
 	hosts[followers[1]].disk().SetCapacity(roomy)
-	eventually(t, "a confirmation", sendEndsIn(nil))
+	testwait.Until(t, "a confirmation", sendEndsIn(nil))
 }
 
 func TestASendThatAMajorityCannotHoldIsRefused(t *testing.T) {
@@ -50,7 +51,7 @@ func TestASendThatAMajorityCannotHoldIsRefused(t *testing.T) {
 	c := newCluster(t, 3)
 	hosts := c.startOnMemory(small, "<config/>", "2s")
 	hosts[c.leader()].disk().SetCapacity(1 << 30)
-	conn, ctx := c.dial(nil), patient(t)
+	conn, ctx := c.dial(nil), testContext(t)
 	put(t, conn, "q", "small")
 	for _, size := range []int{20 << 20, 9 << 20} { // the second would fit once, but not in both the log and the journal
 		if _, err := conn.Put(ctx, "q", client.Message{Body: strings.Repeat("x", size)}); !errors.Is(err, protocol.StoreFull) {
@@ -58,7 +59,7 @@ func TestASendThatAMajorityCannotHoldIsRefused(t *testing.T) {
 		}
 	}
 	sent := 0
-	eventually(t, "messages to fill half of a disk", func() bool { // room comes back as the log drops its copies
+	testwait.Until(t, "messages to fill half of a disk", func() bool { // room comes back as the log drops its copies
 		sent += fill(t, conn, "q", 100<<10)
 		return sent*100<<10 > small/2
 	})
@@ -70,16 +71,16 @@ func TestTheLogGivesItsSpaceBack(t *testing.T) {
 	const size = 16 << 20
 	c := newCluster(t, 3)
 	hosts := c.startOnMemory(size, "<config/>", "2s")
-	conn, ctx := c.dial(nil), patient(t)
+	conn, ctx := c.dial(nil), testContext(t)
 	for range 6 { // far fewer entries than one call to a follower may hold, and more bytes than the disk has
-		eventually(t, "room for a large message", func() bool {
+		testwait.Until(t, "room for a large message", func() bool {
 			_, err := conn.Put(ctx, "q", client.Message{Body: strings.Repeat("x", size/4)})
 			return err == nil
 		})
 		drain(t, conn, "q", 1)
 	}
 	for n, h := range hosts {
-		eventually(t, n.name+" to free its disk", func() bool { return h.disk().Used() < size/4 })
+		testwait.Until(t, n.name+" to free its disk", func() bool { return h.disk().Used() < size/4 })
 	}
 }
 
@@ -95,10 +96,10 @@ func TestAFollowerWhoseDiskIsFullWaitsForSpace(t *testing.T) {
 		sent = append(sent, strings.Repeat(string(rune('a'+i)), 200<<10))
 	}
 	put(t, conn, "q", sent...)
-	eventually(t, "the follower to run out of space", func() bool { return follower.logged("cannot store entries") })
+	testwait.Until(t, "the follower to run out of space", func() bool { return follower.logged("cannot store entries") })
 
 	disk.SetCapacity(64 << 20)
-	eventually(t, "the follower to lead", func() bool { return conn.TransferLeadership(patient(t), follower.name) == nil && follower.ready() })
+	testwait.Until(t, "the follower to lead", func() bool { return conn.TransferLeadership(testContext(t), follower.name) == nil && follower.ready() })
 	wantBodies(t, conn, "q", sent...)
 }
 
@@ -121,9 +122,9 @@ func TestAFollowerThatHasNoRoomForTheJournalSaysSo(t *testing.T) {
 	for range 8 {
 		put(t, conn, "q", strings.Repeat("x", size/64))
 	}
-	eventually(t, "the others to drop the start of their logs", func() bool { return logsCut.Load() == 2 })
+	testwait.Until(t, "the others to drop the start of their logs", func() bool { return logsCut.Load() == 2 })
 	cannotCatchUp := func() bool {
-		nodes, err := conn.Nodes(patient(t))
+		nodes, err := conn.Nodes(testContext(t))
 		check(t, err)
 		return slices.ContainsFunc(nodes, func(n protocol.NodeStats) bool {
 			return n.Name == away.name && strings.Contains(n.Problem, "the leader's journal does not fit")
@@ -132,15 +133,15 @@ func TestAFollowerThatHasNoRoomForTheJournalSaysSo(t *testing.T) {
 
 	away.disk().SetCapacity(away.disk().Used() + size/32)
 	away.boot()
-	eventually(t, "the problem to show", cannotCatchUp)
+	testwait.Until(t, "the problem to show", cannotCatchUp)
 	away.disk().SetCapacity(size)
-	eventually(t, "the problem to pass", func() bool { return !cannotCatchUp() && away.logged("this node has the leader's journal") })
+	testwait.Until(t, "the problem to pass", func() bool { return !cannotCatchUp() && away.logged("this node has the leader's journal") })
 }
 
 // fill sends messages of a size until one is refused for lack of room, and returns how many were stored.
 func fill(t *testing.T, conn *client.Client, queue string, size int) (stored int) {
 	t.Helper()
-	for ctx := patient(t); ; stored++ {
+	for ctx := testContext(t); ; stored++ {
 		_, err := conn.Put(ctx, queue, client.Message{Body: strings.Repeat("x", size)})
 		if errors.Is(err, protocol.StoreFull) {
 			return stored
@@ -152,7 +153,7 @@ func fill(t *testing.T, conn *client.Client, queue string, size int) (stored int
 // drain consumes a queue that must hold just so many messages.
 func drain(t *testing.T, conn *client.Client, queue string, messages int) {
 	t.Helper()
-	ctx := patient(t)
+	ctx := testContext(t)
 	for range messages {
 		d, err := conn.Get(ctx, queue, nil)
 		check(t, err)

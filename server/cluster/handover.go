@@ -34,7 +34,7 @@ func (n *Node) transfer(r *raft.Raft, name string) *protocol.Error {
 	}
 	n.changing.Lock()
 	defer n.changing.Unlock()
-	candidates := slices.DeleteFunc(n.successors(name), func(m raft.Server) bool { return !n.sightingOf(m).is(m.ID) })
+	candidates := slices.DeleteFunc(n.successors(name), func(m raft.Server) bool { return !n.observationOf(m).is(m.ID) })
 	if !n.enoughAnswer(r, candidates, 1) {
 		n.handingOver.Store(false)
 		if name == "" {
@@ -60,7 +60,7 @@ func (n *Node) successors(name string) []raft.Server {
 // handOver offers the lead to one candidate after another, the quickest to answer first, until this node has
 // lost the lead. The node must have stopped proposing.
 func (n *Node) handOver(r *raft.Raft, term uint64, candidates []raft.Server) {
-	timeout := min(n.survey.timeout, handoverTime)
+	timeout := min(n.monitor.timeout, handoverTime)
 	for len(candidates) > 0 && leadsIn(r, term) {
 		ctx, cancel := context.WithTimeout(n.network.ctx, timeout)
 		ready := n.probe(ctx, r, candidates, 1)

@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-// calmCluster starts three nodes that meet through proxies. Their election timeout is long enough that a busy
+// stableCluster starts three nodes that meet through proxies. Their election timeout is long enough that a busy
 // machine starts no election, and that a node which has just frozen is still listed as a follower.
-func calmCluster(t *testing.T) (c cluster, w *network, leader *node, followers cluster) {
+func stableCluster(t *testing.T) (c cluster, w *network, leader *node, followers cluster) {
 	c = newCluster(t, 3, "--election-timeout", "2s")
-	w = separate(c)
-	c.start().whole()
+	w = routeThroughProxies(c)
+	c.start().awaitAllVoting()
 	leader = c.leader()
 	return c, w, leader, c.without(leader)
 }
@@ -29,9 +29,9 @@ func (n *node) freeze() {
 
 func TestATransferToAFrozenNodeIsRefusedAndClientsStayConnected(t *testing.T) {
 	t.Parallel()
-	c, _, leader, followers := calmCluster(t)
+	c, _, leader, followers := stableCluster(t)
 	frozen, sound := followers[0], followers[1]
-	_, conversation := c.talkToLeader()
+	_, conversation := c.dialLeaderRaw()
 	frozen.freeze()
 	put(t, cluster{leader}.dial(nil), "q", "kept")
 
@@ -58,7 +58,7 @@ func TestATransferToAFrozenNodeIsRefusedAndClientsStayConnected(t *testing.T) {
 
 func TestTheLeaderServesAgainWhenItsSuccessorFailsInAHandover(t *testing.T) {
 	t.Parallel()
-	c, w, leader, followers := calmCluster(t)
+	c, w, leader, followers := stableCluster(t)
 	target, conn := followers[0], cluster{leader}.dial(nil)
 	var sent []string
 	for _, fault := range []func(){target.freeze, target.kill, target.freeze} {
@@ -68,7 +68,7 @@ func TestTheLeaderServesAgainWhenItsSuccessorFailsInAHandover(t *testing.T) {
 		sent = append(sent, "after")
 		target.kill()
 		target.start()
-		c.whole()
+		c.awaitAllVoting()
 	}
 	c.expect("cluster transfer "+target.name, 0, target.name+" is the leader")
 	wantBodies(t, conn, "q", sent...)
@@ -76,7 +76,7 @@ func TestTheLeaderServesAgainWhenItsSuccessorFailsInAHandover(t *testing.T) {
 
 func TestATransferFailsWhenItsSuccessorDiesAsACandidate(t *testing.T) {
 	t.Parallel()
-	c, w, _, followers := calmCluster(t)
+	c, w, _, followers := stableCluster(t)
 	target := followers[0]
 	rest := c.without(target)
 	w.before(callRequestVote, func(route) { target.kill() })
@@ -90,7 +90,7 @@ func TestATransferFailsWhenItsSuccessorDiesAsACandidate(t *testing.T) {
 
 func TestAHandoverToAnyNodePassesOverOneThatFreezes(t *testing.T) {
 	t.Parallel()
-	c, w, leader, followers := calmCluster(t)
+	c, w, leader, followers := stableCluster(t)
 	frozen := make(chan *node, 1)
 	w.before(callTimeoutNow, func(r route) {
 		r.to.freeze()
@@ -109,7 +109,7 @@ func TestAHandoverToAnyNodePassesOverOneThatFreezes(t *testing.T) {
 
 	// The offer that the frozen node finds when it wakes does no harm.
 	late.signal(syscall.SIGCONT)
-	c.whole()
+	c.awaitAllVoting()
 	conn := c.dial(nil)
 	put(t, conn, "q", "after")
 	wantBodies(t, conn, "q", "kept", "after")
@@ -118,7 +118,7 @@ func TestAHandoverToAnyNodePassesOverOneThatFreezes(t *testing.T) {
 // The follower that remains cannot be elected without the vote of the leader that is stopping.
 func TestAStoppingLeaderHandsOverToTheFollowerThatIsNotFrozen(t *testing.T) {
 	t.Parallel()
-	_, _, leader, followers := calmCluster(t)
+	_, _, leader, followers := stableCluster(t)
 	frozen, sound := followers[0], followers[1]
 	frozen.freeze()
 	leader.stop()
@@ -129,7 +129,7 @@ func TestAStoppingLeaderHandsOverToTheFollowerThatIsNotFrozen(t *testing.T) {
 
 func TestARemovalThatLeavesAFrozenNodeInTheMajorityIsRefused(t *testing.T) {
 	t.Parallel()
-	_, _, leader, followers := calmCluster(t)
+	_, _, leader, followers := stableCluster(t)
 	frozen, sound := followers[0], followers[1]
 	conn := cluster{leader}.dial(nil)
 	frozen.freeze()

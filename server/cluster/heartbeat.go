@@ -12,7 +12,7 @@ import (
 // can write entries in its successor's term (https://github.com/hashicorp/raft/issues/695).
 //
 // The transport never calls that handler. It answers a heartbeat itself if the heartbeat would change neither the
-// term nor the role, and passes heartbeats to the main loop like any other call. The leader's lease rests on the
+// term nor the role, and passes heartbeats to the main loop like any other call. The leader's lease depends on the
 // answer, and the main loop may see the heartbeat much later. So the transport also keeps the promise that the
 // answer makes: for one election timeout, this node helps to elect no other leader.
 
@@ -26,7 +26,7 @@ type knownLeader struct {
 // leaderTracker knows the latest leader that has called this node, and what the transport has promised that leader.
 type leaderTracker struct {
 	timeout time.Duration
-	now     func() time.Duration // steady
+	now     func() time.Duration // a monotonic clock
 
 	mu            sync.Mutex
 	leader        knownLeader

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // Raft's main loop sends to NotifyCh after it has won an election and before it reads the term for its first
@@ -24,7 +26,7 @@ func TestAHeartbeatOfALaterTermCannotMakeALeaderWriteInThatTerm(t *testing.T) {
 
 	answered := make(chan error, 1)
 	go func() { answered <- successor.appendEntries(old, raft.AppendEntriesRequest{Term: won + 1}) }()
-	waitUntil(t, "the heartbeat to arrive", func() bool { return old.superseded(won) || len(answered) > 0 })
+	testwait.Until(t, "the heartbeat to arrive", func() bool { return old.superseded(won) || len(answered) > 0 })
 	<-notify
 	must(t, <-answered)
 	<-notify
@@ -55,7 +57,7 @@ func TestAFollowerAnswersHeartbeatsWhileItsDiskIsSlow(t *testing.T) {
 	for range 3 {
 		before := r.LastContact()
 		must(t, leader.appendEntries(follower, raft.AppendEntriesRequest{Term: 1}))
-		waitUntil(t, "Raft to see a heartbeat", func() bool { return r.LastContact().After(before) })
+		testwait.Until(t, "Raft to see a heartbeat", func() bool { return r.LastContact().After(before) })
 	}
 }
 
@@ -124,5 +126,5 @@ func TestALeaderWhoseDiskHangsEndsItsTermWhenItsSuccessorCalls(t *testing.T) {
 	<-log.writing
 
 	go func() { _ = successor.appendEntries(old, raft.AppendEntriesRequest{Term: leading.number + 1}) }() // it gets no answer
-	waitUntil(t, "the term to end", func() bool { return !leading.lasts() })
+	testwait.Until(t, "the term to end", func() bool { return !leading.active() })
 }

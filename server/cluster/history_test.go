@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 // A history is a load on a cluster, and what its clients were told.
@@ -31,11 +32,11 @@ type history struct {
 	sent    map[string]int // by queue: the numbers below this are confirmed
 	tried   map[int]bool   // jobs whose ACK was sent
 	settled map[int]int    // jobs whose ACK was confirmed, and when
-	relayed map[int]int    // likewise, for COMMIT
+	relayed map[int]int    // messages whose COMMIT was confirmed, and when
 }
 
 const (
-	backlog = 300 // that consumers leave, so that there is always something to lose
+	backlog = 300 // the messages that are kept waiting, so that there is always something to lose
 	batch   = 20
 )
 
@@ -47,18 +48,18 @@ func startHistory(t *testing.T, c cluster) *history {
 		h.workers.Go(func() {
 			defer conn.Close()
 			for h.ctx.Err() == nil {
-				ctx, cancel := context.WithTimeout(context.Background(), patience)
+				ctx, cancel := context.WithTimeout(context.Background(), testwait.Timeout)
 				step(ctx, conn)
 				cancel()
 				time.Sleep(5 * time.Millisecond) // to leave the machine to the nodes
 			}
 		})
 	}
-	// The patient ones stay with a leader that is frozen, and are the first that it answers when it wakes.
-	const hasty, patient = 500 * time.Millisecond, time.Minute
-	repeat(hasty, func(ctx context.Context, conn *client.Client) { h.produce(ctx, conn, "jobs", h.settled) })
-	repeat(hasty, func(ctx context.Context, conn *client.Client) { h.produce(ctx, conn, "in", h.relayed) })
-	for _, heartbeat := range []time.Duration{hasty, patient} {
+	// Clients with a long heartbeat stay with a frozen leader, and are the first that it answers when it wakes.
+	const short, long = 500 * time.Millisecond, time.Minute
+	repeat(short, func(ctx context.Context, conn *client.Client) { h.produce(ctx, conn, "jobs", h.settled) })
+	repeat(short, func(ctx context.Context, conn *client.Client) { h.produce(ctx, conn, "in", h.relayed) })
+	for _, heartbeat := range []time.Duration{short, long} {
 		repeat(heartbeat, h.consume)
 		repeat(heartbeat, h.relay)
 	}
@@ -102,7 +103,8 @@ func (h *history) number(text string) int {
 
 func (h *history) produce(ctx context.Context, conn *client.Client, queue string, taken map[int]int) {
 	var next, waiting int
-	if h.locked(func() { next, waiting = h.sent[queue], h.sent[queue]-len(taken) }); waiting > backlog {
+	h.locked(func() { next, waiting = h.sent[queue], h.sent[queue]-len(taken) })
+	if waiting > backlog {
 		return
 	}
 	for n := next; n < next+batch; n++ {
@@ -179,7 +181,7 @@ func (h *history) advance() {
 		return counts
 	}
 	before := counts()
-	eventually(h.t, "the load to go on", func() bool {
+	testwait.Until(h.t, "the load to go on", func() bool {
 		return h.t.Failed() || slices.EqualFunc(counts(), before, func(now, then int) bool { return now >= then+batch })
 	})
 	if h.t.Failed() {
@@ -187,7 +189,7 @@ func (h *history) advance() {
 	}
 }
 
-// audit holds what the cluster has against what it confirmed. The load must have finished.
+// audit checks what the cluster holds against what it confirmed. The load must have finished.
 func (h *history) audit(conn *client.Client) {
 	t := h.t
 	t.Helper()
@@ -195,7 +197,8 @@ func (h *history) audit(conn *client.Client) {
 		counts, last := map[int]int{}, -1
 		for _, text := range bodies(t, conn, queue) {
 			n := h.number(text)
-			if counts[n]++; ordered && n <= last {
+			counts[n]++
+			if ordered && n <= last {
 				t.Errorf("%s has %d after %d", queue, n, last)
 			}
 			last = n

@@ -55,7 +55,7 @@ func (c cluster) startOnMemory(diskBytes int64, configXML, electionTimeout strin
 		hosts[n] = n.newHost(disk, configXML, electionTimeout)
 		hosts[n].boot()
 	}
-	c.whole()
+	c.awaitAllVoting()
 	return hosts
 }
 

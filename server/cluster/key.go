@@ -24,11 +24,11 @@ const minSecretLength = 32
 
 var errOtherKey = errors.New("it has another --cluster-key")
 
-// secure returns the TLS settings for both ends of a connection, or nil without a key.
+// tlsConfig returns the TLS settings for both ends of a connection, or nil without a key.
 //
 // Each node derives the same key pair from the shared secret, and accepts only
 // that public key. So there is no authority to run and no certificate to renew.
-func secure(settings *config.Cluster) (*tls.Config, error) {
+func tlsConfig(settings *config.Cluster) (*tls.Config, error) {
 	if settings.KeyFile == "" {
 		return nil, nil
 	}
@@ -45,7 +45,7 @@ func secure(settings *config.Cluster) (*tls.Config, error) {
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: keys[0]}},
 		ClientAuth:             tls.RequireAnyClientCert,
 		SessionTicketsDisabled: true,
-		InsecureSkipVerify:     true, // no name or chain; VerifyConnection checks the key that the peer has proved
+		InsecureSkipVerify:     true, // there is no name or chain to verify; VerifyConnection checks the peer's public key
 		VerifyConnection: func(state tls.ConnectionState) error {
 			shown := state.PeerCertificates[0].PublicKey
 			if !slices.ContainsFunc(keys, func(k ed25519.PrivateKey) bool { return k.Public().(ed25519.PublicKey).Equal(shown) }) {
@@ -63,7 +63,8 @@ func readKeys(path string) (keys []ed25519.PrivateKey, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	const advice = "make one with: openssl rand -hex 32"

@@ -27,7 +27,8 @@ func TestAKeyFileIsReadInAnySpelling(t *testing.T) {
 	var want ed25519.PrivateKey
 	for _, text := range []string{oldSecret, "\uFEFF" + oldSecret + "\r\n", "# made in March\r\r " + oldSecret + " \r", wide} {
 		keys, err := readKeys(keyFile(t, text))
-		if must(t, err); want == nil {
+		must(t, err)
+		if want == nil {
 			want = keys[0]
 		}
 		if len(keys) != 1 || !want.Equal(keys[0]) {
@@ -38,7 +39,7 @@ func TestAKeyFileIsReadInAnySpelling(t *testing.T) {
 
 func TestEachEndMustAcceptTheOthersSecret(t *testing.T) {
 	networkWith := func(text string) *network {
-		settings, err := secure(&config.Cluster{KeyFile: keyFile(t, text)})
+		settings, err := tlsConfig(&config.Cluster{KeyFile: keyFile(t, text)})
 		must(t, err)
 		w, err := listen("127.0.0.1:0", settings, func() report { return report{ID: "a"} })
 		must(t, err)

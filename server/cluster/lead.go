@@ -28,18 +28,18 @@ func (n *Node) followLeadership(r *raft.Raft) error {
 	return nil
 }
 
-// lead lasts for one term.
+// lead serves as the leader for one term, and then hands the lead over if that was asked for.
 func (n *Node) lead(r *raft.Raft) error {
-	n.machine.lent.RLock()
+	n.machine.inUse.RLock()
 	t := n.beginTerm(r)
 	go n.endWhenSuperseded(t)
 	forget := context.AfterFunc(n.ctx, func() { time.AfterFunc(handoverTime, t.end) })
 	successors, err := n.serve(t)
 	forget()
 	t.end()
-	n.machine.lent.RUnlock()
+	n.machine.inUse.RUnlock()
 	select {
-	case <-t.stopped: // or one of its entries could land among the next term's
+	case <-t.stopped: // otherwise one of this term's entries could land among the next term's
 	case <-n.ctx.Done():
 	}
 	n.handOver(r, t.number, successors)
@@ -57,8 +57,8 @@ func (n *Node) serve(t *term) (successors []raft.Server, err error) {
 	n.lease.renew(voters(n.members()))
 	began := time.Now()
 	if err := n.server.Lead(t); err != nil {
-		if !t.lasts() {
-			return nil, nil // the next leader was changing the journal under the load
+		if !t.active() {
+			return nil, nil // the load failed because the next leader was changing the journal
 		}
 		if vfs.IsOutOfDescriptors(err) {
 			n.logger.Warn("the journal cannot be loaded yet", "cause", err)

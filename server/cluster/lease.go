@@ -10,19 +10,19 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// A lease is the time until which no other node can be elected: a follower gives
-// no vote within the election timeout of hearing from its leader. Confirmations
-// do not rest on it. It keeps a leader that was paused or cut off from
-// delivering what its successor has settled, at no cost to each delivery.
+// A lease is the time until which no other node can be elected, because a follower gives no vote within the
+// election timeout of hearing from its leader. Confirmations do not depend on the lease. It keeps a leader that
+// was paused or cut off from delivering a message that was acknowledged on its successor, at no cost to each
+// delivery.
 type lease struct {
 	self   raft.ServerID
 	length time.Duration
-	now    func() time.Duration // steady
+	now    func() time.Duration // a monotonic clock
 	until  atomic.Int64
 
 	mu    sync.Mutex
 	term  uint64
-	heard map[raft.ServerID]time.Duration // when the last call that each has accepted was sent
+	heard map[raft.ServerID]time.Duration // for each follower, when the last call that it accepted was sent
 	wake  chan struct{}
 }
 
@@ -48,7 +48,7 @@ func (l *lease) accepted(id raft.ServerID, term uint64, sent time.Duration) bool
 	return true
 }
 
-// renew counts from the oldest call that a majority needs.
+// renew extends the lease, counting from the oldest accepted call that is needed to make a majority.
 func (l *lease) renew(voters []raft.Server) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

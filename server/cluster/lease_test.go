@@ -15,7 +15,8 @@ func TestALeaseCountsFromTheOldestCallThatAMajorityNeeds(t *testing.T) {
 	want := func(voters []raft.Server, at time.Duration, holds bool) {
 		t.Helper()
 		now = at
-		if l.renew(voters); l.holds() != holds {
+		l.renew(voters)
+		if l.holds() != holds {
 			t.Errorf("with %d voters at %s, holds is %t", len(voters), at, !holds)
 		}
 	}

@@ -32,8 +32,8 @@ type raftLog struct {
 	synced  func(time.Duration)
 	cache   entryCache
 
-	// base stands for the entry that the journal last began afresh from, which the
-	// log never held. Raft looks its term up to check the one after it.
+	// base stands for the entry at which the journal was last founded or restored, which the log never held. Raft
+	// looks up its term to check the entry after it.
 	base         atomic.Pointer[raft.Log]
 	storingSince atomic.Pointer[time.Time] // nil between writes
 	// truncated says that the end of the log was deleted, and nothing was appended since. Until an append
@@ -61,7 +61,7 @@ func openLog(m *machine, logger *slog.Logger, synced func(time.Duration)) (*raft
 	return l, nil
 }
 
-// stopOn stops the node at an error of the store, which takes no change after one.
+// stopOn stops the node if err is not nil, because the store accepts no change after an error.
 func (l *raftLog) stopOn(err error) error {
 	if err != nil {
 		err = fmt.Errorf("the cluster's log in %s has stopped: %w", l.dir, err)
@@ -90,7 +90,7 @@ func (l *raftLog) StoreLog(e *raft.Log) error { return l.StoreLogs([]*raft.Log{e
 func (l *raftLog) StoreLogs(entries []*raft.Log) error {
 	l.storingSince.Store(new(time.Now()))
 	defer l.storingSince.Store(nil)
-	l.machine.keepUp()
+	l.machine.waitIfBehind()
 	began, bytes := time.Now(), dataBytes(entries)
 	err := l.Log.StoreLogs(entries)
 	for raftlog.IsShortage(err) && l.relieveShortage(err, bytes, began) {
@@ -145,8 +145,8 @@ func (l *raftLog) stalled(limit time.Duration) bool {
 	return since != nil && time.Since(*since) > limit
 }
 
-// GetLog never returns a damaged entry. One that the journal already holds
-// counts as cut off, so that a follower is sent the journal instead.
+// GetLog never returns a damaged entry. A damaged entry that the journal already holds counts as compacted, so
+// that a follower is sent the journal instead.
 func (l *raftLog) GetLog(index uint64, e *raft.Log) error {
 	if cached, found := l.cache.get(index); found {
 		*e = cached

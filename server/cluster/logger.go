@@ -19,8 +19,8 @@ func libraryLogger(logger *slog.Logger) hclog.Logger {
 	return library
 }
 
-// routine is what Raft calls a failure in an ordinary snapshot, handover or stop.
-var routine = []string{
+// routineMessages are the failures that Raft logs during an ordinary snapshot, handover or stop.
+var routineMessages = []string{
 	"failed to get log", "failed to get previous log", "appendEntries rejected, sending older logs",
 	"peer has newer term, stopping replication", "failed to accept connection",
 }
@@ -33,7 +33,7 @@ type logSink struct {
 }
 
 func (s *logSink) Accept(_ string, level hclog.Level, message string, args ...any) {
-	if level < hclog.Warn || slices.Contains(routine, message) {
+	if level < hclog.Warn || slices.Contains(routineMessages, message) {
 		return
 	}
 	s.mu.Lock()

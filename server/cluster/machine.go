@@ -33,7 +33,7 @@ type machine struct {
 
 	journal atomic.Pointer[store.Journal]
 	applied atomic.Pointer[position] // what the journal holds, synced or not
-	lent    sync.RWMutex             // read-locked while a broker uses the journal
+	inUse   sync.RWMutex             // read-locked while a broker uses the journal
 	spent   atomic.Int64             // the price of all that this process has applied
 	synced  syncedIndex
 
@@ -67,7 +67,7 @@ func damaged(dir string, cause error) error {
 	return fmt.Errorf("%w; a damaged node must not vote: move %s away and start it again, and the others will fill it", cause, dir)
 }
 
-// index is that of the last entry applied.
+// index returns the index of the last entry applied.
 func (m *machine) index() uint64 { return m.applied.Load().index }
 
 // start makes the journal, as it is, the state of a new cluster at p.
@@ -94,9 +94,10 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 	var whole position
 	for i, l := range logs {
 		if l.Index <= m.seen.index {
-			continue // it was on its way here when a snapshot overtook it
+			continue // a snapshot that includes this entry arrived first
 		}
-		if results[i] = m.take(l); m.broken == nil && m.parts == nil {
+		results[i] = m.applyEntry(l)
+		if m.broken == nil && m.parts == nil {
 			whole = m.seen
 		}
 	}
@@ -106,13 +107,13 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 	return results
 }
 
-func (m *machine) take(l *raft.Log) error {
+func (m *machine) applyEntry(l *raft.Log) error {
 	if m.broken != nil {
 		return m.broken
 	}
 	m.seen.index, m.seen.term = l.Index, l.Term
 	if l.Type == raft.LogConfiguration {
-		m.seen.roster = m.seen.next(l.Index, raft.DecodeConfiguration(l.Data).Servers)
+		m.seen.membership = m.seen.next(l.Index, raft.DecodeConfiguration(l.Data).Servers)
 		return nil
 	}
 	e, err := parseEntry(l.Data)
@@ -131,7 +132,7 @@ func (m *machine) take(l *raft.Log) error {
 
 func (m *machine) assemble(e entry) error {
 	if e.first {
-		m.parts = nil // of a proposal whose leader did not live to finish it
+		m.parts = nil // drop the parts of any proposal that an earlier leader did not finish
 	}
 	if e.first && e.last {
 		return m.batch.AddBytes(e.part)
@@ -145,8 +146,8 @@ func (m *machine) assemble(e entry) error {
 	return m.batch.AddBytes(proposal)
 }
 
-// keepUp waits for the journal's disk, if that is far behind.
-func (m *machine) keepUp() {
+// waitIfBehind waits for the journal to sync if it is far behind the log.
+func (m *machine) waitIfBehind() {
 	if journal := m.journal.Load(); journal.Unsynced() > maxUnsyncedBytes {
 		_ = journal.Sync() // a failure is reported through OnFailure
 	}
@@ -154,8 +155,8 @@ func (m *machine) keepUp() {
 
 // replace puts another node's journal in place of this one. If that fails, this one stays.
 func (m *machine) replace(snapshot io.Reader) error {
-	m.lent.Lock()
-	defer m.lent.Unlock()
+	m.inUse.Lock()
+	defer m.inUse.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err := m.journal.Load().Close(); err != nil {

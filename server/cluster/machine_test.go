@@ -30,8 +30,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A bench is a node's storage, with the test in Raft's place.
-type bench struct {
+// A testNode is a node's storage, with the test in Raft's place.
+type testNode struct {
 	*Node
 	t    *testing.T
 	fs   vfs.FS
@@ -39,31 +39,31 @@ type bench struct {
 	last uint64
 }
 
-func newBench(t *testing.T) *bench { return newBenchOn(t, vfs.OS{}) }
+func newTestNode(t *testing.T) *testNode { return newTestNodeOn(t, vfs.OS{}) }
 
-func newBenchOn(t *testing.T, fs vfs.FS) *bench {
-	b := &bench{t: t, fs: fs, dir: t.TempDir(), last: foundingIndex}
+func newTestNodeOn(t *testing.T, fs vfs.FS) *testNode {
+	b := &testNode{t: t, fs: fs, dir: t.TempDir(), last: foundingIndex}
 	must(t, b.open())
 	t.Cleanup(b.close)
-	must(t, b.found([]report{{ID: b.id}}))
+	must(t, b.foundCluster([]report{{ID: b.id}}))
 	return b
 }
 
-func (b *bench) open() (err error) {
+func (b *testNode) open() (err error) {
 	cfg := config.Default()
 	cfg.Data, cfg.Cluster.Node, cfg.Cluster.Peers = b.dir, "a", []config.Peer{{Name: "a", Address: "127.0.0.1:0"}}
 	b.Node, err = Open(server.Options{Config: cfg, FS: b.fs, Logger: slog.New(slog.DiscardHandler)})
 	return err
 }
 
-func (b *bench) close() {
+func (b *testNode) close() {
 	if b.Node != nil {
 		_ = errors.Join(b.Close(), b.server.Close()) // some tests make it fail
 		b.Node = nil
 	}
 }
 
-func (b *bench) restart() {
+func (b *testNode) restart() {
 	b.t.Helper()
 	b.close()
 	must(b.t, b.open())
@@ -76,7 +76,7 @@ func setting(term uint64, key string, bytes int) [][]byte {
 	return slices.Collect(entriesOf(term, batch.Bytes()))
 }
 
-func (b *bench) store(term uint64, entries ...[]byte) (logs []*raft.Log) {
+func (b *testNode) store(term uint64, entries ...[]byte) (logs []*raft.Log) {
 	for _, data := range entries {
 		b.last++
 		logs = append(logs, &raft.Log{Index: b.last, Term: term, Data: data})
@@ -85,11 +85,11 @@ func (b *bench) store(term uint64, entries ...[]byte) (logs []*raft.Log) {
 	return logs
 }
 
-func (b *bench) commit(term uint64, entries ...[]byte) []any {
+func (b *testNode) commit(term uint64, entries ...[]byte) []any {
 	return b.machine.ApplyBatch(b.store(term, entries...))
 }
 
-func (b *bench) holds(index uint64, keys ...string) {
+func (b *testNode) holds(index uint64, keys ...string) {
 	b.t.Helper()
 	found := map[string]bool{}
 	must(b.t, b.machine.journal.Load().Values(func(key, _ string) error {
@@ -101,7 +101,7 @@ func (b *bench) holds(index uint64, keys ...string) {
 	}
 }
 
-func (b *bench) failed() bool {
+func (b *testNode) failed() bool {
 	select {
 	case <-b.server.Failed():
 		return true
@@ -111,7 +111,7 @@ func (b *bench) failed() bool {
 }
 
 func TestALargeProposalIsAppliedWholeOrNotAtAll(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	b.commit(1, setting(1, "abandoned", 2*maxPartBytes)[:2]...)
 	b.holds(2)
 	b.commit(2, setting(2, "small", 0)...)
@@ -126,7 +126,7 @@ func TestALargeProposalIsAppliedWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	if results := b.commit(3, setting(1, "stale", 0)...); results[0] != any(server.ErrDeposed) {
 		t.Errorf("its proposer is told %v", results)
 	}
@@ -134,16 +134,17 @@ func TestAnEntryFromAnEarlierTermsBrokerIsPassedOver(t *testing.T) {
 }
 
 func TestAnEntryInANewerFormatStopsTheNode(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	newer := setting(1, "newer", 0)[0]
 	newer[0] = byte(store.NewestFormat + 1)
 	results := b.commit(1, setting(1, "known", 0)[0], newer, setting(1, "later", 0)[0])
-	if b.holds(3, "known"); !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
+	b.holds(3, "known")
+	if !b.failed() || !strings.Contains(fmt.Sprint(results[2]), "use a newer womp") {
 		t.Errorf("the answers are %v", results)
 	}
 }
 
-func (b *bench) flip(text string) {
+func (b *testNode) flip(text string) {
 	b.close()
 	files, _ := filepath.Glob(filepath.Join(b.dir, logDirectory, "*.log"))
 	content, err := os.ReadFile(files[0])
@@ -153,7 +154,7 @@ func (b *bench) flip(text string) {
 }
 
 func TestADamagedEntryIsNeverHandedOut(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	b.commit(1, setting(1, "applied", 0)...)
 	b.commit(1, setting(1, "sound", 0)...)
 	b.store(1, setting(1, "waiting", 0)...)
@@ -176,7 +177,7 @@ func TestAFailedSyncOfTheLogStopsTheNode(t *testing.T) {
 		"a vote":   func(l *raftLog) error { return l.Set([]byte("LastVoteCand"), []byte("b")) },
 	} {
 		disk := vfs.NewMemory()
-		b := newBenchOn(t, disk)
+		b := newTestNodeOn(t, disk)
 		disk.Intercept(func(call vfs.Call) error {
 			if call.Op == vfs.OpSync {
 				return syscall.ENOSPC
@@ -191,7 +192,7 @@ func TestAFailedSyncOfTheLogStopsTheNode(t *testing.T) {
 	}
 }
 
-func (b *bench) snapshot() (*raft.SnapshotMeta, []byte) {
+func (b *testNode) snapshot() (*raft.SnapshotMeta, []byte) {
 	meta, stream, err := snapshots{b.Node}.Open(snapshotCurrent)
 	must(b.t, err)
 	defer stream.Close()
@@ -200,7 +201,7 @@ func (b *bench) snapshot() (*raft.SnapshotMeta, []byte) {
 	return meta, data
 }
 
-func (b *bench) install(meta *raft.SnapshotMeta, data []byte) error {
+func (b *testNode) install(meta *raft.SnapshotMeta, data []byte) error {
 	sink, err := snapshots{b.Node}.Create(meta.Version, meta.Index, meta.Term, meta.Configuration, meta.ConfigurationIndex, nil)
 	if err != nil {
 		return err
@@ -210,17 +211,17 @@ func (b *bench) install(meta *raft.SnapshotMeta, data []byte) error {
 }
 
 func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
-	leader := newBench(t)
+	leader := newTestNode(t)
 	for _, key := range []string{"a", "b", "c"} {
 		leader.commit(1, setting(1, key, 0)...)
 	}
 	meta, data := leader.snapshot()
-	behind := func() *bench {
-		b := newBench(t)
+	behind := func() *testNode {
+		b := newTestNode(t)
 		b.commit(1, setting(1, "a", 0)...)
 		return b
 	}
-	wantLast := func(b *bench, want uint64) {
+	wantLast := func(b *testNode, want uint64) {
 		t.Helper()
 		if _, last := b.log.Bounds(); last != want {
 			t.Errorf("the log ends at %d, not %d", last, want)
@@ -257,7 +258,7 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 		b := behind()
 		must(t, b.install(meta, data))
 		b.last = meta.Index
-		b.store(1, setting(1, "vouched for", 0)...)
+		b.store(1, setting(1, "acknowledged", 0)...)
 		for range 2 {
 			var previous raft.Log
 			if err := b.log.GetLog(meta.Index, &previous); err != nil || previous.Term != meta.Term {
@@ -271,7 +272,7 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 	})
 	t.Run("late", func(t *testing.T) {
 		b := behind()
-		b.store(1, setting(1, "b", 0)[0], setting(1, "c", 0)[0], setting(1, "vouched for", 0)[0])
+		b.store(1, setting(1, "b", 0)[0], setting(1, "c", 0)[0], setting(1, "acknowledged", 0)[0])
 		if b.install(meta, data) == nil {
 			t.Error("it was accepted")
 		}
@@ -280,7 +281,7 @@ func TestASnapshotReplacesTheJournalAndTheLogTogether(t *testing.T) {
 }
 
 func TestALeaderWhoseDiskHangsSendsNoHeartbeats(t *testing.T) {
-	b := newBench(t)
+	b := newTestNode(t)
 	transport := b.newTransport()
 	defer transport.Close()
 	heartbeat := func() error {

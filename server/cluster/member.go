@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// To Raft a member's id is NAME#INCARNATION, and its address is ID@HOST:PORT.
-// So two incarnations can share a port, and a connection knows whom it is for.
+// To Raft, a member's id is NAME#INCARNATION, and its address is ID@HOST:PORT. So two incarnations can share a
+// port, and a connection names the incarnation that it is for.
 
 func newID(name string) raft.ServerID { return raft.ServerID(name + "#" + rand.Text()[:16]) }
 
@@ -23,8 +23,8 @@ func raftAddress(id raft.ServerID, address string) raft.ServerAddress {
 	return raft.ServerAddress(string(id) + "@" + address)
 }
 
-// locate returns a member's id and where it is. This node's --peers has the last
-// word, so that an address can change, or differ with the side that it is seen from.
+// locate returns a member's id and network address. This node's --peers overrides the stored address, so that an
+// address can change, or differ from node to node.
 func (n *Node) locate(member raft.ServerAddress) (raft.ServerID, string) {
 	id, address, _ := strings.Cut(string(member), "@")
 	return raft.ServerID(id), cmp.Or(n.settings.Address(nameOf(raft.ServerID(id))), address)

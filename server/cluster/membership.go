@@ -11,15 +11,15 @@ import (
 	"github.com/wompmq/womp/server/config"
 )
 
-// caughtUpEntries is a lag that one call makes good.
+// caughtUpEntries is the largest lag that counts as caught up: one call can send that many entries.
 const caughtUpEntries = maxAppendEntries
 
-func (s sighting) caughtUp(id raft.ServerID) bool {
+func (s observation) caughtUp(id raft.ServerID) bool {
 	return s.is(id) && s.Joined && s.lag <= caughtUpEntries
 }
 
-// admit takes the next step for each node that has no vote yet. One that was
-// wiped is added beside its former self, and replaces that once it has caught up.
+// admit takes the next step towards a vote for a node that has none. A wiped node is added beside its earlier
+// incarnation, and replaces that incarnation once it has caught up.
 func (n *Node) admit(r *raft.Raft) error {
 	n.changing.Lock()
 	defer n.changing.Unlock()
@@ -28,7 +28,7 @@ func (n *Node) admit(r *raft.Raft) error {
 	}
 	members := n.members()
 	for _, m := range members {
-		name, seen := nameOf(m.ID), n.sightingOf(m)
+		name, seen := nameOf(m.ID), n.observationOf(m)
 		switch {
 		case seen.err == nil && !seen.Joined && !seen.Seeded && !includes(members, seen.ID):
 			n.logger.Info("a node has come back empty; it has no vote until it has caught up", "node", name)
@@ -101,7 +101,7 @@ func (n *Node) add(r *raft.Raft, members []raft.Server, name, address string) *p
 	if listed := n.settings.Address(name); listed != "" && listed != peer.Address {
 		return protocol.Errorf(protocol.InUse, "the leader's --peers has %s at %s: change that first, or give the new node a new name", name, listed)
 	}
-	c, seen, err := n.network.dial(peer.Address, n.survey.timeout)
+	c, seen, err := n.network.dial(peer.Address, n.monitor.timeout)
 	if err != nil {
 		return protocol.Errorf(protocol.NotFound, "start %s first, with --node and --peers: %v", name, err)
 	}
@@ -124,8 +124,8 @@ func (n *Node) remove(r *raft.Raft, members []raft.Server, name string) *protoco
 		return protocol.Errorf(protocol.InUse, "%s is the leader: transfer the lead first", name)
 	}
 	rest := slices.DeleteFunc(voters(members), func(m raft.Server) bool { return nameOf(m.ID) == name })
-	if present := n.present(rest); present < majority(len(rest)) {
-		return protocol.Errorf(protocol.InUse, "without %s only %d of %d nodes would answer, which is no majority", name, present, len(rest))
+	if answering := n.countAnswering(rest); answering < majority(len(rest)) {
+		return protocol.Errorf(protocol.InUse, "without %s only %d of %d nodes would answer, which is no majority", name, answering, len(rest))
 	}
 	if !n.enoughAnswer(r, rest, majority(len(rest))) {
 		return protocol.Errorf(protocol.InUse, "without %s there would be no majority: fewer than %d of the other %d nodes answer and have caught up", name, majority(len(rest)), len(rest))
@@ -139,10 +139,10 @@ func (n *Node) remove(r *raft.Raft, members []raft.Server, name string) *protoco
 	return nil
 }
 
-// present counts the members that answer.
-func (n *Node) present(members []raft.Server) (count int) {
+// countAnswering counts the members that answer.
+func (n *Node) countAnswering(members []raft.Server) (count int) {
 	for _, m := range members {
-		if n.sightingOf(m).is(m.ID) {
+		if n.observationOf(m).is(m.ID) {
 			count++
 		}
 	}

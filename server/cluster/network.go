@@ -28,7 +28,8 @@ const (
 	askReport      = 'S'
 	askRaft        = 'R'
 	maxReportBytes = 64 << 10
-	// idleTimeout also ends a snapshot whose sender has fallen silent, which holds up all of Raft.
+	// idleTimeout closes a silent connection. That also ends a snapshot whose sender has gone silent, which would
+	// hold up all of Raft.
 	idleTimeout = callTimeout
 )
 
@@ -75,7 +76,7 @@ func (w *network) accept() {
 			continue
 		}
 		w.serving.Go(func() {
-			var c net.Conn = idleConn{w.adopt(socket)}
+			var c net.Conn = idleConn{w.track(socket)}
 			if w.tls != nil {
 				c = tls.Server(c, w.tls)
 			}
@@ -123,11 +124,11 @@ func (w *network) dial(address string, timeout time.Duration) (net.Conn, report,
 	if err != nil {
 		return nil, report{}, err
 	}
-	c := w.adopt(socket)
+	c := w.track(socket)
 	if w.tls != nil {
 		c = tls.Client(c, w.tls)
 	}
-	r, err := ask(c, greeting, timeout)
+	r, err := requestReport(c, greeting, timeout)
 	if err != nil {
 		c.Close()
 		if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, errOtherKey) {
@@ -138,8 +139,8 @@ func (w *network) dial(address string, timeout time.Duration) (net.Conn, report,
 	return c, r, nil
 }
 
-// ask requests a report, after sending first.
-func ask(c net.Conn, first string, timeout time.Duration) (r report, err error) {
+// requestReport sends the text first, and then requests a report and reads it.
+func requestReport(c net.Conn, first string, timeout time.Duration) (r report, err error) {
 	if err := c.SetDeadline(time.Now().Add(timeout)); err != nil {
 		return r, err
 	}
@@ -161,7 +162,8 @@ func ask(c net.Conn, first string, timeout time.Duration) (r report, err error) 
 	return r, err
 }
 
-// withoutAddresses leaves out the local port, which would make each failure a new one.
+// withoutAddresses strips the addresses from a network error, because the changing local port would make a
+// repeated failure look new.
 func withoutAddresses(err error) error {
 	if op := (*net.OpError)(nil); errors.As(err, &op) && op.Source != nil {
 		return op.Err
@@ -169,17 +171,17 @@ func withoutAddresses(err error) error {
 	return err
 }
 
-// adopt has a socket closed when the network is.
-func (w *network) adopt(socket net.Conn) net.Conn {
-	return adoptedConn{socket, context.AfterFunc(w.ctx, func() { socket.Close() })}
+// track returns a connection that is closed when the network closes.
+func (w *network) track(socket net.Conn) net.Conn {
+	return trackedConn{socket, context.AfterFunc(w.ctx, func() { socket.Close() })}
 }
 
-type adoptedConn struct {
+type trackedConn struct {
 	net.Conn
 	forget func() bool
 }
 
-func (c adoptedConn) Close() error {
+func (c trackedConn) Close() error {
 	c.forget()
 	return c.Conn.Close()
 }
@@ -208,17 +210,17 @@ func (s raftStream) Accept() (net.Conn, error) {
 	}
 }
 
-// Dial reaches only the incarnation that Raft means.
+// Dial connects to a member, and fails if another incarnation answers at its address.
 func (s raftStream) Dial(member raft.ServerAddress, _ time.Duration) (net.Conn, error) {
 	id, address := s.locate(member)
-	c, r, err := s.network.dial(address, s.survey.timeout)
+	c, r, err := s.network.dial(address, s.monitor.timeout)
 	if err != nil {
 		return nil, err
 	}
 	if r.ID != id {
 		err = fmt.Errorf("%s is now %s, not %s", address, r.ID, id)
 	} else if _, err = c.Write([]byte{askRaft}); err == nil {
-		return closeWhenSilent(c, callTimeout, func() bool { return s.survey.of(address).is(id) }), nil
+		return closeWhenSilent(c, callTimeout, func() bool { return s.monitor.latest(address).is(id) }), nil
 	}
 	c.Close()
 	return nil, err

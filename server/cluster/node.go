@@ -28,14 +28,14 @@ type Node struct {
 	logger   *slog.Logger
 	tick     time.Duration
 	id       raft.ServerID
-	seeded   bool // it came with a single server's data
+	seeded   bool // the node started with a single server's data
 
 	server  *server.Server
 	machine *machine
 	log     *raftLog
 	space   *space
 	network *network
-	survey  *survey
+	monitor *monitor
 	lease   *lease
 
 	files *descriptors.Reserve
@@ -65,15 +65,16 @@ func Open(o server.Options) (_ *Node, err error) {
 	if err := checkExposure(settings, settings.Peers...); err != nil {
 		return nil, err
 	}
-	tls, err := secure(settings)
+	tls, err := tlsConfig(settings)
 	if err != nil {
 		return nil, err
 	}
 	n := &Node{settings: settings, logger: o.Logger, tick: min(settings.ElectionTimeout/4, time.Second), handover: make(chan raft.Server, 1)}
-	n.survey = &survey{node: n, timeout: max(2*settings.ElectionTimeout, time.Second), watches: map[string]*watch{}}
+	n.monitor = &monitor{node: n, timeout: max(2*settings.ElectionTimeout, time.Second), watches: map[string]*watch{}}
 	n.files = descriptors.NewReserve(reservedDescriptors)
 	o.FS = n.files.FS(cmp.Or[vfs.FS](o.FS, vfs.OS{}))
-	if n.server, err = server.NewReplica(o, n); err != nil {
+	n.server, err = server.NewReplica(o, n)
+	if err != nil {
 		n.files.Close()
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func (n *Node) Start(endpoints map[string]string) {
 
 func (n *Node) run() error {
 	if n.joined.Load() {
-		// Before it stopped, it may have promised a leader not to vote for this long.
+		// Before this node last stopped, it may have promised a leader not to vote for this long.
 		pause(n.ctx, n.settings.ElectionTimeout)
 	} else if err := n.awaitCluster(); err != nil {
 		return err
@@ -127,7 +128,7 @@ func (n *Node) run() error {
 	n.running.Go(func() { n.every(n.watchPeers) })
 	n.running.Go(func() { n.every(n.maintainLog) })
 	n.running.Go(func() { n.every(n.refillDescriptors) })
-	n.running.Go(func() { n.every(func() { n.tend(r) }) })
+	n.running.Go(func() { n.every(func() { n.admitIfLeading(r) }) })
 	return n.followLeadership(r)
 }
 
@@ -149,7 +150,7 @@ func (n *Node) every(work func()) {
 	}
 }
 
-// watchPeers has the survey follow the membership, and draws its conclusions.
+// watchPeers makes the monitor watch the current members, and updates the space estimate and the lease.
 func (n *Node) watchPeers() {
 	others := map[string]string{}
 	for _, p := range n.peers() {
@@ -157,7 +158,7 @@ func (n *Node) watchPeers() {
 			others[p.Address] = p.Name
 		}
 	}
-	n.survey.cover(others)
+	n.monitor.watchOnly(others)
 
 	all := voters(n.members())
 	n.space.observeFollowers(n.followerReports(all), majority(len(all))-1)
@@ -167,7 +168,7 @@ func (n *Node) watchPeers() {
 // followerReports returns the reports of the other members that answer.
 func (n *Node) followerReports(members []raft.Server) (reports []report) {
 	for _, m := range members {
-		if seen := n.sightingOf(m); m.ID != n.id && seen.is(m.ID) {
+		if seen := n.observationOf(m); m.ID != n.id && seen.is(m.ID) {
 			reports = append(reports, seen.report)
 		}
 	}
@@ -187,7 +188,7 @@ func (n *Node) refillDescriptors() {
 	n.network.reserve.Refill()
 }
 
-func (n *Node) tend(r *raft.Raft) {
+func (n *Node) admitIfLeading(r *raft.Raft) {
 	if r.State() != raft.Leader {
 		return
 	}
@@ -209,7 +210,7 @@ func (n *Node) Close() error {
 	if n.network != nil {
 		n.network.close()
 	}
-	n.survey.running.Wait()
+	n.monitor.running.Wait()
 	var err error
 	if journal := n.machine.journal.Load(); journal != nil {
 		err = journal.Close()

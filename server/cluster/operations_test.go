@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 )
 
 func TestASingleServerGrowsIntoAClusterAndItsNodesAreReplaced(t *testing.T) {
@@ -32,7 +33,7 @@ func TestASingleServerGrowsIntoAClusterAndItsNodesAreReplaced(t *testing.T) {
 	b.start()
 	b.says("every node must be there, and c is not")
 	c.start()
-	first.whole()
+	first.awaitAllVoting()
 	put(t, conn, "q", "with three")
 	first.expect("cluster status", 0, "ROLE", "leader", "follower", c.wire, c.replication)
 
@@ -52,14 +53,14 @@ func TestASingleServerGrowsIntoAClusterAndItsNodesAreReplaced(t *testing.T) {
 	grown.expect("cluster remove z", 1, `no node "z"`)
 
 	c.kill()
-	eventually(t, "c to be missed", func() bool {
+	testwait.Until(t, "c to be missed", func() bool {
 		output, _ := grown.command("cluster", "status", "--json")
 		return strings.Contains(output, `"unreachable"`)
 	})
 	grown.expect("cluster transfer c", 1, "c cannot lead")
 	grown.expect("cluster remove c", 0)
 	rest := grown.without(c)
-	rest.whole()
+	rest.awaitAllVoting()
 	b.kill()
 	conn = rest.dial(nil)
 	put(t, conn, "q", "with a and d")
@@ -97,7 +98,7 @@ func TestABackupOfAClusterFoundsAnother(t *testing.T) {
 func TestStateOutlivesTheLeader(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3).start()
-	ctx, conn := patient(t), c.dial(nil)
+	ctx, conn := testContext(t), c.dial(nil)
 	subscription, err := conn.Subscribe(ctx, "topic://t", &client.SubscribeOptions{Name: "audit", Durable: true})
 	check(t, err)
 	check(t, subscription.Close())
@@ -107,7 +108,7 @@ func TestStateOutlivesTheLeader(t *testing.T) {
 	_, err = conn.Put(ctx, "later", client.Message{Body: "delayed", Delay: time.Hour})
 	check(t, err)
 	var count int
-	eventually(t, "a confirmed NACK", func() bool {
+	testwait.Until(t, "a confirmed NACK", func() bool {
 		d, err := conn.Get(ctx, "q", nil)
 		if err == nil {
 			count, err = d.DeliveryCount, d.Retry(ctx, time.Millisecond, "later")
@@ -120,7 +121,7 @@ func TestStateOutlivesTheLeader(t *testing.T) {
 	if err != nil || !again.Duplicate || again.ID != "" && first.ID != "" && again.ID != first.ID {
 		t.Errorf("sent again as %+v, %v; first as %+v", again, err, first)
 	}
-	if d, err := conn.Get(ctx, "q", &client.GetOptions{Wait: patience}); err != nil || d.DeliveryCount <= count {
+	if d, err := conn.Get(ctx, "q", &client.GetOptions{Wait: testwait.Timeout}); err != nil || d.DeliveryCount <= count {
 		t.Errorf("after %d deliveries: %+v, %v", count, d, err)
 	}
 	if stats, err := conn.Stats(ctx, "later"); err != nil || stats[0].Delayed != 1 {
@@ -148,17 +149,17 @@ func TestALaggingNodeIsSentABacklogFarLargerThanItsMemory(t *testing.T) {
 		put(t, conn, "q", fmt.Sprint(n, filler))
 	}
 	for _, n := range c.without(lagging) {
-		eventually(t, n.name+" to cut its log", func() bool { return len(n.files("raft/*.log")) <= 5 })
+		testwait.Until(t, n.name+" to cut its log", func() bool { return len(n.files("raft/*.log")) <= 5 })
 	}
 
 	lagging.start()
 	sent := 0
-	eventually(t, "the journal to arrive", func() bool {
+	testwait.Until(t, "the journal to arrive", func() bool {
 		put(t, conn, "meanwhile", "x")
 		sent++
 		return lagging.logged("has the leader's journal")
 	})
-	c.whole()
+	c.awaitAllVoting()
 	if peak := lagging.peakBytes(); peak > 64<<20 {
 		t.Errorf("receiving %d MiB took %d MiB of memory", messages, peak>>20)
 	}
@@ -166,8 +167,9 @@ func TestALaggingNodeIsSentABacklogFarLargerThanItsMemory(t *testing.T) {
 	lagging.start()
 	c.lead(lagging)
 	n := 0
-	for m, err := range conn.Browse(patient(t), "q", nil) {
-		if check(t, err); m.Body != fmt.Sprint(n, filler) {
+	for m, err := range conn.Browse(testContext(t), "q", nil) {
+		check(t, err)
+		if m.Body != fmt.Sprint(n, filler) {
 			t.Fatalf("message %d is %.20q", n, m.Body)
 		}
 		n++

@@ -27,7 +27,7 @@ func newPeer(t *testing.T, name string) *peer {
 	p := &peer{t: t, Node: &Node{id: newID(name), logger: slog.New(slog.DiscardHandler), tick: time.Millisecond}}
 	p.ctx, p.machine, p.log = t.Context(), &machine{}, &raftLog{}
 	p.settings = &config.Cluster{Node: name, ElectionTimeout: time.Hour}
-	p.survey = &survey{node: p.Node, timeout: time.Minute, watches: map[string]*watch{}}
+	p.monitor = &monitor{node: p.Node, timeout: time.Minute, watches: map[string]*watch{}}
 	p.lease = newLease(p.id, p.settings.ElectionTimeout)
 	p.lease.now = func() time.Duration { return time.Duration(p.clock.Load()) }
 	var err error
@@ -122,12 +122,3 @@ func (p *peer) answerVotes(termFor func(*raft.RequestVoteRequest) uint64) *atomi
 }
 
 func sameTerm(call *raft.RequestVoteRequest) uint64 { return call.Term }
-
-func waitUntil(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}

@@ -15,31 +15,31 @@ import (
 //	INDEX TERM {"index":7,"formed":true,"members":[{"id":"a#…","address":"a#…@HOST:PORT","voter":true}]}
 type position struct {
 	index, term uint64
-	*roster
+	*membership
 }
 
-// A roster is one of Raft's configurations. It does not change.
-type roster struct {
+// A membership is one of Raft's configurations. It is immutable.
+type membership struct {
 	Index uint64 `json:"index"`
 	// Formed says that every founder has had its vote. Until then a majority may
 	// be one node, and nobody serves.
-	Formed  bool          `json:"formed"`
-	Members []rosterEntry `json:"members"`
+	Formed  bool              `json:"formed"`
+	Members []membershipEntry `json:"members"`
 
 	encoded string
 }
 
-type rosterEntry struct {
+type membershipEntry struct {
 	ID      raft.ServerID      `json:"id"`
 	Address raft.ServerAddress `json:"address"`
 	Voter   bool               `json:"voter"`
 }
 
-// next returns the roster that follows r.
-func (r *roster) next(index uint64, members []raft.Server) *roster {
-	next := &roster{Index: index, Formed: r.Formed || len(voters(members)) == len(members)}
+// next returns the membership that follows r.
+func (r *membership) next(index uint64, members []raft.Server) *membership {
+	next := &membership{Index: index, Formed: r.Formed || len(voters(members)) == len(members)}
 	for _, m := range members {
-		next.Members = append(next.Members, rosterEntry{m.ID, m.Address, m.Suffrage == raft.Voter})
+		next.Members = append(next.Members, membershipEntry{m.ID, m.Address, m.Suffrage == raft.Voter})
 	}
 	encoded, _ := json.Marshal(next) // texts, numbers and booleans cannot fail
 	next.encoded = string(encoded)
@@ -52,7 +52,7 @@ func (p position) encode() string {
 
 // parsePosition reads "" as the position before the first entry.
 func parsePosition(text string) (position, error) {
-	p := position{roster: &roster{}}
+	p := position{membership: &membership{}}
 	if text == "" {
 		return p, nil
 	}
@@ -60,7 +60,7 @@ func parsePosition(text string) (position, error) {
 	p.encoded = "{" + members
 	_, err := fmt.Sscanf(numbers, "%d %d", &p.index, &p.term)
 	if err == nil {
-		err = json.Unmarshal([]byte(p.encoded), p.roster)
+		err = json.Unmarshal([]byte(p.encoded), p.membership)
 	}
 	if err != nil {
 		return p, fmt.Errorf("the journal's place in the cluster's log is in a form that this version of womp does not know: %w", err)

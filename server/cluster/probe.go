@@ -17,8 +17,8 @@ const (
 // probe returns the members that answer now and hold every entry that this node has applied, quickest first.
 // It returns as soon as it has the needed number, and with fewer once ctx has ended or no more can answer.
 //
-// A sighting may be seconds old, so it still shows a node that has just frozen. A step that would stop the cluster
-// if a member were frozen therefore probes that member first.
+// The monitor's last observation may be seconds old, so it still shows a node that has just frozen. A step that
+// would stop the cluster if a member were frozen therefore probes that member first.
 func (n *Node) probe(ctx context.Context, r *raft.Raft, members []raft.Server, needed int) []raft.Server {
 	term := r.CurrentTerm()
 	if !leadsIn(r, term) {

@@ -15,7 +15,7 @@ type network struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	stalled map[route]bool // no bytes flow this way, on anybody's connections
-	barred  map[route]bool // calls that go this way are cut off
+	blocked map[route]bool // calls that go this way are cut off
 	calls   map[net.Conn]route
 	trap    *trap
 }
@@ -56,14 +56,14 @@ type route struct{ from, to *node }
 func (r route) back() route { return route{r.to, r.from} }
 
 func newNetwork(t testing.TB) *network {
-	w := &network{stalled: map[route]bool{}, barred: map[route]bool{}, calls: map[net.Conn]route{}}
+	w := &network{stalled: map[route]bool{}, blocked: map[route]bool{}, calls: map[net.Conn]route{}}
 	w.changed.L = &w.mu
 	t.Cleanup(w.heal)
 	return w
 }
 
-// separate rewrites the nodes' --peers, so that they meet only through the network.
-func separate(c cluster) *network {
+// routeThroughProxies rewrites the nodes' --peers, so that they meet only through the network.
+func routeThroughProxies(c cluster) *network {
 	w := newNetwork(c[0].t)
 	for _, from := range c {
 		from.peers = c.peers(func(to *node) string {
@@ -103,7 +103,8 @@ func (w *network) connect(caller net.Conn, r route) {
 	}
 	defer called.Close()
 	w.change(func() {
-		if w.calls[caller] = r; w.barred[r] {
+		w.calls[caller] = r
+		if w.blocked[r] {
 			caller.Close()
 		}
 	})
@@ -114,7 +115,8 @@ func (w *network) connect(caller net.Conn, r route) {
 	<-done
 }
 
-// carry holds back the end of a connection as it does the bytes, as a real partition does.
+// carry copies one direction of a connection. Like a real partition, a stall holds back the end of the connection
+// as well as its bytes.
 func (w *network) carry(to io.Writer, from io.Reader, r route, done chan<- struct{}) {
 	buffer := make([]byte, 32<<10)
 	for err := error(nil); err == nil; {
@@ -145,12 +147,12 @@ func (w *network) stall(from, to cluster) {
 	w.change(func() { mark(w.stalled, from, to) })
 }
 
-// bar keeps one side from calling the other, though it still answers calls.
-func (w *network) bar(from, to cluster) {
+// block keeps one side from calling the other, though it still answers calls.
+func (w *network) block(from, to cluster) {
 	w.change(func() {
-		mark(w.barred, from, to)
+		mark(w.blocked, from, to)
 		for caller, r := range w.calls {
-			if w.barred[r] {
+			if w.blocked[r] {
 				caller.Close()
 			}
 		}
@@ -168,6 +170,6 @@ func mark(routes map[route]bool, from, to cluster) {
 func (w *network) heal() {
 	w.change(func() {
 		clear(w.stalled)
-		clear(w.barred)
+		clear(w.blocked)
 	})
 }

@@ -26,8 +26,8 @@ var (
 	keyRebasing = []byte("womp/rebasing")
 )
 
-// Owns reports whether a data directory is a node's. Nothing else may change
-// that, as the other nodes would never learn of it.
+// Owns reports whether a data directory belongs to a node of a cluster. Nothing else may change such a directory,
+// because the other nodes would never learn of the change.
 func Owns(data string) bool {
 	for _, name := range []string{raftlog.StateName, raftlog.MarkerName} {
 		if _, err := os.Stat(filepath.Join(data, logDirectory, name)); err == nil {
@@ -44,7 +44,8 @@ func (n *Node) recover() (err error) {
 		return err
 	}
 	n.machine.options.Progress = nil
-	if n.log, err = openLog(n.machine, n.logger, n.server.Synced); err != nil {
+	n.log, err = openLog(n.machine, n.logger, n.server.Synced)
+	if err != nil {
 		return err
 	}
 	if err := n.identify(); err != nil {
@@ -53,7 +54,8 @@ func (n *Node) recover() (err error) {
 	return n.resume()
 }
 
-// resume finds where the node had got to.
+// resume finishes an interrupted rebase, finds out whether the node has joined, and checks the log against the
+// journal.
 func (n *Node) resume() error {
 	rebasing, err := n.log.GetUint64(keyRebasing)
 	if err == nil && rebasing != 0 {
@@ -88,7 +90,8 @@ func (n *Node) identify() error {
 	if err != nil {
 		return err
 	}
-	if n.id = raft.ServerID(id); n.id == "" {
+	n.id = raft.ServerID(id)
+	if n.id == "" {
 		n.id = newID(n.settings.Node)
 		return n.log.Set(keyID, []byte(n.id))
 	}
@@ -119,8 +122,8 @@ func checkLog(dir string, first, last, applied, base uint64) error {
 	return nil
 }
 
-// rebase has change bring the journal to an index that the log does not lead up
-// to, and empties the log. A crash leaves both as they were, or a start finishes it.
+// rebase calls change to bring the journal to an index that the log does not lead up to, and empties the log. A
+// crash leaves both as they were, or else the next start finishes the rebase.
 func (n *Node) rebase(index uint64, change func() error) error {
 	if err := n.log.SetUint64(keyRebasing, index); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/store/vfs"
 )
 
@@ -68,7 +69,7 @@ func TestADiskThatTheReleaseFilledCanBeDrained(t *testing.T) {
 	c[0].unpack(disk, "full")
 	disk.SetCapacity(disk.Used())
 	c[0].newHost(disk, "<config/>", "2s").boot()
-	conn, ctx := c.dial(nil), patient(t)
+	conn, ctx := c.dial(nil), testContext(t)
 	drain(t, conn, "orders", 3)
 	subscription, err := subscribeToPrices(ctx, conn, "s0")
 	check(t, err)
@@ -83,7 +84,7 @@ func TestADiskThatTheReleaseFilledCanBeDrained(t *testing.T) {
 			t.Fatalf("subscription %d had %d messages: %v", i, removed, err)
 		}
 	}
-	eventually(t, "room for a send", func() bool {
+	testwait.Until(t, "room for a send", func() bool {
 		_, err := conn.Put(ctx, "orders", client.Message{Body: "x"})
 		return err == nil
 	})

@@ -74,7 +74,8 @@ func (s snapshots) Create(_ raft.SnapshotVersion, index, term uint64, _ raft.Con
 	return &sink{writer, sync.OnceValue(func() error { return <-done })}, nil
 }
 
-// isPast keeps a snapshot that was long on its way from undoing entries that this node has vouched for since.
+// isPast reports whether this node has acknowledged entries beyond a snapshot. A snapshot that was delayed must
+// not undo them.
 func (s snapshots) isPast(index, term uint64) bool {
 	if !s.joined.Load() {
 		return false

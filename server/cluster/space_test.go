@@ -11,7 +11,7 @@ import (
 func TestTheLogKeepsEntriesOnlyForNodesThatCanUseThem(t *testing.T) {
 	disk := vfs.NewMemory()
 	disk.SetCapacity(16 << 20)
-	b := newBenchOn(t, disk)
+	b := newTestNodeOn(t, disk)
 	for range 12 { // one entry fills a segment
 		b.commit(1, setting(1, "key", int(b.log.SegmentBytes()))...)
 		must(t, b.machine.journal.Load().Sync())
@@ -38,7 +38,7 @@ func TestTheLogKeepsEntriesOnlyForNodesThatCanUseThem(t *testing.T) {
 func TestATermHasTheSettlementRoomOfAMajority(t *testing.T) {
 	disk := vfs.NewMemory()
 	disk.SetCapacity(16 << 20)
-	b := newBenchOn(t, disk)
+	b := newTestNodeOn(t, disk)
 	if local := b.space.local(); local.SettlementRoom <= local.Headroom {
 		t.Errorf("this node's capacity is %+v", local)
 	}

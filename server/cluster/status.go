@@ -31,7 +31,8 @@ func (n *Node) peerNames() []string {
 func (n *Node) report() report {
 	r := report{ID: n.id, Peers: n.peerNames(), Role: "follower", Joined: n.joined.Load(), Full: n.space.nearlyFull()}
 	r.Format, r.NewestFormat = n.machine.journal.Load().Format(), store.NewestFormat
-	if r.Seeded = n.seeded && !r.Joined; r.Joined {
+	r.Seeded = n.seeded && !r.Joined
+	if r.Joined {
 		r.Applied = n.machine.index()
 	}
 	if index := n.snapshotTooLargeAt.Load(); index != nil {
@@ -50,16 +51,16 @@ func (n *Node) report() report {
 	return r
 }
 
-func (n *Node) sighting(name, address string) sighting {
+func (n *Node) observation(name, address string) observation {
 	if name == n.settings.Node {
-		return sighting{report: n.report()}
+		return observation{report: n.report()}
 	}
-	return n.survey.of(address)
+	return n.monitor.latest(address)
 }
 
-func (n *Node) sightingOf(m raft.Server) sighting {
+func (n *Node) observationOf(m raft.Server) observation {
 	_, address := n.locate(m.Address)
-	return n.sighting(nameOf(m.ID), address)
+	return n.observation(nameOf(m.ID), address)
 }
 
 // peers lists the cluster's nodes by name: its members, or --peers on a node that has yet to join.
@@ -79,7 +80,7 @@ func (n *Node) peers() (peers []config.Peer) {
 func (n *Node) Nodes() (nodes []protocol.NodeStats) {
 	members := n.members()
 	for _, p := range n.peers() {
-		seen := n.sighting(p.Name, p.Address)
+		seen := n.observation(p.Name, p.Address)
 		node := protocol.NodeStats{Name: p.Name, Role: roleUnreachable, Address: p.Address}
 		if seen.err != nil {
 			node.Problem = strings.ToValidUTF8(seen.err.Error(), "?")
@@ -120,13 +121,13 @@ func (r *report) endpoint(name, replication string) string {
 
 // NotLeader implements server.Cluster.
 func (n *Node) NotLeader(endpoint string) *protocol.Error {
-	why, leader := n.whoLeads(endpoint)
+	why, leader := n.describeLeader(endpoint)
 	err := protocol.Errorf(protocol.NotLeader, "node %s %s", n.settings.Node, why)
 	err.Leader = leader
 	return err
 }
 
-func (n *Node) whoLeads(endpoint string) (why, address string) {
+func (n *Node) describeLeader(endpoint string) (why, address string) {
 	r, members := n.raft.Load(), n.members()
 	if waitingFor := n.waitingFor.Load(); r == nil && waitingFor != nil && !n.joined.Load() {
 		return "is waiting to found its cluster: " + *waitingFor, ""
@@ -144,7 +145,7 @@ func (n *Node) whoLeads(endpoint string) (why, address string) {
 		return "is taking or leaving the lead", ""
 	}
 	for _, p := range n.peers() {
-		if seen := n.sighting(p.Name, p.Address); seen.is(leader) {
+		if seen := n.observation(p.Name, p.Address); seen.is(leader) {
 			return "is a follower; the leader is " + p.Name, seen.endpoint(endpoint, p.Address)
 		}
 	}
@@ -152,5 +153,5 @@ func (n *Node) whoLeads(endpoint string) (why, address string) {
 		return "is not a member of the cluster", ""
 	}
 	all := voters(members)
-	return fmt.Sprintf("knows no leader; %d of the %d voting nodes answer it", n.present(all), len(all)), ""
+	return fmt.Sprintf("knows no leader; %d of the %d voting nodes answer it", n.countAnswering(all), len(all)), ""
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// lazyDelay is how long a batch that nobody waits for may wait.
+	// lazyDelay is the longest that a batch which is not urgent waits to be proposed.
 	lazyDelay = 30 * time.Millisecond
 	// maxIdleBufferBytes keeps one large transaction from holding its memory for good.
 	maxIdleBufferBytes = 4 << 20
@@ -22,10 +22,10 @@ const (
 	maxProposalBytes = 4 << 20
 )
 
-// A term is one spell as the leader: the log of one broker.
+// A term is one period of leadership, and the log of that period's broker.
 //
-// It has one proposal under way at a time, which is what gathered during the
-// one before. So it stops at the first that fails, and none can follow a gap.
+// A term has one proposal under way at a time, which holds the batches that were appended during the previous
+// proposal. It ends at the first proposal that fails, so no proposal can follow a gap.
 type term struct {
 	node    *Node
 	raft    *raft.Raft
@@ -75,7 +75,7 @@ func (t *term) run() {
 	close(t.opened)
 	lazy := time.NewTicker(lazyDelay)
 	defer lazy.Stop()
-	for t.lasts() {
+	for t.active() {
 		if p, found := t.nextProposal(); found {
 			if !t.propose(p.batches) {
 				return
@@ -131,7 +131,7 @@ func (t *term) commit(p proposal) {
 	t.node.server.Advance()
 }
 
-func (t *term) lasts() bool {
+func (t *term) active() bool {
 	return !t.over.Load() && t.raft.State() == raft.Leader && t.raft.CurrentTerm() == t.number
 }
 
@@ -198,14 +198,14 @@ func (t *term) Flush() error {
 	for sequence := t.sequence; t.committed.Load() < sequence && !t.over.Load(); {
 		t.changed.Wait()
 	}
-	if !t.lasts() {
+	if !t.active() {
 		return server.ErrDeposed
 	}
 	return nil
 }
 
 // Leased implements server.Term.
-func (t *term) Leased() bool { return t.node.lease.holds() && t.lasts() }
+func (t *term) Leased() bool { return t.node.lease.holds() && t.active() }
 
 // AwaitLease implements server.Term.
 func (t *term) AwaitLease(ctx context.Context) bool {

@@ -26,7 +26,7 @@ var (
 	errLeaderRemains = errors.New("the leader has not stepped down, so this node asks for no other votes")
 )
 
-// transport is Raft's own, with the lease, with retries, and with its own handling of heartbeats.
+// transport wraps Raft's network transport. It adds the lease, retries, and its own handling of heartbeats.
 type transport struct {
 	*raft.NetworkTransport
 	node   *Node
@@ -71,38 +71,39 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, c
 		if err == nil && answer.Success && n.lease.accepted(id, call.Term, sent) {
 			n.lease.renew(voters(n.members()))
 		}
-		if err == nil || heartbeat || !t.awaitReturn(id, target, call.Term) {
+		if err == nil || heartbeat || !t.awaitReachable(id, target, call.Term) {
 			return err
 		}
 	}
 }
 
-// InstallSnapshot likewise fails only once the node is there to be tried again.
+// InstallSnapshot sends the journal. Like AppendEntries, it returns a failure only once the node can be tried
+// again.
 func (t *transport) InstallSnapshot(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest, answer *raft.InstallSnapshotResponse, data io.Reader) error {
 	t.node.logger.Info("sending the journal", "node", nameOf(id), "bytes", call.Size)
 	t.node.space.noteSnapshot(id, call.LastLogIndex)
-	err := redial(func() error { return t.reach(id, target, call) })
+	err := redial(func() error { return t.checkConnection(id, target, call) })
 	if err == nil {
 		err = t.NetworkTransport.InstallSnapshot(id, target, call, answer, data)
 	}
 	if err != nil {
 		t.node.logger.Warn("the journal could not be sent", "node", nameOf(id), "cause", err)
 		if closer, ok := data.(io.Closer); ok {
-			closer.Close() // or it would pin its segments meanwhile
+			closer.Close() // the snapshot would otherwise pin its segments during the wait
 		}
-		t.awaitReturn(id, target, call.Term)
+		t.awaitReachable(id, target, call.Term)
 	}
 	return err
 }
 
-// reach sends a heartbeat, so that a dead connection does not cost a snapshot.
-func (t *transport) reach(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest) error {
+// checkConnection sends a heartbeat, so that a dead connection is found before a snapshot is started on it.
+func (t *transport) checkConnection(id raft.ServerID, target raft.ServerAddress, call *raft.InstallSnapshotRequest) error {
 	heartbeat := &raft.AppendEntriesRequest{RPCHeader: call.RPCHeader, Term: call.Term}
 	return t.NetworkTransport.AppendEntries(id, target, heartbeat, new(raft.AppendEntriesResponse))
 }
 
-// awaitReturn reports true once a member answers, and false once there is no more need to reach it.
-func (t *transport) awaitReturn(id raft.ServerID, target raft.ServerAddress, term uint64) bool {
+// awaitReachable reports true once a member answers, and false once there is no more need to reach it.
+func (t *transport) awaitReachable(id raft.ServerID, target raft.ServerAddress, term uint64) bool {
 	n := t.node
 	_, address := n.locate(target)
 	for {
@@ -110,7 +111,7 @@ func (t *transport) awaitReturn(id raft.ServerID, target raft.ServerAddress, ter
 		if r := n.raft.Load(); r == nil || !leadsIn(r, term) || !includes(n.members(), id) {
 			return false
 		}
-		if n.survey.of(address).is(id) {
+		if n.monitor.latest(address).is(id) {
 			return true
 		}
 	}
@@ -161,7 +162,8 @@ func (t *transport) askLeaderToStepDown(leader knownLeader, call *raft.RequestVo
 	return vote.(raft.RequestVoteResponse), err
 }
 
-// redial gets past pooled connections that have died, each of which would cost an election.
+// redial repeats a call that fails, to get past dead connections in the pool. Each of those would otherwise cost
+// an election.
 func redial(call func() error) (err error) {
 	for range pooledConns + 1 {
 		if err = call(); err == nil {

@@ -82,7 +82,8 @@ func parseBolt(content []byte) (boltBuckets, error) {
 		if id := le.Uint64(bucket); id != 0 {
 			leaf = page(id)
 		}
-		if buckets[name], err = parseBoltLeaf(leaf); err != nil {
+		buckets[name], err = parseBoltLeaf(leaf)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -192,14 +192,14 @@ func TestAPowerLossAtEveryStepOfRecoveryKeepsWhatWasStored(t *testing.T) {
 func TestAnIOErrorAtEveryStepKeepsWhatWasStored(t *testing.T) {
 	for seed := range workloads() {
 		list := randomOperations(seed, 50)
-		for step, struck := 1, true; struck; step++ {
+		for step, injected := 1, true; injected; step++ {
 			disk := vfs.NewMemory()
-			struck = false
+			injected = false
 			disk.Intercept(func(call vfs.Call) error {
 				if call.N != step {
 					return nil
 				}
-				struck = true
+				injected = true
 				return syscall.EIO
 			})
 			before, failed := runUntilFailure(disk, list)

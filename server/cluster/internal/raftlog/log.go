@@ -16,8 +16,8 @@ import (
 
 // Log is a raft.LogStore and a raft.StableStore. It is safe for concurrent use.
 //
-// An append that fails for lack of space or of descriptors has changed nothing,
-// and may be tried again: see [IsShortage]. Any other failed change is the last.
+// An append that fails for lack of space or of descriptors has changed nothing, and may be tried again: see
+// [IsShortage]. After any other failure, the log accepts no more changes.
 type Log struct {
 	dir          directory
 	segmentBytes int64

@@ -57,7 +57,8 @@ func TestEveryFlippedByteIsFoundOrChangesNothing(t *testing.T) {
 				continue
 			}
 			must(t, err)
-			if wantEntries(t, l, list); readModel(t, l).vote != 7 {
+			wantEntries(t, l, list)
+			if readModel(t, l).vote != 7 {
 				t.Fatalf("%s at %d: the vote is forgotten", name, offset)
 			}
 		}
@@ -67,8 +68,8 @@ func TestEveryFlippedByteIsFoundOrChangesNothing(t *testing.T) {
 	}
 }
 
-// spoil flips a byte of an entry's data.
-func spoil(t *testing.T, all map[string][]byte, e *raft.Log) {
+// corrupt flips a byte of an entry's data.
+func corrupt(t *testing.T, all map[string][]byte, e *raft.Log) {
 	for _, content := range all {
 		if at := bytes.Index(content, e.Data); at >= 0 {
 			content[at] ^= 1
@@ -82,9 +83,9 @@ func TestOnlyAWriteThatNothingProvesSyncedPassesForTorn(t *testing.T) {
 	disk := vfs.NewMemory()
 	l, list := filledLog(t, disk)
 	last := len(list) - 1
-	reopen := func(spoiled int) (*Log, error) {
+	reopen := func(corrupted int) (*Log, error) {
 		all := files(t, disk.Crash(0))
-		spoil(t, all, list[spoiled])
+		corrupt(t, all, list[corrupted])
 		return Open(testPath, options(diskWith(t, all)))
 	}
 
@@ -109,7 +110,7 @@ func TestDamageIsDroppedOnlyBeforeTheAppliedEntry(t *testing.T) {
 		damage func(map[string][]byte)
 		sound  int // the first entry after the damage
 	}{
-		"an entry":          {func(all map[string][]byte) { spoil(t, all, list[10]) }, 11},
+		"an entry":          {func(all map[string][]byte) { corrupt(t, all, list[10]) }, 11},
 		"a missing segment": {func(all map[string][]byte) { delete(all, segmentName(1)) }, secondSegment},
 		"a short segment":   {func(all map[string][]byte) { all[segmentName(1)] = all[segmentName(1)][:500] }, secondSegment},
 	} {

@@ -49,7 +49,7 @@ func Open(path string, o Options) (*Log, error) {
 	return l, nil
 }
 
-// defaultSegmentBytes leaves a small disk room for a good many segments.
+// defaultSegmentBytes returns the segment size, which is smaller on a small disk so that many segments fit.
 func defaultSegmentBytes(d vfs.Dir) int64 {
 	if _, total, err := d.Space(); err == nil && total > 0 {
 		return min(max(total/64, minSegmentBytes), maxSegmentBytes)
@@ -151,7 +151,8 @@ func (l *Log) mark() error {
 
 // recover reads the log, and then makes it safe to append to. That needs no free space.
 func (l *Log) recover(o Options) (err error) {
-	if l.state, err = l.dir.openState(); err != nil {
+	l.state, err = l.dir.openState()
+	if err != nil {
 		return err
 	}
 	st := l.state.load()
@@ -192,9 +193,9 @@ func (l *Log) recover(o Options) (err error) {
 	return l.removeLeftovers()
 }
 
-// syncFrom stores for certain the entries from index on, and cuts off a torn write. The
-// last process may have died before a sync, or because of a failed one, which leaves
-// pages that read well and that only a new write will send to the disk.
+// syncFrom makes the entries from index on durable, and cuts off a torn write. The last process may have died
+// before a sync, or because of a failed sync. That leaves pages which can be read, but which only a new write will
+// send to the disk.
 func (s *segment) syncFrom(index uint64) error {
 	offset := s.offsetOf(index)
 	if p := make([]byte, s.end()-offset); len(p) > 0 {

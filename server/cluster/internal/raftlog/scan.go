@@ -34,7 +34,7 @@ func (d directory) scanSegments(st state) (*scan, error) {
 	} else if n := len(sc.segments); n > 0 && sc.segments[n-1].next() <= st.Synced {
 		sc.unreadable(sc.segments[n-1], st.Synced)
 	}
-	sc.damage = slices.DeleteFunc(sc.damage, func(e *DamageError) bool { return e.Harmless(st.First) }) // to deleted entries
+	sc.damage = slices.DeleteFunc(sc.damage, func(e *DamageError) bool { return e.Harmless(st.First) }) // ignore damage to deleted entries
 	return sc, nil
 }
 

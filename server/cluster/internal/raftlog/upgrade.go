@@ -32,7 +32,8 @@ func (d directory) beginUpgrade(o Options) error {
 	}
 	var tail walContent
 	for i := range segments {
-		if tail, err = d.readWALSegment(segments[i:]); err != nil {
+		tail, err = d.readWALSegment(segments[i:])
+		if err != nil {
 			return err
 		}
 		if tail.damage != nil && !tail.damage.Harmless(o.Applied) {
@@ -155,7 +156,8 @@ func (l *Log) appendDeflated(entries []*raft.Log, o Options) error {
 		r := plainRecord(e)
 		bytes += r.size()
 		if len(r.data) >= minDeflatedBytes {
-			if r, err = r.deflated(compressor); err != nil {
+			r, err = r.deflated(compressor)
+			if err != nil {
 				return err
 			}
 		}

@@ -109,7 +109,8 @@ func TestAPowerLossOrAKillAtEveryStepOfAnUpgradeLosesNothing(t *testing.T) {
 				t.Fatalf("after step %d the check says %+v", step, report)
 			}
 			l := mustOpen(t, options(left))
-			if wantEntries(t, l, want); !maps.EqualFunc(l.state.load().Values, values, bytes.Equal) {
+			wantEntries(t, l, want)
+			if !maps.EqualFunc(l.state.load().Values, values, bytes.Equal) {
 				t.Fatalf("after step %d the stable values are %q", step, l.state.load().Values)
 			}
 		}
@@ -132,7 +133,8 @@ func TestAnUpgradeShrinksALogThatFillsTheDisk(t *testing.T) {
 		disk.SetCapacity(full + freed)
 		return freed <= 128<<10
 	}
-	if wantEntries(t, mustOpen(t, o), want); disk.Used() > full/100 {
+	wantEntries(t, mustOpen(t, o), want)
+	if disk.Used() > full/100 {
 		t.Errorf("the log went from %d to %d bytes", full, disk.Used())
 	}
 }
@@ -142,7 +144,7 @@ func TestDamageToAReleasedLogIsFound(t *testing.T) {
 	want, _ := upgraded(t, released)
 	oldest := slices.Min(slices.Collect(maps.Keys(released)))
 	for name, damage := range map[string]func(map[string][]byte){
-		"an entry":          func(all map[string][]byte) { spoil(t, all, want[len(want)-2]) },
+		"an entry":          func(all map[string][]byte) { corrupt(t, all, want[len(want)-2]) },
 		"a missing segment": func(all map[string][]byte) { delete(all, oldest) },
 		"a short database":  func(all map[string][]byte) { all[MarkerName] = all[MarkerName][:8192] },
 		"no database":       func(all map[string][]byte) { delete(all, MarkerName) },

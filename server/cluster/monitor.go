@@ -14,12 +14,12 @@ import (
 	"github.com/wompmq/womp/store"
 )
 
-// A report is what a node tells the others of itself.
+// A report is the status that a node sends to the other nodes.
 type report struct {
 	ID        raft.ServerID     `json:"id"`
 	Peers     []string          `json:"peers"`  // the names in its --peers, sorted
 	Joined    bool              `json:"joined"` // it has founded a cluster, or been given one's journal
-	Seeded    bool              `json:"seeded"` // it has not, and holds a single server's data
+	Seeded    bool              `json:"seeded"` // it has not joined, and holds a single server's data
 	Role      string            `json:"role"`
 	Term      uint64            `json:"term"`
 	Applied   uint64            `json:"applied"`
@@ -31,24 +31,24 @@ type report struct {
 	SnapshotTooLarge bool `json:"snapshot_too_large,omitempty"`
 
 	Format       store.Format `json:"format"`        // of its journal
-	NewestFormat store.Format `json:"newest_format"` // that its version reads
+	NewestFormat store.Format `json:"newest_format"` // the newest format that its version reads
 }
 
-// A sighting is the outcome of asking for a report.
-type sighting struct {
+// An observation is the outcome of asking a node for its report.
+type observation struct {
 	report
-	lag uint64 // the entries that this node had applied when it asked, and that one had not
+	lag uint64 // how many entries the other node was behind this node when it was asked
 	err error
 }
 
 // is reports whether this very incarnation answers.
-func (s sighting) is(id raft.ServerID) bool { return s.err == nil && s.ID == id }
+func (s observation) is(id raft.ServerID) bool { return s.err == nil && s.ID == id }
 
 var errNotYetAsked = errors.New("it has not answered yet")
 
-// A survey keeps asking the other nodes how they are. Raft needs none of this.
-// It serves founding, promotion, redirection and the operator.
-type survey struct {
+// A monitor keeps asking the other nodes for their reports. Raft needs none of this. The reports serve founding,
+// the promotion of non-voters, the redirection of clients, and the operator.
+type monitor struct {
 	node    *Node
 	timeout time.Duration
 	running sync.WaitGroup
@@ -59,21 +59,21 @@ type survey struct {
 
 type watch struct {
 	stop context.CancelFunc
-	last sighting
+	last observation
 }
 
-// of returns the last sighting at an address.
-func (s *survey) of(address string) sighting {
+// latest returns the last observation of the node at an address.
+func (s *monitor) latest(address string) observation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w := s.watches[address]; w != nil {
 		return w.last
 	}
-	return sighting{err: errNotYetAsked}
+	return observation{err: errNotYetAsked}
 }
 
-// cover watches just these nodes, given as names by address.
-func (s *survey) cover(nodes map[string]string) {
+// watchOnly watches exactly these nodes, which are given as names by address.
+func (s *monitor) watchOnly(nodes map[string]string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.watches, func(address string, w *watch) bool {
@@ -85,27 +85,28 @@ func (s *survey) cover(nodes map[string]string) {
 	for address, name := range nodes {
 		if s.watches[address] == nil {
 			ctx, stop := context.WithCancel(s.node.network.ctx)
-			w := &watch{stop: stop, last: sighting{err: errNotYetAsked}}
+			w := &watch{stop: stop, last: observation{err: errNotYetAsked}}
 			s.watches[address] = w
-			s.running.Go(func() { s.keepAsking(ctx, w, name, address) })
+			s.running.Go(func() { s.poll(ctx, w, name, address) })
 		}
 	}
 }
 
-func (s *survey) keepAsking(ctx context.Context, w *watch, name, address string) {
+func (s *monitor) poll(ctx context.Context, w *watch, name, address string) {
 	n := s.node
 	var c net.Conn
-	var complaint string
+	var lastError string
 	for {
-		var seen sighting
+		var seen observation
 		applied := n.machine.index()
 		if c == nil {
 			c, seen.report, seen.err = n.network.dial(address, s.timeout)
-		} else if seen.report, seen.err = ask(c, "", s.timeout); seen.err != nil {
+		} else if seen.report, seen.err = requestReport(c, "", s.timeout); seen.err != nil {
 			c.Close()
 			c = nil
 		}
-		if seen.err = withoutAddresses(seen.err); seen.err == nil && nameOf(seen.ID) != name {
+		seen.err = withoutAddresses(seen.err)
+		if seen.err == nil && nameOf(seen.ID) != name {
 			seen.err = fmt.Errorf("%s is the node %s", address, nameOf(seen.ID))
 		}
 		if seen.err == nil {
@@ -119,12 +120,12 @@ func (s *survey) keepAsking(ctx context.Context, w *watch, name, address string)
 		if !pause(ctx, n.tick) {
 			break
 		}
-		if seen.err == nil && complaint != "" {
-			complaint = ""
+		if seen.err == nil && lastError != "" {
+			lastError = ""
 			n.logger.Info("a node answers", "node", name)
-		} else if seen.err != nil && seen.err.Error() != complaint {
-			complaint = seen.err.Error()
-			n.logger.Warn("a node does not answer", "node", name, "cause", complaint)
+		} else if seen.err != nil && seen.err.Error() != lastError {
+			lastError = seen.err.Error()
+			n.logger.Warn("a node does not answer", "node", name, "cause", lastError)
 		}
 	}
 	if c != nil {
@@ -132,7 +133,7 @@ func (s *survey) keepAsking(ctx context.Context, w *watch, name, address string)
 	}
 }
 
-// pause reports false, at once, when ctx ends.
+// pause waits for d and reports true, or reports false as soon as ctx ends.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

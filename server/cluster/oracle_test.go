@@ -13,8 +13,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// A ledger is what clients have been told of each send, and of each copy that the send makes.
-type ledger struct {
+// An oracle records what clients have been told of each send, and of each copy that the send makes.
+type oracle struct {
 	t *testing.T
 
 	mu    sync.Mutex
@@ -39,12 +39,12 @@ type copyState struct {
 }
 
 // newSend records a send of messages with these sizes to each of the queues, and returns their bodies.
-func (l *ledger) newSend(queues []string, sizes ...int) (s *send, bodies []string) {
+func (l *oracle) newSend(queues []string, sizes ...int) (s *send, bodies []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s = &send{copies: map[copyKey]*copyState{}}
 	for part, size := range sizes {
-		bodies = append(bodies, ledgerBody(len(l.sends), part, size))
+		bodies = append(bodies, oracleBody(len(l.sends), part, size))
 		for _, queue := range queues {
 			s.copies[copyKey{queue, part}] = &copyState{size: size}
 		}
@@ -53,12 +53,12 @@ func (l *ledger) newSend(queues []string, sizes ...int) (s *send, bodies []strin
 	return s, bodies
 }
 
-func ledgerBody(id, part, size int) string {
+func oracleBody(id, part, size int) string {
 	return strconv.Itoa(id) + " " + strconv.Itoa(part) + " " + strings.Repeat("x", size)
 }
 
 // answer records the outcome of a send. Any error but a refusal leaves the outcome unknown.
-func (l *ledger) answer(s *send, err error) {
+func (l *oracle) answer(s *send, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.confirmed = err == nil
@@ -66,7 +66,7 @@ func (l *ledger) answer(s *send, err error) {
 }
 
 // deliver records a delivery. It returns nil for a message that should not have come.
-func (l *ledger) deliver(queue, body string) *copyState {
+func (l *oracle) deliver(queue, body string) *copyState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var state *copyState
@@ -76,7 +76,7 @@ func (l *ledger) deliver(queue, body string) *copyState {
 		if id < len(l.sends) {
 			state = l.sends[id].copies[copyKey{queue, part}]
 		}
-		if state != nil && body != ledgerBody(id, part, state.size) {
+		if state != nil && body != oracleBody(id, part, state.size) {
 			state = nil
 		}
 	}
@@ -92,14 +92,14 @@ func (l *ledger) deliver(queue, body string) *copyState {
 	return nil
 }
 
-func (l *ledger) acknowledge(state *copyState) {
+func (l *oracle) acknowledge(state *copyState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	state.acked = true
 }
 
 // audit checks every send, once the broker is empty. It returns how many were confirmed and refused.
-func (l *ledger) audit() (confirmed, refused int) {
+func (l *oracle) audit() (confirmed, refused int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, s := range l.sends {
