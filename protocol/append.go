@@ -59,7 +59,7 @@ func appendText(dst []byte, open, value, end string) []byte {
 	return appendElement(dst, open, value, end)
 }
 
-// Kept out of line so that appendText is inlined: most headers are empty.
+// appendElement is kept out of line so that appendText can be inlined: most headers are empty.
 //
 //go:noinline
 func appendElement(dst []byte, open, value, end string) []byte {

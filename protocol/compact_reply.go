@@ -10,10 +10,10 @@ import (
 // tag is much cheaper than finding out which it is.
 func cutUsualHeaders(s string, r *Reply) (rest string) {
 	s, confirms := strings.CutPrefix(s, "<status>OK</status><command>PUT</command>")
-	var ok bool
 	if confirms {
 		r.Status, r.Command = StatusOK, Put
-	} else if s, ok = strings.CutPrefix(s, "<command>DELIVER</command>"); ok {
+	} else if after, ok := strings.CutPrefix(s, "<command>DELIVER</command>"); ok {
+		s = after
 		r.Command = Deliver
 		r.Subscription, s = cutToken(s, "<subscription>", "</subscription>")
 		r.Destination, s = cutToken(s, "<destination>", "</destination>")
@@ -27,16 +27,14 @@ func cutUsualHeaders(s string, r *Reply) (rest string) {
 	if confirms {
 		return s
 	}
-	s, ok = strings.CutPrefix(s, "<delivery-mode>PERSISTENT</delivery-mode>")
-	if ok {
-		r.DeliveryMode = Persistent
-	} else if s, ok = strings.CutPrefix(s, "<delivery-mode>NONPERSISTENT</delivery-mode>"); ok {
-		r.DeliveryMode = NonPersistent
+	if after, ok := strings.CutPrefix(s, "<delivery-mode>PERSISTENT</delivery-mode>"); ok {
+		r.DeliveryMode, s = Persistent, after
+	} else if after, ok := strings.CutPrefix(s, "<delivery-mode>NONPERSISTENT</delivery-mode>"); ok {
+		r.DeliveryMode, s = NonPersistent, after
 	}
 	r.CorrelationID, s = cutToken(s, "<correlation-id>", "</correlation-id>")
-	s, ok = strings.CutPrefix(s, "<redelivered>false</redelivered><delivery-count>1</delivery-count>")
-	if ok {
-		r.DeliveryCount = 1
+	if after, ok := strings.CutPrefix(s, "<redelivered>false</redelivered><delivery-count>1</delivery-count>"); ok {
+		r.DeliveryCount, s = 1, after
 	}
 	r.AckID, s = cutToken(s, "<ack-id>", "</ack-id>")
 	return s

@@ -20,37 +20,37 @@ type generator struct{ *rand.Rand }
 
 func newGenerator() generator { return generator{rand.New(rand.NewPCG(7, 7))} }
 
-func (d generator) pick(from ...string) string { return from[d.IntN(len(from))] }
+func (g generator) pick(from ...string) string { return from[g.IntN(len(from))] }
 
-func (d generator) text() (s string) {
-	for range d.IntN(6) {
-		s += d.pick("a", " ", "two crates", "<", ">", "&", "&amp;", "]]>", `"'`, "\r", "\n", "\t", "é😀", "</message>", "</payload>", strings.Repeat("x", 400))
+func (g generator) text() (s string) {
+	for range g.IntN(6) {
+		s += g.pick("a", " ", "two crates", "<", ">", "&", "&amp;", "]]>", `"'`, "\r", "\n", "\t", "é😀", "</message>", "</payload>", strings.Repeat("x", 400))
 	}
 	return s
 }
 
-func (d generator) header() string { return d.pick("", trim(d.text())) }
+func (g generator) header() string { return g.pick("", trim(g.text())) }
 
-func (d generator) message() Message {
+func (g generator) message() Message {
 	m := Message{
-		Destination: "queue://" + d.pick("q", "a/b", "/queue/x", "topic://x", " x"), DeliveryMode: DeliveryMode(d.IntN(3)),
-		TimeToLive:    time.Duration(d.IntN(3)) * time.Second,
-		CorrelationID: d.header(), ContentType: "t" + d.header(), ReplyTo: d.header(), Key: d.header(), Group: d.header(), DuplicateID: d.header(),
+		Destination: "queue://" + g.pick("q", "a/b", "/queue/x", "topic://x", " x"), DeliveryMode: DeliveryMode(g.IntN(3)),
+		TimeToLive:    time.Duration(g.IntN(3)) * time.Second,
+		CorrelationID: g.header(), ContentType: "t" + g.header(), ReplyTo: g.header(), Key: g.header(), Group: g.header(), DuplicateID: g.header(),
 	}
-	if d.IntN(2) == 0 {
-		m.Priority, m.Delay = Some(d.IntN(10)), Some(time.Duration(d.IntN(3))*time.Millisecond)
+	if g.IntN(2) == 0 {
+		m.Priority, m.Delay = Some(g.IntN(10)), Some(time.Duration(g.IntN(3))*time.Millisecond)
 	}
-	for range d.IntN(3) {
-		m.XHeaders = append(m.XHeaders, XHeader{d.pick("region", "priority", "status", "queueName", "state", "a:b", "h"+d.text()), d.pick("", "string"), d.text()})
+	for range g.IntN(3) {
+		m.XHeaders = append(m.XHeaders, XHeader{g.pick("region", "priority", "status", "queueName", "state", "a:b", "h"+g.text()), g.pick("", "string"), g.text()})
 	}
-	m.BodyKind = BodyKind(d.IntN(3))
+	m.BodyKind = BodyKind(g.IntN(3))
 	switch m.BodyKind {
 	case BodyText:
-		m.Body = d.text()
+		m.Body = g.text()
 	case BodyXML:
-		m.Body = d.pick("<a/>", " <o:a xmlns:o='u'>&lt;\r\n<![CDATA[</payload>]]></o:a>t", "<message><payload/></message>")
+		m.Body = g.pick("<a/>", " <o:a xmlns:o='u'>&lt;\r\n<![CDATA[</payload>]]></o:a>t", "<message><payload/></message>")
 	case BodyBytes:
-		m.Body = d.text() + "\x00\xff"
+		m.Body = g.text() + "\x00\xff"
 	}
 	return m
 }
@@ -71,19 +71,19 @@ func unframe(t *testing.T, frame []byte, style Style) string {
 }
 
 func TestEveryCommandSurvivesTheWire(t *testing.T) {
-	d, limits := newGenerator(), DefaultLimits()
+	g, limits := newGenerator(), DefaultLimits()
 	var covered headerSet
 	for range 10_000 {
-		want := Request{Command: Command(1 + d.IntN(int(Deliver-1)))}
+		want := Request{Command: Command(1 + g.IntN(int(Deliver-1)))}
 		if want.Command == Put {
-			want.Message = d.message()
+			want.Message = g.message()
 		}
 		var given headerSet
 		for set := want.Command.headers() &^ (1<<hCommand | 1<<hXHeader | 1<<hContentType); set != 0; set &= set - 1 {
 			h, trial := set.first(), want
 			if h == hParam {
-				want.Params, given = append(want.Params, Param{"p", d.text()}), given|1<<h
-			} else if d.IntN(3) > 0 && trial.Set(headerNames[h], d.pick("7", "true", "client", "persistent", "add", "v"+d.text())) == nil {
+				want.Params, given = append(want.Params, Param{"p", g.text()}), given|1<<h
+			} else if g.IntN(3) > 0 && trial.Set(headerNames[h], g.pick("7", "true", "client", "persistent", "add", "v"+g.text())) == nil {
 				want, given = trial, given|1<<h
 			}
 		}
@@ -101,10 +101,10 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 	}
 }
 
-func (d generator) delivery() Message {
-	m := d.message()
-	m.MessageID, m.Timestamp, m.DeliveryCount = "m1", d.Int64N(1<<50), d.IntN(3)
-	m.AckID, m.OriginalDestination, m.DeadReason = d.header(), d.header(), d.header()
+func (g generator) delivery() Message {
+	m := g.message()
+	m.MessageID, m.Timestamp, m.DeliveryCount = "m1", g.Int64N(1<<50), g.IntN(3)
+	m.AckID, m.OriginalDestination, m.DeadReason = g.header(), g.header(), g.header()
 	return m
 }
 
@@ -119,27 +119,27 @@ func arrives(m Message, classic bool) Message {
 }
 
 func TestEveryReplySurvivesTheWire(t *testing.T) {
-	d := newGenerator()
+	g := newGenerator()
 	for range 3000 {
-		sent := Reply{Status: StatusOK, Classic: d.IntN(2) == 0, RequestID: d.header()}
-		switch d.IntN(5) {
+		sent := Reply{Status: StatusOK, Classic: g.IntN(2) == 0, RequestID: g.header()}
+		switch g.IntN(5) {
 		case 0:
-			sent.Command, sent.Status, sent.Subscription, sent.HasMessage, sent.Message = Deliver, 0, d.header(), true, d.delivery()
+			sent.Command, sent.Status, sent.Subscription, sent.HasMessage, sent.Message = Deliver, 0, g.header(), true, g.delivery()
 		case 1:
-			sent.Status, sent.Err = StatusError, &Error{Code: NotLeader, Text: d.header(), Leader: d.header()}
+			sent.Status, sent.Err = StatusError, &Error{Code: NotLeader, Text: g.header(), Leader: g.header()}
 		case 2:
-			sent.Command, sent.Next, sent.Messages = Browse, d.header(), []Message{d.delivery(), d.delivery()}
+			sent.Command, sent.Next, sent.Messages = Browse, g.header(), []Message{g.delivery(), g.delivery()}
 			sent.Messages[0].State = StateInFlight
 		case 3:
 			sent.Command, sent.Stats = Stats, &Statistics{
-				Destinations: []DestinationStats{{d.text(), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
-				Connections:  []ConnectionStats{{"c", d.text(), "u", "womp", "r", 1, 2, []Holding{{d.text(), "s", "subscription://d", 3}}}, {ID: "idle"}},
-				Nodes:        []NodeStats{{"a", "leader", "h:1", "h:2", 1, 2, 3, d.text()}},
+				Destinations: []DestinationStats{{g.text(), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}},
+				Connections:  []ConnectionStats{{"c", g.text(), "u", "womp", "r", 1, 2, []Holding{{g.text(), "s", "subscription://d", 3}}}, {ID: "idle"}},
+				Nodes:        []NodeStats{{"a", "leader", "h:1", "h:2", 1, 2, 3, g.text()}},
 			}
 		case 4:
-			sent.Command, sent.Duplicate, sent.Count, sent.Version, sent.Connection = Connect, true, Some(d.IntN(2)), 1, d.header()
+			sent.Command, sent.Duplicate, sent.Count, sent.Version, sent.Connection = Connect, true, Some(g.IntN(2)), 1, g.header()
 		}
-		style := Style(d.IntN(4))
+		style := Style(g.IntN(4))
 		frame := unframe(t, AppendReply(nil, style, &sent), style)
 		want := sent
 		want.Message, want.Messages = arrives(sent.Message, sent.Classic), nil
@@ -167,9 +167,9 @@ type envelope struct {
 }
 
 func TestOtherParsersReadADeliveryAsItWasSent(t *testing.T) {
-	d := newGenerator()
+	g := newGenerator()
 	for range 1000 {
-		m := d.delivery()
+		m := g.delivery()
 		frame := AppendReply(nil, Typed, &Reply{Command: Deliver, HasMessage: true, Message: m})
 		body := m.Body
 		if m.BodyKind == BodyBytes {

@@ -43,10 +43,10 @@ func newThrottle() *throttle {
 
 // try runs check once the host's earlier checks are done. If check fails, try waits for the host's penalty before
 // it returns.
-func (g *throttle) try(ctx context.Context, remote string, check func() bool) (right bool, err error) {
+func (t *throttle) try(ctx context.Context, remote string, check func() bool) (right bool, err error) {
 	key := hostKey(remote)
-	h := g.enter(key)
-	defer g.leave(key, h)
+	h := t.enter(key)
+	defer t.leave(key, h)
 
 	// The host's slot is freed before the penalty. Otherwise one client with an old password would lock out the
 	// other clients behind the same address.
@@ -60,7 +60,7 @@ func (g *throttle) try(ctx context.Context, remote string, check func() bool) (r
 		return right, err
 	}
 	select {
-	case <-g.after(g.penalise(h)):
+	case <-t.after(t.penalise(h)):
 		return false, nil
 	case <-ctx.Done():
 		return false, ctx.Err()
@@ -85,43 +85,43 @@ func hostKey(remote string) netip.Prefix {
 	return key
 }
 
-func (g *throttle) enter(key netip.Prefix) *host {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	h := g.hosts[key]
+func (t *throttle) enter(key netip.Prefix) *host {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h := t.hosts[key]
 	if h == nil {
-		if len(g.hosts) >= maxIdleHosts {
-			g.forgetOne()
+		if len(t.hosts) >= maxIdleHosts {
+			t.forgetOne()
 		}
 		h = &host{slot: make(chan struct{}, 1)}
-		g.hosts[key] = h
+		t.hosts[key] = h
 	}
 	h.callers++
 	return h
 }
 
-func (g *throttle) forgetOne() {
-	for key, h := range g.hosts {
+func (t *throttle) forgetOne() {
+	for key, h := range t.hosts {
 		if h.callers == 0 {
-			delete(g.hosts, key)
+			delete(t.hosts, key)
 			return
 		}
 	}
 }
 
-func (g *throttle) leave(key netip.Prefix, h *host) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (t *throttle) leave(key netip.Prefix, h *host) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	h.callers--
-	if h.callers == 0 && g.now().Sub(h.lastFailure) > forgetAfter {
-		delete(g.hosts, key)
+	if h.callers == 0 && t.now().Sub(h.lastFailure) > forgetAfter {
+		delete(t.hosts, key)
 	}
 }
 
-func (g *throttle) penalise(h *host) time.Duration {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	now := g.now()
+func (t *throttle) penalise(h *host) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.now()
 	if now.Sub(h.lastFailure) > forgetAfter {
 		h.penalty = 0
 	}

@@ -70,35 +70,35 @@ func (r *reader) readRoot(root *xmlquery.Node) {
 	r.read(root, r.configSchema())
 }
 
-func (r *reader) read(element *xmlquery.Node, f schema) {
+func (r *reader) read(element *xmlquery.Node, s schema) {
 	at, earlier := r.locations[element], len(r.problems)
-	r.readAttributes(element, f)
-	r.readChildren(element, f)
+	r.readAttributes(element, s)
+	r.readChildren(element, s)
 	switch text := ownText(element); {
-	case f.text != nil:
-		if err := f.text(text); err != nil {
+	case s.text != nil:
+		if err := s.text(text); err != nil {
 			r.fail(max(at.line, at.text), "<%s> is %.60q; %w", element.Data, text, err)
 		}
 	case text != "":
 		r.fail(at.text, "<%s> takes no text, but holds %.60q", element.Data, text)
 	}
-	if f.finish != nil && len(r.problems) == earlier {
-		if err := f.finish(at.line); err != nil {
+	if s.finish != nil && len(r.problems) == earlier {
+		if err := s.finish(at.line); err != nil {
 			r.fail(at.line, "%w", err)
 		}
 	}
 }
 
-func (r *reader) readAttributes(element *xmlquery.Node, f schema) {
+func (r *reader) readAttributes(element *xmlquery.Node, s schema) {
 	at, seen := r.locations[element], map[string]bool{}
 	for i, attribute := range element.Attr {
 		name, line := strings.ToLower(attribute.Name.Local), at.attributes[i]
-		set, known := f.attributes[name]
+		set, known := s.attributes[name]
 		switch {
 		case attribute.Name.Space == "xmlns", name == "xmlns", attribute.Name.Space != "" && !known:
 			continue // the attribute belongs to XML or another namespace, such as xsi:schemaLocation
 		case !known:
-			r.fail(line, "<%s> has no attribute %q%s", element.Data, attribute.Name.Local, hint(name, f.attributes))
+			r.fail(line, "<%s> has no attribute %q%s", element.Data, attribute.Name.Local, hint(name, s.attributes))
 		case seen[name]:
 			r.fail(line, "<%s> has %s twice", element.Data, name)
 		default:
@@ -113,22 +113,22 @@ func (r *reader) readAttributes(element *xmlquery.Node, f schema) {
 		}
 		seen[name] = true
 	}
-	for _, name := range f.required {
+	for _, name := range s.required {
 		if !seen[name] {
 			r.fail(at.line, "<%s> needs the attribute %s", element.Data, name)
 		}
 	}
 }
 
-func (r *reader) readChildren(element *xmlquery.Node, f schema) {
+func (r *reader) readChildren(element *xmlquery.Node, s schema) {
 	firstLines := map[string]int{}
 	for _, early := range []bool{true, false} {
 		for _, node := range childElements(element) {
 			name, line := strings.ToLower(node.Data), r.locations[node].line
-			switch c, known := f.children[name]; {
+			switch c, known := s.children[name]; {
 			case c.early != early:
 			case !known:
-				r.fail(line, "<%s> has no element <%s>%s", element.Data, node.Data, childHint(name, f))
+				r.fail(line, "<%s> has no element <%s>%s", element.Data, node.Data, childHint(name, s))
 			case firstLines[name] != 0 && !c.repeats:
 				r.fail(line, "<%s> is already given on line %d", node.Data, firstLines[name])
 			default:
@@ -140,16 +140,16 @@ func (r *reader) readChildren(element *xmlquery.Node, f schema) {
 }
 
 // childHint is hint for an element. It also recognises a known name in the wrong place.
-func childHint(name string, f schema) string {
-	if f.attributes[name] != nil {
+func childHint(name string, s schema) string {
+	if s.attributes[name] != nil {
 		return " (it is an attribute)"
 	}
-	for _, parent := range slices.Sorted(maps.Keys(f.children)) {
-		if _, ok := f.children[parent].open().children[name]; ok {
+	for _, parent := range slices.Sorted(maps.Keys(s.children)) {
+		if _, ok := s.children[parent].open().children[name]; ok {
 			return fmt.Sprintf(" (it belongs in <%s>)", parent)
 		}
 	}
-	return hint(name, f.children)
+	return hint(name, s.children)
 }
 
 // hint names the nearest known name, or all of them if none is near.

@@ -13,12 +13,12 @@ import (
 )
 
 func TestABackupIsOneMomentWhileItsSegmentsAreConsumed(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
+	disk, model := smallDisk(), newOracle()
 	b := startOn(t, disk)
-	a := orc.actor(t, b.address, "only")
+	a := model.actor(t, b.address, "only")
 	a.keepOld()
 	must(t, a.produce(40, 64*kib, in))
-	then := orc.copyDuring(func() {})
+	then := model.copyDuring(func() {})
 
 	c, err := client.Dial(t.Context(), b.address, nil)
 	must(t, err)
@@ -39,13 +39,13 @@ func TestABackupIsOneMomentWhileItsSegmentsAreConsumed(t *testing.T) {
 	restored := vfs.NewMemory()
 	must(t, store.Restore("data", &stream, store.Options{FS: restored}))
 	must(t, then.auditOn(restored.Crash(0)))
-	must(t, orc.auditAt(b.address))
+	must(t, model.auditAt(b.address))
 }
 
 func TestAnAbandonedBackupLetsGoOfTheDisk(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
+	disk, model := smallDisk(), newOracle()
 	b := startOn(t, disk)
-	a, w := orc.actor(t, b.address, "only"), dial(t, b.address)
+	a, w := model.actor(t, b.address, "only"), dial(t, b.address)
 	must(t, a.produce(64, 64*kib, in))
 	backup := request(protocol.Backup, "")
 	backup.After = w.ok(t, backup).Next

@@ -81,7 +81,7 @@ func startOn(t testing.TB, disk vfs.FS) *broker {
 }
 
 // auditAt checks a running server's queues against the oracle.
-func (orc *oracle) auditAt(address string) error {
+func (model *oracle) auditAt(address string) error {
 	w, err := tryDial(address)
 	if err != nil {
 		return err
@@ -91,16 +91,16 @@ func (orc *oracle) auditAt(address string) error {
 	if err != nil {
 		return err
 	}
-	return orc.audit(queues)
+	return model.audit(queues)
 }
 
 // auditOn starts a server on a disk, and checks its queues against the oracle.
-func (orc *oracle) auditOn(disk vfs.FS) error {
+func (model *oracle) auditOn(disk vfs.FS) error {
 	b, err := tryStart(options(disk, "data"))
 	if err != nil {
 		return err
 	}
-	return errors.Join(orc.auditAt(b.address), b.stop())
+	return errors.Join(model.auditAt(b.address), b.stop())
 }
 
 // watchHeap returns a check that the live heap has not grown by more than a bound since.

@@ -14,16 +14,16 @@ import (
 // besideBadClients runs misbehaving clients against a server, and checks that another client is served and that
 // the heap stays within a bound.
 func besideBadClients(t *testing.T, heapBytes int64, misbehave func(connect func() *rawClient, serve func())) {
-	o, orc := options(nil, t.TempDir()), newOracle()
+	o, model := options(nil, t.TempDir()), newOracle()
 	o.Config.MemoryBytes, o.Config.Limits.MaxBacklogBytes = mib, 4*mib
 	b := start(t, o)
-	a := orc.actor(t, b.address, "well-behaved")
+	a := model.actor(t, b.address, "well-behaved")
 	a.keepOld()
 	within := watchHeap(t)
 	misbehave(func() *rawClient { return dial(t, b.address) }, func() { must(t, a.round(kib)) })
 	must(t, a.round(kib))
 	within(heapBytes)
-	must(t, orc.auditAt(b.address))
+	must(t, model.auditAt(b.address))
 }
 
 func TestAConsumerThatNeverReadsHoldsUpNobody(t *testing.T) {
@@ -88,12 +88,12 @@ func TestManyHugeFramesThatNeverEndShareOneBound(t *testing.T) {
 func TestTheClockJumpingEitherWayLosesNothingAndDropsNobody(t *testing.T) {
 	const year = 365 * 24 * time.Hour
 	var offset atomic.Int64
-	disk, orc, ids := smallDisk(), newOracle(), map[string]bool{}
+	disk, model, ids := smallDisk(), newOracle(), map[string]bool{}
 	for _, jump := range []time.Duration{year, -10 * year, 0} {
 		o := options(disk, "data")
 		o.Clock = func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }
 		b := start(t, o)
-		a, waiting := orc.actor(t, b.address, "only"), dial(t, b.address)
+		a, waiting := model.actor(t, b.address, "only"), dial(t, b.address)
 		get := request(protocol.Get, "awaited")
 		get.Wait, get.AckMode, get.AckTimeout, get.RequestID = time.Hour, protocol.AckClient, time.Hour, "1"
 		must(t, waiting.send(get))
@@ -115,6 +115,6 @@ func TestTheClockJumpingEitherWayLosesNothingAndDropsNobody(t *testing.T) {
 		waiting.ok(t, acknowledgement(protocol.Ack, r))
 		disk = disk.Crash(0)
 		must(t, b.stop())
-		must(t, orc.auditOn(disk.Clone()))
+		must(t, model.auditOn(disk.Clone()))
 	}
 }

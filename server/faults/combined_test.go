@@ -109,14 +109,14 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 	for seed := range scale[uint64](2, 40) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
-			random, disk, orc := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), newOracle()
+			random, disk, model := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), newOracle()
 			disk.SetCapacity(capacity)
 			var ahead atomicDuration
 			restart := func() (*broker, *actor) {
 				b := start(t, deadLetteringOptions(t, disk, ahead.get))
-				a := orc.actor(t, b.address, "only")
+				a := model.actor(t, b.address, "only")
 				a.awaitExpiry()
-				must(t, orc.auditAt(b.address))
+				must(t, model.auditAt(b.address))
 				return b, a
 			}
 			b, a := restart()
@@ -153,7 +153,7 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 					func(a *actor) error { return a.consume(expired) },
 					func(a *actor) error { return a.consume(in) },
 				} {
-					a := orc.actor(t, b.address, fmt.Sprint("stalled ", i))
+					a := model.actor(t, b.address, fmt.Sprint("stalled ", i))
 					stalled.Go(func() { _ = step(a) }) // the oracle records the outcome
 				}
 				a.ok(t, request(protocol.Ping, ""))
@@ -170,7 +170,7 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 					a.awaitRoom(kib)
 				}
 			}
-			must(t, orc.auditAt(b.address))
+			must(t, model.auditAt(b.address))
 		})
 	}
 }
@@ -182,10 +182,10 @@ func (d *atomicDuration) add(by time.Duration) { d.Add(int64(by)) }
 
 // An older version could use up the whole reserve on other records, and leave a directory like this one.
 func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
+	disk, model := smallDisk(), newOracle()
 	var ahead atomicDuration
 	b := start(t, deadLetteringOptions(t, disk, ahead.get))
-	a := orc.actor(t, b.address, "only")
+	a := model.actor(t, b.address, "only")
 	must(t, a.produce(2, 100, in))
 	for range 12 {
 		must(t, a.produceExpiring(1000))
@@ -205,9 +205,9 @@ func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
 
 	ahead.add(2 * time.Hour)
 	b = start(t, deadLetteringOptions(t, disk, ahead.get))
-	a = orc.actor(t, b.address, "only")
+	a = model.actor(t, b.address, "only")
 	a.awaitExpiry()
-	must(t, orc.auditAt(b.address))
+	must(t, model.auditAt(b.address))
 	if n := a.drainQueue(in) + a.drainQueue(expired); n != 12_002 {
 		t.Errorf("%d messages were left", n)
 	}

@@ -87,9 +87,9 @@ func (d stoppedDisk) salvage(t *testing.T, disk *vfs.Memory) (*store.Report, map
 
 // auditExcept checks queues against the oracle, as if the lost messages had been acknowledged.
 func (d stoppedDisk) auditExcept(queues map[string][]string, lost ...entry) error {
-	orc := d.oracle.copyDuring(func() {})
-	orc.confirmed(orc.begin("salvage", nil, lost))
-	return orc.audit(queues)
+	model := d.oracle.copyDuring(func() {})
+	model.confirmed(model.begin("salvage", nil, lost))
+	return model.audit(queues)
 }
 
 func TestAFlippedBitStopsTheServerAndASalvageAccountsForIt(t *testing.T) {

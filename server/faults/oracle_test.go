@@ -32,40 +32,40 @@ type oracle struct {
 
 func newOracle() *oracle { return &oracle{adder: map[entry]*change{}, remover: map[entry]*change{}} }
 
-func (orc *oracle) begin(actor string, adds, removes []entry) *change {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
-	return orc.add(&change{actor: actor, adds: adds, removes: removes})
+func (o *oracle) begin(actor string, adds, removes []entry) *change {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.add(&change{actor: actor, adds: adds, removes: removes})
 }
 
-func (orc *oracle) add(c *change) *change {
-	orc.changes = append(orc.changes, c)
+func (o *oracle) add(c *change) *change {
+	o.changes = append(o.changes, c)
 	for _, p := range c.adds {
-		orc.adder[p] = c
+		o.adder[p] = c
 	}
 	for _, p := range c.removes {
-		orc.remover[p] = c
+		o.remover[p] = c
 	}
 	return c
 }
 
-func (orc *oracle) confirmed(c *change) {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
+func (o *oracle) confirmed(c *change) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	c.certain = true
 }
 
-func (orc *oracle) refused(c *change) {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
+func (o *oracle) refused(c *change) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	c.rejected = true
 }
 
 // delivered checks a delivery against the oracle. A message that a consumer has seen counts as confirmed.
-func (orc *oracle) delivered(p entry) error {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
-	adder, remover := orc.adder[p], orc.remover[p]
+func (o *oracle) delivered(p entry) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	adder, remover := o.adder[p], o.remover[p]
 	switch {
 	case adder == nil || adder.rejected:
 		return fmt.Errorf("%v was invented", p)
@@ -77,21 +77,21 @@ func (orc *oracle) delivered(p entry) error {
 }
 
 // copyDuring returns a copy of the oracle, which cannot change while during runs.
-func (orc *oracle) copyDuring(during func()) *oracle {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
+func (o *oracle) copyDuring(during func()) *oracle {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	during()
 	clone := newOracle()
-	for _, c := range orc.changes {
+	for _, c := range o.changes {
 		clone.add(new(*c))
 	}
 	return clone
 }
 
 // audit checks every queue's messages against the oracle, and decides each change that was in doubt.
-func (orc *oracle) audit(queues map[string][]string) error {
-	orc.mu.Lock()
-	defer orc.mu.Unlock()
+func (o *oracle) audit(queues map[string][]string) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	found := map[entry]bool{}
 	for queue, bodies := range queues {
 		for _, body := range bodies {
@@ -102,7 +102,7 @@ func (orc *oracle) audit(queues map[string][]string) error {
 		}
 	}
 	expected := map[entry]int{} // by the order of their changes
-	for i, c := range orc.changes {
+	for i, c := range o.changes {
 		if err := c.decide(found); err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (orc *oracle) audit(queues map[string][]string) error {
 			return fmt.Errorf("%v was lost", p)
 		}
 	}
-	return orc.auditOrder(queues, expected)
+	return o.auditOrder(queues, expected)
 }
 
 func (c *change) decide(found map[entry]bool) error {
@@ -142,21 +142,21 @@ func (c *change) decide(found map[entry]bool) error {
 	return nil
 }
 
-func (orc *oracle) auditOrder(queues map[string][]string, expected map[entry]int) error {
+func (o *oracle) auditOrder(queues map[string][]string, expected map[entry]int) error {
 	for _, queue := range slices.Sorted(maps.Keys(queues)) {
 		last := map[string]int{}
 		for _, body := range queues[queue] {
 			p := entry{queue, body}
 			i, ok := expected[p]
 			switch {
-			case !ok && orc.remover[p] != nil:
+			case !ok && o.remover[p] != nil:
 				return fmt.Errorf("%v came back after it was settled", p)
 			case !ok:
 				return fmt.Errorf("%v was invented", p)
-			case i < last[orc.changes[i].actor]:
+			case i < last[o.changes[i].actor]:
 				return fmt.Errorf("%v is out of order", p)
 			}
-			last[orc.changes[i].actor] = i
+			last[o.changes[i].actor] = i
 		}
 	}
 	return nil
@@ -168,16 +168,16 @@ func TestTheOracleFindsEachKindOfWrong(t *testing.T) {
 		"b|": "lost", "a b c|": "came back", "b c e|": "invented", "b c x|": "invented", "b c c|": "twice",
 		"c b|": "out of order", "c|b1": "torn", "b c|b1 b2": "torn", "c|": "torn",
 	} {
-		orc := newOracle()
+		o := newOracle()
 		for _, body := range []string{"a", "b", "c"} {
-			orc.confirmed(orc.begin("producer", []entry{{"in", body}}, nil))
+			o.confirmed(o.begin("producer", []entry{{"in", body}}, nil))
 		}
-		orc.begin("producer", []entry{{"in", "d"}}, nil)
-		orc.refused(orc.begin("producer", []entry{{"in", "e"}}, nil))
-		orc.confirmed(orc.begin("worker", nil, []entry{{"in", "a"}}))
-		orc.begin("worker", []entry{{"out", "b1"}, {"out", "b2"}}, []entry{{"in", "b"}})
+		o.begin("producer", []entry{{"in", "d"}}, nil)
+		o.refused(o.begin("producer", []entry{{"in", "e"}}, nil))
+		o.confirmed(o.begin("worker", nil, []entry{{"in", "a"}}))
+		o.begin("worker", []entry{{"out", "b1"}, {"out", "b2"}}, []entry{{"in", "b"}})
 		in, out, _ := strings.Cut(held, "|")
-		err := orc.audit(map[string][]string{"in": strings.Fields(in), "out": strings.Fields(out)})
+		err := o.audit(map[string][]string{"in": strings.Fields(in), "out": strings.Fields(out)})
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", held, err, want)
 		}

@@ -52,7 +52,7 @@ func read(t testing.TB, disk *vfs.Memory, name string) []byte {
 
 // crashAtEachStep audits what a power loss would leave before each sync, rename and removal, until stop is called.
 // A write needs no step of its own: the loss before its sync keeps any part of it.
-func crashAtEachStep(t *testing.T, disk *vfs.Memory, orc *oracle) (stop func() (steps int)) {
+func crashAtEachStep(t *testing.T, disk *vfs.Memory, model *oracle) (stop func() (steps int)) {
 	var mu sync.Mutex
 	steps, stopped := 0, false
 	disk.Intercept(func(c vfs.Call) error {
@@ -64,7 +64,7 @@ func crashAtEachStep(t *testing.T, disk *vfs.Memory, orc *oracle) (stop func() (
 		steps++
 		for seed := range scale[uint64](1, 6) {
 			var after *vfs.Memory
-			if err := orc.copyDuring(func() { after = disk.Crash(uint64(c.N) + seed<<32) }).auditOn(after); err != nil {
+			if err := model.copyDuring(func() { after = disk.Crash(uint64(c.N) + seed<<32) }).auditOn(after); err != nil {
 				t.Errorf("power lost before %v: %v", c, err)
 			}
 		}
@@ -79,10 +79,10 @@ func crashAtEachStep(t *testing.T, disk *vfs.Memory, orc *oracle) (stop func() (
 }
 
 func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	disk, model := smallDisk(), newOracle()
+	a := model.actor(t, startOn(t, disk).address, "only")
 	a.keepOld()
-	stop := crashAtEachStep(t, disk, orc)
+	stop := crashAtEachStep(t, disk, model)
 	defer stop()
 	// The old message can leave the first segment only as a copy.
 	for round := 0; (round < scale(1, 40) || read(t, disk, firstSegment) != nil) && !t.Failed(); round++ {
@@ -94,34 +94,34 @@ func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
 }
 
 func TestPowerLossUnderLoadAgainAndAgain(t *testing.T) {
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	for round := range scale[uint64](3, 40) {
 		b := startOn(t, disk)
-		must(t, orc.auditAt(b.address))
-		tr := startTraffic(t, orc, b.address)
+		must(t, model.auditAt(b.address))
+		tr := startTraffic(t, model, b.address)
 		tr.await(t, int64(3+round%7))
 		disk.Halt()
 		_ = b.stop()
 		tr.running.Wait()
 		disk = disk.Crash(round)
 	}
-	must(t, orc.auditOn(disk))
+	must(t, model.auditOn(disk))
 }
 
 // A disk that ignores a sync must fail the audit, or the other tests here prove nothing.
 func TestTheOracleNoticesAConfirmationThatWasNotSynced(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	disk, model := smallDisk(), newOracle()
+	a := model.actor(t, startOn(t, disk).address, "only")
 	before := disk.Crash(0)
 	a.keepOld()
-	if err := orc.auditOn(before); !strings.Contains(fmt.Sprint(err), "was lost") {
+	if err := model.auditOn(before); !strings.Contains(fmt.Sprint(err), "was lost") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
-	disk, orc := smallDisk(), newOracle()
-	a := orc.actor(t, startOn(t, disk).address, "first")
+	disk, model := smallDisk(), newOracle()
+	a := model.actor(t, startOn(t, disk).address, "first")
 	a.keepOld()
 	must(t, a.produce(3, 10, in))
 
@@ -130,7 +130,7 @@ func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
 	var synced, written *vfs.Memory
 	disk.Intercept(func(c vfs.Call) error {
 		if c.Op == vfs.OpSync && c.Name == firstSegment && torn.Load() == nil && bytes.Contains(read(t, disk, firstSegment), []byte("right of")) {
-			torn.Store(orc.copyDuring(func() { synced, written = disk.Crash(0), disk.Clone() }))
+			torn.Store(model.copyDuring(func() { synced, written = disk.Crash(0), disk.Clone() }))
 		}
 		return nil
 	})
@@ -151,8 +151,8 @@ func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
 		_, _ = random.Read(garbage)
 		for _, rest := range [][]byte{nil, before[at:], garbage} {
 			disk := edit(t, synced, firstSegment, func([]byte) []byte { return append(whole[:at:at], rest...) })
-			orc, b := caught.copyDuring(func() {}), startOn(t, disk)
-			err := errors.Join(orc.auditAt(b.address), orc.actor(t, b.address, "next").round(10), orc.auditOn(disk.Crash(uint64(at))), b.stop())
+			model, b := caught.copyDuring(func() {}), startOn(t, disk)
+			err := errors.Join(model.auditAt(b.address), model.actor(t, b.address, "next").round(10), model.auditOn(disk.Crash(uint64(at))), b.stop())
 			if err != nil {
 				t.Fatalf("torn at %d, before %d other bytes: %v", at, len(rest), err)
 			}

@@ -130,11 +130,11 @@ func spawn(t *testing.T, data string, variables ...string) (address string, kill
 }
 
 func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
-	data, orc := t.TempDir(), newOracle()
+	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data)
-	orc.actor(t, address, "first").keepOld()
+	model.actor(t, address, "first").keepOld()
 	for round := range scale[int64](2, 60) {
-		tr := startTraffic(t, orc, address)
+		tr := startTraffic(t, model, address)
 		tr.await(t, 10+7*(round%5))
 		kill()
 		tr.running.Wait()
@@ -146,21 +146,21 @@ func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
 		if call < 5 {
 			t.Fatalf("recovery was killed only %d times", call-1)
 		}
-		must(t, orc.auditAt(address))
+		must(t, model.auditAt(address))
 	}
 }
 
 func TestAPanicUnderTheBrokersLockEndsTheProcessAndLosesNothing(t *testing.T) {
-	data, orc := t.TempDir(), newOracle()
+	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, "FAULTS_FATAL_STEP=500")
-	startTraffic(t, orc, address).running.Wait()
+	startTraffic(t, model, address).running.Wait()
 	testwait.Until(t, "the process to end", func() bool {
 		dir, err := vfs.OS{}.Inspect(data) // the directory is locked until the process ends
 		return err == nil && dir.Close() == nil
 	})
 	kill()
 	address, _ = spawn(t, data)
-	must(t, orc.auditAt(address))
+	must(t, model.auditAt(address))
 }
 
 func TestWhenDescriptorsAreScarceAConnectionTakesOnlyOne(t *testing.T) {
@@ -179,9 +179,9 @@ func exists(data string, segment int) bool {
 
 func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	const descriptors, openSegments = 320, 256
-	data, orc := t.TempDir(), newOracle()
+	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, fmt.Sprint("FAULTS_DESCRIPTORS=", descriptors))
-	a := orc.actor(t, address, "first")
+	a := model.actor(t, address, "first")
 	a.keepOld()
 	// Of a backlog this long, the newer segments are opened for each read.
 	deep, browse := dial(t, address), request(protocol.Browse, "deep")
@@ -204,7 +204,7 @@ func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	must(t, a.produce(8, smallSegmentBytes/4, in))
 	queues, err := a.contents()
 	must(t, err)
-	must(t, orc.audit(queues))
+	must(t, model.audit(queues))
 
 	for _, w := range others {
 		w.Close()
@@ -217,5 +217,5 @@ func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
 	must(t, a.round(100))
 	kill()
 	address, _ = spawn(t, data)
-	must(t, orc.auditAt(address))
+	must(t, model.auditAt(address))
 }

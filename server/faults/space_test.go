@@ -11,8 +11,8 @@ import (
 
 func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
 	const bodyBytes = 16 * kib
-	disk, orc := smallDisk(), newOracle()
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	disk, model := smallDisk(), newOracle()
+	a := model.actor(t, startOn(t, disk).address, "only")
 	a.keepOld()
 	var live int64
 	for round := range scale(160, 3000) {
@@ -25,7 +25,7 @@ func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
 			testwait.Until(t, "the disk to hold twice what is live, and slack", func() bool { return disk.Used() <= 2*live+9*smallSegmentBytes })
 		}
 	}
-	must(t, orc.auditOn(disk.Crash(1)))
+	must(t, model.auditOn(disk.Crash(1)))
 }
 
 // fill sends until it is refused for want of space.
@@ -72,10 +72,10 @@ func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T)
 		"and then by someone else": func(disk *vfs.Memory) { disk.SetCapacity(disk.Used()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			disk, orc := vfs.NewMemory(), newOracle()
+			disk, model := vfs.NewMemory(), newOracle()
 			disk.SetCapacity(capacity)
 			b := startOn(t, disk)
-			a := orc.actor(t, b.address, "only")
+			a := model.actor(t, b.address, "only")
 			a.keepOld()
 			for round := range 3 {
 				a.fill(10 * kib)
@@ -84,8 +84,8 @@ func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T)
 					disk = disk.Crash(uint64(round))
 					shrink(disk)
 					b = startOn(t, disk)
-					a = orc.actor(t, b.address, "only")
-					must(t, orc.auditAt(b.address))
+					a = model.actor(t, b.address, "only")
+					must(t, model.auditAt(b.address))
 				}
 				if stored := a.drain() * 10 * kib; stored < capacity/4 {
 					t.Fatalf("the disk was called full at %d KiB", stored/kib)
@@ -93,15 +93,15 @@ func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T)
 				a.awaitRoom(100 * kib)
 				disk.SetCapacity(capacity)
 			}
-			must(t, orc.auditOn(disk.Crash(0)))
+			must(t, model.auditOn(disk.Crash(0)))
 		})
 	}
 }
 
 func TestASendLargerThanTheFreeSpaceIsRefusedAndBlocksNobody(t *testing.T) {
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	a := model.actor(t, startOn(t, disk).address, "only")
 	transient := put(left, newBody(5*mib))
 	transient.DeliveryMode = protocol.NonPersistent
 	transaction := []protocol.Request{{Command: protocol.Begin}, put(left, newBody(2*mib)), put(left, newBody(2*mib)), {Command: protocol.Commit}}
@@ -114,13 +114,13 @@ func TestASendLargerThanTheFreeSpaceIsRefusedAndBlocksNobody(t *testing.T) {
 		}
 		must(t, a.round(kib))
 	}
-	must(t, orc.auditOn(disk.Crash(0)))
+	must(t, model.auditOn(disk.Crash(0)))
 }
 
 func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	a := model.actor(t, startOn(t, disk).address, "only")
 	must(t, a.produce(3, kib, in))
 	transient := put("transient", newBody(100*kib))
 	transient.DeliveryMode = protocol.NonPersistent
@@ -142,13 +142,13 @@ func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
 		}
 	}
 	a.awaitRoom(kib)
-	must(t, orc.auditOn(disk.Crash(0)))
+	must(t, model.auditOn(disk.Crash(0)))
 }
 
 func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
-	a := orc.actor(t, startOn(t, disk).address, "only")
+	a := model.actor(t, startOn(t, disk).address, "only")
 	for {
 		if err := errors.Join(a.produce(1, 10*kib, old), a.produce(1, 15*kib, in)); errors.Is(err, protocol.StoreFull) {
 			break
@@ -159,5 +159,5 @@ func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
 	disk.SetCapacity(disk.Used())
 	a.drain()
 	a.awaitRoom(100 * kib)
-	must(t, orc.auditOn(disk.Crash(0)))
+	must(t, model.auditOn(disk.Crash(0)))
 }

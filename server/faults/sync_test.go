@@ -16,10 +16,10 @@ import (
 )
 
 func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	for round := range scale[int64](5, 40) {
 		b := startOn(t, disk)
-		must(t, orc.auditAt(b.address))
+		must(t, model.auditAt(b.address))
 		var syncs atomic.Int64
 		disk.Intercept(func(c vfs.Call) error {
 			if (c.Op == vfs.OpSync || c.Op == vfs.OpSyncDir) && syncs.Add(1) == 1+9*(round%10) {
@@ -27,7 +27,7 @@ func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
 			}
 			return nil
 		})
-		startTraffic(t, orc, b.address).running.Wait()
+		startTraffic(t, model, b.address).running.Wait()
 		<-b.Failed()
 		if err := b.stop(); !errors.Is(err, syscall.EIO) {
 			t.Fatalf("the server stopped with %v", err)
@@ -36,12 +36,12 @@ func TestASyncThatFailsOnceStopsTheServer(t *testing.T) {
 		// The pages that the sync dropped still read well, until the power fails after the next confirmations.
 		disk = disk.Clone()
 		b = startOn(t, disk)
-		must(t, orc.auditAt(b.address))
-		must(t, orc.actor(t, b.address, "next").produce(2, 100, old))
+		must(t, model.auditAt(b.address))
+		must(t, model.actor(t, b.address, "next").produce(2, 100, old))
 		disk = disk.Crash(uint64(round))
 		must(t, b.stop())
 	}
-	must(t, orc.auditOn(disk))
+	must(t, model.auditOn(disk))
 }
 
 // stall holds every sync until release is called.
@@ -60,9 +60,9 @@ func stall(t *testing.T, disk *vfs.Memory) (release func()) {
 
 func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 	const heartbeat = time.Second
-	disk, orc := vfs.NewMemory(), newOracle()
+	disk, model := vfs.NewMemory(), newOracle()
 	b := startOn(t, disk)
-	producer, consumer := orc.actor(t, b.address, "producer"), orc.actor(t, b.address, "consumer")
+	producer, consumer := model.actor(t, b.address, "producer"), model.actor(t, b.address, "consumer")
 	pinger, flooder := dial(t, b.address), dial(t, b.address)
 	pinger.ok(t, request(protocol.Create, "flood, patient, "+in))
 	patient, err := client.Dial(t.Context(), b.address, &client.Options{Heartbeat: heartbeat / 2})
@@ -102,7 +102,7 @@ func TestWhileASyncStallsNothingIsConfirmedAndNobodyIsDropped(t *testing.T) {
 	if n, err := patient.Purge(t.Context(), "patient"); n != 1 {
 		t.Errorf("the client's one send made %d messages: %v", n, err)
 	}
-	must(t, orc.auditOn(disk.Crash(0)))
+	must(t, model.auditOn(disk.Crash(0)))
 }
 
 // A send whose route needs a worker is stored when the worker is done, however far behind the disk is by then.

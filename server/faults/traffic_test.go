@@ -42,9 +42,9 @@ type actor struct {
 	wait   time.Duration // for a message
 }
 
-func (orc *oracle) actor(t testing.TB, address, name string) *actor {
+func (model *oracle) actor(t testing.TB, address, name string) *actor {
 	t.Helper()
-	return &actor{rawClient: dial(t, address), t: t, oracle: orc, name: name}
+	return &actor{rawClient: dial(t, address), t: t, oracle: model, name: name}
 }
 
 // record tells the oracle the server's answer. Only store-failed, or no answer, leaves a change in doubt.
@@ -186,7 +186,7 @@ type traffic struct {
 	steps   [5]atomic.Int64
 }
 
-func startTraffic(t testing.TB, orc *oracle, address string) *traffic {
+func startTraffic(t testing.TB, model *oracle, address string) *traffic {
 	tr := new(traffic)
 	for i, step := range []func(*actor) error{
 		func(a *actor) error { return a.produce(4, 2000, in) },
@@ -195,7 +195,7 @@ func startTraffic(t testing.TB, orc *oracle, address string) *traffic {
 		func(a *actor) error { return a.consume(left) },
 		func(a *actor) error { return a.consume(right) },
 	} {
-		a := orc.actor(t, address, fmt.Sprint("actor ", i))
+		a := model.actor(t, address, fmt.Sprint("actor ", i))
 		a.wait = timeout / 2
 		tr.running.Go(func() {
 			for step(a) == nil {
