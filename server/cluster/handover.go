@@ -29,7 +29,11 @@ func (n *Node) transfer(r *raft.Raft, name string) *protocol.Error {
 	if name == n.settings.Node && !n.handingOver.Load() {
 		return nil
 	}
-	if name == n.settings.Node || n.handingOver.Swap(true) {
+	if name == n.settings.Node {
+		return errHandingOver
+	}
+	underWay := n.handingOver.Swap(true)
+	if underWay {
 		return errHandingOver
 	}
 	n.changing.Lock()

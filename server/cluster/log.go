@@ -97,7 +97,8 @@ func (l *raftLog) StoreLogs(entries []*raft.Log) error {
 		err = l.Log.StoreLogs(entries)
 	}
 	if raftlog.IsShortage(err) {
-		if reported := l.gaveUp.Swap(true); !reported {
+		reported := l.gaveUp.Swap(true)
+		if !reported {
 			l.logger.Warn("this node cannot store entries, and takes no part until it can", "cause", err)
 		}
 		return err
@@ -110,7 +111,8 @@ func (l *raftLog) StoreLogs(entries []*raft.Log) error {
 	l.gaveUp.Store(false)
 	l.truncated.Store(false)
 	l.appends.Add(1)
-	if unmeasured := l.unmeasured.Add(bytes); unmeasured >= l.SegmentBytes()/16 {
+	unmeasured := l.unmeasured.Add(bytes)
+	if unmeasured >= l.SegmentBytes()/16 {
 		l.unmeasured.Store(0)
 		l.machine.journal.Load().Remeasure()
 	}
@@ -191,7 +193,8 @@ func (l *raftLog) compact(wanted uint64) bool {
 
 // checkpointIfIdle leaves a busy log alone, where each write proves that the write before it was synced.
 func (l *raftLog) checkpointIfIdle() {
-	if appends := l.appends.Swap(0); appends == 0 {
+	appends := l.appends.Swap(0)
+	if appends == 0 {
 		_ = l.stopOn(l.Checkpoint()) // a failure stops the node
 	}
 }

@@ -14,8 +14,8 @@ import (
 // caughtUpEntries is the largest lag that counts as caught up: one call can send that many entries.
 const caughtUpEntries = maxAppendEntries
 
-func (s observation) caughtUp(id raft.ServerID) bool {
-	return s.is(id) && s.Joined && s.lag <= caughtUpEntries
+func (o observation) caughtUp(id raft.ServerID) bool {
+	return o.is(id) && o.Joined && o.lag <= caughtUpEntries
 }
 
 // admit takes the next step towards a vote for a node that has none. A wiped node is added beside its earlier

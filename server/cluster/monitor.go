@@ -42,7 +42,7 @@ type observation struct {
 }
 
 // is reports whether this very incarnation answers.
-func (s observation) is(id raft.ServerID) bool { return s.err == nil && s.ID == id }
+func (o observation) is(id raft.ServerID) bool { return o.err == nil && o.ID == id }
 
 var errNotYetAsked = errors.New("it has not answered yet")
 
@@ -63,47 +63,50 @@ type watch struct {
 }
 
 // latest returns the last observation of the node at an address.
-func (s *monitor) latest(address string) observation {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if w := s.watches[address]; w != nil {
+func (m *monitor) latest(address string) observation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if w := m.watches[address]; w != nil {
 		return w.last
 	}
 	return observation{err: errNotYetAsked}
 }
 
 // watchOnly watches exactly these nodes, which are given as names by address.
-func (s *monitor) watchOnly(nodes map[string]string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.DeleteFunc(s.watches, func(address string, w *watch) bool {
+func (m *monitor) watchOnly(nodes map[string]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.watches, func(address string, w *watch) bool {
 		if nodes[address] == "" {
 			w.stop()
 		}
 		return nodes[address] == ""
 	})
 	for address, name := range nodes {
-		if s.watches[address] == nil {
-			ctx, stop := context.WithCancel(s.node.network.ctx)
+		if m.watches[address] == nil {
+			ctx, stop := context.WithCancel(m.node.network.ctx)
 			w := &watch{stop: stop, last: observation{err: errNotYetAsked}}
-			s.watches[address] = w
-			s.running.Go(func() { s.poll(ctx, w, name, address) })
+			m.watches[address] = w
+			m.running.Go(func() { m.poll(ctx, w, name, address) })
 		}
 	}
 }
 
-func (s *monitor) poll(ctx context.Context, w *watch, name, address string) {
-	n := s.node
+func (m *monitor) poll(ctx context.Context, w *watch, name, address string) {
+	n := m.node
 	var c net.Conn
 	var lastError string
 	for {
 		var seen observation
 		applied := n.machine.index()
 		if c == nil {
-			c, seen.report, seen.err = n.network.dial(address, s.timeout)
-		} else if seen.report, seen.err = requestReport(c, "", s.timeout); seen.err != nil {
-			c.Close()
-			c = nil
+			c, seen.report, seen.err = n.network.dial(address, m.timeout)
+		} else {
+			seen.report, seen.err = requestReport(c, "", m.timeout)
+			if seen.err != nil {
+				c.Close()
+				c = nil
+			}
 		}
 		seen.err = withoutAddresses(seen.err)
 		if seen.err == nil && nameOf(seen.ID) != name {
@@ -113,9 +116,9 @@ func (s *monitor) poll(ctx context.Context, w *watch, name, address string) {
 			n.stopIfOutdated(&seen.report)
 		}
 		seen.lag = applied - min(applied, seen.Applied)
-		s.mu.Lock()
+		m.mu.Lock()
 		w.last = seen
-		s.mu.Unlock()
+		m.mu.Unlock()
 
 		if !pause(ctx, n.tick) {
 			break

@@ -48,7 +48,8 @@ type heldLog struct {
 }
 
 func (l *heldLog) StoreLogs(entries []*raft.Log) error {
-	if l.held.Swap(false) {
+	wasHeld := l.held.Swap(false)
+	if wasHeld {
 		close(l.writing)
 		<-l.release
 	}

@@ -138,7 +138,8 @@ func (t *term) active() bool {
 func (t *term) end() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.over.Swap(true) {
+	wasOver := t.over.Swap(true)
+	if !wasOver {
 		close(t.ended)
 		t.changed.Broadcast()
 	}
