@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/xrash/smetrics"
+	"github.com/wompmq/womp/internal/spelling"
 )
 
 // Suggest returns ` (did you mean "x"?)` if a known name is close to name, else "".
@@ -13,15 +13,10 @@ func Suggest(name string, known []string) string {
 	if len(name) > longest {
 		return ""
 	}
-	best, least := "", min(2, len(name)/2)+1
-	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		if len(candidate) > longest || candidate == name {
-			continue
-		}
-		if distance := smetrics.WagnerFischer(name, candidate, 1, 1, 1); distance < least {
-			best, least = candidate, distance
-		}
-	}
+	candidates := slices.DeleteFunc(slices.Sorted(slices.Values(known)), func(candidate string) bool {
+		return len(candidate) > longest || candidate == name
+	})
+	best := spelling.Nearest(name, candidates, spelling.Edits, min(2, len(name)/2))
 	if best == "" {
 		return ""
 	}
