@@ -208,6 +208,10 @@ func TestAKickedHoldersETagIsStale(t *testing.T) {
 		}
 	}
 	c.do(200, "POST /queues/q/poller?wait=1m", "").is("job")
+	// An acknowledgement that meets the session while it closes gets 503, because its outcome is unknown.
+	testwait.Until(t, "the kicked session to close", func() bool {
+		return c.try("POST "+held.link("acknowledgement"), "acknowledge=true", "If-Match: "+held.header.Get("ETag")).status != 503
+	})
 	c.settle(412, held, "acknowledge=true")
 }
 
