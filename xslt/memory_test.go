@@ -70,6 +70,8 @@ func TestASmallPartOfAValueDoesNotKeepTheWholeAlive(t *testing.T) {
 		whileHeld("fold-left(1 to 100, [], function($all, $n) { array:append($all, substring($n || $big, 1, 6)) })"),
 		whileHeld("(1 to 100) ! p:cached(" + part + ")"),
 		whileHeld("key('part', 'a00aaa')"),
+		hundredTimes(valueOf("substring(' ' || $big, 1, 1)")) + `<xsl:message/>`,
+		hundredTimes(`<xsl:comment select="`+part+`"/><xsl:processing-instruction name="a" select="`+part+`"/>`) + `<xsl:message/>`,
 		itemsWhileHeld(`<xsl:value-of select="` + part + `"/>`),
 		itemsWhileHeld(`<xsl:element name="{` + part + `}"/>`),
 		itemsWhileHeld(`<a><xsl:namespace name="n" select="` + part + `"/></a>`),

@@ -60,7 +60,7 @@ func ReadsAsJSON(sheet *xslt.Stylesheet, body, contentType string) bool {
 func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) *protocol.Error {
 	body, result, err := r.run(ctx, m, params, limits)
 	if err != nil {
-		return protocol.Errorf(protocol.RuleFailed, "%v", err)
+		return runFailure(err)
 	}
 	m.Body, m.BodyKind, m.ContentType = body, protocol.BodyText, result.MediaType
 	switch {
@@ -85,6 +85,21 @@ func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.P
 	var out strings.Builder
 	result, err := limits.Transform(ctx, r.sheet, &out, m.Body, options)
 	return out.String(), result, err
+}
+
+// runFailure reports a failed run. A stylesheet can put a whole body into its
+// error, and the error has to fit in a header.
+func runFailure(err error) *protocol.Error {
+	const maxErrorBytes = 4096
+	return protocol.Errorf(protocol.RuleFailed, "%s", shorten(err.Error(), maxErrorBytes))
+}
+
+// shorten leaves out the middle of a long text, since the end of a path or of an error says the most.
+func shorten(text string, maxBytes int) string {
+	if len(text) <= maxBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxBytes/2]+"…"+text[len(text)-maxBytes/2:], "")
 }
 
 var noLimits = protocol.Limits{

@@ -24,11 +24,11 @@ const (
 // the rule fails or terminates, or if the result is a Schematron report with a
 // failed assertion that is not a warning. The message does not change.
 func (r *Rule) Validate(ctx context.Context, m *protocol.Message, limits Limits) *protocol.Error {
-	report, result, err := r.run(ctx, m, nil, limits)
+	report, _, err := r.run(ctx, m, nil, limits)
 	if err != nil {
-		return protocol.Errorf(protocol.RuleFailed, "%v", err)
+		return runFailure(err)
 	}
-	if result.Method != "xml" || !strings.Contains(report, "failed-assert") || !strings.Contains(report, svrlSpace) {
+	if !strings.Contains(report, "failed-assert") || !strings.Contains(report, svrlSpace) {
 		return nil
 	}
 	failures, err := failedAssertions(ctx, report)
@@ -118,11 +118,7 @@ func attribute(element tree.Node, local string) string {
 	return ""
 }
 
-// oneLine collapses white space, and leaves out the middle of a long text, since a path's end says the most.
+// oneLine collapses white space, and shortens a long text.
 func oneLine(text string) string {
-	text = strings.Join(strings.Fields(text), " ")
-	if len(text) <= maxPartBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxPartBytes/2]+"…"+text[len(text)-maxPartBytes/2:], "")
+	return shorten(strings.Join(strings.Fields(text), " "), maxPartBytes)
 }

@@ -45,3 +45,27 @@ func TestValidate(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportCountsUnderEveryMethodThatWritesMarkup(t *testing.T) {
+	d := newDirectory(t)
+	for _, method := range []string{"xml", "xhtml", "html", "adaptive"} {
+		d.write("r.xsl", `<xsl:stylesheet version="3.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"><xsl:output method="`+method+`"/>
+<xsl:template match="/"><schematron-output xmlns="http://purl.oclc.org/dsdl/svrl"><failed-assert test="@n"/></schematron-output></xsl:template>
+</xsl:stylesheet>`)
+		err := d.load("r").Validate(t.Context(), &protocol.Message{Body: "<a/>"}, rules.Limits{})
+		if want := "the body fails 1 assertion: the test @n is false"; err == nil || err.Text != want {
+			t.Errorf("the method %s gives the error %v, want %q", method, err, want)
+		}
+	}
+}
+
+func TestAnErrorThatQuotesALargeBodyFitsInAHeader(t *testing.T) {
+	d := newDirectory(t)
+	d.write("r.xsl", says(`<xsl:message terminate="yes"><xsl:value-of select="."/></xsl:message>`))
+	rule, m := d.load("r"), protocol.Message{Body: "<a>first" + strings.Repeat("é", 100_000) + "last</a>"}
+	for _, err := range []*protocol.Error{rule.Validate(t.Context(), &m, rules.Limits{}), rule.Apply(t.Context(), &m, nil, rules.Limits{})} {
+		if err == nil || len(err.Text) > 4100 || !strings.Contains(err.Text, "message: firsté") || !strings.HasSuffix(err.Text, "élast") {
+			t.Errorf("the error is %.200v", err)
+		}
+	}
+}

@@ -122,6 +122,8 @@ func (s *Serializer) methodFor(root *dom.Name) string {
 	return XML
 }
 
+// postpone keeps an event until the method is known. The event must hold copies of
+// its strings, since a substring would keep the whole string alive.
 func (s *Serializer) postpone(bytes int, event func()) {
 	const eventBytes = 64
 	s.keep(bytes + eventBytes)
@@ -299,7 +301,8 @@ func (s *Serializer) Text(text string, unescaped bool) {
 	s.sawLeaf = true
 	if s.method == "" {
 		if dom.IsBlank(text) {
-			s.postpone(len(text), func() { s.Text(text, unescaped) })
+			held := strings.Clone(text)
+			s.postpone(len(held), func() { s.Text(held, unescaped) })
 			return
 		}
 		s.begin(XML)
@@ -392,7 +395,8 @@ func (s *Serializer) Comment(text string) {
 	s.sawLeaf = true
 	s.endText()
 	if s.method == "" {
-		s.postpone(len(text), func() { s.Comment(text) })
+		held := strings.Clone(text)
+		s.postpone(len(held), func() { s.Comment(held) })
 	} else if s.method != Text && s.skip == 0 {
 		s.child(otherChild)
 		s.put("<!--")
@@ -407,7 +411,8 @@ func (s *Serializer) Instruction(target, data string) {
 	s.sawLeaf = true
 	s.endText()
 	if s.method == "" {
-		s.postpone(len(target)+len(data), func() { s.Instruction(target, data) })
+		heldTarget, heldData := strings.Clone(target), strings.Clone(data)
+		s.postpone(len(target)+len(data), func() { s.Instruction(heldTarget, heldData) })
 	} else if s.method != Text && s.skip == 0 {
 		if s.strict && !s.xml && strings.Contains(data, ">") {
 			errcode.Raise("SERE0015", "the processing instruction %q holds a >, which would end it in HTML", target)
