@@ -1,15 +1,19 @@
 package stomp_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/servertest"
 )
 
 func TestARefusedFrameGetsOneErrorAndAClose(t *testing.T) {
@@ -48,6 +52,31 @@ func TestNoReceiptFollowsAFailure(t *testing.T) {
 	p.raw(p.encode("SEND", "", "destination:q", "receipt:1") + p.encode("SEND", "", "destination:a.*") + p.encode("DISCONNECT", "", "receipt:2"))
 	wantHeaders(t, p.expect("RECEIPT"), "receipt-id:1")
 	p.wantEnd(p.read(), "bad-destination")
+}
+
+// A client that closes its socket with frames still unread resets the connection.
+func TestTheFramesBeforeDisconnectRunEvenIfTheClientThenResets(t *testing.T) {
+	// The rule is slow, so that most of the frames are still waiting when the reset arrives.
+	const slowRule = `<xsl:stylesheet version="2.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+		<xsl:template match="/"><m><xsl:value-of select="count((1 to 20000)[. mod 2 = 0])"/></m></xsl:template>
+	</xsl:stylesheet>`
+	rules := t.TempDir()
+	if err := os.WriteFile(filepath.Join(rules, "slow.xsl"), []byte(slowRule), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config := `<config><route from="in" rule="slow" to="out"/></config>`
+	b := broker{servertest.Start(t, servertest.Options{Config: config, Rules: rules}), t}
+	consumer, producer := b.connect().subscribe("out"), b.connect()
+
+	const count = 20
+	producer.raw(strings.Repeat(producer.encode("SEND", "<m/>", "destination:in"), count) + producer.encode("DISCONNECT", ""))
+	consumer.message() // the server has now read the frames
+	if err := errors.Join(producer.socket.(*net.TCPConn).SetLinger(0), producer.socket.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for range count - 1 {
+		consumer.message()
+	}
 }
 
 func TestOnlyAProperConnectOpens(t *testing.T) {

@@ -127,10 +127,12 @@ func (c *Conn) EndOfInput(clean bool) {
 	defer c.recoverReader()
 	switch {
 	case c.closed.Load():
-	case !clean:
-		c.session.Close()
-	case !c.in.stopped:
+	case c.in.stopped:
+		// The session is finishing. A reset must not cancel the requests that came before the last frame.
+	case clean:
 		c.decode(nil, true)
+	default:
+		c.session.Close()
 	}
 	c.stopDecoding()
 }
