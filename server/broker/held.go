@@ -26,7 +26,7 @@ func (b *Broker) hold(req *request, r *protocol.Request) *protocol.Error {
 		}
 		return err
 	}
-	if err := b.checkTransactionLimits(tx, len(named), 0); err != nil {
+	if err := b.checkHoldLimits(tx, r.Command, len(named)); err != nil {
 		return err
 	}
 	for _, d := range named {
@@ -40,6 +40,18 @@ func (b *Broker) hold(req *request, r *protocol.Request) *protocol.Error {
 	}
 	req.ok()
 	return nil
+}
+
+// checkHoldLimits applies max-transaction-ops to the held ACKs and NACKs together.
+// Only an ACK also counts together with the transaction's PUTs.
+func (b *Broker) checkHoldLimits(tx *transaction, command protocol.Command, deliveries int) *protocol.Error {
+	if limit := b.config.Limits.MaxTransactionOps; len(tx.heldAcks)+len(tx.heldNacks)+deliveries > limit {
+		return protocol.Errorf(protocol.TooLarge, "the transaction has too many acknowledgements; max-transaction-ops is %d", limit)
+	}
+	if command == protocol.Nack {
+		return nil
+	}
+	return b.checkTransactionLimits(tx, deliveries, 0)
 }
 
 // releaseHeldAcks makes ordinary transactional ACKs of all the held ones, just before a COMMIT.

@@ -115,6 +115,17 @@ func TestHeldRequestsCountTowardsMaxTransactionOps(t *testing.T) {
 	c.hold(protocol.Ack, d[1], protocol.TooLarge)
 }
 
+func TestAHeldNackLeavesMaxTransactionOpsToThePuts(t *testing.T) {
+	r := newHarness(t, `<limits max-transaction-ops="2"/>`)
+	c, d := consumerInTransaction(r, "a", "b")
+	c.hold(protocol.Nack, d[0], "")
+	c.put("out", "first", "transaction=t")
+	c.put("out", "second", "transaction=t")
+	c.hold(protocol.Nack, d[1], "")
+	c.ok("COMMIT", "transaction=t")
+	r.holds("out", "first", "second")
+}
+
 func TestAMessageThatArrivesExpiredIsDeadLetteredAndNeverDelivered(t *testing.T) {
 	r := newHarness(t, `<queues><queue name="&gt;" expired="dead-letter"/></queues>`)
 	c := r.connect()

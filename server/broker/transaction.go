@@ -32,9 +32,8 @@ type transaction struct {
 	ended      bool
 }
 
-func (tx *transaction) operations() int {
-	return len(tx.messages) + len(tx.acked) + len(tx.heldAcks) + len(tx.heldNacks)
-}
+// operations returns the number of PUTs and ACKs, which max-transaction-ops limits.
+func (tx *transaction) operations() int { return len(tx.messages) + len(tx.acked) + len(tx.heldAcks) }
 
 func (tx *transaction) overhead() int64 { return int64(len(tx.messages)) * heldMessageBytes }
 
