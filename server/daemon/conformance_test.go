@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http/httptest"
@@ -194,6 +195,37 @@ func TestAClientThatNeverLogsInIsDisconnected(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c.t = t
 			c.readToEnd()
+		})
+	}
+}
+
+// WOMP's clients take an error without a request-id as the refusal of their oldest request,
+// whereas they resend that request after a lost connection.
+func TestAClientThatStallsInsideALargeFrameIsToldWhyOnlyInSTOMP(t *testing.T) {
+	t.Parallel()
+	const clients = 6 // their frames are more than twice the budget, so some clients must wait
+	body := strings.Repeat("x", 15<<20)
+	for name, wantError := range map[string]bool{"womp": false, "stomp": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, e := newFixture(t, ""), endpoint{name: name, dialect: dialects[name]}
+			frame := []byte(e.dialect.send("q", body))
+			lastBytes := make(chan string, clients)
+			for range clients {
+				c := f.dial(t, e).open()
+				go func() { _, _ = c.conn.Write(frame[:len(frame)-3]) }() // the end of the test aborts a write that still waits
+				go func() {
+					rest, err := io.ReadAll(c.in)
+					if err != nil {
+						rest = []byte(err.Error())
+					}
+					lastBytes <- string(rest)
+				}()
+			}
+			got := <-lastBytes
+			if wantError && !strings.Contains(got, "a large frame came too slowly") || !wantError && got != "" {
+				t.Errorf("the first connection to be closed ended with %q", got)
+			}
 		})
 	}
 }

@@ -19,9 +19,10 @@ import (
 // and those connections have ended.
 func Serve(srv *server.Server, l net.Listener) error {
 	transport.Serve(srv, l, transport.Protocol{
-		Name:     "stomp",
-		NewCodec: func(conn *transport.Conn) transport.Codec { return newConnection(conn, srv.Config().Limits) },
-		Linger:   500 * time.Millisecond,
+		Name:         "stomp",
+		NewCodec:     func(conn *transport.Conn) transport.Codec { return newConnection(conn, srv.Config().Limits) },
+		Linger:       500 * time.Millisecond,
+		ReportsStall: true,
 	})
 	return nil
 }

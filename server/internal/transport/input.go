@@ -147,6 +147,10 @@ func (c *Conn) Finishing() bool { return c.finishing.Load() }
 // failStalled ends a connection that keeps others waiting for the budget.
 func (c *Conn) failStalled() {
 	c.listener.logger.Warn("closing a connection that stalled inside a large frame while others wait for its memory", "remote", c.remote)
+	if !c.listener.ReportsStall {
+		c.session.Close()
+		return
+	}
 	c.finishSoon(protocol.Errorf(protocol.BadFrame, "a large frame came too slowly while the server was short of room for unfinished ones"))
 }
 

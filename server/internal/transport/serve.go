@@ -28,6 +28,9 @@ type Protocol struct {
 	NewCodec func(*Conn) Codec
 	// Linger is how long a client must be silent before a closed connection's socket is freed.
 	Linger time.Duration
+	// ReportsStall sends an error to a client that is disconnected for stalling inside a large frame.
+	// Leave it false if clients would take the error as a refusal, and so would not resend the frame.
+	ReportsStall bool
 	// PlainTextRefusal is written to a client that sends plain text to a TLS listener.
 	PlainTextRefusal []byte
 	// Adopt, if it is set, may return a socket that an event loop reads. A goroutine
