@@ -31,8 +31,8 @@ type workers struct {
 }
 
 func (w *workers) init() {
-	w.light = make(chan struct{}, max(32, 4*runtime.NumCPU()))
-	w.heavy = make(chan struct{}, max(16, 2*runtime.NumCPU()))
+	w.light = make(chan struct{}, max(32, 4*runtime.GOMAXPROCS(0)))
+	w.heavy = make(chan struct{}, max(16, 2*runtime.GOMAXPROCS(0)))
 }
 
 // readers is reused between jobs, to keep what the readers have read ahead.

@@ -110,7 +110,6 @@ func serve(c *cli.Context) error {
 	defer signal.Stop(hangups)
 	signal.Ignore(syscall.SIGPIPE) // the broker must keep running if the reader of its log exits
 	paceCollector(cfg.MemoryBytes)
-	addProcessors()
 	ctx, stop := untilSignal(c.Context)
 	defer stop()
 

@@ -35,7 +35,7 @@ func startLoops(logger *slog.Logger) (*loops, error) {
 	l := &loops{scarceFrom: uint64(limit.Cur) / 3 * 2} //nolint:unconvert // its type differs between systems
 	var err error
 	// The other half of the cores sync, encode and write. Fewer loops also wake less often.
-	count := max(min(runtime.GOMAXPROCS(0), runtime.NumCPU())/2, 1)
+	count := max(runtime.GOMAXPROCS(0)/2, 1)
 	l.client, err = gnet.NewClient(l, gnet.WithNumEventLoop(count), gnet.WithLogger(gnetLogger{logger}))
 	if err != nil {
 		return nil, err

@@ -29,13 +29,3 @@ func paceCollector(memoryBytes int64) {
 	}
 	adjust(struct{}{})
 }
-
-// addProcessors makes up for the event loops and the journal, which wait in system
-// calls. Each holds one of the runtime's processors until its monitor takes that
-// back, which keeps the monitor busy and runnable work waiting. GOMAXPROCS overrides this.
-func addProcessors() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		cores := runtime.GOMAXPROCS(0)
-		runtime.GOMAXPROCS(cores + max(cores/2, 1) + 1)
-	}
-}
