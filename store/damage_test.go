@@ -142,7 +142,7 @@ func TestAFlippedBitAnywhereIsFoundAndCostsAtMostOneBody(t *testing.T) {
 				what := fmt.Sprintf("%s, offset %d, of %d files", s.name(), offset, len(start))
 				report, got := checkSalvage(t, what, start.flipped(s.name(), offset), w)
 				if !strings.HasSuffix(report.Damage[0].File, s.name()) || report.Damage[0].Offset > int64(offset) {
-					t.Fatalf("%s: blamed on %v", what, report.Damage[0])
+					t.Fatalf("%s: reported as %v", what, report.Damage[0])
 				}
 				missing, kept := bodies(w.now()), bodies(got)
 				maps.DeleteFunc(missing, func(body string, _ bool) bool { return kept[body] })

@@ -24,7 +24,7 @@ const workloadSettings = `
 	<route from="routed" when="n = 1" rule="sortinvoice" to="q.b"/>
 	<route from="routed" to="q.held"/>`
 
-var medleyQueues = []string{"q.a", "q.b", "q.held"}
+var workloadQueues = []string{"q.a", "q.b", "q.held"}
 
 // TestRandomWorkload mixes every command and header at random, which the simulator's
 // model cannot follow. It checks what holds whatever the mix: no confirmed
@@ -173,7 +173,7 @@ func (m *randomWorkload) put(p *randomClient) {
 	frail := m.some(8, "time-to-live=2s", "delivery-mode=NONPERSISTENT")
 	words = slices.Concat(words, frail, m.some(10, "delay=1500", "reply-to=auto", "duplicate-id=d"))
 	words = append(words, "destination="+to, "correlation-id="+name, "body="+m.any("<a/>", "<a/>", "<b/>", "no XML"))
-	m.single[name] = slices.Contains(medleyQueues, to)
+	m.single[name] = slices.Contains(workloadQueues, to)
 	m.excused[name] = len(frail) > 0 || strings.Contains(to, "://")
 	if !m.oneIn(5) || slices.Contains(words, "duplicate-id=d") {
 		m.request(p, func() { m.owed[name] = true }, "PUT", words...)
@@ -204,12 +204,12 @@ func (m *randomWorkload) settleSome(p *randomClient) {
 	p.held = slices.Delete(p.held, i, i+1)
 }
 
-const medleySelectors = "selector=n = 1|selector=n IS NULL|selector=XPATH '/a'|selector=JMSXDeliveryCount > 1"
+const workloadSelectors = "selector=n = 1|selector=n IS NULL|selector=XPATH '/a'|selector=JMSXDeliveryCount > 1"
 
 func (m *randomWorkload) consume(p *randomClient) {
 	from := "destination=" + m.any("q.a", "q.b", "q.held", "q.held", "q.*", "q.a, q.>", "DLQ.>", p.temporary)
 	subscription := "subscription=" + m.any("s1", "s2", "s3")
-	words := append(m.some(5, medleySelectors, "rule=sortinvoice", "ack-timeout=1s"), "ack="+m.any("client", "client", "client", "auto"))
+	words := append(m.some(5, workloadSelectors, "rule=sortinvoice", "ack-timeout=1s"), "ack="+m.any("client", "client", "client", "auto"))
 	switch m.random.IntN(9) {
 	case 0, 1, 2:
 		words = slices.Concat(words, m.some(3, "wait=2s|wait=20s", "key=k"), []string{from})
@@ -266,9 +266,9 @@ func (m *randomWorkload) administer(p *randomClient) {
 	place := "destination=" + m.any("q.a", "q.b", "q.held", "DLQ.q.a", "DLQ.q.held", "DLQ.t", "subscription://d")
 	switch m.random.IntN(8) {
 	case 0, 1, 2:
-		m.request(p, nil, "MOVE", append(m.some(4, medleySelectors, "to=q.a|to=q.held"), place)...)
+		m.request(p, nil, "MOVE", append(m.some(4, workloadSelectors, "to=q.a|to=q.held"), place)...)
 	case 3:
-		m.request(p, nil, "BROWSE", append(m.some(3, medleySelectors, "rule=sortinvoice", "limit=2", "key=k"), place)...)
+		m.request(p, nil, "BROWSE", append(m.some(3, workloadSelectors, "rule=sortinvoice", "limit=2", "key=k"), place)...)
 	case 4:
 		m.request(p, nil, "STATS", "connections")
 	case 5:
