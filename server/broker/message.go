@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/internal/record"
+	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/server/selector"
 )
 
@@ -82,7 +83,12 @@ func (v messageViewer) View(content string, shown *protocol.Message) {
 }
 
 // jobRules is the route.Rules of a job.
-type jobRules struct {
-	Env
-	Validator
+type jobRules struct{ Env }
+
+func (r jobRules) Validate(rule *rules.Rule, m *protocol.Message) *protocol.Error {
+	validator, ok := r.Env.(Validator)
+	if !ok {
+		return protocol.Errorf(protocol.RuleFailed, "this broker's driver cannot run validators: its Env is not a broker.Validator")
+	}
+	return validator.Validate(rule, m)
 }

@@ -89,8 +89,7 @@ func (b *Broker) routeInJob(req *request, m *message, sequence dedup.Sequence, t
 	router, name := b.router, b.Name()
 	var err *protocol.Error
 	req.await(heavyJob, func(env Env) error {
-		validator, _ := env.(Validator)
-		m.copies, err = router.Route(m.copies[0], messageViewer{m, name}, jobRules{env, validator})
+		m.copies, err = router.Route(m.copies[0], messageViewer{m, name}, jobRules{env})
 		return nil
 	}, func() *protocol.Error {
 		switch {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/rules"
 )
 
@@ -50,5 +51,17 @@ func TestAnInvalidMessageFailsItsTransaction(t *testing.T) {
 	c.put("checked.a", validOrders, "transaction=t")
 	c.refused(protocol.RuleFailed, "PUT", "destination=checked.a", "body="+invalidOrders, "transaction=t")
 	c.refused(protocol.RuleFailed, "COMMIT", "transaction=t")
+	r.holds("checked.a")
+}
+
+func TestADriverThatCannotValidateRefusesTheMessage(t *testing.T) {
+	r, c := newValidatingHarness(t)
+	c.send("PUT", "destination=checked.a", "body="+validOrders)
+	job := r.jobs[0]
+	r.jobs = nil
+	is(t, "the job's error", job.Run(struct{ broker.Env }{r}), nil)
+	r.step(func() { r.broker.Done(job) })
+	r.settle()
+	is(t, "the code", c.reply().Err.Code, protocol.RuleFailed)
 	r.holds("checked.a")
 }
