@@ -23,7 +23,7 @@ func (s *site) applyTemplates() instruction {
 	if word := dom.Trim(s.attribute("mode")); word != "#current" || !s.modern() {
 		named = s.namedMode(word)
 	}
-	passer := s.passer(params)
+	passed := s.compileWithParams(params)
 	if named != nil && !s.has("select") && len(sorts)+len(params) == 0 {
 		return func(t *run, n dom.Node) { t.applyToChildren(t.parentToApplyTo(n), named, nil) }
 	}
@@ -32,11 +32,11 @@ func (s *site) applyTemplates() instruction {
 		if m == nil {
 			m = t.mode
 		}
-		if len(passer) == 0 {
+		if len(passed) == 0 {
 			t.applyTemplates(items, m, nil)
 			return
 		}
-		arguments, tunnel := passer.push(t, n)
+		arguments, tunnel := passed.push(t, n)
 		t.applyTemplates(items, m, arguments)
 		t.pop(arguments)
 		t.tunnel = tunnel
@@ -232,13 +232,13 @@ func (s *site) nextMatch() instruction {
 
 // applyOverridden compiles an instruction that applies the best of the rules that the current rule overrides.
 func (s *site) applyOverridden(params []*site, overrides func(current, r *rule) bool) instruction {
-	passer := s.passer(params)
+	passed := s.compileWithParams(params)
 	return func(t *run, n dom.Node) {
 		current := t.rule
 		if current == nil {
 			t.sheet.raise("XTDE0560", "%s needs a current template rule, and xsl:for-each and top-level variables have none", s.tag())
 		}
-		arguments, tunnel := passer.push(t, n)
+		arguments, tunnel := passed.push(t, n)
 		r := t.mode.find(t, n, func(r *rule) bool { return overrides(current, r) })
 		t.applyRule(r, n, arguments)
 		t.pop(arguments)

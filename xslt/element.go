@@ -78,14 +78,14 @@ func (c *compiler) shared(bindings []dom.Binding) []dom.Binding {
 	if len(bindings) == 0 {
 		return nil
 	}
-	var spelling strings.Builder
+	var encoded strings.Builder
 	for _, b := range bindings {
-		spelling.WriteString(b.Prefix + " " + b.URI + "\x00")
+		encoded.WriteString(b.Prefix + " " + b.URI + "\x00")
 	}
-	if c.namespaceLists[spelling.String()] == nil {
-		c.namespaceLists[spelling.String()] = bindings
+	if c.namespaceLists[encoded.String()] == nil {
+		c.namespaceLists[encoded.String()] = bindings
 	}
-	return c.namespaceLists[spelling.String()]
+	return c.namespaceLists[encoded.String()]
 }
 
 func (s *site) literalElement() instruction {

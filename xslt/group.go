@@ -77,7 +77,7 @@ func (s *site) forEachGroup() instruction {
 
 // partition returns the groups in the order of their first items.
 func (g *grouping) partition(t *run, population selection, context dom.Node) (groups []*group) {
-	var spelled spellings
+	var encoder keyEncoder
 	byKey, rules := map[string]*group{}, g.collation(t, context)
 	var open *group // the group that the next item may join, where groups are runs of items
 	outer, bytes := t.focus(), 0
@@ -97,15 +97,15 @@ func (g *grouping) partition(t *run, population selection, context dom.Node) (gr
 			to.items, to.last = append(to.items, population.at(i)), i
 		}
 	}
-	addByKey := func(key expr.Value, spelling string, i int) {
-		if byKey[spelling] == nil {
+	addByKey := func(key expr.Value, encoded string, i int) {
+		if byKey[encoded] == nil {
 			if g.method == "group-adjacent" {
 				clear(byKey)
 			}
-			keep(len(spelling) + key.Bytes())
-			byKey[strings.Clone(spelling)] = start(key.Clone())
+			keep(len(encoded) + key.Bytes())
+			byKey[strings.Clone(encoded)] = start(key.Clone())
 		}
-		add(byKey[spelling], i)
+		add(byKey[encoded], i)
 	}
 	t.Size = population.len()
 	for i := range population.len() {
@@ -123,7 +123,7 @@ func (g *grouping) partition(t *run, population selection, context dom.Node) (gr
 		}
 		switch atoms := t.Atomize(g.key(&t.Context, n)); {
 		case g.composite:
-			addByKey(atoms, spelled.spellAll(t, &atoms, rules, true), i)
+			addByKey(atoms, encoder.encodeComposite(t, &atoms, rules, true), i)
 		case g.method == "group-adjacent" && atoms.Len() != 1:
 			t.sheet.raise("XTTE1100", "group-adjacent must give one value, but gives %d", atoms.Len())
 		default:
@@ -132,7 +132,7 @@ func (g *grouping) partition(t *run, population selection, context dom.Node) (gr
 				if t.Tick(); atom.Type() == xsd.UntypedAtomic {
 					atom = xsd.NewString(atom.Text())
 				}
-				addByKey(expr.AtomicValue(atom), spelled.spell(atom, rules, true), i)
+				addByKey(expr.AtomicValue(atom), encoder.encode(atom, rules, true), i)
 			}
 		}
 		t.Release(mark)

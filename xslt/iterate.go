@@ -129,16 +129,16 @@ func (s *site) breakIteration() instruction {
 
 func (s *site) nextIteration() instruction {
 	it, sites := s.leaveTail(), s.elements("with-param")
-	passer := s.passer(sites)
-	targets := make([]int, len(passer))
-	for i, passed := range passer {
-		targets[i] = slices.IndexFunc(it.params, func(p param) bool { return p.id == passed.id })
-		if targets[i] < 0 || passed.tunnel {
+	passed := s.compileWithParams(sites)
+	targets := make([]int, len(passed))
+	for i, given := range passed {
+		targets[i] = slices.IndexFunc(it.params, func(p param) bool { return p.id == given.id })
+		if targets[i] < 0 || given.tunnel {
 			sites[i].failCode("XTSE3130", "the xsl:iterate has no param %q", sites[i].name("name"))
 		}
 	}
 	return func(t *run, n dom.Node) {
-		arguments, _ := passer.push(t, n)
+		arguments, _ := passed.push(t, n)
 		for i, target := range targets {
 			arguments[i].value = it.params[target].convert(t, arguments[i].value)
 		}

@@ -34,7 +34,7 @@ type keyDefinition struct {
 // keyIndex is the nodes of one document by their values of one key.
 type keyIndex struct {
 	groups map[string]*[]dom.Node
-	spellings
+	keyEncoder
 	built bool
 }
 
@@ -162,7 +162,7 @@ func (t *run) lookUp(k *key, v expr.Value, n dom.Node) []dom.Node {
 	return merged.Sort()
 }
 
-// eachKeyValue calls use with the spelling of each value of a key in v. Unless
+// eachKeyValue calls use with the encoding of each value of a key in v. Unless
 // adding is set, it passes over values that the index has never seen.
 func (t *run) eachKeyValue(k *key, x *keyIndex, v expr.Value, adding bool, use func(string)) {
 	if !t.sheet.modern {
@@ -171,7 +171,7 @@ func (t *run) eachKeyValue(k *key, x *keyIndex, v expr.Value, adding bool, use f
 	}
 	atoms := t.Atomize(v)
 	if k.composite {
-		use(x.spellAll(t, &atoms, k.collation, adding))
+		use(x.encodeComposite(t, &atoms, k.collation, adding))
 		return
 	}
 	for i := range atoms.Len() {
@@ -181,7 +181,7 @@ func (t *run) eachKeyValue(k *key, x *keyIndex, v expr.Value, adding bool, use f
 			atom = xsd.NewString(atom.String())
 		}
 		if !atom.IsNaN() {
-			use(x.spell(atom, k.collation, adding))
+			use(x.encode(atom, k.collation, adding))
 		}
 	}
 }

@@ -108,10 +108,10 @@ params:
 	}
 }
 
-// passer compiles xsl:with-param elements.
-type passer []param
+// withParams is the compiled xsl:with-param elements of one instruction.
+type withParams []param
 
-func (s *site) passer(sites []*site) (p passer) {
+func (s *site) compileWithParams(sites []*site) (p withParams) {
 	for _, inner := range sites {
 		n := inner.name("name")
 		id := s.paramID(n)
@@ -128,7 +128,7 @@ func (s *site) passer(sites []*site) (p passer) {
 
 // push evaluates the arguments, and adds those that tunnel to t.tunnel. The
 // caller pops the arguments, and sets t.tunnel back to outerTunnel.
-func (p passer) push(t *run, n dom.Node) (arguments, outerTunnel []argument) {
+func (p withParams) push(t *run, n dom.Node) (arguments, outerTunnel []argument) {
 	from, at, tunnel := len(t.arguments), t.at, t.tunnel
 	for i := range p {
 		t.at = p[i].at

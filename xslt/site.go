@@ -49,7 +49,7 @@ type site struct {
 
 // enter returns the site of an element within s.
 func (s *site) enter(node dom.Node) *site {
-	inner := s.approach(node)
+	inner := s.enterStatic(node)
 	if space, found := node.Attribute(dom.XMLSpace, "space"); found {
 		inner.preserve = space == "preserve"
 	}
@@ -63,8 +63,8 @@ func (s *site) enter(node dom.Node) *site {
 	return inner
 }
 
-// approach is as much of enter as a static expression on the element needs.
-func (s *site) approach(node dom.Node) *site {
+// enterStatic is as much of enter as a static expression on the element needs.
+func (s *site) enterStatic(node dom.Node) *site {
 	inner := *s
 	inner.node, inner.shadows = node, nil
 	if inner.depth++; inner.depth > maxNesting {

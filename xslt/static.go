@@ -60,7 +60,7 @@ func (s *site) includes(node dom.Node) (included bool) {
 	if _, prefixed := node.Attribute(xslSpace, "use-when"); !plain && !shadowed && !prefixed {
 		return true
 	}
-	inner := s.approach(node).static()
+	inner := s.enterStatic(node).static()
 	if shadowed && node.Name().Space == xslSpace {
 		inner.shadows = map[string]string{"use-when": inner.evaluateShadow(shadowMark + "use-when")}
 	}

@@ -202,7 +202,7 @@ func (t *run) runWithContextItem(template *template, n dom.Node, arguments []arg
 func (s *site) callTemplate() instruction {
 	n := s.name("name")
 	template, sites := s.sheet.templates[n], s.elements("with-param")
-	passer := s.passer(sites)
+	passed := s.compileWithParams(sites)
 	if template == nil {
 		s.failCode("XTSE0650", "unknown template %q%s", n, suggest(n, s.sheet.templates))
 	}
@@ -210,7 +210,7 @@ func (s *site) callTemplate() instruction {
 		s.checkArguments(template, sites)
 	}
 	return func(t *run, n dom.Node) {
-		arguments, tunnel := passer.push(t, n)
+		arguments, tunnel := passed.push(t, n)
 		t.call(template, n, arguments)
 		t.pop(arguments)
 		t.tunnel = tunnel

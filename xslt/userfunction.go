@@ -112,7 +112,7 @@ func (t *run) callFunction(f *function, values []expr.ValueFunc, n dom.Node) exp
 	return v
 }
 
-// memo has the results of one function, by a spelling of the arguments.
+// memo has the results of one function, by an encoding of the arguments.
 type memo struct {
 	results map[string]expr.Value
 	// identities numbers the items that have been arguments, and keeps each alive.
@@ -155,20 +155,20 @@ func (t *run) memoized(f *function, arity int) expr.Value {
 		t.memos[f] = &memo{results: map[string]expr.Value{}, identities: map[identity]int{}}
 	}
 	m := t.memos[f]
-	var spelling []byte
+	var encoded []byte
 	for _, argument := range slices.Clone(t.locals[t.base : t.base+arity]) {
 		for item := range argument.All() {
 			t.Tick()
-			spelling = fmt.Append(spelling, m.identify(t, item), ",")
+			encoded = fmt.Append(encoded, m.identify(t, item), ",")
 		}
-		spelling = append(spelling, ';')
+		encoded = append(encoded, ';')
 	}
-	v, known := m.results[string(spelling)]
+	v, known := m.results[string(encoded)]
 	if !known {
 		mark := t.Mark()
 		v = f.result(&t.Context, dom.Node{})
-		t.Keep(t.Detach(mark, &v) + groupBytes + valueBytes + len(spelling))
-		m.results[string(spelling)] = v
+		t.Keep(t.Detach(mark, &v) + groupBytes + valueBytes + len(encoded))
+		m.results[string(encoded)] = v
 	}
 	return v
 }

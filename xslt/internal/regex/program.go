@@ -37,8 +37,8 @@ func (re *Regexp) add(in instruction) (address int) {
 	return len(re.program) - 1
 }
 
-// aim makes the instruction at an address lead to the next one to be added.
-func (re *Regexp) aim(address int) { re.program[address].target = int32(len(re.program)) }
+// patchTarget makes the instruction at an address lead to the next one to be added.
+func (re *Regexp) patchTarget(address int) { re.program[address].target = int32(len(re.program)) }
 
 func (re *Regexp) emit(n *node) {
 	switch n.kind {
@@ -88,11 +88,11 @@ func (re *Regexp) emitChoice(branches []*node) {
 		fork := re.add(instruction{op: opFork})
 		re.emit(branch)
 		exits = append(exits, re.add(instruction{op: opJump}))
-		re.aim(fork)
+		re.patchTarget(fork)
 	}
 	re.emit(branches[len(branches)-1])
 	for _, exit := range exits {
-		re.aim(exit)
+		re.patchTarget(exit)
 	}
 }
 
@@ -108,7 +108,7 @@ func (re *Regexp) emitRepetition(n *node) {
 	case n.min == 0 && n.max == 1:
 		fork := re.add(instruction{op: opFork, reluctant: n.reluctant})
 		re.emit(body)
-		re.aim(fork)
+		re.patchTarget(fork)
 	default:
 		repeat.op, repeat.register = opLoopTest, int32(re.registers)
 		re.registers += 2
@@ -118,6 +118,6 @@ func (re *Regexp) emitRepetition(n *node) {
 		re.add(instruction{op: opLoopEnter, register: repeat.register})
 		re.emit(body)
 		re.add(instruction{op: opJump, target: int32(test)})
-		re.aim(test)
+		re.patchTarget(test)
 	}
 }

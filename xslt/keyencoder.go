@@ -9,14 +9,14 @@ import (
 	"github.com/wompmq/womp/xslt/internal/xsd"
 )
 
-// spellings turns atomic values into strings that are the same exactly where
+// keyEncoder turns atomic values into strings that are the same exactly where
 // the values are equal, so that one kind of map serves keys and grouping.
-type spellings struct{ numbers map[xsd.Key]int }
+type keyEncoder struct{ numbers map[xsd.Key]int }
 
-// spell returns text as it is. Any other string starts with a NUL, which text cannot hold.
+// encode returns text as it is. Any other string starts with a NUL, which text cannot hold.
 // A value that can be long is written out, so that the caller counts its memory, and any other
 // value is numbered. Unless adding is set, all new values share a number that no other has.
-func (p *spellings) spell(atom xsd.Atomic, rules *collation.Collation, adding bool) string {
+func (e *keyEncoder) encode(atom xsd.Atomic, rules *collation.Collation, adding bool) string {
 	switch kind := atom.Type(); {
 	case kind.IsText() && rules == nil:
 		return atom.Text()
@@ -28,25 +28,25 @@ func (p *spellings) spell(atom xsd.Atomic, rules *collation.Collation, adding bo
 		return "\x00" + kind.String() + " " + atom.Name().Local + " " + atom.Name().Space
 	}
 	k := atom.GroupKey(rules)
-	number, known := p.numbers[k]
+	number, known := e.numbers[k]
 	if !known && adding {
-		if p.numbers == nil {
-			p.numbers = map[xsd.Key]int{}
+		if e.numbers == nil {
+			e.numbers = map[xsd.Key]int{}
 		}
-		number = len(p.numbers) + 1
-		p.numbers[k] = number
+		number = len(e.numbers) + 1
+		e.numbers[k] = number
 	}
 	return "\x00" + strconv.Itoa(number)
 }
 
-// spellAll is spell for a composite key.
-func (p *spellings) spellAll(t *run, atoms *expr.Value, rules *collation.Collation, adding bool) string {
+// encodeComposite is encode for a composite key.
+func (e *keyEncoder) encodeComposite(t *run, atoms *expr.Value, rules *collation.Collation, adding bool) string {
 	var all strings.Builder
 	for atom := range atoms.All() {
 		t.Tick()
-		spelling := p.spell(atom.Atomic, rules, adding)
-		t.Charge(len(spelling))
-		all.WriteString(strconv.Itoa(len(spelling)) + ":" + spelling)
+		encoded := e.encode(atom.Atomic, rules, adding)
+		t.Charge(len(encoded))
+		all.WriteString(strconv.Itoa(len(encoded)) + ":" + encoded)
 	}
 	return all.String()
 }
