@@ -185,7 +185,8 @@ func TestAtTheBoundOnlyAnAnsweredReplyQueueMakesRoom(t *testing.T) {
 
 	c.send(strings.TrimSuffix(answered, "/poller"), "answer")
 	c.settle(204, c.do(200, "POST "+answered, ""), "acknowledge=true")
-	c.do(201, ask, "")
+	// The queue is in use until the poll's handler has returned, which may be after its answer has arrived.
+	testwait.Until(t, "room for a reply queue", func() bool { return c.try(ask, "").status == 201 })
 	c.do(404, "POST "+answered, "")
 	c.do(204, "POST "+awaiting, "")
 }
