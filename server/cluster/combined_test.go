@@ -305,4 +305,5 @@ func runCombinedTrial(t *testing.T, seed uint64, rounds int) {
 		return err == nil
 	})
 	tr.awaitAllVoting()
+	tr.checkPrices(conn)
 }

@@ -34,6 +34,7 @@ type Call struct {
 	N    int // 1, 2, 3… since Intercept
 	Op   Op
 	Name string
+	Data []byte // what a write stores; it is valid only during the call
 }
 
 // Memory is a file system for tests. It keeps what is stored apart from what
@@ -160,11 +161,12 @@ type memoryDir struct {
 }
 
 // do runs one call under the file system's lock, unless it is made to fail.
-func (d *memoryDir) do(op Op, name string, effect func() error) error {
+func (d *memoryDir) do(call Call, effect func() error) error {
 	m := d.m
 	m.mu.Lock()
 	m.calls++
-	call, intercept := Call{m.calls, op, name}, m.intercept
+	call.N = m.calls
+	intercept := m.intercept
 	m.mu.Unlock()
 	var err error
 	if intercept != nil {
@@ -173,15 +175,15 @@ func (d *memoryDir) do(op Op, name string, effect func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.halted && (op != OpRead || !m.readable):
+	case m.halted && (call.Op != OpRead || !m.readable):
 		err = ErrHalted
-	case !d.writable && op != OpOpen && op != OpRead:
+	case !d.writable && call.Op != OpOpen && call.Op != OpRead:
 		err = fs.ErrPermission
 	case err == nil:
 		err = effect()
 	}
 	if err != nil {
-		return &fs.PathError{Op: string(op), Path: name, Err: err}
+		return &fs.PathError{Op: string(call.Op), Path: call.Name, Err: err}
 	}
 	return nil
 }
@@ -193,7 +195,7 @@ func (d *memoryDir) List() ([]string, error) {
 }
 
 func (d *memoryDir) Open(name string) (f File, err error) {
-	err = d.do(OpOpen, name, func() error {
+	err = d.do(Call{Op: OpOpen, Name: name}, func() error {
 		if d.cached[name] == nil {
 			return fs.ErrNotExist
 		}
@@ -204,7 +206,7 @@ func (d *memoryDir) Open(name string) (f File, err error) {
 }
 
 func (d *memoryDir) Create(name string) (f File, err error) {
-	err = d.do(OpCreate, name, func() error {
+	err = d.do(Call{Op: OpCreate, Name: name}, func() error {
 		if n := d.cached[name]; n != nil {
 			n.edit(edit{resize: true})
 		} else {
@@ -221,7 +223,7 @@ func (d *memoryDir) Rename(from, to string) error { return d.move(OpRename, from
 func (d *memoryDir) Remove(name string) error { return d.move(OpRemove, name, "") }
 
 func (d *memoryDir) move(op Op, from, to string) error {
-	return d.do(op, from, func() error {
+	return d.do(Call{Op: op, Name: from}, func() error {
 		if d.cached[from] == nil {
 			return fs.ErrNotExist
 		}
@@ -231,7 +233,7 @@ func (d *memoryDir) move(op Op, from, to string) error {
 }
 
 func (d *memoryDir) Sync() error {
-	return d.do(OpSyncDir, ".", func() error {
+	return d.do(Call{Op: OpSyncDir, Name: "."}, func() error {
 		d.stored, d.changes = maps.Clone(d.cached), nil
 		return nil
 	})

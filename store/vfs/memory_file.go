@@ -43,8 +43,9 @@ type memoryFile struct {
 	closed bool
 }
 
-func (f *memoryFile) do(op Op, effect func() error) error {
-	return f.dir.do(op, f.name, func() error {
+func (f *memoryFile) do(call Call, effect func() error) error {
+	call.Name = f.name
+	return f.dir.do(call, func() error {
 		if f.closed {
 			return fs.ErrClosed
 		}
@@ -58,7 +59,7 @@ func (f *memoryFile) largest() int64 {
 }
 
 func (f *memoryFile) ReadAt(p []byte, offset int64) (n int, err error) {
-	err = f.do(OpRead, func() error {
+	err = f.do(Call{Op: OpRead}, func() error {
 		if offset < int64(len(f.inode.cached)) {
 			n = copy(p, f.inode.cached[offset:])
 		}
@@ -71,7 +72,7 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (f *memoryFile) WriteAt(p []byte, offset int64) (n int, err error) {
-	err = f.do(OpWrite, func() error {
+	err = f.do(Call{Op: OpWrite, Data: p}, func() error {
 		n = int(max(0, min(int64(len(p)), f.largest()-offset)))
 		if n > 0 {
 			f.inode.edit(edit{offset: offset, data: slices.Clone(p[:n])})
@@ -85,7 +86,7 @@ func (f *memoryFile) WriteAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (f *memoryFile) Resize(size int64) error {
-	return f.do(OpResize, func() error {
+	return f.do(Call{Op: OpResize}, func() error {
 		if size > f.largest() {
 			return syscall.ENOSPC
 		}
@@ -102,7 +103,7 @@ func (f *memoryFile) Size() (int64, error) {
 
 func (f *memoryFile) Sync() error {
 	n := f.inode
-	err := f.do(OpSync, func() error {
+	err := f.do(Call{Op: OpSync}, func() error {
 		for _, e := range n.edits {
 			n.stored = e.applyTo(n.stored)
 		}

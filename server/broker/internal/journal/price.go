@@ -54,20 +54,6 @@ func (w *Writer) available(f Fund) int64 {
 	return math.MaxInt64
 }
 
-func (w *Writer) headroom() int64 {
-	if log, ok := w.log.(interface{ Headroom() int64 }); ok {
-		return log.Headroom()
-	}
-	return w.log.Room()
-}
-
-func (w *Writer) settlementRoom() int64 {
-	if log, ok := w.log.(interface{ SettlementRoom() int64 }); ok {
-		return log.SettlementRoom()
-	}
-	return w.headroom()
-}
-
 // ScratchRoom returns the room for contents that go to the scratch log.
 func (w *Writer) ScratchRoom() int64 {
 	return min(w.available(Room), w.scratch.Room()-w.log.Unsynced()-w.Batch.Price()-w.Spill.Price())

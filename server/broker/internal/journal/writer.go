@@ -19,6 +19,12 @@ type Log interface {
 	Room() int64
 }
 
+// A headroomLog is a broker.HeadroomLog.
+type headroomLog interface{ Headroom() int64 }
+
+// A settlementLog is a broker.SettlementLog.
+type settlementLog interface{ SettlementRoom() int64 }
+
 // maxUnsyncedBytes is how far producers may run ahead of the disk.
 const maxUnsyncedBytes = 8 << 20
 
@@ -30,6 +36,9 @@ type Writer struct {
 	log, scratch Log
 	format       store.Format
 	checker      FormatChecker
+
+	// A log that lacks one of these funds has only the next smaller one.
+	headroom, settlementRoom func() int64
 
 	sequence  uint64 // of the last batch appended
 	committed uint64
@@ -48,7 +57,15 @@ type fence struct {
 
 // New returns a writer for a log in the first format. The checker is nil outside a cluster.
 func New(log, scratch Log, checker FormatChecker) *Writer {
-	return &Writer{log: log, scratch: scratch, checker: checker, format: store.FirstFormat}
+	w := &Writer{log: log, scratch: scratch, checker: checker, format: store.FirstFormat, headroom: log.Room}
+	if log, ok := log.(headroomLog); ok {
+		w.headroom = log.Headroom
+	}
+	w.settlementRoom = w.headroom
+	if log, ok := log.(settlementLog); ok {
+		w.settlementRoom = log.SettlementRoom
+	}
+	return w
 }
 
 // Begin starts a step, which gives out ids from firstID on. It reports whether the log has committed more since the last step.
