@@ -149,7 +149,7 @@ func newBroker(o Options, now Time) *Broker {
 	b.duplicates = dedup.NewDuplicates(b.journal, &b.wall, b.logger)
 	b.producers = dedup.NewProducers(b.journal, &b.wall)
 	b.links = federation.New(federation.Options{
-		Host: (*linkHost)(b), Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,
+		Host: &linkHost{b}, Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,
 	})
 	b.groups.init(&b.steady)
 	b.queues.clearTimer.Fire = b.clearRemovedQueues

@@ -168,7 +168,7 @@ func (c *consumer) covers(q *queue) bool {
 // announce tells the links that what a client's consumer would take has changed.
 func (c *consumer) announce() {
 	if c.conn.link == nil {
-		c.conn.broker.links.ConsumerChanged((*linkConsumer)(c))
+		c.conn.broker.links.ConsumerChanged(c.linkState())
 	}
 }
 

@@ -86,13 +86,21 @@ func (ds *deliveryTable) recycle(d *delivery) {
 // find returns the delivery with an ack-id, if it is under way on that connection.
 func (ds *deliveryTable) find(c *Conn, ackID string) *delivery {
 	serial, handle, ok := ids.ParseAckID(ackID)
-	if !ok || serial == 0 || uint64(handle) >= uint64(len(ds.all)) {
+	if !ok {
 		return nil
 	}
-	if d := ds.all[handle]; d.serial == serial && d.consumer.conn == c {
+	if d := ds.lookUp(serial, handle); d != nil && d.consumer.conn == c {
 		return d
 	}
 	return nil
+}
+
+// lookUp returns nil unless a delivery with that serial and handle is under way.
+func (ds *deliveryTable) lookUp(serial uint64, handle uint32) *delivery {
+	if serial == 0 || uint64(handle) >= uint64(len(ds.all)) || ds.all[handle].serial != serial {
+		return nil
+	}
+	return ds.all[handle]
 }
 
 func (b *Broker) deliver(bound *binding, e *backlog.Entry) {
@@ -115,6 +123,9 @@ func (b *Broker) deliver(bound *binding, e *backlog.Entry) {
 	}
 	if c.rule != nil || e.Body == 0 || c.staged.Len() > 0 {
 		b.stage(d)
+		if d.get != nil {
+			c.announce() // one GET fewer waits
+		}
 		return
 	}
 	view := q.view(e)

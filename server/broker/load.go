@@ -108,7 +108,7 @@ func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 		}
 		q = l.addSubscription(s)
 		if federation.IsRelayClientID(s.clientID) {
-			s.relay = l.links.RestoreRelay(federation.RelayID{ClientID: s.clientID, Name: s.name}, (*linkQueue)(q))
+			s.relay = l.links.RestoreRelay(federation.RelayID{ClientID: s.clientID, Name: s.name}, q.linkHandle(), s.topics)
 		}
 	default:
 		return errors.New("its kind is unknown to this version of womp: use a newer womp")
@@ -213,6 +213,6 @@ func (l *loader) restoreTransfers() {
 			g.unacknowledged++
 			g.update()
 		}
-		l.links.RestoreTransfer(t.label, linkDelivery(d.ref()))
+		l.links.RestoreTransfer(t.label, d.linkID())
 	}
 }

@@ -122,7 +122,7 @@ func (b *Broker) reauthorize(c *Conn) {
 	case c.link.IsHome():
 		return
 	case !b.users.Required():
-		c.user = nil
+		b.reloadUser(c, nil)
 		if !c.Trusted() {
 			b.trust(c)
 		}
@@ -133,7 +133,7 @@ func (b *Broker) reauthorize(c *Conn) {
 		b.evict(c, protocol.Errorf(protocol.Unauthenticated, "the server's users have changed; log in again"), "")
 		return
 	}
-	c.user = b.users.Find(c.user.Name())
+	b.reloadUser(c, b.users.Find(c.user.Name()))
 	for _, consumer := range c.consumers.Items() {
 		sources := slices.Clone(consumer.sources)
 		for bound := range consumer.bindings.All {

@@ -116,7 +116,7 @@ func (p *plan) addMessage(m *message, skipGone bool) *protocol.Error {
 
 // addRemoteTemporary sends a reply over the link to the broker that has its temporary destination.
 func (p *plan) addRemoteTemporary(d protocol.Destination, skipGone bool) *protocol.Error {
-	if outflow, remote := p.broker.links.ReplyRoute(d); outflow != nil && p.sender.link == nil {
+	if outflow, remote := p.broker.links.ReplyRoute(d); queueOf(outflow) != nil && p.sender.link == nil {
 		return p.addTarget(queueOf(outflow), p.broker.topic(remote))
 	}
 	if skipGone {

@@ -39,7 +39,7 @@ func (b *Broker) stats(req *request, r *protocol.Request) *protocol.Error {
 		}
 	}
 	if wanted == nil && c.user.MayAll(auth.Admin) {
-		s.Links = b.links.Describe()
+		s.Links = b.describeLinks()
 	}
 	if r.Flags.Has(protocol.FlagConnections) {
 		for other := range b.conns.order.All {

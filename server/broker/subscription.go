@@ -130,7 +130,7 @@ func (b *Broker) connectTopics(q *queue) {
 		}
 	}
 	b.topics.version++
-	b.links.SubscriptionChanged((*linkQueue)(q))
+	b.links.SubscriptionChanged(q.linkState())
 }
 
 func (b *Broker) disconnectTopics(q *queue) {
@@ -145,7 +145,7 @@ func (b *Broker) disconnectTopics(q *queue) {
 		b.topics.patterns.Remove(d, q)
 	}
 	b.topics.version++
-	b.links.SubscriptionChanged((*linkQueue)(q))
+	b.links.SubscriptionChanged(q.linkState())
 }
 
 // evictSubscribers closes the consumers of a non-durable subscription that has fallen too far behind.

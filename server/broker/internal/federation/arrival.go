@@ -60,7 +60,7 @@ func (l *Link) openChannel(name string) *protocol.Error {
 	}
 	ls.channels[name] = ch
 	if ch.link != nil && ch.link != l {
-		ch.link.conn.Close()
+		ch.link.close()
 	}
 	if a.channel == nil {
 		l.claimChannel(ch)
@@ -73,7 +73,7 @@ func (l *Link) openChannel(name string) *protocol.Error {
 
 // channelPrice is the price of recording the link's channel with that mark.
 func (l *Link) channelPrice(ch *channel, mark string) int64 {
-	return record.Channel{Mark: mark, Login: l.conn.User().Name(), Broker: l.name}.Price(ch.name)
+	return record.Channel{Mark: mark, Login: l.user.Name(), Broker: l.name}.Price(ch.name)
 }
 
 // sendMark records the mark even if it is unchanged, so that a deposed leader cannot send a stale one.
@@ -81,7 +81,7 @@ func (l *Link) sendMark(verb linkwire.Verb) {
 	ch, w := l.arrivals.channel, l.links.journal
 	ch.Mark = strings.Clone(ch.Mark)
 	w.Batch.Set(record.KeyChannel+ch.name, ch.Encode())
-	l.conn.Send(&linkwire.Control{Verb: verb, Tickets: []string{ch.Mark}}, w.RequestSync())
+	l.send(&linkwire.Control{Verb: verb, Tickets: []string{ch.Mark}}, w.RequestSync())
 }
 
 // confirmTransfers ends each step that stored a transfer, so that the mark is in the same batch.
@@ -94,8 +94,11 @@ func (l *Link) confirmTransfers() {
 
 // An Arrival is a message from another broker, on its way into this broker's queues. It is a
 // Transfer, which is routed as a PUT is, or a Publish, which goes only to subscriptions or to a
-// temporary destination.
+// temporary destination. The broker stores the message, and then calls Stored or Refuse.
 type Arrival struct {
+	To      []protocol.Destination
+	Content string
+
 	link     *Link
 	transfer bool
 	ticket   string
@@ -103,14 +106,15 @@ type Arrival struct {
 	death    *backlog.Death
 }
 
-func (l *Link) receiveArrival(verb linkwire.Verb, r *protocol.Request, content string) {
+// receiveArrival returns nil if there is nothing to store.
+func (l *Link) receiveArrival(verb linkwire.Verb, r *protocol.Request, content string) *Arrival {
 	a := &Arrival{link: l, transfer: verb == linkwire.Transfer, ticket: r.AckID, fed: r.Subscription, death: backlog.DeathOf(&r.Message)}
 	switch {
 	case a.transfer && l.arrivals.refusing:
-		return
+		return nil
 	case r.Err != nil:
 		a.Refuse(r.Err, true)
-		return
+		return nil
 	}
 	to, err := a.checkDestination(r)
 	if err == nil {
@@ -122,8 +126,10 @@ func (l *Link) receiveArrival(verb linkwire.Verb, r *protocol.Request, content s
 	case a.transfer && dest.IsTopic(to[0]) && slices.Contains(strings.Split(r.Via, ","), l.links.ids.Broker()):
 		a.Stored() // a publication never goes back to a broker that it has left
 	default:
-		l.conn.Put(a, r, to, content)
+		a.To, a.Content = to, content
+		return a
 	}
+	return nil
 }
 
 func (a *Arrival) checkDestination(r *protocol.Request) ([]protocol.Destination, *protocol.Error) {
@@ -136,7 +142,7 @@ func (a *Arrival) checkDestination(r *protocol.Request) ([]protocol.Destination,
 	if len(to) != 1 || !a.transfer && !dest.IsTemporary(to[0]) && (l.IsHome() || to[0].Kind != protocol.Topic) {
 		return nil, protocol.Errorf(protocol.Forbidden, "a link cannot publish to %s", r.Destination)
 	}
-	return to, access.CheckSend(l.conn.User(), to, r.ReplyTo, limits)
+	return to, access.CheckSend(l.user, to, r.ReplyTo, limits)
 }
 
 // admitExtensions returns the content to store. Where the format cannot be raised, a transfer with skippable
@@ -193,7 +199,7 @@ func (a *Arrival) Stored() {
 func (a *Arrival) Refuse(err *protocol.Error, permanent bool) {
 	l := a.link
 	if !a.transfer {
-		l.links.logger.Debug("dropping a message from a link", "remote", l.conn.Remote(), "cause", err)
+		l.links.logger.Debug("dropping a message from a link", "remote", l.conn.Remote, "cause", err)
 		return
 	}
 	f := &linkwire.Control{Verb: linkwire.Refused, Tickets: []string{a.ticket}, Reason: backlog.ShortenReason(err.Error())}
@@ -201,5 +207,5 @@ func (a *Arrival) Refuse(err *protocol.Error, permanent bool) {
 		f.Flags = linkwire.Dead
 	}
 	l.arrivals.refusing = true
-	l.conn.Send(f, 0)
+	l.send(f, 0)
 }

@@ -15,14 +15,36 @@ import (
 // maxKeptTopics bounds a Keep frame. Past it, home is asked to keep every topic that it forwards.
 const maxKeptTopics = 1000
 
+// ConsumerState describes a client's SUBSCRIBE or GET on this broker.
+type ConsumerState struct {
+	Consumer Consumer
+	User     *auth.User
+	Selection
+	Credit
+	Waits bool // the consumer would take a message that arrived later
+	Ended bool
+}
+
+// SubscriptionState describes a topic subscription on this broker.
+type SubscriptionState struct {
+	Queue    Queue
+	Topics   []protocol.Destination
+	Selector string
+	Durable  bool
+	Relay    *Relay // nil for a client's subscription
+	Removed  bool
+}
+
 // A remoteSubscription is a consumer of queues, or a non-durable subscription to topics, as
 // one home broker knows it. The proxies of links make none, so demand travels one hop.
 type remoteSubscription struct {
-	name     string
-	sources  []protocol.Destination
-	consumer Consumer
-	topics   Queue // in place of a consumer
-	queues   []*RemoteQueue
+	name    string
+	sources []protocol.Destination
+	queues  []*RemoteQueue
+
+	// One of these is set, to what the broker last reported.
+	consumer ConsumerState
+	topics   SubscriptionState
 
 	changed   bool
 	announced bool
@@ -30,19 +52,16 @@ type remoteSubscription struct {
 	gets      int
 }
 
-func (s *remoteSubscription) ended() bool {
-	if s.consumer != nil {
-		return s.consumer.Ended()
-	}
-	return s.topics.Removed()
-}
+func (s *remoteSubscription) isConsumer() bool { return s.consumer.Consumer != Consumer{} }
+func (s *remoteSubscription) ended() bool      { return s.consumer.Ended || s.topics.Removed }
 
 // demand is the part of a target's link that tells home of this broker's consumers.
 type demand struct {
-	byName  map[string]*remoteSubscription
-	byOwner map[any]*remoteSubscription // by Consumer or Queue
-	count   uint64
-	changed []*remoteSubscription
+	byName     map[string]*remoteSubscription
+	byConsumer map[Consumer]*remoteSubscription
+	byQueue    map[Queue]*remoteSubscription
+	count      uint64
+	changed    []*remoteSubscription
 
 	durables        map[protocol.Destination]int // how many durable subscriptions name each topic
 	durablesChanged bool
@@ -53,53 +72,69 @@ func (d *demand) started() bool { return d.byName != nil }
 func (l *Link) startDemand() {
 	ls := l.links
 	l.demand = demand{
-		byName: map[string]*remoteSubscription{}, byOwner: map[any]*remoteSubscription{},
+		byName: map[string]*remoteSubscription{}, byConsumer: map[Consumer]*remoteSubscription{}, byQueue: map[Queue]*remoteSubscription{},
 		durables: map[protocol.Destination]int{}, durablesChanged: true,
 	}
 	ls.demanding = append(ls.demanding, l)
 	l.markDirty()
-	for q := range ls.host.Subscriptions() {
-		l.subscriptionChanged(q)
+	consumers, subscriptions := ls.host.Subscribers()
+	for _, s := range subscriptions {
+		l.subscriptionChanged(s)
 	}
-	for c := range ls.host.Consumers() {
+	for _, c := range consumers {
 		l.consumerChanged(c)
 	}
 }
 
-// ConsumerChanged follows each change in what a client's consumer would take, its start and its end included.
-func (ls *Links) ConsumerChanged(c Consumer) {
+// ConsumerChanged follows each change in a client's consumer's Credit, and the consumer's start and end.
+func (ls *Links) ConsumerChanged(c ConsumerState) {
 	for _, l := range ls.demanding {
 		l.consumerChanged(c)
+	}
+}
+
+// UserChanged follows a reload of the user of a client's consumer.
+func (ls *Links) UserChanged(c Consumer, user *auth.User) {
+	for _, l := range ls.demanding {
+		if s := l.demand.byConsumer[c]; s != nil {
+			s.consumer.User = user
+		}
 	}
 }
 
 // SubscriptionChanged follows the making and the removal of a topic subscription.
-func (ls *Links) SubscriptionChanged(q Queue) {
-	if r := q.Subscription().Relay; r != nil && q.Removed() {
-		delete(ls.relays, r.id)
+func (ls *Links) SubscriptionChanged(s SubscriptionState) {
+	if s.Relay != nil && s.Removed {
+		delete(ls.relays, s.Relay.id)
 	}
 	for _, l := range ls.demanding {
-		l.subscriptionChanged(q)
+		l.subscriptionChanged(s)
 	}
 }
 
-func (l *Link) consumerChanged(c Consumer) {
-	if s := l.demand.byOwner[c]; s != nil {
+func (l *Link) consumerChanged(c ConsumerState) {
+	s := l.demand.byConsumer[c.Consumer]
+	if s == nil && c.Waits {
+		s = l.addRemoteSubscription(pattern.Of(protocol.Queue, c.Sources))
+	}
+	if s != nil {
+		s.consumer, l.demand.byConsumer[c.Consumer] = c, s
 		l.markChanged(s)
-	} else if c.Waits() {
-		l.addRemoteSubscription(c, &remoteSubscription{consumer: c, sources: pattern.Of(protocol.Queue, c.Selection().Sources)})
 	}
 }
 
-func (l *Link) subscriptionChanged(q Queue) {
-	switch subscription, s := q.Subscription(), l.demand.byOwner[q]; {
-	case subscription.Relay != nil:
-	case subscription.Durable:
-		l.countDurable(subscription.Topics, q.Removed())
-	case s != nil:
+func (l *Link) subscriptionChanged(state SubscriptionState) {
+	s := l.demand.byQueue[state.Queue]
+	switch {
+	case state.Relay != nil:
+	case state.Durable:
+		l.countDurable(state.Topics, state.Removed)
+	case s == nil && !state.Removed:
+		s = l.addRemoteSubscription(state.Topics)
+	}
+	if s != nil {
+		s.topics, l.demand.byQueue[state.Queue] = state, s
 		l.markChanged(s)
-	case !q.Removed():
-		l.addRemoteSubscription(q, &remoteSubscription{topics: q, sources: subscription.Topics})
 	}
 }
 
@@ -122,21 +157,22 @@ func (l *Link) countDurable(topics []protocol.Destination, removed bool) {
 	}
 }
 
-func (l *Link) addRemoteSubscription(owner any, s *remoteSubscription) {
-	s.sources = l.sendable(pattern.Common(s.sources, l.scope))
-	if len(s.sources) == 0 {
-		return
+// addRemoteSubscription returns nil if the link can bring nothing from those sources.
+func (l *Link) addRemoteSubscription(sources []protocol.Destination) *remoteSubscription {
+	sources = l.sendable(pattern.Common(sources, l.scope))
+	if len(sources) == 0 {
+		return nil
 	}
 	d := &l.demand
 	d.count++
-	s.name = strconv.FormatUint(d.count, 10)
-	d.byName[s.name], d.byOwner[owner] = s, s
-	l.markChanged(s)
+	s := &remoteSubscription{name: strconv.FormatUint(d.count, 10), sources: sources}
+	d.byName[s.name] = s
+	return s
 }
 
 // sendable drops the destinations to which the link's user can send nothing.
 func (l *Link) sendable(ds []protocol.Destination) []protocol.Destination {
-	return slices.DeleteFunc(ds, func(d protocol.Destination) bool { return !l.conn.User().Overlaps(auth.Send, d) })
+	return slices.DeleteFunc(ds, func(d protocol.Destination) bool { return !l.user.Overlaps(auth.Send, d) })
 }
 
 func (l *Link) markChanged(s *remoteSubscription) {
@@ -152,16 +188,16 @@ func (l *Link) announceDemand() {
 	d := &l.demand
 	if d.durablesChanged {
 		d.durablesChanged = false
-		l.conn.Send(&linkwire.Control{Verb: linkwire.Keep, Destinations: l.durableTopics()}, l.links.journal.Barrier())
+		l.send(&linkwire.Control{Verb: linkwire.Keep, Destinations: l.durableTopics()}, l.links.journal.Barrier())
 	}
 	for i := 0; i < len(d.changed); i++ { // the list may grow meanwhile
 		s := d.changed[i]
 		if s.ended() {
 			l.withdraw(s)
 		} else if f := s.update(); f != nil {
-			l.conn.Send(f, 0)
+			l.send(f, 0)
 		}
-		s.returnSurplus()
+		l.returnSurplus(s)
 		s.changed = false
 	}
 	clear(d.changed)
@@ -171,22 +207,18 @@ func (l *Link) announceDemand() {
 func (l *Link) withdraw(s *remoteSubscription) {
 	d := &l.demand
 	delete(d.byName, s.name)
-	delete(d.byOwner, s.consumer)
-	delete(d.byOwner, s.topics)
+	delete(d.byConsumer, s.consumer.Consumer)
+	delete(d.byQueue, s.topics.Queue)
 	if s.announced {
-		l.conn.Send(&linkwire.Control{Verb: linkwire.Unwant, Name: s.name}, 0)
+		l.send(&linkwire.Control{Verb: linkwire.Unwant, Name: s.name}, 0)
 	}
 }
 
 // update returns the frame that brings home up to date, or nil.
 func (s *remoteSubscription) update() *linkwire.Control {
 	f := &linkwire.Control{Verb: linkwire.Credit, Name: s.name}
-	var selection Selection
-	if s.consumer != nil {
-		selection = s.consumer.Selection()
-		if !s.consumer.Stopped() {
-			f.Prefetch, f.Polls = selection.Prefetch, selection.Gets
-		}
+	if !s.consumer.Stopped {
+		f.Prefetch, f.Polls = s.consumer.Prefetch, s.consumer.Gets
 	}
 	// Home counts the GETs down as it delivers, so it knows their number only if that was and is zero.
 	if s.announced && f.Prefetch == s.prefetch && f.Polls+s.gets == 0 {
@@ -197,10 +229,11 @@ func (s *remoteSubscription) update() *linkwire.Control {
 		return f
 	}
 	s.announced, f.Verb, f.Destinations = true, linkwire.Want, s.sources
-	if s.consumer == nil {
-		f.Selector = s.topics.Subscription().Selector
+	if !s.isConsumer() {
+		f.Selector = s.topics.Selector
 		return f
 	}
+	selection := s.consumer.Selection
 	f.Party, f.Selector, f.GroupPrefetch = selection.Party, selection.Selector.Source(), selection.GroupPrefetch
 	f.Key, f.MessageID = selection.Key, selection.MessageID
 	if selection.Exclusive {

@@ -24,8 +24,8 @@ func (c *conn) transfer(count uint64) (deliveries []*delivery) {
 	h := c.host
 	h.t.Helper()
 	for serial := uint64(1); serial <= count; serial++ {
-		d := &delivery{conn: c, serial: serial, written: true}
-		f, ok := c.link.Prepare(federation.Outgoing{Delivery: d})
+		d := h.newDelivery(serial)
+		f, ok := c.link.Prepare(federation.Outgoing{Verb: linkwire.Transfer, Delivery: d.id})
 		if !ok || d.state != "in doubt" || f.RequiredSequence != h.journal.Sequence() {
 			h.t.Fatalf("a transfer that is %q waits for the sequence %d, and is recorded in %d", d.state, f.RequiredSequence, h.journal.Sequence())
 		}
@@ -105,8 +105,8 @@ func TestOneConnectionAtATimeCarriesTheTransfersToABroker(t *testing.T) {
 
 func TestAMessageAboveTheTargetsMaxFrameIsDeadLettered(t *testing.T) {
 	c := newHost(t, forward).open(0)
-	d := &delivery{conn: c, serial: 1}
-	if _, ok := c.link.Prepare(federation.Outgoing{Delivery: d, Content: strings.Repeat("x", maxFrameBytes)}); ok || d.state != "dead" {
+	d := c.host.newDelivery(1)
+	if _, ok := c.link.Prepare(federation.Outgoing{Verb: linkwire.Transfer, Delivery: d.id, Content: strings.Repeat("x", maxFrameBytes)}); ok || d.state != "dead" {
 		t.Errorf("Prepare reported %v, and the delivery is %q", ok, d.state)
 	}
 }
@@ -130,8 +130,13 @@ func (c *conn) receiveTransfer(serial uint64, destination, content string) {
 	c.host.t.Helper()
 	var r protocol.Request
 	r.Destination, r.AckID = destination, ticket(serial)
-	if err := c.link.Receive(linkwire.Transfer, &r, content); err != nil {
+	arrival, err := c.link.Receive(linkwire.Transfer, &r, content)
+	if err != nil {
 		c.host.t.Fatal(err)
+	}
+	if arrival != nil {
+		c.host.stored = append(c.host.stored, arrival.Content)
+		arrival.Stored()
 	}
 }
 
@@ -178,11 +183,14 @@ func TestOneConnectionAtATimeMovesTheMarkOfAChannel(t *testing.T) {
 
 func TestHomeHearsOfForwardedConsumersWhenAStepEnds(t *testing.T) {
 	h := newHost(t, "")
-	newConsumer := func(queue string) *consumer {
-		return &consumer{selection: federation.Selection{Sources: []protocol.Destination{{Kind: protocol.Queue, Name: queue}}, Prefetch: 5}}
+	newConsumer := func(queue string) federation.ConsumerState {
+		return federation.ConsumerState{
+			Consumer: federation.Consumer{Handle: &queue}, Waits: true, Credit: federation.Credit{Prefetch: 5},
+			Selection: federation.Selection{Sources: []protocol.Destination{{Kind: protocol.Queue, Name: queue}}},
+		}
 	}
 	early := newConsumer("*")
-	h.consumers = []federation.Consumer{early, newConsumer("invoices")}
+	h.consumers = []federation.ConsumerState{early, newConsumer("invoices")}
 	c := h.accept()
 	c.receive(linkwire.Control{Verb: linkwire.Hello, Name: "other", Flags: linkwire.OnDemand, Destinations: []protocol.Destination{orders}})
 	want := c.expectSent(linkwire.Keep, linkwire.Want)
@@ -192,9 +200,9 @@ func TestHomeHearsOfForwardedConsumersWhenAStepEnds(t *testing.T) {
 
 	brief := newConsumer("orders") // comes and goes within one step
 	h.links.ConsumerChanged(brief)
-	brief.ended = true
+	brief.Ended, brief.Waits = true, false
 	h.links.ConsumerChanged(brief)
-	early.selection.Prefetch = 9
+	early.Prefetch = 9
 	h.links.ConsumerChanged(early)
 	c.expectSent()
 	h.endStep()
@@ -202,7 +210,7 @@ func TestHomeHearsOfForwardedConsumersWhenAStepEnds(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 
-	early.ended = true
+	early.Ended, early.Waits = true, false
 	h.links.ConsumerChanged(early)
 	h.endStep()
 	if f := c.expectSent(linkwire.Unwant); f.Name != want.Name {
@@ -221,7 +229,7 @@ func TestALinkMustBeginWithAnotherBrokersHello(t *testing.T) {
 		{linkwire.Control{Verb: linkwire.Hello, Name: "local"}, protocol.InUse},
 	} {
 		r := c.frame.Request()
-		if err := h.accept().link.Receive(c.frame.Verb, &r, ""); err == nil || err.Code != c.want {
+		if _, err := h.accept().link.Receive(c.frame.Verb, &r, ""); err == nil || err.Code != c.want {
 			t.Errorf("%+v: got %v", c.frame, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package federation_test
 
 import (
-	"iter"
 	"log/slog"
 	"slices"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/ids"
@@ -23,21 +21,22 @@ import (
 )
 
 // The types in this file are a small broker in memory. The test plays the other broker, and no
-// connection is real. A type embeds its interface if the tests need only some of the methods.
+// connection is real. The host embeds its interface, because the tests need only some of the methods.
 
 const maxFrameBytes = 1000
 
 var orders = protocol.Destination{Kind: protocol.Queue, Name: "orders"}
 
 type host struct {
-	t         *testing.T
-	config    *config.Config
-	log       *store.Journal
-	journal   *journal.Writer
-	links     *federation.Links
-	consumers []federation.Consumer
-	orders    queue
-	stored    []string // the contents that links have put
+	federation.Host
+	t          *testing.T
+	config     *config.Config
+	log        *store.Journal
+	journal    *journal.Writer
+	links      *federation.Links
+	consumers  []federation.ConsumerState
+	deliveries []*delivery
+	stored     []string // the contents that links have put
 }
 
 func newHost(t *testing.T, elements string) *host {
@@ -83,68 +82,54 @@ func (h *host) endStep() {
 	h.journal.End()
 }
 
-func (h *host) Queues() iter.Seq[federation.Queue] {
-	return slices.Values([]federation.Queue{&h.orders})
-}
-func (h *host) Subscriptions() iter.Seq[federation.Queue] {
-	return slices.Values([]federation.Queue{})
-}
-func (h *host) Consumers() iter.Seq[federation.Consumer] { return slices.Values(h.consumers) }
-func (h *host) CheckConsumerLimit() *protocol.Error      { return nil }
-
-func (h *host) Subscribe(relay *federation.Relay, _ federation.RelayID, _ []protocol.Destination, _ *selector.Selector) federation.Queue {
-	return &queue{relay: relay}
+func (h *host) Subscribers() ([]federation.ConsumerState, []federation.SubscriptionState) {
+	return h.consumers, nil
 }
 
-type queue struct {
-	federation.Queue
-	relay *federation.Relay
+func (*host) Subscribe(relay *federation.Relay, _ federation.RelayID, _ []protocol.Destination, _ *selector.Selector) federation.Queue {
+	return federation.Queue{Handle: relay}
 }
 
-func (q *queue) Destination() protocol.Destination { return orders }
-func (q *queue) Stats() protocol.DestinationStats  { return protocol.DestinationStats{} }
-func (q *queue) Subscription() federation.Subscription {
-	return federation.Subscription{Relay: q.relay}
+type proxy struct{ stopped bool }
+
+func (*host) StartProxy(c federation.Conn, o federation.ProxyOptions) federation.Consumer {
+	if o.Verb == linkwire.Transfer {
+		return federation.Consumer{Handle: &c.Handle.(*conn).sender}
+	}
+	return federation.Consumer{Handle: &proxy{}}
 }
 
-type consumer struct {
-	federation.Consumer
-	selection federation.Selection
-	ended     bool
+func (*host) SetCredit(p federation.Consumer, credit federation.Credit) {
+	p.Handle.(*proxy).stopped = credit.Stopped
 }
-
-func (c *consumer) Selection() federation.Selection { return c.selection }
-func (c *consumer) Stopped() bool                   { return false }
-func (c *consumer) Ended() bool                     { return c.ended }
-func (c *consumer) Waits() bool                     { return !c.ended }
-
-type proxy struct {
-	federation.Proxy
-	stopped bool
-}
-
-func (p *proxy) SetStopped(stopped bool)          { p.stopped = stopped }
-func (p *proxy) PassesOver(federation.Queue) bool { return false }
 
 // A delivery is a transfer. Its state is "in doubt", "acknowledged", "requeued" or "dead".
 type delivery struct {
-	federation.Delivery
-	conn    *conn
-	serial  uint64
+	id      federation.DeliveryID
 	written bool
 	state   string
 }
 
-func (d *delivery) Serial() uint64            { return d.serial }
-func (d *delivery) Ended() bool               { return d.state != "in doubt" }
-func (d *delivery) Written() bool             { return d.written }
-func (d *delivery) Verb() linkwire.Verb       { return linkwire.Transfer }
-func (d *delivery) Queue() federation.Queue   { return &d.conn.host.orders }
-func (d *delivery) Acknowledge()              { d.state = "acknowledged" }
-func (d *delivery) InDoubtPrice(string) int64 { return 1 }
-func (d *delivery) HoldInDoubt(string)        { d.state = "in doubt" }
+func (h *host) newDelivery(serial uint64) *delivery {
+	d := &delivery{id: federation.DeliveryID{Serial: serial, Handle: uint32(len(h.deliveries))}, written: true}
+	h.deliveries = append(h.deliveries, d)
+	return d
+}
 
-func (d *delivery) Requeue(o backlog.Outcome) {
+func (h *host) FindDelivery(id federation.DeliveryID) (federation.Delivery, bool) {
+	d := h.deliveries[id.Handle]
+	return federation.Delivery{Verb: linkwire.Transfer, Written: d.written}, d.state == "in doubt"
+}
+
+func (h *host) Acknowledge(id federation.DeliveryID) { h.deliveries[id.Handle].state = "acknowledged" }
+
+func (h *host) HoldInDoubt(id federation.DeliveryID, _ string) (price int64, held bool) {
+	h.deliveries[id.Handle].state = "in doubt"
+	return 1, true
+}
+
+func (h *host) Requeue(id federation.DeliveryID, o backlog.Outcome) {
+	d := h.deliveries[id.Handle]
 	d.state = "requeued"
 	if o.Dead {
 		d.state = "dead"
@@ -157,7 +142,6 @@ type sentFrame struct {
 }
 
 type conn struct {
-	federation.Conn
 	host   *host
 	link   *federation.Link
 	sender proxy // of transfers
@@ -165,26 +149,16 @@ type conn struct {
 	closed bool
 }
 
-func (c *conn) ID() string       { return "connection" }
-func (c *conn) Remote() string   { return "remote" }
-func (c *conn) User() *auth.User { return nil }
-func (c *conn) InFlight() int64  { return 0 }
+func (c *conn) handle() federation.Conn {
+	return federation.Conn{Handle: c, ID: "connection", Remote: "remote"}
+}
 
-func (c *conn) Send(frame *linkwire.Control, requiredSequence uint64) {
+func (*host) Send(to federation.Conn, frame *linkwire.Control, requiredSequence uint64) {
+	c := to.Handle.(*conn)
 	c.sent = append(c.sent, sentFrame{frame, requiredSequence})
 }
 
-func (c *conn) Put(a *federation.Arrival, _ *protocol.Request, _ []protocol.Destination, content string) {
-	c.host.stored = append(c.host.stored, content)
-	a.Stored()
-}
-
-func (c *conn) Consume(o federation.ProxyOptions) federation.Proxy {
-	if o.Verb == linkwire.Transfer {
-		return &c.sender
-	}
-	return &proxy{}
-}
+func (*host) Close(c federation.Conn) { c.Handle.(*conn).Close() }
 
 func (c *conn) Close() {
 	c.closed = true
@@ -199,7 +173,7 @@ func (h *host) open(link int) *conn {
 		h.t.Fatal(err)
 	}
 	c := &conn{host: h}
-	c.link = h.links.Open(key, c)
+	c.link = h.links.Open(key, c.handle())
 	c.receive(linkwire.Control{Verb: linkwire.Hello, Name: "other", MaxFrameBytes: maxFrameBytes})
 	return c
 }
@@ -207,7 +181,7 @@ func (h *host) open(link int) *conn {
 // accept takes a link from a broker that has not yet sent its Hello.
 func (h *host) accept() *conn {
 	c := &conn{host: h}
-	c.link = h.links.Accept(c, linkwire.NewestVersion)
+	c.link = h.links.Accept(c.handle(), nil, linkwire.NewestVersion)
 	return c
 }
 
@@ -215,7 +189,7 @@ func (h *host) accept() *conn {
 func (c *conn) receive(f linkwire.Control) {
 	c.host.t.Helper()
 	r := f.Request()
-	if err := c.link.Receive(f.Verb, &r, ""); err != nil {
+	if _, err := c.link.Receive(f.Verb, &r, ""); err != nil {
 		c.host.t.Fatal(err)
 	}
 	c.host.endStep()

@@ -36,7 +36,7 @@ func loginSuffix(login string) string {
 // checkChannelOwner keeps a user who has learned a channel's name from moving its mark or closing its link.
 // So that a broker's login can be changed, an idle channel passes to a user who may send all that its owner may.
 func (l *Link) checkChannelOwner(ch *channel) *protocol.Error {
-	user, users := l.conn.User(), l.links.config.Users
+	user, users := l.user, l.links.config.Users
 	owner := slices.IndexFunc(users, func(u config.User) bool { return u.Name == ch.Login })
 	if user == nil || owner < 0 || user.Name() == ch.Login {
 		return nil
@@ -52,14 +52,14 @@ func (l *Link) checkChannelOwner(ch *channel) *protocol.Error {
 // claimChannel gives a channel to the link's login, and the link's broker name to the channel if nobody has that name.
 func (l *Link) claimChannel(ch *channel) {
 	ls := l.links
-	ch.Login = l.conn.User().Name()
+	ch.Login = l.user.Name()
 	if ch.Broker == "" && ls.nameOwners[l.name] == nil {
 		ch.Broker = l.name
 		ls.nameOwners[l.name] = ch
 	}
 	if !l.ownsName() {
 		ls.logger.Warn("a link gives a broker name that belongs to another login; it gets only the replies to its own requests",
-			"broker", l.name, "login", ch.Login, "remote", l.conn.Remote())
+			"broker", l.name, "login", ch.Login, "remote", l.conn.Remote)
 	}
 }
 
@@ -70,7 +70,7 @@ func (l *Link) ownsName() bool {
 		return true
 	}
 	owner := ls.nameOwners[l.name]
-	if owner == nil || owner.Login != l.conn.User().Name() {
+	if owner == nil || owner.Login != l.user.Name() {
 		return false
 	}
 	// A target that has never dialled this broker has claimed nothing, yet its name is known to be taken.
@@ -95,7 +95,7 @@ func (l *Link) bindReplyTo(replyTo, content string) string {
 	changed := false
 	for i, d := range replies {
 		if dest.IsTemporary(d) && brokerOf(d) == l.name {
-			replies[i].Name += loginSuffixSeparator + loginSuffix(l.conn.User().Name())
+			replies[i].Name += loginSuffixSeparator + loginSuffix(l.user.Name())
 			changed = true
 		}
 	}
@@ -106,7 +106,7 @@ func (l *Link) bindReplyTo(replyTo, content string) string {
 }
 
 // ReplyRoute returns the queue that takes messages for another broker's temporary
-// destination, or nil, and the name that the destination has on that broker.
+// destination, or none, and the name that the destination has on that broker.
 func (ls *Links) ReplyRoute(d protocol.Destination) (Queue, protocol.Destination) {
 	name, suffix, bound := strings.Cut(d.Name, loginSuffixSeparator)
 	d.Name = name
@@ -114,9 +114,9 @@ func (ls *Links) ReplyRoute(d protocol.Destination) (Queue, protocol.Destination
 	for _, l := range ls.replyLinks {
 		switch {
 		case l.name != brokerOf(d):
-		case l.IsHome(), bound && suffix == loginSuffix(l.conn.User().Name()):
+		case l.IsHome(), bound && suffix == loginSuffix(l.user.Name()):
 			return l.outflow, d
-		case !bound && route == nil && l.ownsName():
+		case !bound && route == (Queue{}) && l.ownsName():
 			route = l.outflow
 		}
 	}

@@ -10,10 +10,10 @@ import (
 
 // transfers are the transfers in doubt with one broker in one mode. They outlive the link that began them.
 type transfers struct {
-	label      string                   // the mode, a space, and the broker's name
-	id         string                   // by which KICK names them
-	since      int64                    // when they last had a link
-	deliveries container.FIFO[Delivery] // by serial; some may have ended because their message was deleted
+	label      string                     // the mode, a space, and the broker's name
+	id         string                     // by which KICK names them
+	since      int64                      // when they last had a link
+	deliveries container.FIFO[DeliveryID] // by serial; some may have ended because their message was deleted
 	link       *Link
 }
 
@@ -27,25 +27,32 @@ func (ls *Links) transfersTo(label string) *transfers {
 }
 
 // RestoreTransfer takes a delivery that was in doubt when the broker stopped. They must come in order of their serials.
-func (ls *Links) RestoreTransfer(label string, d Delivery) { ls.transfersTo(label).deliveries.Push(d) }
+func (ls *Links) RestoreTransfer(label string, id DeliveryID) {
+	ls.transfersTo(label).deliveries.Push(id)
+}
 
-func (t *transfers) count() (n int) {
-	for _, d := range t.deliveries.Items() {
-		if !d.Ended() {
+func (ls *Links) hasEnded(id DeliveryID) bool {
+	_, found := ls.host.FindDelivery(id)
+	return !found
+}
+
+func (ls *Links) countInDoubt(t *transfers) (n int) {
+	for _, id := range t.deliveries.Items() {
+		if !ls.hasEnded(id) {
 			n++
 		}
 	}
 	return n
 }
 
-// requeue returns to their old places the messages that are known not to have arrived.
-func (t *transfers) requeue(notArrived func(Delivery) bool) {
-	for _, d := range t.deliveries.Items() {
-		if !d.Ended() && notArrived(d) {
-			d.Requeue(backlog.Outcome{Unseen: true})
+// requeueInDoubt returns to their old places the messages that are known not to have arrived.
+func (ls *Links) requeueInDoubt(t *transfers, notArrived func(Delivery) bool) {
+	for _, id := range t.deliveries.Items() {
+		if d, found := ls.host.FindDelivery(id); found && notArrived(d) {
+			ls.host.Requeue(id, backlog.Outcome{Unseen: true})
 		}
 	}
-	t.deliveries = container.NewFIFO(slices.DeleteFunc(t.deliveries.Drain(), Delivery.Ended))
+	t.deliveries = container.NewFIFO(slices.DeleteFunc(t.deliveries.Drain(), ls.hasEnded))
 }
 
 // AbandonTransfers requeues the transfers in doubt with a broker that is gone for good.
@@ -53,8 +60,8 @@ func (t *transfers) requeue(notArrived func(Delivery) bool) {
 func (ls *Links) AbandonTransfers(id, by string) bool {
 	for _, t := range ls.inDoubt {
 		if t.id == id && t.link == nil {
-			ls.logger.Warn("returning transfers in doubt to their queues", "target", t.label, "count", t.count(), "by", by)
-			t.requeue(func(Delivery) bool { return true })
+			ls.logger.Warn("returning transfers in doubt to their queues", "target", t.label, "count", ls.countInDoubt(t), "by", by)
+			ls.requeueInDoubt(t, func(Delivery) bool { return true })
 			return true
 		}
 	}

@@ -6,7 +6,9 @@ import (
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/linkwire"
 	"github.com/wompmq/womp/server/internal/record"
@@ -19,7 +21,8 @@ var retryDelay = protocol.Some(time.Second)
 type Link struct {
 	links  *Links
 	conn   Conn
-	status *status // nil on the target's side
+	user   *auth.User // nil on the home side, and if the broker has no users
+	status *status    // nil on the target's side
 
 	// What the other broker said in its Hello:
 	greeted       bool
@@ -48,6 +51,24 @@ func (l *Link) IsHome() bool { return l != nil && l.status != nil }
 
 func (l *Link) isBridge() bool { return l.IsHome() && l.status.config.IsBridge() }
 
+// SetUser follows a reload of the user that the link logged in as.
+func (l *Link) SetUser(user *auth.User) { l.user = user }
+
+func (l *Link) send(frame *linkwire.Control, requiredSequence uint64) {
+	l.links.host.Send(l.conn, frame, requiredSequence)
+}
+
+func (l *Link) close() { l.links.host.Close(l.conn) }
+
+// findDelivery returns the link's delivery with this ticket.
+func (l *Link) findDelivery(ticket string) (id DeliveryID, d Delivery, found bool) {
+	id.Serial, id.Handle, found = ids.ParseAckID(ticket)
+	if found {
+		d, found = l.links.host.FindDelivery(id)
+	}
+	return id, d, found && d.Link == l
+}
+
 // Version returns the version of the frames that both ends agreed on.
 func (l *Link) Version() int { return l.version }
 
@@ -57,14 +78,12 @@ func (l *Link) Greet(interval time.Duration) { l.greet(&linkwire.Control{}, inte
 func (l *Link) greet(hello *linkwire.Control, interval time.Duration) {
 	ls := l.links
 	hello.Verb, hello.Name, hello.MaxFrameBytes = linkwire.Hello, ls.ids.Broker(), ls.config.Limits.MaxFrameBytes
-	l.conn.Send(hello, 0)
+	l.send(hello, 0)
 	if interval == 0 {
 		return
 	}
 	l.heartbeat.Fire = func() {
-		if l.conn.Idle() {
-			l.conn.Send(&linkwire.Control{Verb: linkwire.Beat}, 0)
-		}
+		l.send(&linkwire.Control{Verb: linkwire.Beat}, 0)
 		ls.steady.After(interval/2, &l.heartbeat)
 	}
 	ls.steady.After(interval/2, &l.heartbeat)
@@ -73,42 +92,41 @@ func (l *Link) greet(hello *linkwire.Control, interval time.Duration) {
 // messageFaults are the errors that concern one message, and not its link or this broker.
 var messageFaults = []protocol.Code{protocol.BadHeader, protocol.BadDestination, protocol.BadXML, protocol.TooLarge}
 
-// Receive takes a frame. After an error the caller ends the connection.
-func (l *Link) Receive(verb linkwire.Verb, r *protocol.Request, content string) *protocol.Error {
+// Receive takes a frame, and returns the message that the caller must store, if there is one. After an error the caller ends the connection.
+func (l *Link) Receive(verb linkwire.Verb, r *protocol.Request, content string) (*Arrival, *protocol.Error) {
 	if l.IsHome() && !l.greeted {
 		l.version = max(r.Version, linkwire.Version)
 	}
 	switch {
 	case r.Err != nil && (!verb.HasMessage() || !slices.Contains(messageFaults, r.Err.Code)):
-		return r.Err
+		return nil, r.Err
 	case !l.greeted && verb != linkwire.Hello:
-		return unexpected(verb)
+		return nil, unexpected(verb)
 	case verb.HasMessage():
 		return l.receiveMessage(verb, r, content)
 	}
 	f, err := linkwire.Decode(r.Body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return l.receiveControl(f)
+	return nil, l.receiveControl(f)
 }
 
 func unexpected(verb linkwire.Verb) *protocol.Error {
 	return protocol.Errorf(protocol.BadFrame, "the link's frame %q is unknown, or out of turn", byte(verb))
 }
 
-func (l *Link) receiveMessage(verb linkwire.Verb, r *protocol.Request, content string) *protocol.Error {
+func (l *Link) receiveMessage(verb linkwire.Verb, r *protocol.Request, content string) (*Arrival, *protocol.Error) {
 	if r.Err == nil {
 		content = l.bindReplyTo(r.ReplyTo, content)
 	}
 	switch {
 	case verb == linkwire.Lend && l.demand.started():
-		return l.receiveRemoteDelivery(r, content)
+		return nil, l.receiveRemoteDelivery(r, content)
 	case verb == linkwire.Transfer && l.arrivals.channel != nil, verb == linkwire.Publish:
-		l.receiveArrival(verb, r, content)
-		return nil
+		return l.receiveArrival(verb, r, content), nil
 	}
-	return unexpected(verb)
+	return nil, unexpected(verb)
 }
 
 func (l *Link) receiveControl(f *linkwire.Control) *protocol.Error {
@@ -157,7 +175,7 @@ func (l *Link) startHome() {
 	if other := inDoubt.link; other != nil {
 		// These are most likely two nodes of one cluster. This link takes over when the other is lost.
 		ls.setState(l.status, stateStandby, "it leads to the same broker as "+other.status.config.URL())
-		l.conn.Close()
+		l.close()
 		return
 	}
 	hello := &linkwire.Control{}
@@ -191,7 +209,8 @@ func (l *Link) flush() {
 
 // Outgoing is a delivery that is about to cross a link.
 type Outgoing struct {
-	Delivery    Delivery
+	Delivery    DeliveryID
+	Verb        linkwire.Verb
 	ProxyID     string
 	Content     string
 	Destination string
@@ -219,8 +238,7 @@ func (l *Link) Prepare(o Outgoing) (f Frame, ok bool) {
 	if l.version < linkwire.SkippableFieldsVersion {
 		f.Content = record.WithoutExtensions(f.Content) // that broker would take a skippable field for an error
 	}
-	verb := o.Delivery.Verb()
-	switch verb {
+	switch o.Verb {
 	case linkwire.Transfer:
 		f.Subscription = l.forwardedNames(o.Fed)
 	case linkwire.Publish:
@@ -228,12 +246,12 @@ func (l *Link) Prepare(o Outgoing) (f Frame, ok bool) {
 	}
 	size := len(f.Content) + len(o.Destination) + len(f.Subscription) + o.Death.TextBytes() + linkwire.Overhead
 	if size > l.maxFrameBytes {
-		why := protocol.Errorf(protocol.TooLarge, "it takes about %d bytes, and the max-frame of %s is %d", size, l.conn.Remote(), l.maxFrameBytes)
+		why := protocol.Errorf(protocol.TooLarge, "it takes about %d bytes, and the max-frame of %s is %d", size, l.conn.Remote, l.maxFrameBytes)
 		// A consumer on this broker may be able to take what a remote consumer cannot.
-		o.Delivery.Requeue(backlog.Outcome{Failed: true, Dead: verb != linkwire.Lend, Delay: retryDelay, Reason: why.Error()})
+		l.links.host.Requeue(o.Delivery, backlog.Outcome{Failed: true, Dead: o.Verb != linkwire.Lend, Delay: retryDelay, Reason: why.Error()})
 		return f, false
 	}
-	if verb == linkwire.Transfer {
+	if o.Verb == linkwire.Transfer {
 		f.RequiredSequence, ok = l.beginTransfer(o.Delivery)
 		return f, ok
 	}

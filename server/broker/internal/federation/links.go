@@ -7,6 +7,7 @@ import (
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/broker/internal/journal"
@@ -63,7 +64,7 @@ func (ls *Links) Configure(cfg *config.Config, hasUsers bool) {
 	ls.config, ls.hasUsers = cfg, hasUsers
 	for _, s := range ls.statuses {
 		if s.link != nil && !reflect.DeepEqual(s.config, cfg.Link(s.config.LinkKey)) {
-			s.link.conn.Close()
+			s.link.close()
 		}
 	}
 	var statuses []*status
@@ -102,8 +103,8 @@ func (ls *Links) Open(key config.LinkKey, conn Conn) *Link {
 }
 
 // Accept starts the target side of a link whose home knows the versions up to this one. The caller answers LINK, and then calls Greet.
-func (ls *Links) Accept(conn Conn, version int) *Link {
-	return &Link{links: ls, conn: conn, version: min(version, linkwire.NewestVersion)}
+func (ls *Links) Accept(conn Conn, user *auth.User, version int) *Link {
+	return &Link{links: ls, conn: conn, user: user, version: min(version, linkwire.NewestVersion)}
 }
 
 // FlushOne has one link send what the step has gathered for it, and reports whether there was such a link.

@@ -10,8 +10,8 @@ import (
 
 // proxies is what stands on the home broker for the target's remote subscriptions, by their names.
 type proxies struct {
-	consumers map[string]Proxy  // for consumers of queues
-	interests map[string]*Relay // for subscriptions to topics
+	consumers map[string]Consumer // for consumers of queues
+	interests map[string]*Relay   // for subscriptions to topics
 }
 
 // receiveDemand takes a frame of a target that forwards on demand.
@@ -19,11 +19,11 @@ func (l *Link) receiveDemand(f *linkwire.Control) *protocol.Error {
 	switch f.Verb {
 	case linkwire.Want:
 		if err := l.addProxy(f); err != nil {
-			l.links.logger.Warn("a consumer on another broker cannot be served", "remote", l.conn.Remote(), "cause", err)
+			l.links.logger.Warn("a consumer on another broker cannot be served", "remote", l.conn.Remote, "cause", err)
 		}
 	case linkwire.Credit:
-		if proxy := l.proxies.consumers[f.Name]; proxy != nil {
-			proxy.SetCredit(f.Prefetch, f.Polls)
+		if proxy, found := l.proxies.consumers[f.Name]; found {
+			l.links.host.SetCredit(proxy, Credit{Prefetch: f.Prefetch, Gets: f.Polls})
 		}
 	case linkwire.Unwant:
 		l.removeProxy(f.Name)
@@ -32,7 +32,7 @@ func (l *Link) receiveDemand(f *linkwire.Control) *protocol.Error {
 	case linkwire.Taken, linkwire.Settle, linkwire.Return:
 		l.receiveReport(f)
 	case linkwire.Sync:
-		l.conn.Send(&linkwire.Control{Verb: linkwire.Synced}, l.links.journal.Barrier())
+		l.send(&linkwire.Control{Verb: linkwire.Synced}, l.links.journal.Barrier())
 	default:
 		return unexpected(f.Verb)
 	}
@@ -41,7 +41,7 @@ func (l *Link) receiveDemand(f *linkwire.Control) *protocol.Error {
 
 func (l *Link) addProxy(f *linkwire.Control) (err *protocol.Error) {
 	ls, ps := l.links, &l.proxies
-	if f.Name == "" || ps.consumers[f.Name] != nil || ps.interests[f.Name] != nil {
+	if f.Name == "" || ps.consumers[f.Name] != (Consumer{}) || ps.interests[f.Name] != nil {
 		return unexpected(f.Verb)
 	}
 	if err := ls.host.CheckConsumerLimit(); err != nil {
@@ -55,7 +55,7 @@ func (l *Link) addProxy(f *linkwire.Control) (err *protocol.Error) {
 		}
 	}
 	if ps.consumers == nil {
-		ps.consumers, ps.interests = map[string]Proxy{}, map[string]*Relay{}
+		ps.consumers, ps.interests = map[string]Consumer{}, map[string]*Relay{}
 	}
 	sources := pattern.Common(f.Destinations, l.scope)
 	if topics := pattern.Of(protocol.Topic, sources); len(topics) > 0 {
@@ -64,26 +64,26 @@ func (l *Link) addProxy(f *linkwire.Control) (err *protocol.Error) {
 		ps.interests[f.Name] = interest
 		return nil
 	}
-	ps.consumers[f.Name] = l.conn.Consume(ProxyOptions{
+	ps.consumers[f.Name] = ls.host.StartProxy(l.conn, ProxyOptions{
 		ID: f.Name, Verb: linkwire.Lend, OnlyAllowed: true,
 		Selection: Selection{
 			Sources: sources, Selector: compiled, Key: f.Key, MessageID: f.MessageID,
-			Classic: f.Has(linkwire.Classic), Exclusive: f.Has(linkwire.Exclusive), Party: f.Party,
-			Prefetch: f.Prefetch, GroupPrefetch: max(f.GroupPrefetch, 1), Gets: f.Polls,
+			Classic: f.Has(linkwire.Classic), Exclusive: f.Has(linkwire.Exclusive), Party: f.Party, GroupPrefetch: max(f.GroupPrefetch, 1),
 		},
+		Credit: Credit{Prefetch: f.Prefetch, Gets: f.Polls},
 	})
 	return nil
 }
 
 // removeProxy leaves a proxy's deliveries in flight, for the target to acknowledge or return.
 func (l *Link) removeProxy(name string) {
-	if proxy := l.proxies.consumers[name]; proxy != nil {
+	if proxy, found := l.proxies.consumers[name]; found {
 		delete(l.proxies.consumers, name)
-		proxy.End()
+		l.links.host.EndProxy(proxy)
 	}
 	if interest := l.proxies.interests[name]; interest != nil {
 		delete(l.proxies.interests, name)
-		interest.queue.Remove()
+		l.links.host.RemoveIfEmpty(interest.queue) // an interest's own queue is always empty
 	}
 }
 
@@ -95,19 +95,20 @@ func (l *Link) removeInterests() {
 
 // receiveReport takes what became of some remote deliveries. It skips a ticket whose message has been deleted meanwhile.
 func (l *Link) receiveReport(f *linkwire.Control) {
+	host := l.links.host
 	for _, ticket := range f.Tickets {
-		d := l.conn.Delivery(ticket)
+		id, d, found := l.findDelivery(ticket)
 		switch {
-		case d == nil || d.Verb() != linkwire.Lend || !d.Written():
+		case !found || d.Verb != linkwire.Lend || !d.Written:
 		case f.Verb == linkwire.Settle:
-			d.Acknowledge()
+			host.Acknowledge(id)
 		case f.Verb == linkwire.Taken:
-			d.MarkTaken()
+			host.MarkTaken(id)
 		default:
 			if f.Has(linkwire.Unwanted) {
-				d.Proxy().Detach(d.Queue())
+				host.Detach(d.Proxy, d.Queue)
 			}
-			d.Requeue(backlog.Outcome{
+			host.Requeue(id, backlog.Outcome{
 				Unseen: f.Has(linkwire.Unseen), Failed: f.Has(linkwire.Failed), Dead: f.Has(linkwire.Dead), Delay: f.Delay, Reason: f.Reason,
 			})
 		}

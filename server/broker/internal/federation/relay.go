@@ -25,8 +25,9 @@ import (
 type Relay struct {
 	id       RelayID
 	queue    Queue
-	link     *Link // of an interest
-	draining bool  // it takes no more, and is removed once it is empty
+	topics   []protocol.Destination // of a durable relay
+	link     *Link                  // of an interest
+	draining bool                   // it takes no more, and is removed once it is empty
 }
 
 // RelayID is the client id and the name of a durable relay.
@@ -46,35 +47,33 @@ func IsRelayClientID(clientID string) bool {
 }
 
 // RestoreRelay takes the queue of a stored subscription that has a relay's client id.
-func (ls *Links) RestoreRelay(id RelayID, q Queue) *Relay {
-	ls.relays[id] = &Relay{id: id, queue: q}
+func (ls *Links) RestoreRelay(id RelayID, q Queue, topics []protocol.Destination) *Relay {
+	ls.relays[id] = &Relay{id: id, queue: q, topics: topics}
 	return ls.relays[id]
 }
 
 // InUse reports whether a configured <forward> needs the relay, so that it cannot be removed. r may be nil.
 func (r *Relay) InUse() bool { return r != nil && r.id.ClientID == outletClientID && !r.draining }
 
-// Target returns the queue that takes a publication which the relay matches, or nil.
+// Target returns the queue that takes a publication which the relay matches, or none.
 // Several interests of one link return the same queue, which must get the publication once.
 func (r *Relay) Target(topic protocol.Destination) Queue {
 	switch {
 	case r.draining:
-		return nil
+		return Queue{}
 	case r.link == nil:
 		return r.queue
 	}
 	kept := r.link.links.relays[RelayID{keptClientID, r.link.name}]
-	if kept != nil && !kept.draining && dest.MatchesAny(kept.topics(), topic) {
-		return nil // the target gets it as a transfer
+	if kept != nil && !kept.draining && dest.MatchesAny(kept.topics, topic) {
+		return Queue{} // the target gets it as a transfer
 	}
 	return r.link.outflow
 }
 
-func (r *Relay) topics() []protocol.Destination { return r.queue.Subscription().Topics }
-
-func (r *Relay) removeIfDrained() {
-	if r.draining && r.queue.Empty() && !r.queue.Removed() {
-		r.queue.Remove()
+func (ls *Links) removeIfDrained(r *Relay) {
+	if r.draining {
+		ls.host.RemoveIfEmpty(r.queue)
 	}
 }
 
@@ -83,9 +82,9 @@ func (l *Link) openOutflow() {
 	outflow := &Relay{}
 	outflow.queue = l.links.host.Subscribe(outflow, RelayID{}, nil, nil)
 	l.outflow = outflow.queue
-	l.conn.Consume(ProxyOptions{
+	l.links.host.StartProxy(l.conn, ProxyOptions{
 		ID: "outflow", Verb: linkwire.Publish, Subscription: l.outflow, AutoAck: true,
-		Selection: Selection{Prefetch: transferWindow, GroupPrefetch: transferWindow},
+		Selection: Selection{GroupPrefetch: transferWindow}, Credit: Credit{Prefetch: transferWindow},
 	})
 	l.links.replyLinks = append(l.links.replyLinks, l)
 }
@@ -111,14 +110,15 @@ func (ls *Links) outlets(cfg *config.Link) (queues []Queue) {
 // keepForTarget follows the topics of the target's durable subscriptions.
 func (l *Link) keepForTarget(topics []protocol.Destination) *protocol.Error {
 	ls, id := l.links, RelayID{keptClientID, l.name}
-	if old := ls.relays[id]; len(topics) > 0 && (old == nil || !dest.SameMembers(topics, old.topics())) {
+	if old := ls.relays[id]; len(topics) > 0 && (old == nil || !dest.SameMembers(topics, old.topics)) {
 		stored := record.Subscription{ClientID: id.ClientID, Name: id.Name, Topics: dest.Strings(topics)}
 		if err := ls.journal.CheckPrice(journal.Headroom, stored.Price()); err != nil {
 			return err
 		}
 	}
-	if r := ls.setRelay(id, topics); r != nil && l.sending.backoffs[r.queue] == nil {
-		l.sending.proxy.Attach(r.queue)
+	r := ls.setRelay(id, topics)
+	if r != nil && l.sending.backoffs[r.queue] == nil {
+		ls.host.Attach(l.sending.proxy, r.queue)
 	}
 	return nil
 }
@@ -140,11 +140,11 @@ func (ls *Links) configureRelays() {
 	for id, r := range ls.relays {
 		switch {
 		case id.ClientID == keptClientID && !r.draining:
-			ls.setRelay(id, pattern.Common(r.topics(), scope))
+			ls.setRelay(id, pattern.Common(r.topics, scope))
 		case id.ClientID == outletClientID && !configured[id]:
 			ls.setRelay(id, nil)
-			if !r.queue.Removed() {
-				s := r.queue.Stats()
+			if ls.relays[id] != nil {
+				s := ls.host.Stats(r.queue)
 				ls.logger.Warn("no <forward> takes these messages any more; move or delete them", "destination", s.Name, "count", s.Ready+s.InFlight+s.Delayed)
 			}
 		}
@@ -154,17 +154,17 @@ func (ls *Links) configureRelays() {
 // setRelay gives a durable relay its topics, and keeps its backlog. With no topics, the relay drains.
 func (ls *Links) setRelay(id RelayID, topics []protocol.Destination) *Relay {
 	r := ls.relays[id]
-	switch {
-	case r == nil && len(topics) == 0:
-		return nil
-	case r == nil:
+	if r == nil {
+		if len(topics) == 0 {
+			return nil
+		}
 		r = &Relay{id: id}
-		r.queue = ls.host.Subscribe(r, id, topics, nil)
 		ls.relays[id] = r
-	case len(topics) > 0 && !dest.SameMembers(topics, r.topics()):
-		r.queue.SetTopics(topics)
+	}
+	if len(topics) > 0 && !dest.SameMembers(topics, r.topics) {
+		r.queue, r.topics = ls.host.Subscribe(r, id, topics, nil), topics
 	}
 	r.draining = len(topics) == 0
-	r.removeIfDrained()
+	ls.removeIfDrained(r)
 	return r
 }

@@ -27,7 +27,7 @@ type RemoteQueue struct {
 	link         *Link
 	subscription *remoteSubscription
 	destination  protocol.Destination
-	backlog      RemoteBacklog
+	queue        Queue                     // that holds the messages
 	deliveries   map[uint64]remoteDelivery // by entry id
 	inLink       container.Node[RemoteQueue]
 }
@@ -55,12 +55,13 @@ func (l *Link) receiveRemoteDelivery(r *protocol.Request, content string) *proto
 		l.addReport(refusal, ticket)
 		return nil
 	}
-	q, selection := l.remoteQueue(s, from), s.consumer.Selection()
-	if q.backlog.Ready() > selection.Prefetch+selection.Gets+maxSurplus {
+	host, q := l.links.host, l.remoteQueue(s, from)
+	if limit := s.consumer.Prefetch + s.consumer.Gets + maxSurplus; len(q.deliveries) > limit && host.Stats(q.queue).Ready > int64(limit) {
 		return protocol.Errorf(protocol.TooLarge, "the link sends far more than its consumer's prefetch")
 	}
-	q.deliveries[q.backlog.Add(&r.Message, content)] = remoteDelivery{ticket, uint16(max(r.DeliveryCount, 1) - 1)}
-	if selection.Prefetch == 0 {
+	id := host.AddRemote(q.queue, &r.Message, content)
+	q.deliveries[id] = remoteDelivery{ticket, uint16(max(r.DeliveryCount, 1) - 1)}
+	if s.consumer.Prefetch == 0 {
 		l.markChanged(s)
 	}
 	return nil
@@ -68,7 +69,7 @@ func (l *Link) receiveRemoteDelivery(r *protocol.Request, content string) *proto
 
 // checkRemoteDelivery returns the queue that a message is from, or the Return that sends it straight back.
 func (l *Link) checkRemoteDelivery(s *remoteSubscription, r *protocol.Request) (d protocol.Destination, refusal *linkwire.Control) {
-	if s == nil || s.consumer == nil || s.ended() {
+	if s == nil || !s.isConsumer() || s.ended() {
 		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen}
 	}
 	limits := &l.links.config.Limits.Limits
@@ -76,7 +77,7 @@ func (l *Link) checkRemoteDelivery(s *remoteSubscription, r *protocol.Request) (
 	if r.Err == nil && (err != nil || !l.mayDeliver(s, from)) {
 		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Unseen | linkwire.Unwanted}
 	}
-	if err := cmp.Or(r.Err, access.CheckSend(l.conn.User(), nil, r.ReplyTo, limits)); err != nil {
+	if err := cmp.Or(r.Err, access.CheckSend(l.user, nil, r.ReplyTo, limits)); err != nil {
 		return d, &linkwire.Control{Verb: linkwire.Return, Flags: linkwire.Failed, Delay: retryDelay, Reason: backlog.ShortenReason(err.Error())}
 	}
 	return from[0], nil
@@ -85,7 +86,8 @@ func (l *Link) checkRemoteDelivery(s *remoteSubscription, r *protocol.Request) (
 // mayDeliver reports whether a consumer may have the messages of a queue that its wildcard matches on the home broker.
 func (l *Link) mayDeliver(s *remoteSubscription, from []protocol.Destination) bool {
 	return len(from) == 1 && dest.MatchesAny(s.sources, from[0]) &&
-		access.Check(l.conn.User(), auth.Send, from[0]) == nil && s.consumer.MayReceive(from[0])
+		access.Check(l.user, auth.Send, from[0]) == nil &&
+		access.CheckReceive(s.consumer.User, from[0], l.links.config.VirtualTopics) == nil
 }
 
 func (l *Link) remoteQueue(s *remoteSubscription, d protocol.Destination) *RemoteQueue {
@@ -100,7 +102,7 @@ func (l *Link) remoteQueue(s *remoteSubscription, d protocol.Destination) *Remot
 	q := &RemoteQueue{link: l, subscription: s, destination: d, deliveries: map[uint64]remoteDelivery{}}
 	s.queues = append(s.queues, q)
 	l.remote.queues.PushBack(&q.inLink, q)
-	q.backlog = s.consumer.NewRemoteBacklog(d, q)
+	q.queue = l.links.host.NewRemoteQueue(s.consumer.Consumer, d, q)
 	return q
 }
 
@@ -109,7 +111,7 @@ func (q *RemoteQueue) dropIfEmpty() bool {
 		return false
 	}
 	q.inLink.Remove()
-	q.backlog.Detach()
+	q.link.links.host.Detach(q.subscription.consumer.Consumer, q.queue)
 	return true
 }
 
@@ -154,15 +156,12 @@ func (q *RemoteQueue) end(e *backlog.Entry, report *linkwire.Control) {
 }
 
 // returnSurplus returns what came for a consumer that has ended, or for a GET that has been answered.
-func (s *remoteSubscription) returnSurplus() {
-	if s.consumer == nil {
-		return
-	}
-	if selection := s.consumer.Selection(); !s.ended() && (selection.Prefetch > 0 || selection.Gets > 0) {
+func (l *Link) returnSurplus(s *remoteSubscription) {
+	if !s.ended() && (s.consumer.Prefetch > 0 || s.consumer.Gets > 0) {
 		return
 	}
 	for _, q := range s.queues {
-		q.backlog.ReturnReady()
+		l.links.host.ReturnReady(q.queue)
 		if s.ended() {
 			q.dropIfEmpty()
 		}
@@ -188,11 +187,11 @@ func (l *Link) addReport(f *linkwire.Control, ticket string) {
 func (l *Link) sendReports() {
 	r := &l.remote
 	for _, f := range r.reports {
-		l.conn.Send(f, r.requiredSequence)
+		l.send(f, r.requiredSequence)
 	}
 	r.reports = nil
 	if r.gathering != nil {
-		l.conn.Send(&linkwire.Control{Verb: linkwire.Sync}, 0)
+		l.send(&linkwire.Control{Verb: linkwire.Sync}, 0)
 		r.awaitingSync.Push(r.gathering)
 		r.gathering = nil
 	}
@@ -202,7 +201,7 @@ func (l *Link) sendReports() {
 func (l *Link) discardRemoteDeliveries() {
 	l.remote.failAcks()
 	for _, q := range l.remote.queues.Items() {
-		q.backlog.Discard()
+		l.links.host.DiscardRemote(q.subscription.consumer.Consumer, q.queue)
 		clear(q.deliveries)
 		q.dropIfEmpty()
 	}

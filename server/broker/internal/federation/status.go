@@ -7,7 +7,6 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
-	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/config"
 )
 
@@ -73,69 +72,60 @@ func (ls *Links) setState(s *status, state, problem string) {
 	s.problem = problem
 }
 
+// A Description is a link's part of STATS. The broker completes it, by counting the
+// messages that wait for the link and the deliveries that the link's connection holds.
+type Description struct {
+	protocol.LinkStats
+	Conn Conn // zero while the link is down
+
+	// The link has to move the messages of Queues, and of the queues that Sources match, except those that Sender leaves there.
+	Queues  []Queue
+	Sources []protocol.Destination
+	Sender  Consumer
+}
+
 // Describe lists the configured links, and the transfers in doubt with each broker that no link reaches.
-func (ls *Links) Describe() (all []protocol.LinkStats) {
+func (ls *Links) Describe() (all []Description) {
 	for _, s := range ls.statuses {
 		all = append(all, ls.describe(s))
 	}
 	for _, label := range slices.Sorted(maps.Keys(ls.inDoubt)) {
 		t := ls.inDoubt[label]
-		if n := t.count(); t.link == nil && n > 0 {
+		if n := ls.countInDoubt(t); t.link == nil && n > 0 {
 			mode, name, _ := strings.Cut(label, " ")
-			all = append(all, protocol.LinkStats{
+			all = append(all, Description{LinkStats: protocol.LinkStats{
 				Target: "broker " + name, Broker: name, Mode: mode, State: stateInDoubt, Since: t.since, Connection: t.id, InFlight: int64(n),
-			})
+			}})
 		}
 	}
 	return all
 }
 
-func (ls *Links) describe(s *status) protocol.LinkStats {
-	stats := protocol.LinkStats{
+func (ls *Links) describe(s *status) Description {
+	d := Description{LinkStats: protocol.LinkStats{
 		Target: s.config.URL(), Broker: s.target, Mode: string(s.config.Mode), State: s.state, Since: s.since, Error: s.problem, Moved: s.moved,
-	}
+	}}
 	l := s.link
-	for _, q := range ls.queuesOf(s) {
-		d := q.Stats()
-		if l != nil && l.sending.proxy != nil && l.sending.proxy.PassesOver(q) {
-			d.Ready = 0 // what the link leaves there came from its target
-		}
-		waiting := d.Ready + d.InFlight
-		stats.Waiting += waiting
-		if waiting > 0 && (stats.Oldest == 0 || d.Oldest < stats.Oldest) {
-			stats.Oldest = d.Oldest
-		}
-	}
-	if l != nil {
-		stats.Connection, stats.InFlight = l.conn.ID(), l.conn.InFlight()
-		if l.sending.inDoubt != nil {
-			stats.InFlight += int64(l.sending.inDoubt.count())
-		}
-		if len(l.sending.backoffs) > 0 {
-			stats.Error = l.sending.refusal
-		}
-	}
-	return stats
-}
-
-// queuesOf returns the queues whose messages a link has to move.
-func (ls *Links) queuesOf(s *status) (queues []Queue) {
 	switch s.config.Mode {
 	case config.Store:
-		queues = ls.outlets(s.config)
-		for q := range ls.host.Queues() {
-			if dest.MatchesAny(s.config.Destinations, q.Destination()) {
-				queues = append(queues, q)
-			}
-		}
+		d.Queues, d.Sources = ls.outlets(s.config), s.config.Destinations
 	case config.Demand:
 		if kept := ls.relays[RelayID{keptClientID, s.target}]; kept != nil {
-			queues = append(queues, kept.queue)
+			d.Queues = append(d.Queues, kept.queue)
 		}
-		if s.link != nil && s.link.outflow != nil {
-			queues = append(queues, s.link.outflow)
+		if l != nil && l.outflow != (Queue{}) {
+			d.Queues = append(d.Queues, l.outflow)
 		}
 	case config.Import:
 	}
-	return queues
+	if l != nil {
+		d.Conn, d.Connection, d.Sender = l.conn, l.conn.ID, l.sending.proxy
+		if l.sending.inDoubt != nil {
+			d.InFlight = int64(ls.countInDoubt(l.sending.inDoubt))
+		}
+		if len(l.sending.backoffs) > 0 {
+			d.Error = l.sending.refusal
+		}
+	}
+	return d
 }

@@ -38,7 +38,7 @@ const (
 
 // transferState is the part of a home link that sends messages whether or not a consumer wants them.
 type transferState struct {
-	proxy    Proxy
+	proxy    Consumer
 	inDoubt  *transfers // nil for a bridge
 	backoffs map[Queue]*backoff
 	refusal  string // the last one
@@ -75,50 +75,54 @@ func (l *Link) receiveFromBridge(f *linkwire.Control) {
 	if f.Verb == linkwire.Refused {
 		l.links.setState(l.status, stateUp, f.Reason)
 	} else {
-		l.sending.proxy.SetCredit(f.Prefetch, 0)
+		l.links.host.SetCredit(l.sending.proxy, Credit{Prefetch: f.Prefetch})
 	}
 }
 
 func (l *Link) openSender(verb linkwire.Verb, prefetch int, notReturning *selector.Selector) {
 	cfg := l.status.config
-	selection := Selection{Selector: notReturning, Prefetch: prefetch, GroupPrefetch: transferWindow}
+	selection := Selection{Selector: notReturning, GroupPrefetch: transferWindow}
 	if cfg.Mode == config.Store {
 		selection.Sources = container.Distinct(pattern.Of(protocol.Queue, cfg.Destinations))
 	}
-	l.sending.proxy = l.conn.Consume(ProxyOptions{ID: "carrier", Verb: verb, Selection: selection})
+	l.sending.proxy = l.links.host.StartProxy(l.conn, ProxyOptions{ID: "carrier", Verb: verb, Selection: selection, Credit: Credit{Prefetch: prefetch}})
 	for _, q := range l.links.outlets(cfg) {
-		l.sending.proxy.Attach(q)
+		l.links.host.Attach(l.sending.proxy, q)
 	}
 }
 
-func (s *transferState) updateProxy() { s.proxy.SetStopped(s.resyncing || s.spaceRetry.IsSet()) }
+// updateSender stops or resumes the proxy that sends transfers.
+func (l *Link) updateSender() {
+	s := &l.sending
+	l.links.host.SetCredit(s.proxy, Credit{Prefetch: transferWindow, Stopped: s.resyncing || s.spaceRetry.IsSet()})
+}
 
 // resync stops transfers until the target has said which it has stored.
 func (l *Link) resync() {
 	ls := l.links
 	l.sending.resyncing = true
-	l.sending.updateProxy()
+	l.updateSender()
 	if ls.secret == "" {
 		ls.secret = ls.ids.Secret()
 		ls.journal.Batch.Set(record.KeyLinkSecret, ls.secret)
 	}
 	// The name is secret, because whoever could name the channel could move its mark, and so make messages vanish.
 	channel := sha256.Sum256([]byte(ls.secret + l.sending.inDoubt.label))
-	l.conn.Send(&linkwire.Control{Verb: linkwire.Reckon, Name: hex.EncodeToString(channel[:16])}, ls.journal.RequestSync())
+	l.send(&linkwire.Control{Verb: linkwire.Reckon, Name: hex.EncodeToString(channel[:16])}, ls.journal.RequestSync())
 }
 
 // beginTransfer records a delivery as in doubt, and returns the sequence of that record.
 // If the disk has no space for the record, it requeues the message and reports false.
-func (l *Link) beginTransfer(d Delivery) (sequence uint64, ok bool) {
-	inDoubt, w := l.sending.inDoubt, l.links.journal
-	if price := d.InDoubtPrice(inDoubt.label); !w.Affords(journal.SettlementRoom, price) {
-		d.Requeue(backlog.Outcome{Unseen: true})
+func (l *Link) beginTransfer(id DeliveryID) (sequence uint64, ok bool) {
+	ls, inDoubt := l.links, l.sending.inDoubt
+	price, held := ls.host.HoldInDoubt(id, inDoubt.label)
+	if !held {
+		ls.host.Requeue(id, backlog.Outcome{Unseen: true})
 		l.awaitSpace(price)
 		return 0, false
 	}
-	d.HoldInDoubt(inDoubt.label)
-	inDoubt.deliveries.Push(d)
-	return w.RequestSync(), true
+	inDoubt.deliveries.Push(id)
+	return ls.journal.RequestSync(), true
 }
 
 // awaitSpace stops transfers until the disk has space for a record of that price.
@@ -128,10 +132,10 @@ func (l *Link) awaitSpace(price int64) {
 		if !ls.journal.Affords(journal.SettlementRoom, price) {
 			ls.steady.After(journal.RetryDelay, &s.spaceRetry)
 		}
-		s.updateProxy()
+		l.updateSender()
 	}
 	ls.steady.After(journal.RetryDelay, &s.spaceRetry)
-	s.updateProxy()
+	l.updateSender()
 }
 
 // ticketSerial returns 0, which comes before every ticket, if there is no ticket.
@@ -145,15 +149,15 @@ func ticketSerial(ticket string) uint64 {
 func (l *Link) receiveTransferResult(f *linkwire.Control) {
 	switch f.Verb {
 	case linkwire.Refused:
-		if d := l.conn.Delivery(f.Ticket()); d != nil && d.Proxy() == l.sending.proxy {
-			l.receiveRefusal(d, f)
+		if id, d, found := l.findDelivery(f.Ticket()); found && d.Proxy == l.sending.proxy {
+			l.receiveRefusal(id, d.Queue, f)
 		}
 		l.resync()
 	case linkwire.Mark:
 		l.acknowledgeUpTo(ticketSerial(f.Ticket()))
-		l.sending.inDoubt.requeue(func(Delivery) bool { return true })
+		l.links.requeueInDoubt(l.sending.inDoubt, func(Delivery) bool { return true })
 		l.sending.resyncing = false
-		l.sending.updateProxy()
+		l.updateSender()
 	default:
 		l.acknowledgeUpTo(ticketSerial(f.Ticket()))
 	}
@@ -161,44 +165,44 @@ func (l *Link) receiveTransferResult(f *linkwire.Control) {
 
 // acknowledgeUpTo ends the transfers that the target has stored.
 func (l *Link) acknowledgeUpTo(mark uint64) {
-	s := &l.sending
-	for pending := &s.inDoubt.deliveries; pending.Len() > 0 && pending.Items()[0].Serial() <= mark; {
-		d, _ := pending.Pop()
-		if d.Ended() {
+	ls, s := l.links, &l.sending
+	for pending := &s.inDoubt.deliveries; pending.Len() > 0 && pending.Items()[0].Serial <= mark; {
+		id, _ := pending.Pop()
+		d, found := ls.host.FindDelivery(id)
+		if !found {
 			continue
 		}
-		q := d.Queue()
-		if b := s.backoffs[q]; b != nil && !b.timer.IsSet() {
-			delete(s.backoffs, q)
+		if b := s.backoffs[d.Queue]; b != nil && !b.timer.IsSet() {
+			delete(s.backoffs, d.Queue)
 		}
-		d.Acknowledge()
-		if relay := q.Subscription().Relay; relay != nil {
-			relay.removeIfDrained()
+		ls.host.Acknowledge(id)
+		if d.Relay != nil {
+			ls.removeIfDrained(d.Relay)
 		}
 	}
 }
 
-func (l *Link) receiveRefusal(d Delivery, f *linkwire.Control) {
-	ls, s, q, url := l.links, &l.sending, d.Queue(), l.status.config.URL()
+func (l *Link) receiveRefusal(id DeliveryID, q Queue, f *linkwire.Control) {
+	ls, s, url := l.links, &l.sending, l.status.config.URL()
 	if f.Has(linkwire.Dead) {
-		d.Requeue(backlog.Outcome{Dead: true, Delay: retryDelay, Reason: url + " refused it: " + f.Reason})
+		ls.host.Requeue(id, backlog.Outcome{Dead: true, Delay: retryDelay, Reason: url + " refused it: " + f.Reason})
 		return
 	}
-	s.refusal = backlog.ShortenReason(q.Destination().String() + ": " + f.Reason)
+	s.refusal = backlog.ShortenReason(ls.host.Stats(q).Name + ": " + f.Reason)
 	b := s.backoffs[q]
 	if b == nil {
 		ls.logger.Warn("a link's target refuses messages; they wait here", "target", url, "cause", s.refusal)
 		b = &backoff{timer: container.Timer{Fire: func() {
-			if stats := q.Stats(); q.Removed() || stats.Ready+stats.InFlight+stats.Delayed == 0 {
+			if stats := ls.host.Stats(q); stats.Ready+stats.InFlight+stats.Delayed == 0 {
 				delete(s.backoffs, q)
 			}
-			s.proxy.Attach(q)
+			ls.host.Attach(s.proxy, q)
 		}}}
 		s.backoffs[q] = b
 	}
 	b.delay = min(max(2*b.delay, minBackoff), maxBackoff)
 	ls.steady.After(b.delay, &b.timer)
-	s.proxy.Detach(q)
+	ls.host.Detach(s.proxy, q)
 }
 
 func (l *Link) stopTransfers() {
@@ -211,5 +215,5 @@ func (l *Link) stopTransfers() {
 		ls.steady.Stop(&b.timer)
 	}
 	s.inDoubt.link, s.inDoubt.since = nil, ls.wall.Now()
-	s.inDoubt.requeue(func(d Delivery) bool { return !d.Written() })
+	ls.requeueInDoubt(s.inDoubt, func(d Delivery) bool { return !d.Written })
 }
