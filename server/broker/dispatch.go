@@ -60,7 +60,11 @@ func (b *Broker) dispatchAll() {
 // unpark goes through a consumer's queues for as long as its credit lasts. The
 // queue that uses the credit up goes to the back, so that no queue starves.
 func (b *Broker) unpark(c *consumer) {
-	for bound := c.parked.Front(); bound != nil && c.checkCredit(); bound = c.parked.Front() {
+	for bound := c.parked.Front(); bound != nil; bound = c.parked.Front() {
+		if !c.hasCredit() {
+			c.awaitOutbox()
+			return
+		}
 		if bound.filters() {
 			bound.inTurn.Remove()
 		} else {
@@ -79,7 +83,8 @@ func (b *Broker) dispatch(q *queue) {
 	}
 	for misses := 0; q.messages.Count(backlog.Ready) > 0 && misses < q.rotation.Len(); {
 		bound := q.rotation.Front()
-		if !bound.consumer.checkCredit() {
+		if !bound.consumer.hasCredit() {
+			bound.consumer.awaitOutbox()
 			bound.consumer.parked.PushBack(&bound.inTurn, bound)
 			continue
 		}
@@ -96,7 +101,8 @@ func (b *Broker) dispatch(q *queue) {
 // serve gives one binding all that it can take.
 func (b *Broker) serve(bound *binding) {
 	for c := bound.consumer; bound.active() && !bound.excluded(); {
-		if !c.checkCredit() {
+		if !c.hasCredit() {
+			c.awaitOutbox()
 			if bound.inTurn.List() != &c.parked {
 				c.parked.PushBack(&bound.inTurn, bound)
 			}
@@ -110,22 +116,26 @@ func (b *Broker) serve(bound *binding) {
 	}
 }
 
-// checkCredit reports whether a consumer may be given a message. If only its full outbox
-// is in the way, the consumer is also listed there, to be credited when the outbox has room.
-func (c *consumer) checkCredit() bool {
-	conn, get := c.conn, c.gets.Front()
-	switch {
-	case c.stopped || c.stagedBytes >= maxOutboxBytes:
-		return false
-	case get != nil && get.blocking:
-		return true
-	case get == nil && (c.prefetched >= c.prefetch && c.remoteGets == 0 || conn.finishing):
-		return false
-	case conn.congested():
-		conn.outbox.blocked.PushBack(&c.inBlocked, c)
+// hasCredit reports whether a consumer may be given a message. A blocking GET is answered even if the outbox is full.
+func (c *consumer) hasCredit() bool {
+	get := c.gets.Front()
+	return c.wantsMessage() && (get != nil && get.blocking || !c.conn.congested())
+}
+
+// wantsMessage reports whether a consumer would take a message if its outbox had room.
+func (c *consumer) wantsMessage() bool {
+	if c.stopped || c.stagedBytes >= maxOutboxBytes {
 		return false
 	}
-	return true
+	return c.gets.Len() > 0 || (c.prefetched < c.prefetch || c.remoteGets > 0) && !c.conn.finishing
+}
+
+// awaitOutbox follows the finding that a consumer has no credit. If only the full outbox is
+// in the way, it lists the consumer there, to be credited when the outbox has room.
+func (c *consumer) awaitOutbox() {
+	if c.wantsMessage() {
+		c.conn.outbox.blocked.PushBack(&c.inBlocked, c)
+	}
 }
 
 // nextFor returns the entry that a binding is to get. It returns nil if there is none, or if a job must first evaluate the selector.

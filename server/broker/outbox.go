@@ -146,10 +146,15 @@ func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 	box, pool := &c.outbox, &b.buffers.outputs
 	outputs := box.outputs.Items()
 	bytes, n, kept := 0, 0, 0
-	for ; n < len(outputs) && bytes < maxWriteBytes && b.mayWrite(c, &outputs[n]); n++ {
+	for ; n < len(outputs) && bytes < maxWriteBytes; n++ {
 		o := &outputs[n]
+		ready := b.resolveDependencies(c, o)
+		if !ready {
+			break
+		}
 		box.bytes -= o.bytes
-		if !b.handOver(c, o) {
+		worthWriting := b.handOver(c, o)
+		if !worthWriting {
 			continue
 		}
 		bytes += o.bytes
@@ -171,8 +176,9 @@ func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 	return taken
 }
 
-// mayWrite reports whether all that an output depends on has ended. If some of that failed, it turns the output into an error.
-func (b *Broker) mayWrite(c *Conn, o *Output) bool {
+// resolveDependencies reports whether all that an output depends on has ended. If some of that failed, it turns
+// the output into an error. If the output still needs a sync, it lists the connection as awaiting that.
+func (b *Broker) resolveDependencies(c *Conn, o *Output) bool {
 	if o.requiredSequence > b.journal.Committed() {
 		if b.failure == nil {
 			if !c.outbox.awaitingSync {

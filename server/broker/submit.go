@@ -55,12 +55,15 @@ func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string)
 	b.Heard(c)
 	for i := range requests {
 		r := &requests[i]
-		switch {
-		case c.closed || c.evicted:
+		if c.closed || c.evicted {
 			return true
-		case c.pending.Len() == 0 && b.admit(c, r):
+		}
+		if c.pending.Len() == 0 {
+			b.throttleIfAhead(c, r)
+		}
+		if c.pending.Len() == 0 && c.mayRun() {
 			b.run(c, r, contents[i])
-		default:
+		} else {
 			p := pendingRequest{content: contents[i]}
 			if p.content != "" {
 				r.Body, r.XHeaders = "", r.XHeaders[:0]
@@ -75,23 +78,28 @@ func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string)
 	return !c.paused
 }
 
-// admit reports whether a connection's next request may run now. It throttles a producer that is too far ahead of the disk.
-func (b *Broker) admit(c *Conn, r *protocol.Request) bool {
+// mayRun reports whether a connection's next request may run now.
+func (c *Conn) mayRun() bool {
 	// One end of a link must read on when it cannot write, or both ends could wait for ever.
-	if c.suspended || c.throttled || c.congested() && !c.link.IsHome() {
-		return false
-	}
+	return !c.suspended && !c.throttled && (!c.congested() || c.link.IsHome())
+}
+
+// throttleIfAhead holds back a producer whose next request, r, would take it too far ahead of the disk.
+func (b *Broker) throttleIfAhead(c *Conn, r *protocol.Request) {
 	stores := r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit || linkwire.VerbOf(r).HasMessage()
-	if stores && !b.stopping && b.journal.Behind() {
+	if stores && !b.stopping && c.mayRun() && b.journal.Behind() {
 		c.throttled = true
 		b.conns.throttled = append(b.conns.throttled, c)
 	}
-	return !c.throttled
 }
 
 // runPending goes on with the requests that had to wait.
 func (b *Broker) runPending(c *Conn) {
-	for c.pending.Len() > 0 && b.admit(c, c.pending.Items()[0].request) {
+	for c.pending.Len() > 0 {
+		b.throttleIfAhead(c, c.pending.Items()[0].request)
+		if !c.mayRun() {
+			break
+		}
 		p, _ := c.pending.Pop()
 		c.pendingBytes -= p.bytes
 		b.run(c, p.request, p.content)
