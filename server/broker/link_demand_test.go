@@ -275,3 +275,19 @@ func TestAReplyGoesBackOverAnyLinkAndNowhereElse(t *testing.T) {
 		service.refused(protocol.NotFound, "PUT", "destination="+replyTo, "body=late")
 	}
 }
+
+func TestAGetWhoseRemoteDeliveryIsStagedAsksForNoMore(t *testing.T) {
+	n, a, b := linked(t, onDemand, `<memory>1</memory>`)
+	c, link := n.subscriber(b, "q", "prefetch=0", "subscription=s"), n.links[0]
+	c.send("GET", "subscription=s", "wait=1m")
+	n.settle()
+	link.hold = true
+	n.put(a, "q", "1", "2")
+	link.target.pass(allFrames)
+	is(t, "jobs that read the body back", len(b.jobs), 1)
+	for len(b.writing) > 0 {
+		b.endWrite(0, true)
+	}
+	link.home.pass(allFrames)
+	is(t, "ready at home", a.stats("queue://q").Ready, 1)
+}

@@ -187,3 +187,23 @@ func TestAChannelBelongsToItsLogin(t *testing.T) {
 	r.reload(users{"orders": `send="q"`}.String())
 	is(t, "the mark, once its owner is removed", as("orders").last().Ticket(), "ticket")
 }
+
+func TestAReloadChangesWhatAnOpenLinkMayDeliver(t *testing.T) {
+	for _, c := range []struct {
+		link, consumer string
+		want           []string
+	}{
+		{`send="q"`, `receive="queue://>"`, []string{"1"}},
+		{`send="other"`, `receive="queue://>"`, nil},
+		{`send="q"`, `receive="queue://*.*"`, nil},
+	} {
+		r := newHarness(t, users{"orders": `send="q"`, "shop": `receive="queue://>"`}.String())
+		home, shop := r.dialIn(homeIdentity{login: "orders", name: "home", channel: "real", onDemand: true}), r.login("shop")
+		shop.subscribe("queue://>")
+		want := home.last()
+		r.reload(users{"orders": c.link, "shop": c.consumer}.String())
+		home.carry(linkwire.Lend, want.Name, protocol.Message{Body: "1"})
+		shop.gets(c.want...)
+		is(t, "the consumer is closed", shop.closed, false)
+	}
+}
