@@ -26,6 +26,7 @@ type parser struct {
 	depth, maxDepth int
 	tokenCount      int
 	cost            int
+	readsBody       bool
 }
 
 // parseError is the panic value that carries an error up through the recursive descent.

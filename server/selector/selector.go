@@ -27,9 +27,11 @@ const (
 
 // Selector is a compiled condition on messages. It is safe for concurrent use.
 type Selector struct {
-	source string
-	root   *node
-	cheap  bool
+	source    string
+	root      *node
+	lookups   []Lookup
+	cheap     bool
+	readsBody bool
 }
 
 // Compile parses a selector of at most maxBytes, nested at most maxDepth deep.
@@ -45,7 +47,10 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 	if err != nil {
 		return nil, err
 	}
-	return &Selector{source: p.source, root: root, cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens}, nil
+	return &Selector{
+		source: p.source, root: root, lookups: lookupsOf(root),
+		cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens, readsBody: p.readsBody,
+	}, nil
 }
 
 // NotVia returns a selector of the messages that have not been forwarded by any of these brokers.
@@ -91,3 +96,6 @@ func (s *Selector) Match(m *protocol.Message) bool {
 // Cheap reports whether Match needs no body and is quick on any message, so
 // that it may run under the broker's lock.
 func (s *Selector) Cheap() bool { return s.cheap }
+
+// ReadsBody reports whether the selector has an XPATH condition. Any other selector needs only a message's headers.
+func (s *Selector) ReadsBody() bool { return s.readsBody }

@@ -23,6 +23,7 @@ func (p *parser) xpath(source token) *node {
 		p.fail(source.start, "bad XPath: %v", err)
 	}
 	p.cost += heavyCost
+	p.readsBody = true
 	return &node{op: opXPath, staticType: condition, at: source.start, path: path}
 }
 

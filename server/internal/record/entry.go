@@ -21,9 +21,12 @@ type Meta struct {
 	Timestamp, Expires, Due int64
 	Priority                uint8
 	Key, Group              string
+	Headers                 HeaderChecksum
 }
 
 const (
+	// This field comes twice if there is a HeaderChecksum, which is then its first value. Every
+	// version takes the last value as the message's number, so the checksum needs no newer format.
 	metaMessage   = 1
 	metaTimestamp = 2
 	metaPriority  = 3
@@ -35,6 +38,7 @@ const (
 
 // Append appends the encoding of m.
 func (m *Meta) Append(dst []byte) []byte {
+	dst = AppendNumberField(dst, metaMessage, uint64(m.Headers))
 	dst = AppendNumberField(dst, metaMessage, m.Message)
 	dst = AppendNumberField(dst, metaTimestamp, m.Timestamp)
 	dst = AppendNumberField(dst, metaPriority, uint64(m.Priority))
@@ -50,7 +54,7 @@ func DecodeMeta(encoded []byte) (m Meta, err error) {
 	for f.More() {
 		switch tag := f.Tag(); tag {
 		case metaMessage:
-			m.Message = f.Number()
+			m.Headers, m.Message = HeaderChecksum(m.Message), f.Number()
 		case metaTimestamp:
 			m.Timestamp = int64(f.Number())
 		case metaPriority:

@@ -172,7 +172,7 @@ func TestNoPriceIsBelowWhatTheLargestRecordCosts(t *testing.T) {
 			b.Reset()
 		}
 
-		meta := record.Meta{Message: number, Timestamp: -1, Expires: -1, Due: -1, Priority: 9, Key: text, Group: text}
+		meta := record.Meta{Message: number, Timestamp: -1, Expires: -1, Due: -1, Priority: 9, Key: text, Group: text, Headers: 1<<56 - 1}
 		b.Put(number, meta.Append(nil), text, []uint32{math.MaxUint32})
 		expectWithin("a content", record.ContentPrice(length, text, text)+store.EntryPrice)
 
