@@ -2,6 +2,7 @@ package container_test
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -111,10 +112,8 @@ func TestASlabAgreesWithAMapAndReusesHandles(t *testing.T) {
 			}
 			handles, model[handle] = append(handles, handle), step
 		}
-		for handle, item := range slab.Slots() {
-			if item != model[uint32(handle)] {
-				t.Fatalf("step %d: got %v, want %v", step, slab.Slots(), model)
-			}
+		if got := maps.Collect(slab.Slots()); !maps.Equal(got, model) || slab.Len() != len(model) {
+			t.Fatalf("step %d: got %d items, %v; want %v", step, slab.Len(), got, model)
 		}
 	}
 }

@@ -2,7 +2,7 @@ package container
 
 import "slices"
 
-// A FIFO is a slice that is cheap to change near either end. It reuses its memory.
+// A FIFO is a slice that is cheap to change near either end. It reuses its memory, and gives back what a burst has left unused.
 type FIFO[T any] struct {
 	buffer []T
 	start  int
@@ -44,6 +44,13 @@ func (f *FIFO[T]) Drop(n int) {
 	if f.start == len(f.buffer) {
 		f.buffer, f.start = f.buffer[:0], 0
 	}
+	f.shrink()
+}
+
+func (f *FIFO[T]) shrink() {
+	if isOversized(f.Len(), cap(f.buffer)) {
+		f.buffer, f.start = resized(f.Items()), 0
+	}
 }
 
 // Drain empties f, and returns its items in the memory that f had.
@@ -75,5 +82,6 @@ func (f *FIFO[T]) Delete(i int) {
 		f.Drop(1)
 	} else {
 		f.buffer = slices.Delete(f.buffer, f.start+i, f.start+i+1)
+		f.shrink()
 	}
 }

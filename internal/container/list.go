@@ -21,6 +21,9 @@ func (n *Node[T]) Remove() {
 	if l == nil {
 		return
 	}
+	for c := l.cursors; c != nil; c = c.other {
+		c.skip(n)
+	}
 	if n.prev == nil {
 		l.first = n.next
 	} else {
@@ -39,6 +42,7 @@ func (n *Node[T]) Remove() {
 type List[T any] struct {
 	first, last *Node[T]
 	len         int
+	cursors     *cursor[T] // of the walks that are under way
 }
 
 // Len returns the number of items.
@@ -73,3 +77,42 @@ func (l *List[T]) All(yield func(*T) bool) {
 
 // Items returns a copy of the items, for a loop that changes the list.
 func (l *List[T]) Items() []*T { return slices.Collect(l.All) }
+
+// A cursor is the nodes that a walk has yet to visit.
+type cursor[T any] struct {
+	next, last *Node[T]
+	other      *cursor[T] // of the same list
+}
+
+// skip takes a node out of those that are left.
+func (c *cursor[T]) skip(n *Node[T]) {
+	switch {
+	case n == c.next && n == c.last:
+		c.next, c.last = nil, nil
+	case n == c.next:
+		c.next = n.next
+	case n == c.last:
+		c.last = n.prev
+	}
+}
+
+// Walk ranges over a list that may change meanwhile, without copying the list. It yields each
+// item that l has at the start, unless the item is removed, or moved to the back, before its turn.
+func (l *List[T]) Walk(yield func(*T) bool) {
+	if l.len == 0 {
+		return
+	}
+	c := &cursor[T]{next: l.first, last: l.last, other: l.cursors}
+	l.cursors = c
+	for n := c.next; n != nil; n = c.next {
+		c.skip(n)
+		if !yield(n.item) {
+			break
+		}
+	}
+	link := &l.cursors
+	for *link != c {
+		link = &(*link).other
+	}
+	*link = c.other
+}

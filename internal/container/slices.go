@@ -22,3 +22,18 @@ func Distinct[T comparable](items []T) []T {
 		return repeated
 	})
 }
+
+// keptCapacity is the number of items up to which a slice is not worth shrinking.
+const keptCapacity = 4096
+
+// Shrink returns the same items, in less memory if they use only a small part of a large slice.
+func Shrink[S ~[]T, T any](items S) S {
+	if isOversized(len(items), cap(items)) {
+		return resized(items)
+	}
+	return items
+}
+
+func isOversized(length, capacity int) bool { return capacity > keptCapacity && length < capacity/8 }
+
+func resized[S ~[]T, T any](items S) S { return append(make(S, 0, 2*len(items)), items...) }

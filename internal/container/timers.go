@@ -95,6 +95,6 @@ func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
 	t := (*h)[last]
 	(*h)[last], t.position = nil, 0
-	*h = (*h)[:last]
+	*h = Shrink((*h)[:last])
 	return t
 }
