@@ -15,10 +15,10 @@ import (
 	"github.com/wompmq/womp/server/servertest"
 )
 
-// TestMain puts this binary on the PATH as womp.
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"womp": main})
-}
+// programs are the names under which TestMain puts this binary on the PATH.
+var programs = map[string]func(){"womp": main}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 // TestScripts runs testdata/script, with these commands of its own:
 //
