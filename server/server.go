@@ -66,7 +66,9 @@ type Server struct {
 	broker  *broker.Broker // nil before recovery and after Close
 	timer   *time.Timer
 	timerAt int64
-	drained chan struct{} // closed when a stopping server has no connections left
+	drained chan struct{} // closed when a stopping server has no connections or postponed work left
+
+	observeLock func(time.Duration)
 }
 
 func newServer(o Options) *Server {
@@ -151,7 +153,7 @@ func (s *Server) loadBroker(state broker.State, log, scratch broker.Log) (*broke
 	if _, err := rand.Read(options.Seed[:]); err != nil {
 		return nil, err
 	}
-	b, err := broker.Load(state, options, s.now())
+	b, err := broker.Load(state, options, s.timeAt(time.Now()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cfg.Data, err)
 	}
@@ -256,6 +258,13 @@ func (s *Server) Ready() *protocol.Error { return s.ReadyOn("womp") }
 
 // Observe replaces the server's Observer.
 func (s *Server) Observe(o Observer) { s.observer.Store(&o) }
+
+// ObserveLock has observe told how long each step held the broker's lock. It is called with the lock held.
+func (s *Server) ObserveLock(observe func(time.Duration)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.observeLock = observe
+}
 
 // Statistics describes every destination, in no order. It checks no permissions.
 func (s *Server) Statistics() *protocol.Statistics {

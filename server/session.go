@@ -79,8 +79,13 @@ func (s *Server) open(peer Peer, info SessionInfo, admit func(*broker.Broker) (*
 	return session, nil
 }
 
-// requestsPerStep bounds one hold of the lock.
-const requestsPerStep = 512
+const (
+	// requestsPerStep bounds one hold of the lock.
+	requestsPerStep = 512
+	// stepsPerSubmit bounds how long costly requests keep the goroutine that read them, which may be an
+	// event loop. The broker runs the rest of them in later steps.
+	stepsPerSubmit = 4
+)
 
 var contentBuffers = sync.Pool{New: func() any { return new([requestsPerStep]string) }}
 
@@ -92,7 +97,7 @@ func (s *Session) Submit(requests []protocol.Request) (more bool) {
 		s.refuseUnlessLeading(requests)
 	}
 	more = true
-	for len(requests) > 0 {
+	for extraSteps := stepsPerSubmit - 1; len(requests) > 0; {
 		n := min(len(requests), requestsPerStep)
 		part, contents := requests[:n], buffer[:n]
 		for i := range part {
@@ -101,17 +106,34 @@ func (s *Session) Submit(requests []protocol.Request) (more bool) {
 				s.log(&part[i])
 			}
 		}
-		s.server.step(func(b *broker.Broker) {
-			more = b.Submit(s.conn, part, contents)
-			if !more && len(s.resumed) > 0 {
-				s.dropStaleSignal()
-			}
-		})
+		var taken int
+		taken, more = s.submitStep(part, contents, extraSteps == 0)
+		for ; taken < n; extraSteps-- {
+			var next int
+			next, more = s.submitStep(part[taken:], contents[taken:], extraSteps == 1)
+			taken += next
+		}
 		clear(contents)
 		requests = requests[n:]
 	}
 	contentBuffers.Put(buffer)
 	return more
+}
+
+// submitStep gives the broker as many requests as one step runs, or else all of them.
+func (s *Session) submitStep(requests []protocol.Request, contents []string, all bool) (taken int, more bool) {
+	taken, more = len(requests), true
+	s.server.step(func(b *broker.Broker) {
+		if all {
+			more = b.Submit(s.conn, requests, contents)
+		} else {
+			taken, more = b.SubmitSome(s.conn, requests, contents)
+		}
+		if !more && len(s.resumed) > 0 {
+			s.dropStaleSignal()
+		}
+	})
+	return taken, more
 }
 
 func (s *Session) dropStaleSignal() {

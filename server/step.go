@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -40,8 +41,7 @@ func (t *turn) outputs() (n int) {
 
 var turns = sync.Pool{New: func() any { return &turn{} }}
 
-func (s *Server) now() broker.Time {
-	now := time.Now()
+func (s *Server) timeAt(now time.Time) broker.Time {
 	steady := now.Sub(s.started)
 	if s.clock != nil {
 		now = s.clock()
@@ -70,7 +70,8 @@ func (s *Server) locked(t *turn, input func(*broker.Broker)) bool {
 	if b == nil {
 		return false
 	}
-	now := s.now()
+	began := time.Now()
+	now := s.timeAt(began)
 	b.Begin(now)
 	input(b)
 	b.End(&t.Effects)
@@ -79,9 +80,12 @@ func (s *Server) locked(t *turn, input func(*broker.Broker)) bool {
 		s.timerAt = at
 		s.timer.Reset(time.Duration(at-now.Steady) * time.Millisecond)
 	}
-	if s.drained != nil && b.Connections() == 0 {
+	if s.drained != nil && b.Connections() == 0 && !b.Busy() {
 		close(s.drained)
 		s.drained = nil
+	}
+	if s.observeLock != nil {
+		s.observeLock(time.Since(began))
 	}
 	return true
 }
@@ -98,6 +102,7 @@ func (s *Server) unlock() {
 }
 
 func (s *Server) tick() {
+	runtime.Gosched() // postponed work sets the timer again at once, and must not keep the lock from those who wait for it
 	s.step(func(b *broker.Broker) {
 		s.timerAt = math.MaxInt64
 		b.Tick()

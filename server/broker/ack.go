@@ -50,6 +50,13 @@ func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
 	if tx != nil {
 		return b.ackInTransaction(req, tx, named)
 	}
+	if len(named) > 2*entriesPerStep {
+		req.settleInSteps(named, func(_ *task, d *delivery, _ bool) *protocol.Error {
+			b.acknowledge(d)
+			return nil
+		})
+		return nil
+	}
 	for _, d := range named {
 		if recorded := b.acknowledge(d); recorded {
 			req.awaitRecords()
@@ -57,6 +64,28 @@ func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
 	}
 	req.ok()
 	return nil
+}
+
+// settleInSteps ends a request by calling settle for each of its deliveries that has not ended meanwhile. None of them times out.
+func (req *request) settleInSteps(named []*delivery, settle func(t *task, d *delivery, last bool) *protocol.Error) {
+	refs := make([]deliveryRef, len(named))
+	for i, d := range named {
+		refs[i], d.named = d.ref(), true
+	}
+	req.confirmAfterTask(func(t *task) (err *protocol.Error) {
+		for i, ref := range refs {
+			t.pause()
+			d := ref.resolve()
+			if d != nil && err == nil {
+				err = settle(t, d, i == len(refs)-1)
+			}
+			if d != nil && err != nil {
+				d.named = false
+				t.broker.restartAckTimeout(d)
+			}
+		}
+		return err
+	})
 }
 
 // acknowledge removes a delivery's message for good, and reports whether that made a record.
@@ -98,30 +127,40 @@ func (b *Broker) nack(req *request, r *protocol.Request) *protocol.Error {
 		return err
 	}
 	o := backlog.Outcome{Failed: true, Delay: r.Delay, Reason: strings.Clone(r.Reason)}
-	before := b.journal.Batch.Len()
+	recovering := false
 	switch r.Flags & (protocol.FlagDead | protocol.FlagUnseen | protocol.FlagRecover) {
 	case protocol.FlagRecover:
-		b.requeueAtOnce(named, true, o.Reason)
-		named = nil
+		recovering = true
 	case protocol.FlagDead:
 		o.Dead = true
-		if err := b.journal.CheckPrice(journal.Headroom, b.rejectionPrice(named, cmp.Or(o.Reason, rejected))); err != nil {
-			return err
-		}
 	case protocol.FlagUnseen:
 		o.Failed, o.Unseen = false, true
 	case 0:
 	default:
 		return protocol.Errorf(protocol.BadHeader, "a NACK takes at most one of dead, unseen and recover")
 	}
-	for _, d := range named {
-		b.requeueDelivery(d, o)
+	if err := b.checkRejectionPrice(named, o); err != nil {
+		return err
 	}
-	if b.journal.Batch.Len() > before {
-		req.awaitRecords()
-	}
-	req.ok()
+	req.settleInSteps(named, func(t *task, d *delivery, last bool) *protocol.Error {
+		if recovering {
+			o = atOnce(last, o.Reason)
+		}
+		// Other requests may have taken the space since the last step.
+		err := b.checkRejectionPrice([]*delivery{d}, o)
+		if err == nil {
+			t.requeue(d, o)
+		}
+		return err
+	})
 	return nil
+}
+
+func (b *Broker) checkRejectionPrice(named []*delivery, o backlog.Outcome) *protocol.Error {
+	if !o.Dead {
+		return nil
+	}
+	return b.journal.CheckPrice(journal.Headroom, b.rejectionPrice(named, cmp.Or(o.Reason, rejected)))
 }
 
 // touch runs TOUCH.

@@ -10,7 +10,8 @@
 // A step changes state at once, and appends its records to the log as one
 // atomic batch. Replies and deliveries wait in their connections' outboxes until
 // the log has committed the batch that they depend on. Whatever is slow or needs
-// a file leaves as a Job, whose result is the input of a later step.
+// a file leaves as a Job, whose result is the input of a later step. A step does
+// at most a quantum of work, and postpones the rest.
 //
 // This package holds what depends on everything else: the commands, dispatch,
 // transactions and outboxes. The parts that can stand alone are under internal.
@@ -30,6 +31,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
@@ -111,9 +113,11 @@ type Broker struct {
 	stopping bool
 	failure  *protocol.Error // of the log
 
-	work    workLists
-	effects Effects
-	buffers buffers
+	meter     *quantum.Meter
+	work      workLists
+	postponed postponedWork
+	effects   Effects
+	buffers   buffers
 }
 
 // usage is what counts against the server's limits, or shows in its totals.
@@ -146,6 +150,7 @@ func newBroker(o Options, now Time) *Broker {
 	}
 	b.setTime(now)
 	b.backlogs = backlog.NewPool(&b.wall)
+	b.meter = &b.backlogs.Meter
 	b.duplicates = dedup.NewDuplicates(b.journal, &b.wall, b.logger)
 	b.producers = dedup.NewProducers(b.journal, &b.wall)
 	b.links = federation.New(federation.Options{
@@ -202,6 +207,7 @@ func (b *Broker) Configure(cfg *config.Config, users *auth.Users) error {
 // sent its replies. No delivery counts a failure for that.
 func (b *Broker) Shutdown() {
 	b.stopping = true
+	b.resumeSyncedTasks()
 	for _, c := range b.conns.order.Items() {
 		b.Finish(c)
 	}
@@ -217,9 +223,11 @@ func (b *Broker) Fail(why *protocol.Error) {
 	}
 }
 
-// CloseAll closes the connections that a shutdown has waited for long enough.
+// CloseAll closes the connections that a shutdown has waited for long enough, and finishes all postponed work.
 func (b *Broker) CloseAll() {
+	b.stopping = true
 	for _, c := range b.conns.order.Items() {
 		b.Close(c)
 	}
+	b.finishTasks()
 }

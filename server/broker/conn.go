@@ -74,6 +74,7 @@ type Conn struct {
 	linger    container.Timer
 	finishing bool // no more requests will come
 	evicted   bool // any that do come are ignored
+	released  bool // it is evicted or closed, and is giving up what it holds
 	closed    bool
 }
 
@@ -172,8 +173,7 @@ func (b *Broker) Close(c *Conn) {
 	c.closed = true
 	b.steady.Stop(&c.watchdog)
 	b.steady.Stop(&c.linger)
-	b.release(c, !b.stopping)
-	b.discardOutbox(c)
+	b.release(c, !b.stopping && !c.evicted)
 	c.pending = container.FIFO[pendingRequest]{}
 	c.inTable.Remove()
 	c.inUnauthenticated.Remove()
@@ -182,30 +182,6 @@ func (b *Broker) Close(c *Conn) {
 		delete(b.conns.byClientID, c.clientID)
 	}
 	b.effects.Closed = append(b.effects.Closed, c)
-}
-
-// release gives up everything that a connection holds. With countFailures, each consumer's oldest delivery counts a failure.
-func (b *Broker) release(c *Conn, countFailures bool) {
-	const reason = "its consumer's connection closed"
-	if c.link != nil {
-		c.link.Release(c.closed)
-		countFailures = false // a bad network must not make dead letters
-	}
-	for len(c.transactions) > 0 {
-		b.abort(c, c.transactions[0], countFailures, reason)
-	}
-	for _, consumer := range c.consumers.Items() {
-		if d := consumer.unacknowledged.Front(); d != nil && countFailures {
-			b.requeueAbandoned(d, reason)
-		}
-		b.requeueUnacknowledged(consumer)
-		b.endConsumer(consumer)
-	}
-	temporaries := c.temporaries
-	c.temporaries = nil // or each removal would search them all
-	for _, d := range temporaries {
-		b.removeTemporary(c, d)
-	}
 }
 
 // kick runs KICK.

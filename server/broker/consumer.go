@@ -42,6 +42,7 @@ type consumer struct {
 	parked      container.List[binding] // wait for the consumer to have credit
 	gets        container.List[pendingGet]
 	evaluations int    // of its selector, that jobs are running
+	postponed   int    // searches for its messages that a later step goes on with
 	horizon     uint64 // a GET whose wait is over does not look at ids from this one on; 0 for none
 	stopped     bool
 	ended       bool

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,24 +35,17 @@ func (b *Broker) del(req *request, r *protocol.Request) *protocol.Error {
 	if remove && !op.takesAll() {
 		return protocol.Errorf(protocol.BadHeader, "remove deletes the whole queue, so it takes no key, message-id or selector")
 	}
-	deletedInFlight := false
+	inFlight := map[uint64]queuedEntry{}
 	op.visit = func(q *queue, e *backlog.Entry) bool {
-		if e.State().Visible() {
-			op.count++
-		}
-		if e.State() != backlog.Held || op.takesAll() {
-			deletedInFlight = deletedInFlight || e.State() == backlog.InFlight
-			q.remove(e)
+		switch s := e.State(); {
+		case s == backlog.InFlight:
+			inFlight[e.ID] = queuedEntry{q, e.Ref()}
+		case s != backlog.Held || op.takesAll():
+			op.count += q.delete(e)
 		}
 		return true
 	}
-	op.afterRun = func(q *queue) {
-		if deletedInFlight {
-			b.endDeletedDeliveries(q)
-			deletedInFlight = false
-		}
-	}
-	op.finish = func() *protocol.Error {
+	reply := func() *protocol.Error {
 		if remove {
 			// Messages may have been dead-lettered during the purge.
 			if err := b.checkNoDeferredLetters(ds); err != nil {
@@ -60,12 +54,57 @@ func (b *Broker) del(req *request, r *protocol.Request) *protocol.Error {
 			for _, d := range ds {
 				b.removePurged(c, d)
 			}
-			req.awaitAllRecords()
 		}
+		req.awaitAllRecords()
 		req.reply(&protocol.Reply{Count: protocol.Some(op.count)}, 0)
 		return nil
 	}
+	op.finish = func() *protocol.Error {
+		req.awaitTask(func(t *task) { op.count += t.deleteInFlight(inFlight) }, reply)
+		return nil
+	}
 	return op.proceed()
+}
+
+// delete removes an entry, and returns 1 if DEL counts it.
+func (q *queue) delete(e *backlog.Entry) (count int) {
+	if e.State().Visible() {
+		count = 1
+	}
+	q.remove(e)
+	return count
+}
+
+// deleteInFlight deletes entries that were in flight, ends their deliveries, and returns how many were still there.
+// A delivery that a transaction has acknowledged stays until the transaction ends, and then does nothing.
+func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
+	b := t.broker
+	for _, in := range entries {
+		t.pause()
+		b.meter.Charge(1)
+		t.lock(in.queue) // so that none of them gets a new delivery
+	}
+	for handle := 0; handle < len(b.deliveries.all) && len(entries) > 0; handle++ {
+		b.meter.Charge(1)
+		if d := b.deliveries.all[handle]; d.serial != 0 && entries[d.entry.ID].queue == d.queue {
+			delete(entries, d.entry.ID)
+			if e := d.findEntry(); e != nil {
+				count += d.queue.delete(e)
+			}
+			if d.transaction == nil {
+				b.endDelivery(d)
+			}
+		}
+		t.pause()
+	}
+	for _, id := range slices.Sorted(maps.Keys(entries)) { // their deliveries ended meanwhile
+		t.pause()
+		b.meter.Charge(1)
+		if in := entries[id]; in.queue.messages.Find(in.entry) != nil {
+			count += in.queue.delete(in.queue.messages.Find(in.entry))
+		}
+	}
+	return count
 }
 
 func (b *Broker) checkDelete(c *Conn, d protocol.Destination, remove bool) *protocol.Error {

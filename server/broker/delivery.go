@@ -28,7 +28,7 @@ type delivery struct {
 	emitted     bool // it is in the outbox, or past it
 	written     bool
 	prefetched  bool // it counts against prefetch and group-prefetch
-	named       bool // by the request at hand
+	named       bool // by a request that is running
 	transaction *transaction
 	ackTimeout  time.Duration
 	timeout     container.Timer
@@ -63,7 +63,7 @@ func (r deliveryRef) resolve() *delivery {
 // deliveryTable finds a delivery by its ack-id.
 type deliveryTable struct {
 	all, free  []*delivery
-	uncounted  []deliveryRef // their counts are not recorded yet
+	uncounted  container.FIFO[deliveryRef] // their counts are not recorded yet
 	countTimer container.Timer
 }
 
@@ -191,28 +191,37 @@ func (b *Broker) restartAckTimeout(d *delivery) {
 		return
 	}
 	if d.timeout.Fire == nil {
-		d.timeout.Fire = func() { b.requeueAbandoned(d, "ack-timeout ran out") }
+		d.timeout.Fire = func() {
+			if !d.named {
+				b.requeueAbandoned(d, "ack-timeout ran out")
+			}
+		}
 	}
 	b.steady.After(d.ackTimeout, &d.timeout)
 }
 
 func (b *Broker) recordCountSoon(d *delivery) {
 	ds := &b.deliveries
-	ds.uncounted = append(ds.uncounted, d.ref())
+	ds.uncounted.Push(d.ref())
 	if !ds.countTimer.IsSet() {
 		b.steady.After(countDelay, &ds.countTimer)
 	}
 }
 
 func (b *Broker) recordDeliveryCounts() {
-	for _, ref := range b.deliveries.uncounted {
+	ds := &b.deliveries
+	for ds.uncounted.Len() > 0 {
+		if b.meter.Exhausted() {
+			b.steady.Set(&ds.countTimer, b.steady.Now())
+			return
+		}
+		ref, _ := ds.uncounted.Pop()
 		if d := ref.resolve(); d != nil {
 			if e := d.findEntry(); e != nil {
 				b.saveState(d.queue, e)
 			}
 		}
 	}
-	b.deliveries.uncounted = b.deliveries.uncounted[:0]
 }
 
 // markTaken stops a delivery counting against prefetch and group-prefetch, here and on its message's home broker.
@@ -257,14 +266,4 @@ func (b *Broker) endDelivery(d *delivery) {
 	d.inConsumer.Remove()
 	c.forgetIfDone()
 	b.deliveries.recycle(d)
-}
-
-// endDeletedDeliveries ends the deliveries of entries that were deleted in flight.
-// Those acknowledged in a transaction stay until the transaction ends, and then do nothing.
-func (b *Broker) endDeletedDeliveries(q *queue) {
-	for _, d := range b.deliveries.all {
-		if d.serial != 0 && d.queue == q && d.transaction == nil && d.findEntry() == nil {
-			b.endDelivery(d)
-		}
-	}
 }

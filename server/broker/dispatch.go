@@ -5,6 +5,9 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 )
 
+// maxStagedDeliveries is as many as one step can requeue when their consumer stops.
+const maxStagedDeliveries = 2 * entriesPerStep
+
 // Dispatch matches messages with credit. Whatever brings either notes that on one of these
 // lists. A binding that is found without credit is parked with its consumer, so neither idle
 // consumers nor idle queues add to the cost of a message.
@@ -38,8 +41,9 @@ func (bound *binding) markOffered() {
 
 // dispatchAll works through the lists. Consumers with new credit come first, so that they have their
 // turns in what follows. A GET that waits for one message comes before the consumers that would take any.
+// It leaves on the lists what the quantum has no room for.
 func (b *Broker) dispatchAll() {
-	for lists := &b.work.dispatch; ; {
+	for lists := &b.work.dispatch; !b.meter.Exhausted(); {
 		if c, ok := lists.credited.Pop(); ok {
 			c.credited = false
 			b.unpark(c)
@@ -57,6 +61,54 @@ func (b *Broker) dispatchAll() {
 	}
 }
 
+// postponeDispatchLists empties the lists. The marks are cleared, so that
+// a later step which brings a message or credit dispatches that itself.
+func (b *Broker) postponeDispatchLists() {
+	for lists := &b.work.dispatch; ; {
+		if c, ok := lists.credited.Pop(); ok {
+			c.credited = false
+			b.postponeConsumer(c)
+		} else if awaited, ok := lists.awaited.Pop(); ok {
+			b.postpone(awaited, func() { b.serveAwaited(awaited) })
+		} else if q, ok := lists.dirty.Pop(); ok {
+			q.dirty, q.untried = false, q.rotation.Len()
+			b.postponeDispatch(q)
+		} else if bound, ok := lists.offered.Pop(); ok {
+			bound.offered = false
+			b.postponeBinding(bound)
+		} else {
+			return
+		}
+	}
+}
+
+func (b *Broker) postponeDispatch(q *queue) {
+	q.postponeUntilUnlocked(q, func() { b.continueDispatch(q) })
+}
+
+// postponeConsumer and postponeBinding keep the consumer's GETs from being answered with EMPTY meanwhile.
+
+func (b *Broker) postponeConsumer(c *consumer) {
+	if !b.isPostponed(c) {
+		c.postponed++
+		b.postpone(c, func() {
+			c.postponed--
+			b.serveGets(c)
+		})
+	}
+}
+
+func (b *Broker) postponeBinding(bound *binding) {
+	if c := bound.consumer; !b.isPostponed(bound) {
+		c.postponed++
+		bound.queue.postponeUntilUnlocked(bound, func() {
+			c.postponed--
+			b.serve(bound)
+			b.answerOverdueGets(c)
+		})
+	}
+}
+
 // unpark goes through a consumer's queues for as long as its credit lasts. The
 // queue that uses the credit up goes to the back, so that no queue starves.
 func (b *Broker) unpark(c *consumer) {
@@ -65,6 +117,11 @@ func (b *Broker) unpark(c *consumer) {
 			c.awaitOutbox()
 			return
 		}
+		if b.meter.Exhausted() {
+			b.postponeConsumer(c)
+			return
+		}
+		b.meter.Charge(1)
 		if bound.filters() {
 			bound.inTurn.Remove()
 		} else {
@@ -77,11 +134,23 @@ func (b *Broker) unpark(c *consumer) {
 
 // dispatch hands a queue's ready messages to its consumers in turn.
 func (b *Broker) dispatch(q *queue) {
+	q.untried = q.rotation.Len()
+	b.continueDispatch(q)
+}
+
+// continueDispatch goes on until no message is ready, or every binding in the rotation has had a turn and taken none.
+func (b *Broker) continueDispatch(q *queue) {
 	if len(q.exclusives) > 0 {
 		b.serve(q.exclusives[0])
 		return
 	}
-	for misses := 0; q.messages.Count(backlog.Ready) > 0 && misses < q.rotation.Len(); {
+	for q.messages.Count(backlog.Ready) > 0 && q.untried > 0 && q.rotation.Len() > 0 {
+		if q.lock != nil || b.meter.Exhausted() {
+			b.postponeDispatch(q)
+			return
+		}
+		b.meter.Charge(1)
+		q.untried--
 		bound := q.rotation.Front()
 		if !bound.consumer.hasCredit() {
 			bound.consumer.awaitOutbox()
@@ -91,9 +160,9 @@ func (b *Broker) dispatch(q *queue) {
 		q.rotation.PushBack(&bound.inTurn, bound)
 		if e := b.nextFor(bound); e != nil {
 			b.deliver(bound, e)
-			misses = 0
-		} else {
-			misses++
+			q.untried = q.rotation.Len()
+		} else if b.meter.Exhausted() {
+			b.postponeBinding(bound)
 		}
 	}
 }
@@ -108,8 +177,14 @@ func (b *Broker) serve(bound *binding) {
 			}
 			return
 		}
-		e := b.nextFor(bound)
+		var e *backlog.Entry
+		if bound.queue.lock == nil {
+			e = b.nextFor(bound)
+		}
 		if e == nil {
+			if bound.queue.lock != nil || b.meter.Exhausted() {
+				b.postponeBinding(bound)
+			}
 			return
 		}
 		b.deliver(bound, e)
@@ -124,7 +199,7 @@ func (c *consumer) hasCredit() bool {
 
 // wantsMessage reports whether a consumer would take a message if its outbox had room.
 func (c *consumer) wantsMessage() bool {
-	if c.stopped || c.stagedBytes >= maxOutboxBytes {
+	if c.stopped || c.conn.released || c.stagedBytes >= maxOutboxBytes || c.staged.Len() >= maxStagedDeliveries {
 		return false
 	}
 	return c.gets.Len() > 0 || (c.prefetched < c.prefetch || c.remoteGets > 0) && !c.conn.finishing
@@ -138,9 +213,10 @@ func (c *consumer) awaitOutbox() {
 	}
 }
 
-// nextFor returns the entry that a binding is to get. It returns nil if there is none, or if a job must first evaluate the selector.
+// nextFor returns the entry that a binding is to get. It returns nil if there
+// is none, if a job must first evaluate the selector, or if the meter is exhausted.
 func (b *Broker) nextFor(bound *binding) *backlog.Entry {
-	for q := bound.queue; !bound.evaluating; {
+	for q := bound.queue; !bound.evaluating && !b.meter.Exhausted(); {
 		var e *backlog.Entry
 		// The messages of a remote queue or of a relay were selected on their way in.
 		switch preselected := q.remote != nil || q.subscription != nil && q.subscription.relay != nil; {

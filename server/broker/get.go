@@ -101,9 +101,9 @@ func (b *Broker) stopWaiting(g *pendingGet) {
 	}
 }
 
-// answerOverdueGets answers the GETs whose wait is over, unless a job that evaluates the selector may still find them a message.
+// answerOverdueGets answers the GETs whose wait is over, unless a job or a later step may still find them a message.
 func (b *Broker) answerOverdueGets(c *consumer) {
-	if c.evaluations > 0 || c.gets.Len() == 0 {
+	if c.evaluations > 0 || c.postponed > 0 || c.gets.Len() == 0 {
 		return
 	}
 	for _, g := range c.gets.Items() {

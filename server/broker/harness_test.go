@@ -10,6 +10,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/store/vfs"
@@ -32,6 +33,7 @@ type harness struct {
 	reads    int // of contents from disk
 
 	validations int
+	overQuantum bool // the test expects a step to do more than its quantum
 }
 
 // newHarness starts a broker with these elements of config.xml.
@@ -70,6 +72,9 @@ func (r *harness) step(input func()) {
 		r.broker.Begin(r.now)
 		input()
 		r.broker.End(&effects)
+		if work := r.broker.Work(); work > quantum.Size && !r.overQuantum {
+			r.t.Fatalf("a step did %d units of work, and its quantum is %d", work, quantum.Size)
+		}
 		r.jobs = append(r.jobs, effects.Jobs...)
 		for _, w := range effects.Writes {
 			c := w.Conn.Owner.(*client)

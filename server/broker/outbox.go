@@ -120,8 +120,15 @@ func (b *Broker) startWrite(c *Conn) {
 	if c.closed || box.writing != nil {
 		return
 	}
+	if b.meter.Exhausted() {
+		b.postponeConn(c)
+		return
+	}
 	wasCongested := c.congested()
 	box.writing = b.takeOutputs(c)
+	if box.writing == nil && b.meter.Exhausted() {
+		b.postponeConn(c)
+	}
 	if wasCongested && !c.congested() {
 		for blocked := box.blocked.Front(); blocked != nil; blocked = box.blocked.Front() {
 			blocked.inBlocked.Remove()
@@ -146,7 +153,8 @@ func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 	box, pool := &c.outbox, &b.buffers.outputs
 	outputs := box.outputs.Items()
 	bytes, n, kept := 0, 0, 0
-	for ; n < len(outputs) && bytes < maxWriteBytes; n++ {
+	for ; n < len(outputs) && bytes < maxWriteBytes && !b.meter.Exhausted(); n++ {
+		b.meter.Charge(1)
 		o := &outputs[n]
 		ready := b.resolveDependencies(c, o)
 		if !ready {
@@ -261,18 +269,6 @@ func (o *Output) sentEntry() (*queue, *backlog.Entry) {
 		return nil, nil
 	}
 	return o.sentFrom, o.sentFrom.messages.Find(backlog.Ref{ID: o.id, Priority: o.priority})
-}
-
-// discardOutbox requeues the messages that a closed connection was never sent.
-func (b *Broker) discardOutbox(c *Conn) {
-	outputs := c.outbox.outputs.Drain()
-	c.outbox.bytes = 0
-	for i := range outputs {
-		if q, e := outputs[i].sentEntry(); e != nil {
-			e.Deliveries--
-			b.requeue(q, e, backlog.Outcome{})
-		}
-	}
 }
 
 // An outputPool holds the buffers that busy connections take, so that idle connections hold none.

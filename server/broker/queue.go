@@ -36,6 +36,8 @@ type queue struct {
 	filtering  map[backlog.Filter][]*binding // wait for a key or a message id
 	exclusives []*binding                    // the first has the queue to itself
 	dirty      bool
+	untried    int        // of the rotation, in a dispatch that is under way
+	lock       *queueLock // nil unless a task has locked the queue
 
 	planned plannedShare
 }

@@ -52,6 +52,7 @@ func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, key, group strin
 	meta := record.Meta{Message: e.Message, Timestamp: e.Timestamp, Expires: e.Expires, Due: due, Priority: e.Priority, Key: key, Group: group}
 	b.buffers.record = meta.Append(b.buffers.record[:0])
 	b.journal.Batch.Put(firstID, b.buffers.record, content, queues)
+	b.meter.ChargeBytes(len(content))
 }
 
 // writeCopy tells the log of an entry that copyEntry made from the entry sourceID.
@@ -104,4 +105,5 @@ func (b *Broker) writeTransferState(q *queue, e *backlog.Entry, label string, ti
 	}
 	b.buffers.record = state.Append(b.buffers.record[:0])
 	b.journal.Batch.Mark(e.ID, b.buffers.record)
+	b.meter.Charge(2)
 }

@@ -95,17 +95,29 @@ func (b *Broker) requeueAbandoned(d *delivery, reason string) {
 }
 
 // requeueUnacknowledged requeues all of a consumer's deliveries. That does not count as a failure.
-func (b *Broker) requeueUnacknowledged(c *consumer) {
-	for d := c.unacknowledged.Front(); d != nil; d = c.unacknowledged.Front() {
-		b.requeueDelivery(d, backlog.Outcome{})
+func (t *task) requeueUnacknowledged(c *consumer) {
+	for t.pause(); c.unacknowledged.Len() > 0; t.pause() {
+		t.requeue(c.unacknowledged.Front(), backlog.Outcome{})
 	}
 }
 
 // requeueAtOnce requeues deliveries without a delay, as a rollback does. With countFailure, the last of them counts a failure.
-func (b *Broker) requeueAtOnce(ds []*delivery, countFailure bool, reason string) {
+// The deliveries must be a transaction's, so that nothing else ends them meanwhile.
+func (t *task) requeueAtOnce(ds []*delivery, countFailure bool, reason string) {
 	for i, d := range ds {
-		b.requeueDelivery(d, backlog.Outcome{Failed: countFailure && i == len(ds)-1, Delay: protocol.Some[time.Duration](0), Reason: reason})
+		t.pause()
+		t.requeue(d, atOnce(countFailure && i == len(ds)-1, reason))
 	}
+}
+
+func atOnce(failed bool, reason string) backlog.Outcome {
+	return backlog.Outcome{Failed: failed, Delay: protocol.Some[time.Duration](0), Reason: reason}
+}
+
+// requeue requeues one of many deliveries. It locks the queue, so that no newer message overtakes the rest.
+func (t *task) requeue(d *delivery, o backlog.Outcome) {
+	t.lock(d.queue)
+	t.broker.requeueDelivery(d, o)
 }
 
 // expire ends an entry whose time-to-live has passed.

@@ -143,7 +143,7 @@ func (m *benchmarkDriver) turn(input func()) {
 	m.broker.Begin(m.now)
 	input()
 	m.broker.End(&m.effects)
-	for busy := true; busy; busy = len(m.effects.Writes)+len(m.effects.Jobs) > 0 {
+	for busy := true; busy; busy = len(m.effects.Writes)+len(m.effects.Jobs) > 0 || m.broker.Busy() {
 		m.broker.Begin(m.now)
 		for _, w := range m.effects.Writes {
 			for i := range w.Outputs {

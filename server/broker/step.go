@@ -4,15 +4,12 @@ import (
 	"strconv"
 
 	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
-const (
-	// timersPerTick keeps a mass expiry from holding the lock for long.
-	timersPerTick = 256
-	// entriesPerStep bounds the work on a backlog under one hold of the lock.
-	entriesPerStep = 4096
-)
+// entriesPerStep is as many entries as fit in a share of the quantum, whatever is done to each.
+const entriesPerStep = 256
 
 // Effects is the work that a step leaves for its driver, outside the lock.
 type Effects struct {
@@ -49,8 +46,10 @@ func (b *Broker) setTime(now Time) {
 // Begin starts a step.
 func (b *Broker) Begin(now Time) {
 	b.setTime(now)
-	if b.journal.Begin(b.ids.Next()) {
+	b.meter.Start()
+	if advanced := b.journal.Begin(b.ids.Next()); advanced {
 		b.flushAwaitingSync()
+		b.resumeSyncedTasks()
 	}
 	if len(b.conns.throttled) > 0 && !b.journal.Behind() {
 		for _, c := range b.conns.throttled {
@@ -63,7 +62,12 @@ func (b *Broker) Begin(now Time) {
 
 // End finishes a step, and swaps its effects into e, which must be empty.
 func (b *Broker) End(e *Effects) {
-	for b.doNextWork() {
+	b.meter.Enter(quantum.Dispatch)
+	for !b.meter.Exhausted() && b.doNextWork() {
+	}
+	// What is left of the dispatch and the requests is postponed, but the outboxes have a share of their own.
+	b.meter.Enter(quantum.Output)
+	for b.postponeRequestsAndDispatch(); b.doNextOutput(); b.postponeRequestsAndDispatch() {
 	}
 	// These records depend on everything above, and must be in the step's batch.
 	b.producers.Save()
@@ -87,6 +91,9 @@ func (b *Broker) End(e *Effects) {
 //     including those that the room made in step 5 allowed.
 func (b *Broker) doNextWork() bool {
 	b.dispatchAll()
+	if b.meter.Exhausted() {
+		return false
+	}
 	if c, ok := b.work.retries.Pop(); ok {
 		b.serveGets(c)
 		return true
@@ -95,6 +102,11 @@ func (b *Broker) doNextWork() bool {
 		b.runPending(c)
 		return true
 	}
+	return b.doNextOutput()
+}
+
+// doNextOutput is the last three parts of doNextWork.
+func (b *Broker) doNextOutput() bool {
 	if b.links.FlushOne() {
 		return true
 	}
@@ -109,14 +121,56 @@ func (b *Broker) doNextWork() bool {
 	return false
 }
 
-// Tick does a bounded part of what has come due.
+// postponeRequestsAndDispatch empties the work lists of the first three parts of doNextWork.
+func (b *Broker) postponeRequestsAndDispatch() {
+	b.postponeDispatchLists()
+	for c, ok := b.work.retries.Pop(); ok; c, ok = b.work.retries.Pop() {
+		b.postponeConsumer(c)
+	}
+	for c, ok := b.work.runnable.Pop(); ok; c, ok = b.work.runnable.Pop() {
+		b.postponeConn(c)
+	}
+}
+
+// postponeConn has a later step go on with a connection's requests and outputs.
+func (b *Broker) postponeConn(c *Conn) {
+	b.postpone(c, func() {
+		b.runPending(c)
+		b.startWrite(c)
+	})
+}
+
+// Tick does a share of what has come due, and of what earlier steps have postponed.
 func (b *Broker) Tick() {
-	b.steady.RunDue(timersPerTick)
-	b.wall.RunDue(timersPerTick)
+	for b.steady.UntilNext() == 0 && !b.meter.Exhausted() {
+		b.meter.Charge(1)
+		b.steady.RunDue(1)
+	}
+	if b.wall.UntilNext() == 0 && !b.postponed.expiring {
+		b.startTask(b.runWallTimers)
+	}
+	b.doPostponed()
+}
+
+// runWallTimers is a task, because a mass expiry writes many records.
+func (b *Broker) runWallTimers(t *task) {
+	b.postponed.expiring = true
+	for t.pause(); b.wall.UntilNext() == 0; t.pause() {
+		b.meter.Charge(1)
+		b.wall.RunDue(1)
+	}
+	b.postponed.expiring = false
 }
 
 // Deadline is the Steady time at which Tick next has work, if nothing else happens first.
 func (b *Broker) Deadline() int64 {
 	const longest = 1000 // so that a change of the wall clock is noticed
-	return b.steady.Now() + min(b.steady.UntilNext(), b.wall.UntilNext(), longest)
+	wait := min(b.steady.UntilNext(), longest)
+	switch {
+	case b.postponed.turns.Len() > 0:
+		wait = 0
+	case !b.postponed.expiring:
+		wait = min(wait, b.wall.UntilNext())
+	}
+	return b.steady.Now() + wait
 }

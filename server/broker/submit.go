@@ -52,27 +52,45 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 // Submit runs a connection's requests, each with its content from Prepare. It
 // reports whether the driver should read more. If not, Effects.Resumed says when.
 func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string) (more bool) {
+	taken, more := b.SubmitSome(c, requests, contents)
+	if taken == len(requests) {
+		return more
+	}
+	b.work.runnable.Push(c)
+	return c.addPending(requests[taken:], contents[taken:])
+}
+
+// SubmitSome is Submit, except that it leaves the requests that the step's quantum has no room for. The
+// driver submits those in its next step, which saves copying them.
+func (b *Broker) SubmitSome(c *Conn, requests []protocol.Request, contents []string) (taken int, more bool) {
 	b.Heard(c)
+	for ; taken < len(requests) && c.pending.Len() == 0 && !c.released; taken++ {
+		b.throttleIfAhead(c, &requests[taken])
+		if !c.mayRun() {
+			break
+		}
+		if b.meter.Exhausted() {
+			return taken, true
+		}
+		b.run(c, &requests[taken], contents[taken])
+	}
+	if c.released {
+		return len(requests), true
+	}
+	return len(requests), c.addPending(requests[taken:], contents[taken:])
+}
+
+// addPending copies requests that must wait, and reports whether the driver should read more.
+func (c *Conn) addPending(requests []protocol.Request, contents []string) (more bool) {
 	for i := range requests {
-		r := &requests[i]
-		if c.closed || c.evicted {
-			return true
+		r, p := &requests[i], pendingRequest{content: contents[i]}
+		if p.content != "" {
+			r.Body, r.XHeaders = "", r.XHeaders[:0]
 		}
-		if c.pending.Len() == 0 {
-			b.throttleIfAhead(c, r)
-		}
-		if c.pending.Len() == 0 && c.mayRun() {
-			b.run(c, r, contents[i])
-		} else {
-			p := pendingRequest{content: contents[i]}
-			if p.content != "" {
-				r.Body, r.XHeaders = "", r.XHeaders[:0]
-			}
-			p.request, p.bytes = cloneAndMeasure(r)
-			p.bytes += len(p.content)
-			c.pending.Push(p)
-			c.pendingBytes += p.bytes
-		}
+		p.request, p.bytes = cloneAndMeasure(r)
+		p.bytes += len(p.content)
+		c.pending.Push(p)
+		c.pendingBytes += p.bytes
 	}
 	c.paused = c.pendingBytes >= c.byteLimit(maxPendingBytes)
 	return !c.paused
@@ -100,6 +118,10 @@ func (b *Broker) runPending(c *Conn) {
 		if !c.mayRun() {
 			break
 		}
+		if b.meter.Exhausted() {
+			b.postponeConn(c)
+			break
+		}
 		p, _ := c.pending.Pop()
 		c.pendingBytes -= p.bytes
 		b.run(c, p.request, p.content)
@@ -121,6 +143,7 @@ func (c *Conn) resume() {
 }
 
 func (b *Broker) run(c *Conn, r *protocol.Request, content string) {
+	b.meter.Charge(1)
 	req := c.newRequest(r)
 	if verb := linkwire.VerbOf(r); verb != 0 && c.link != nil {
 		b.receiveFrame(req, verb, r, content)

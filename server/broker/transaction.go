@@ -175,7 +175,7 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 	// A repeated COMMIT is looked for first. Its acknowledgements are stale because the first try took effect.
 	repeated, err := b.checkSequence(req, sequence)
 	if repeated {
-		b.abort(c, tx, false, "")
+		req.awaitTask(func(t *task) { t.abort(c, tx, false, "") }, func() *protocol.Error { return nil })
 		return nil
 	}
 	if err != nil && tx.failure == nil {
@@ -187,9 +187,12 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 	p, err := b.planTransaction(req, tx, sequence)
 	if err != nil {
 		err = protocol.Errorf(err.Code, "transaction %q was rolled back: %s", tx.id, err.Text)
-		b.abort(c, tx, err.Code != protocol.StoreFull, err.Text)
-		b.applyHeldNacks(req, tx)
-		return err
+		req.confirmAfterTask(func(t *task) *protocol.Error {
+			t.abort(c, tx, err.Code != protocol.StoreFull, err.Text)
+			b.applyHeldNacks(req, tx)
+			return err
+		})
+		return nil
 	}
 	if len(p.evaluations) > 0 {
 		p.awaitEvaluations(req, func() *protocol.Error { return b.tryCommit(req, tx, sequence) })
@@ -246,19 +249,17 @@ func (b *Broker) rollback(req *request, r *protocol.Request) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	before := b.journal.Batch.Len()
-	b.abort(req.conn, tx, true, "its transaction was rolled back")
-	if b.journal.Batch.Len() > before {
-		req.awaitRecords()
-	}
-	req.ok()
+	req.confirmAfterTask(func(t *task) *protocol.Error {
+		t.abort(req.conn, tx, true, "its transaction was rolled back")
+		return nil
+	})
 	return nil
 }
 
 // abort ends a transaction without effect, and requeues the messages that it acknowledged.
-func (b *Broker) abort(c *Conn, tx *transaction, countFailure bool, reason string) {
-	b.endTransaction(c, tx)
-	b.requeueAtOnce(tx.acked, countFailure, reason)
+func (t *task) abort(c *Conn, tx *transaction, countFailure bool, reason string) {
+	t.broker.endTransaction(c, tx)
+	t.requeueAtOnce(tx.acked, countFailure, reason)
 }
 
 func (b *Broker) endTransaction(c *Conn, tx *transaction) {

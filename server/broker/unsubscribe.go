@@ -27,19 +27,29 @@ func (b *Broker) unsubscribe(req *request, r *protocol.Request) *protocol.Error 
 			}
 		}
 	}
-	for _, consumer := range ending {
-		// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
-		if consumer.needsAcks && !r.Flags.Has(protocol.FlagKeep) {
-			b.keepHeldAcks(consumer)
-			b.requeueUnacknowledged(consumer)
+	keep := r.Flags.Has(protocol.FlagKeep)
+	req.awaitTask(func(t *task) {
+		var requeueing []*consumer
+		for _, consumer := range ending {
+			// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
+			if consumer.needsAcks && !keep {
+				b.keepHeldAcks(consumer)
+				t.lockSources(consumer)
+				requeueing = append(requeueing, consumer)
+			}
+			b.endConsumer(consumer)
 		}
-		b.endConsumer(consumer)
-	}
-	for _, q := range removing {
-		b.removeQueue(q)
-		req.awaitRecords()
-	}
-	req.ok()
+		for _, q := range removing {
+			b.removeQueue(q)
+			req.awaitRecords()
+		}
+		for _, consumer := range requeueing {
+			t.requeueUnacknowledged(consumer)
+		}
+	}, func() *protocol.Error {
+		req.ok()
+		return nil
+	})
 	return nil
 }
 

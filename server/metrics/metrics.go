@@ -31,8 +31,13 @@ func New(srv *server.Server) *Metrics {
 		Sync: func(d time.Duration) { syncs.Observe(d.Seconds()) },
 		Rule: func(d time.Duration) { rules.Observe(d.Seconds()) },
 	})
+	locks := prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "womp_lock_duration_seconds", Help: "Time for which each step of the broker held its lock.",
+		Buckets: prometheus.ExponentialBuckets(1e-3/128, 2, 18), // 8 µs to 1 s, with a bound at 1 ms
+	})
+	srv.ObserveLock(func(d time.Duration) { locks.Observe(d.Seconds()) })
 	m := &Metrics{shared: prometheus.NewRegistry()}
-	m.shared.MustRegister(syncs, rules, &totals{srv},
+	m.shared.MustRegister(syncs, rules, locks, &totals{srv},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }

@@ -92,7 +92,7 @@ func TestMetricsFollowAQueue(t *testing.T) {
 		`womp_connections{transport="womp"}`:                         1,
 		`womp_rule_duration_seconds_count`:                           1,
 	})
-	for _, name := range []string{"womp_sync_duration_seconds_count", "womp_destination_oldest_age_seconds{" + label + "}", "go_goroutines"} {
+	for _, name := range []string{"womp_sync_duration_seconds_count", "womp_lock_duration_seconds_sum", "womp_destination_oldest_age_seconds{" + label + "}", "go_goroutines"} {
 		if samples[name] <= 0 {
 			t.Errorf("%s is %v", name, samples[name])
 		}

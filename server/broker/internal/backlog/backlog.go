@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 )
 
 // Priorities is the number of priority levels.
@@ -24,6 +25,7 @@ const Priorities = 10
 // A Pool is what all the backlogs of a broker share.
 type Pool struct {
 	Cache Cache
+	Meter quantum.Meter // is charged for each change of an entry's state
 
 	wall         *container.Timers
 	spareChunks  []*chunk
@@ -139,6 +141,7 @@ func (b *Backlog) SetState(e *Entry, s State) {
 			b.pool.countedBytes += bytes
 		}
 	}
+	b.pool.Meter.Charge(1)
 	b.counts[e.state]--
 	b.counts[s]++
 	e.state = s
