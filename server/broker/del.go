@@ -38,6 +38,7 @@ func (b *Broker) del(req *request, r *protocol.Request) *protocol.Error {
 	inFlight := map[uint64]queuedEntry{}
 	op.visit = func(q *queue, e *backlog.Entry) bool {
 		switch s := e.State(); {
+		case s == backlog.Uncommitted:
 		case s == backlog.InFlight:
 			inFlight[e.ID] = queuedEntry{q, e.Ref()}
 		case s != backlog.Held || op.takesAll():
@@ -84,9 +85,12 @@ func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
 		b.meter.Charge(1)
 		t.lock(in.queue) // so that none of them gets a new delivery
 	}
-	for handle := 0; handle < len(b.deliveries.all) && len(entries) > 0; handle++ {
+	for _, d := range b.deliveries.all.Slots() {
+		if len(entries) == 0 {
+			break
+		}
 		b.meter.Charge(1)
-		if d := b.deliveries.all[handle]; d.serial != 0 && entries[d.entry.ID].queue == d.queue {
+		if d.serial != 0 && entries[d.entry.ID].queue == d.queue {
 			delete(entries, d.entry.ID)
 			if e := d.findEntry(); e != nil {
 				count += d.queue.delete(e)

@@ -6,7 +6,6 @@ import (
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
-	"github.com/wompmq/womp/server/broker/internal/ids"
 )
 
 // countDelay is how long a delivery's count may wait to be recorded. Most deliveries are
@@ -58,49 +57,6 @@ func (r deliveryRef) resolve() *delivery {
 		return nil
 	}
 	return r.delivery
-}
-
-// deliveryTable finds a delivery by its ack-id.
-type deliveryTable struct {
-	all, free  []*delivery
-	uncounted  container.FIFO[deliveryRef] // their counts are not recorded yet
-	countTimer container.Timer
-}
-
-func (ds *deliveryTable) allocate() *delivery {
-	if n := len(ds.free); n > 0 {
-		d := ds.free[n-1]
-		ds.free = ds.free[:n-1]
-		return d
-	}
-	d := &delivery{handle: uint32(len(ds.all))}
-	ds.all = append(ds.all, d)
-	return d
-}
-
-func (ds *deliveryTable) recycle(d *delivery) {
-	*d = delivery{handle: d.handle, timeout: d.timeout}
-	ds.free = append(ds.free, d)
-}
-
-// find returns the delivery with an ack-id, if it is under way on that connection.
-func (ds *deliveryTable) find(c *Conn, ackID string) *delivery {
-	serial, handle, ok := ids.ParseAckID(ackID)
-	if !ok {
-		return nil
-	}
-	if d := ds.lookUp(serial, handle); d != nil && d.consumer.conn == c {
-		return d
-	}
-	return nil
-}
-
-// lookUp returns nil unless a delivery with that serial and handle is under way.
-func (ds *deliveryTable) lookUp(serial uint64, handle uint32) *delivery {
-	if serial == 0 || uint64(handle) >= uint64(len(ds.all)) || ds.all[handle].serial != serial {
-		return nil
-	}
-	return ds.all[handle]
 }
 
 func (b *Broker) deliver(bound *binding, e *backlog.Entry) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/broker/internal/dest"
 )
 
 // A task locks a queue while it makes a change that must seem to happen at once, such as requeueing many deliveries
@@ -71,4 +73,18 @@ func (t *task) awaitUnlocked(q *queue) {
 		q.postponeUntilUnlocked(t, t.takeTurn)
 		t.yield(struct{}{})
 	}
+}
+
+// whenUnlocked goes on with a request that reads the queues which it names, once none of those is locked.
+func (req *request) whenUnlocked(r *protocol.Request, then func(*request, *protocol.Request) *protocol.Error) *protocol.Error {
+	b := req.conn.broker
+	named, _ := dest.ParseNames(nil, r.Destination, &b.config.Limits.Limits) // the command itself refuses a bad name
+	for _, d := range named {
+		if q := b.findQueue(d); q != nil && q.lock != nil {
+			r := cloneRequest(r)
+			req.awaitTask(func(t *task) { t.awaitUnlocked(q) }, func() *protocol.Error { return req.whenUnlocked(r, then) })
+			return nil
+		}
+	}
+	return then(req, r)
 }

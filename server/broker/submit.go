@@ -190,11 +190,11 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	case protocol.Touch:
 		return b.touch(req, r)
 	case protocol.Del:
-		return b.del(req, r)
+		return req.whenUnlocked(r, b.del)
 	case protocol.Move:
-		return b.move(req, r)
+		return req.whenUnlocked(r, b.move)
 	case protocol.Browse:
-		return req.withRule(r, b.browse)
+		return req.whenUnlocked(r, func(req *request, r *protocol.Request) *protocol.Error { return req.withRule(r, b.browse) })
 	case protocol.Begin:
 		return begin(req, r)
 	case protocol.Commit:

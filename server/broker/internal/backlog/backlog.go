@@ -35,7 +35,7 @@ type Pool struct {
 // NewPool returns a pool whose delays and expiry follow the wall clock.
 func NewPool(wall *container.Timers) *Pool { return &Pool{wall: wall} }
 
-// CountedBytes returns the total of Bytes for the backlogs that were initialised as counted.
+// CountedBytes returns the total of Bytes for the backlogs that were initialised as counted, with their Uncommitted entries.
 func (p *Pool) CountedBytes() int64 { return p.countedBytes }
 
 // A Listener is told what the clock does to a backlog's entries.
@@ -134,11 +134,14 @@ func (b *Backlog) SetState(e *Entry, s State) {
 		if was {
 			change = -1
 		}
-		bytes := int64(change) * int64(e.Size)
 		b.length += change
-		b.bytes += bytes
-		if b.counted {
-			b.pool.countedBytes += bytes
+		b.bytes += int64(change) * int64(e.Size)
+	}
+	if took := e.state.takesSpace(); b.counted && took != s.takesSpace() {
+		if took {
+			b.pool.countedBytes -= int64(e.Size)
+		} else {
+			b.pool.countedBytes += int64(e.Size)
 		}
 	}
 	b.pool.Meter.Charge(1)

@@ -38,19 +38,23 @@ type State uint8
 
 // The states.
 const (
-	removed  State = iota // a hole in a chunk
-	Held                  // a placeholder for a dead letter, which holds up its group
-	Sent                  // acknowledged automatically, and being written to its consumer
-	Ready                 // any consumer may take it
-	Assigned              // only the consumer that has its group may take it
-	Blocked               // waits for its turn in its group
-	Delayed               // waits for its time
-	InFlight              // delivered and not yet acknowledged
+	removed     State = iota // a hole in a chunk
+	Held                     // a placeholder for a dead letter, which holds up its group
+	Sent                     // acknowledged automatically, and being written to its consumer
+	Uncommitted              // of a transaction that is being committed in steps
+	Ready                    // any consumer may take it
+	Assigned                 // only the consumer that has its group may take it
+	Blocked                  // waits for its turn in its group
+	Delayed                  // waits for its time
+	InFlight                 // delivered and not yet acknowledged
 	stateCount
 )
 
 // Visible reports whether STATS, BROWSE and DEL count an entry in this state.
 func (s State) Visible() bool { return s >= Ready }
+
+// takesSpace reports whether an entry in this state counts towards the limit on stored bytes.
+func (s State) takesSpace() bool { return s >= Uncommitted }
 
 // Waiting reports whether an entry in this state can expire or be moved.
 func (s State) Waiting() bool { return s >= Ready && s <= Delayed }
