@@ -14,6 +14,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/config"
 )
 
@@ -48,14 +49,17 @@ func (r *harness) login(name string, words ...string) *client {
 
 func (r *harness) reload(settings string) {
 	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
-	if err == nil {
-		r.config = cfg
-		r.step(func() { err = r.broker.Configure(cfg, auth.NewUsers(cfg.Users)) })
-	}
 	if err != nil {
 		r.t.Fatal(err)
 	}
+	prepared, err := broker.NewSettings(cfg, auth.NewUsers(cfg.Users))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	done := false
+	r.step(func() { r.broker.Reload(prepared, func() { r.config = cfg }, func() { done = true }) })
 	r.settle()
+	is(r.t, "the reload is done", done, true)
 }
 
 // mayNot wants forbidden for each request, written as one line of words.

@@ -5,6 +5,9 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 )
 
+// unindexedBindings is how many bindings a consumer has before it indexes them.
+const unindexedBindings = 8
+
 // A binding connects one consumer to one queue.
 type binding struct {
 	consumer *consumer
@@ -37,8 +40,8 @@ func (bound *binding) filters() bool {
 
 // excluded reports whether another consumer has the queue to itself.
 func (bound *binding) excluded() bool {
-	exclusives := bound.queue.exclusives
-	return len(exclusives) > 0 && exclusives[0] != bound
+	first := bound.queue.exclusives.First()
+	return first != nil && first != bound
 }
 
 func (bound *binding) mayTake(e *backlog.Entry) bool {
@@ -55,12 +58,37 @@ func (bound *binding) firstOffer() *backlog.Entry {
 
 // bindingOn returns nil if the consumer does not take from q.
 func (c *consumer) bindingOn(q *queue) *binding {
-	for bound := range q.bindings.All {
-		if bound.consumer == c {
+	if c.bindingsByQueue != nil {
+		return c.bindingsByQueue.Get(q)
+	}
+	for bound := range c.bindings.All {
+		if bound.queue == q {
 			return bound
 		}
 	}
 	return nil
+}
+
+// indexBinding follows the addition of a binding to its consumer's list.
+func (c *consumer) indexBinding(added *binding) {
+	switch {
+	case c.bindingsByQueue != nil:
+		c.bindingsByQueue.Set(added.queue, added)
+	case c.bindings.Len() > unindexedBindings:
+		c.bindingsByQueue = &container.Map[*queue, *binding]{}
+		for bound := range c.bindings.All {
+			c.bindingsByQueue.Set(bound.queue, bound)
+		}
+	}
+}
+
+// countConsumer follows a binding's start or end in the counts that STATS shows.
+func (bound *binding) countConsumer(change int) {
+	if q := bound.queue; q.subscription != nil {
+		q.subscription.countConsumers(change)
+	} else if bound.isByWildcard() {
+		q.matches.bindings += change
+	}
 }
 
 func (c *consumer) bind(q *queue) {
@@ -68,24 +96,18 @@ func (c *consumer) bind(q *queue) {
 	q.bindings.PushBack(&bound.inQueue, bound)
 	c.bindings.PushBack(&bound.inConsumer, bound)
 	c.parked.PushBack(&bound.inTurn, bound)
+	c.indexBinding(bound)
+	bound.countConsumer(1)
+	q.broker.meter.Charge(3)
 	if bound.filters() {
 		q.addFiltering(bound)
 	} else if bound.selects() {
 		q.selecting = append(q.selecting, bound)
 	}
 	if c.exclusive {
-		q.exclusives = append(q.exclusives, bound)
-		for other := range q.bindings.All {
-			for _, g := range other.groups.Items() {
-				g.update()
-			}
-		}
+		q.addExclusive(bound)
 	}
-	for _, g := range c.conn.orphanedGroups.Items() {
-		if g.queue == q && g.party == c.party {
-			g.adopt(bound)
-		}
-	}
+	bound.adoptOrphans()
 	c.markCredited()
 }
 
@@ -94,22 +116,22 @@ func (bound *binding) unbind() {
 	bound.inQueue.Remove()
 	bound.inConsumer.Remove()
 	bound.inTurn.Remove()
+	if byQueue := bound.consumer.bindingsByQueue; byQueue != nil {
+		byQueue.Delete(q)
+	}
+	bound.countConsumer(-1)
+	q.broker.meter.Charge(2)
 	if bound.filters() {
 		q.removeFiltering(bound)
 	} else if bound.selects() {
 		q.selecting = container.Without(q.selecting, bound)
 	}
 	if bound.consumer.exclusive {
-		q.exclusives = container.Without(q.exclusives, bound)
-		q.markDirty()
-		for other := range q.bindings.All {
-			if other.filters() {
-				other.markOffered()
-			}
-		}
+		q.removeExclusive(bound)
 	}
-	for g := bound.groups.Front(); g != nil; g = bound.groups.Front() {
+	q.broker.repeatInSteps(q, func() bool { return bound.groups.Len() > 0 }, func() {
+		g := bound.groups.Front()
 		g.disown()
 		g.update()
-	}
+	})
 }

@@ -97,6 +97,7 @@ type Broker struct {
 	ids          *ids.Generator
 	backlogs     *backlog.Pool
 	router       *route.Router
+	policies     *route.Policies
 	duplicates   *dedup.Duplicates
 	producers    *dedup.Producers
 	links        *federation.Links
@@ -105,10 +106,13 @@ type Broker struct {
 	conns      connTable
 	queues     queueTable
 	topics     topicTable
+	wildcards  wildcardTable
 	groups     groupTable
 	deliveries deliveryTable
 	deferred   deferredRecords
 	usage      usage
+
+	lastLargeReport *task // see Report.countRows
 
 	stopping bool
 	failure  *protocol.Error // of the log
@@ -142,7 +146,7 @@ type buffers struct {
 func newBroker(o Options, now Time) *Broker {
 	checker, _ := o.Cluster.(journal.FormatChecker)
 	b := &Broker{
-		config: o.Config, users: o.Users, logger: o.Logger, cluster: o.Cluster,
+		config: o.Config, users: o.Users, logger: o.Logger, cluster: o.Cluster, policies: route.NewPolicies(o.Config),
 		journal: journal.New(o.Log, o.Scratch, checker), ids: ids.New(o.Seed),
 		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
 		queues: queueTable{byName: map[protocol.Destination]*queue{}},
@@ -156,9 +160,9 @@ func newBroker(o Options, now Time) *Broker {
 	b.links = federation.New(federation.Options{
 		Host: &linkHost{b}, Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,
 	})
-	b.groups.init(&b.steady)
-	b.queues.clearTimer.Fire = b.clearRemovedQueues
-	b.topics.sweep.Fire = b.topics.forgetIdle
+	b.groups.init(&b.steady, b.meter)
+	b.topics.sweep.Fire = b.forgetIdleTopics
+	b.wildcards.sweep.Fire = b.dropIdleWildcards
 	b.conns.batchTimer.Fire = b.flushAwaitingSync
 	b.deliveries.countTimer.Fire = b.recordDeliveryCounts
 	b.deferred.retry.Fire = b.writeDeferred
@@ -174,53 +178,26 @@ func (b *Broker) Room() int64 { return b.journal.LogRoom() }
 // Connections is the number of connections that are not yet closed.
 func (b *Broker) Connections() int { return len(b.conns.byID) }
 
-// Configure changes the settings of a running broker. It closes the connections
-// whose user is gone, or may no longer receive what they are subscribed to.
-func (b *Broker) Configure(cfg *config.Config, users *auth.Users) error {
-	router, err := route.New(cfg)
-	if err != nil {
-		return err
-	}
-	b.config, b.users, b.router = cfg, users, router
-	b.duplicates.SetLimits(cfg.Limits.DuplicateWindow, cfg.Limits.MaxDuplicateIDs)
-	b.producers.SetLimit(cfg.Limits.MaxProducers)
-	for q := range b.queues.order.All {
-		q.policy = cfg.Policy(q.destination)
-	}
-	for _, q := range b.topics.subscriptions {
-		q.policy = cfg.Policy(q.subscription.topics[0])
-	}
-	b.reconfigureTopics()
-	for _, entry := range cfg.Queues {
-		if d := entry.Pattern; d.Kind == protocol.Queue && !d.IsPattern() {
-			b.ensureQueue(d)
-		}
-	}
-	b.links.Configure(cfg, users.Required())
-	for _, c := range b.conns.order.Items() {
-		b.reauthorize(c)
-	}
-	return nil
-}
-
 // Shutdown refuses further requests, and closes each connection once it has been
 // sent its replies. No delivery counts a failure for that.
 func (b *Broker) Shutdown() {
 	b.stopping = true
 	b.resumeSyncedTasks()
-	for _, c := range b.conns.order.Items() {
-		b.Finish(c)
-	}
+	b.startTask(func(t *task) {
+		for c := range paced(t, 2, b.conns.order.Walk) {
+			b.Finish(c)
+			if b.failure != nil {
+				c.throttled = false
+				b.work.runnable.Push(c)
+			}
+		}
+	})
 }
 
 // Fail shuts down a broker whose log will commit no more. The requests that wait for the log are answered with why.
 func (b *Broker) Fail(why *protocol.Error) {
 	b.failure = why
 	b.Shutdown()
-	for c := range b.conns.order.All {
-		c.throttled = false
-		b.work.runnable.Push(c)
-	}
 }
 
 // CloseAll closes the connections that a shutdown has waited for long enough, and finishes all postponed work.

@@ -62,11 +62,11 @@ type Conn struct {
 	consumers       container.List[consumer]
 	subscriptions   map[string]*consumer
 	subscriptionIDs int
-	orphanedGroups  container.List[group]
 	transactions    []*transaction
-	temporaries     []protocol.Destination
+	temporaries     container.OrderedSet[protocol.Destination]
 	replyQueue      *queue
 	replyConsumer   *consumer
+	connIndexes
 
 	heartbeat time.Duration
 	heardAt   int64
@@ -125,17 +125,7 @@ func (b *Broker) Finish(c *Conn) {
 	c.finishing = true
 	b.steady.Stop(&c.watchdog)
 	b.steady.After(c.closeTimeout(), &c.linger)
-	for _, consumer := range c.consumers.Items() {
-		for g := range consumer.gets.All {
-			b.stopWaiting(g)
-		}
-		for d := range consumer.staged.All {
-			if d.get != nil {
-				b.stopWaiting(d.get)
-			}
-		}
-		b.answerOverdueGets(consumer)
-	}
+	b.stopAllWaiting(c)
 	c.markWritable()
 }
 

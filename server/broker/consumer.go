@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,15 +36,19 @@ type consumer struct {
 	remoteGets int    // deliveries that it may take beyond its prefetch
 	transfers  bool   // its deliveries move messages to the other broker for good
 
-	bindings    container.List[binding]
-	parked      container.List[binding] // wait for the consumer to have credit
-	gets        container.List[pendingGet]
-	evaluations int    // of its selector, that jobs are running
-	postponed   int    // searches for its messages that a later step goes on with
-	horizon     uint64 // a GET whose wait is over does not look at ids from this one on; 0 for none
-	stopped     bool
-	ended       bool
-	credited    bool // it is on the work list
+	bindings        container.List[binding]
+	bindingsByQueue *container.Map[*queue, *binding] // nil while it has few
+	search          *wildcardSearch                  // if it has a wildcard
+	starting        *task                            // that binds it eagerly
+	parked          container.List[binding]          // wait for the consumer to have credit
+	gets            container.List[pendingGet]
+	overdueGets     container.List[pendingGet] // whose wait is over
+	evaluations     int                        // of its selector, that jobs are running
+	postponed       int                        // searches for its messages that a later step goes on with
+	horizon         uint64                     // a GET whose wait is over does not look at ids from this one on; 0 for none
+	stopped         bool
+	ended           bool
+	credited        bool // it is on the work list
 
 	inConn, inBlocked container.Node[consumer]
 
@@ -114,56 +116,25 @@ func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.C
 // startConsumer binds a consumer to the queues that it names or matches, present and
 // future. It reports whether it recorded a new queue.
 func (b *Broker) startConsumer(c *consumer) (recorded bool) {
-	recorded = b.startOnNamedQueues(c)
-	for q := range c.unboundMatches(false) {
-		c.bind(q)
-	}
-	return recorded
-}
-
-// startOnNamedQueues is startConsumer without the present queues that only a wildcard matches.
-func (b *Broker) startOnNamedQueues(c *consumer) (recorded bool) {
-	for i, d := range c.sources {
-		if !dest.IsTopic(d) && !d.IsPattern() && !slices.Contains(c.sources[:i], d) {
+	for _, d := range c.sources {
+		if !dest.IsTopic(d) && !d.IsPattern() {
 			q, defined := b.ensureQueue(d)
 			recorded = recorded || defined
-			c.bind(q)
-		}
-	}
-	for _, d := range c.sources {
-		if dest.IsQueuePattern(d) {
-			b.queues.wildcards.Add(d, c)
+			if c.bindingOn(q) == nil {
+				c.bind(q)
+			}
 		}
 	}
 	if c.topicQueue != nil {
 		c.bind(c.topicQueue)
 	}
-	c.conn.consumers.PushBack(&c.inConn, c)
+	c.conn.addConsumer(c)
 	b.usage.consumers++
+	if c.hasQueuePattern() {
+		b.startOnPatterns(c)
+	}
 	c.announce()
 	return recorded
-}
-
-// unboundMatches yields the queues that a consumer's wildcards match, and that it does not yet take from.
-func (c *consumer) unboundMatches(skipEmpty bool) iter.Seq[*queue] {
-	return func(yield func(*queue) bool) {
-		if !slices.ContainsFunc(c.sources, dest.IsQueuePattern) {
-			return
-		}
-		isBound := map[*queue]bool{}
-		for bound := range c.bindings.All {
-			isBound[bound.queue] = true
-		}
-		for q := range c.conn.broker.queues.order.All {
-			if (q.messages.Len() > 0 || !skipEmpty) && c.covers(q) && !isBound[q] && !yield(q) {
-				return
-			}
-		}
-	}
-}
-
-func (c *consumer) covers(q *queue) bool {
-	return dest.MatchesAny(c.sources, q.destination) && c.conn.checkReceive(q.destination) == nil
 }
 
 // announce tells the links that what a client's consumer would take has changed.
@@ -194,17 +165,15 @@ func (b *Broker) endConsumer(c *consumer) {
 	c.inBlocked.Remove()
 	delete(c.conn.subscriptions, c.id)
 	b.requeueStaged(c)
-	for bound := c.bindings.Front(); bound != nil; bound = c.bindings.Front() {
+	c.conn.unindexConsumer(c)
+	if c.hasQueuePattern() {
+		b.endOnPatterns(c)
+	}
+	if bound := c.bindingOn(c.topicQueue); bound != nil {
 		bound.unbind()
 	}
-	for _, d := range c.sources {
-		if dest.IsQueuePattern(d) {
-			b.queues.wildcards.Remove(d, c)
-		}
-	}
-	for g := c.gets.Front(); g != nil; g = c.gets.Front() {
-		b.answerEmpty(g)
-	}
+	b.repeatInSteps(nil, func() bool { return c.bindings.Len() > 0 }, func() { c.bindings.Front().unbind() })
+	b.repeatInSteps(nil, func() bool { return c.gets.Len() > 0 }, func() { b.answerEmpty(c.gets.Front()) })
 	if q := c.topicQueue; q != nil && q.isNonDurableSubscription() && q.bindings.Len() == 0 {
 		b.removeQueue(q)
 	}

@@ -73,9 +73,7 @@ func (b *Broker) deliver(bound *binding, e *backlog.Entry) {
 	d.get = c.gets.Front()
 	if d.get != nil {
 		d.get.inConsumer.Remove()
-		if q.inTable.List() != nil {
-			b.queues.order.PushBack(&q.inTable, q) // the next GET with a wildcard tries the other queues first
-		}
+		b.wildcards.sendToBack(q)
 	}
 	if c.rule != nil || e.Body == 0 || c.staged.Len() > 0 {
 		b.stage(d)
@@ -208,7 +206,7 @@ func (b *Broker) endDelivery(d *delivery) {
 		c.stagedBytes -= int(d.size)
 	}
 	if d.get != nil {
-		c.gets.PushBack(&d.get.inConsumer, d.get)
+		c.addGet(d.get)
 		b.work.retries.Push(c)
 	}
 	if g := d.group; g != nil {

@@ -12,10 +12,12 @@ const maxStagedDeliveries = 2 * entriesPerStep
 // lists. A binding that is found without credit is parked with its consumer, so neither idle
 // consumers nor idle queues add to the cost of a message.
 type dispatchLists struct {
+	unbound  container.FIFO[*match]       // have a ready message, and perhaps consumers to bind
 	credited container.FIFO[*consumer]    // may have credit again
 	awaited  container.FIFO[awaitedEntry] // are ready, and a GET waits for their key or id
 	dirty    container.FIFO[*queue]       // have ready messages
 	offered  container.FIFO[*binding]     // have been offered a message that only they may take
+	waiting  container.FIFO[*match]       // may have ready messages left for their wildcard's waiting GETs
 }
 
 func (c *consumer) markCredited() {
@@ -39,12 +41,14 @@ func (bound *binding) markOffered() {
 	}
 }
 
-// dispatchAll works through the lists. Consumers with new credit come first, so that they have their
+// dispatchAll works through the lists. New bindings and consumers with new credit come first, so that they have their
 // turns in what follows. A GET that waits for one message comes before the consumers that would take any.
 // It leaves on the lists what the quantum has no room for.
 func (b *Broker) dispatchAll() {
 	for lists := &b.work.dispatch; !b.meter.Exhausted(); {
-		if c, ok := lists.credited.Pop(); ok {
+		if m, ok := lists.unbound.Pop(); ok {
+			b.bindFollowers(m)
+		} else if c, ok := lists.credited.Pop(); ok {
 			c.credited = false
 			b.unpark(c)
 		} else if awaited, ok := lists.awaited.Pop(); ok {
@@ -55,6 +59,8 @@ func (b *Broker) dispatchAll() {
 		} else if bound, ok := lists.offered.Pop(); ok {
 			bound.offered = false
 			b.serve(bound)
+		} else if m, ok := lists.waiting.Pop(); ok {
+			b.serveWaitingGets(m)
 		} else {
 			return
 		}
@@ -65,7 +71,9 @@ func (b *Broker) dispatchAll() {
 // a later step which brings a message or credit dispatches that itself.
 func (b *Broker) postponeDispatchLists() {
 	for lists := &b.work.dispatch; ; {
-		if c, ok := lists.credited.Pop(); ok {
+		if m, ok := lists.unbound.Pop(); ok {
+			b.postponeFollowers(m)
+		} else if c, ok := lists.credited.Pop(); ok {
 			c.credited = false
 			b.postponeConsumer(c)
 		} else if awaited, ok := lists.awaited.Pop(); ok {
@@ -76,6 +84,8 @@ func (b *Broker) postponeDispatchLists() {
 		} else if bound, ok := lists.offered.Pop(); ok {
 			bound.offered = false
 			b.postponeBinding(bound)
+		} else if m, ok := lists.waiting.Pop(); ok {
+			b.postponeWaitingGets(m)
 		} else {
 			return
 		}
@@ -140,8 +150,8 @@ func (b *Broker) dispatch(q *queue) {
 
 // continueDispatch goes on until no message is ready, or every binding in the rotation has had a turn and taken none.
 func (b *Broker) continueDispatch(q *queue) {
-	if len(q.exclusives) > 0 {
-		b.serve(q.exclusives[0])
+	if q.exclusives.Len() > 0 {
+		b.serve(q.exclusives.First())
 		return
 	}
 	for q.messages.Count(backlog.Ready) > 0 && q.untried > 0 && q.rotation.Len() > 0 {
@@ -199,7 +209,7 @@ func (c *consumer) hasCredit() bool {
 
 // wantsMessage reports whether a consumer would take a message if its outbox had room.
 func (c *consumer) wantsMessage() bool {
-	if c.stopped || c.conn.released || c.stagedBytes >= maxOutboxBytes || c.staged.Len() >= maxStagedDeliveries {
+	if c.stopped || c.ended || c.conn.released || c.stagedBytes >= maxOutboxBytes || c.staged.Len() >= maxStagedDeliveries {
 		return false
 	}
 	return c.gets.Len() > 0 || (c.prefetched < c.prefetch || c.remoteGets > 0) && !c.conn.finishing

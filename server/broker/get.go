@@ -6,18 +6,17 @@ import (
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/broker/internal/backlog"
 )
 
 // A pendingGet is a GET that has not been answered.
 type pendingGet struct {
-	request    request // a copy, since the connection may run other requests meanwhile
-	consumer   *consumer
-	blocking   bool          // the connection's later requests wait for it
-	overdue    bool          // its wait is over
-	ackTimeout time.Duration // in place of its subscription's
-	deadline   container.Timer
-	inConsumer container.Node[pendingGet]
+	request               request // a copy, since the connection may run other requests meanwhile
+	consumer              *consumer
+	blocking              bool          // the connection's later requests wait for it
+	overdue               bool          // its wait is over
+	ackTimeout            time.Duration // in place of its subscription's
+	deadline              container.Timer
+	inConsumer, inOverdue container.Node[pendingGet]
 }
 
 // get runs GET.
@@ -30,10 +29,10 @@ func (b *Broker) get(req *request, r *protocol.Request, rule *rule) *protocol.Er
 	g := &pendingGet{request: *req, consumer: from, blocking: r.Wait == 0 || r.RequestID == "", ackTimeout: r.AckTimeout}
 	c.suspended = g.blocking
 	c.gets++
-	from.gets.PushBack(&g.inConsumer, g)
-	if r.Wait == 0 || c.finishing {
-		b.stopWaiting(g)
-	} else {
+	g.overdue = r.Wait == 0
+	from.addGet(g)
+	from.searchAgainIfBehind()
+	if !g.overdue {
 		g.deadline.Fire = func() {
 			b.stopWaiting(g)
 			b.answerOverdueGets(from)
@@ -61,7 +60,7 @@ func (b *Broker) consumerForGet(req *request, r *protocol.Request, rule *rule) (
 		return nil, err
 	}
 	from.filter, from.messageID = b.newFilter(r.Key, r.MessageID, r.Classic), strings.Clone(r.MessageID)
-	if recorded := b.startOnNamedQueues(from); recorded {
+	if recorded := b.startConsumer(from); recorded {
 		req.awaitRecords()
 	}
 	return from, nil
@@ -70,34 +69,42 @@ func (b *Broker) consumerForGet(req *request, r *protocol.Request, rule *rule) (
 // serveGets looks for messages for a consumer's GETs, and answers those that wait no longer.
 func (b *Broker) serveGets(c *consumer) {
 	b.unpark(c)
-	if c.isGet() && c.gets.Len() > 0 {
-		b.followWildcards(c)
+	if c.search != nil {
+		b.searchWildcard(c)
 	}
 	b.answerOverdueGets(c)
 	c.announce()
 }
 
-// followWildcards binds a GET to no more queues than it needs. That is usually the first queue that has a ready message.
-func (b *Broker) followWildcards(c *consumer) {
-	for q := range c.unboundMatches(true) {
-		if q.messages.Count(backlog.Ready) > 0 {
-			c.bind(q)
-			break
-		}
-	}
-	b.unpark(c)
-	if g := c.gets.Front(); g != nil {
-		for q := range c.unboundMatches(g.overdue) {
-			c.bind(q)
-		}
-		b.unpark(c)
+// addGet lists a new GET, or one whose message went before it could be sent.
+func (c *consumer) addGet(g *pendingGet) {
+	c.gets.PushBack(&g.inConsumer, g)
+	if g.overdue || c.conn.finishing {
+		c.conn.broker.stopWaiting(g)
 	}
 }
 
+// stopAllWaiting ends the wait of each of a connection's GETs.
+func (b *Broker) stopAllWaiting(conn *Conn) {
+	if conn.gets == 0 {
+		return
+	}
+	b.startTask(func(t *task) {
+		for c := range paced(t, 1, conn.consumers.Walk) {
+			for g := range paced(t, 1, c.gets.Walk) {
+				b.stopWaiting(g)
+			}
+			b.answerOverdueGets(c)
+		}
+	})
+}
+
 func (b *Broker) stopWaiting(g *pendingGet) {
+	c := g.consumer
 	g.overdue = true
-	if g.consumer.isGet() {
-		g.consumer.horizon = b.ids.Next()
+	c.overdueGets.PushBack(&g.inOverdue, g)
+	if c.isGet() && c.horizon == 0 {
+		c.horizon = b.ids.Next()
 	}
 }
 
@@ -106,8 +113,15 @@ func (b *Broker) answerOverdueGets(c *consumer) {
 	if c.evaluations > 0 || c.postponed > 0 || c.gets.Len() == 0 {
 		return
 	}
-	for _, g := range c.gets.Items() {
-		if g.overdue {
+	for n := 0; c.overdueGets.Len() > 0; n++ {
+		if n >= itemsAtOnce && b.meter.Exhausted() {
+			b.postponeConsumer(c)
+			return
+		}
+		b.meter.Charge(1)
+		g := c.overdueGets.Front()
+		g.inOverdue.Remove()
+		if g.inConsumer.List() != nil { // or else it has a staged delivery
 			b.answerEmpty(g)
 		}
 	}
@@ -125,6 +139,7 @@ func (b *Broker) answerGet(g *pendingGet, o *Output) {
 	c := g.consumer.conn
 	c.send(o)
 	g.inConsumer.Remove()
+	g.inOverdue.Remove()
 	b.steady.Stop(&g.deadline)
 	c.gets--
 	g.consumer.announce()

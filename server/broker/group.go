@@ -7,6 +7,7 @@ import (
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 )
 
 // groupMemory is how long an empty group remembers its consumer.
@@ -37,14 +38,15 @@ type group struct {
 // groupTable is the groups of all queues.
 type groupTable struct {
 	steady  *container.Timers
+	meter   *quantum.Meter
 	handles container.Slab[*group]
 	count   int
 	idle    container.List[group] // have no messages; the longest idle first
 	sweep   container.Timer
 }
 
-func (gs *groupTable) init(steady *container.Timers) {
-	gs.steady = steady
+func (gs *groupTable) init(steady *container.Timers, meter *quantum.Meter) {
+	gs.steady, gs.meter = steady, meter
 	gs.sweep.Fire = gs.forgetIdle
 }
 
@@ -85,6 +87,7 @@ func (gs *groupTable) markIdle(g *group) {
 }
 
 func (gs *groupTable) forget(g *group) {
+	gs.meter.Charge(2)
 	g.inOwner.Remove()
 	g.inIdle.Remove()
 	delete(g.queue.groups, g.name)
@@ -93,10 +96,10 @@ func (gs *groupTable) forget(g *group) {
 }
 
 func (gs *groupTable) forgetIdle() {
-	for n := 0; gs.idle.Len() > 0; n++ {
+	for gs.idle.Len() > 0 {
 		g := gs.idle.Front()
-		if at := g.idleAt + groupMemory.Milliseconds(); at > gs.steady.Now() || n == entriesPerStep {
-			gs.steady.Set(&gs.sweep, max(at, gs.steady.Now()+1))
+		if at := g.idleAt + groupMemory.Milliseconds(); at > gs.steady.Now() || gs.meter.Exhausted() {
+			gs.steady.Set(&gs.sweep, at)
 			return
 		}
 		gs.forget(g)
@@ -218,22 +221,5 @@ func (g *group) update() {
 		q.messages.SetState(e, backlog.Assigned)
 		owner.offers.Add(&q.messages, backlog.Offer{Ref: oldest})
 		owner.markOffered()
-	}
-}
-
-// orphan deals with a group whose consumer, perhaps a GET, has ended with unacknowledged
-// deliveries. Once those no longer count against group-prefetch, the same connection may
-// go on with the group. No other connection may.
-func (g *group) orphan() {
-	g.hide()
-	if g.prefetched > 0 {
-		return
-	}
-	g.holder.orphanedGroups.PushBack(&g.inOwner, g)
-	for bound := range g.queue.bindings.All {
-		if bound.consumer.conn == g.holder && bound.consumer.party == g.party {
-			g.adopt(bound)
-			return
-		}
 	}
 }

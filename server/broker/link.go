@@ -95,7 +95,7 @@ func (b *Broker) prepareForLink(d *delivery, e *backlog.Entry, o *Output) bool {
 		Delivery: d.linkID(), Verb: linkwire.Verb(c.tag), ProxyID: c.id, Content: o.content, Destination: o.destination, Death: o.death,
 	}
 	if c.transfers && d.queue.subscription != nil && e.Topic != 0 {
-		for _, q := range b.topics.of(e).fedQueues {
+		for q := range b.fedQueues(b.topics.of(e)).All {
 			if q.firstID <= e.ID {
 				outgoing.Fed = append(outgoing.Fed, q.destination)
 			}
@@ -128,13 +128,13 @@ func (q *queue) linkState() federation.SubscriptionState {
 }
 
 // reloadUser gives an open connection the new form of its user, and tells the links.
-func (b *Broker) reloadUser(c *Conn, user *auth.User) {
+func (b *Broker) reloadUser(t *task, c *Conn, user *auth.User) {
 	c.user = user
 	if c.link != nil {
 		c.link.SetUser(user)
 		return
 	}
-	for consumer := range c.consumers.All {
+	for consumer := range paced(t, 1, c.consumers.Walk) {
 		b.links.UserChanged(consumer.linkHandle(), user)
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/auth"
-	"github.com/wompmq/womp/server/config"
 )
 
 const storing = `<forward to="b" mode="store"/>`
@@ -147,15 +145,6 @@ func TestATransferTakesTheTargetsRoutes(t *testing.T) {
 	a.holds("q")
 }
 
-func (r *harness) configure(settings string) {
-	cfg, err := config.Parse("config.xml", []byte("<config>"+settings+"</config>"))
-	if r.step(func() { err = r.broker.Configure(cfg, auth.NewUsers(nil)) }); err != nil {
-		r.t.Fatal(err)
-	}
-	r.config = cfg
-	r.settle()
-}
-
 func TestAnOutboundSubscriptionKeepsPublicationsUntilATargetHasThem(t *testing.T) {
 	const outbound = "subscription://@store/b:9667"
 	n := newNetwork(t, `<forward to="b" mode="store" destinations="topic://t"/>`, "", "")
@@ -170,7 +159,7 @@ func TestAnOutboundSubscriptionKeepsPublicationsUntilATargetHasThem(t *testing.T
 
 	n.cut()
 	n.put(a, "topic://t", "2")
-	a.configure(`<forward to="c" mode="store" destinations="topic://t"/>`)
+	a.reload(`<forward to="c" mode="store" destinations="topic://t"/>`)
 	n.put(a, "topic://t", "3")
 	a.holds(outbound, "2")
 	a.connect().ok("MOVE", "destination="+outbound, "to=subscription://@store/c:9667")

@@ -7,21 +7,21 @@ import (
 )
 
 // describeLinks adds the counts of messages to what the links say of themselves.
-func (b *Broker) describeLinks() (all []protocol.LinkStats) {
+func (b *Broker) describeLinks(t *task) (all []protocol.LinkStats) {
 	for _, d := range b.links.Describe() {
 		stats, sender := d.LinkStats, consumerOf(d.Sender)
 		for _, q := range d.Queues {
 			countWaiting(&stats, queueOf(q), sender)
 		}
-		if len(d.Sources) > 0 {
-			for q := range b.queues.order.All {
-				if dest.MatchesAny(d.Sources, q.destination) {
+		for i, pattern := range d.Sources {
+			for q := range paced(t, rowUnits, b.queues.names.Candidates(pattern)) {
+				if pattern.Matches(q.destination) && !dest.MatchesAny(d.Sources[:i], q.destination) {
 					countWaiting(&stats, q, sender)
 				}
 			}
 		}
 		if c := connOf(d.Conn); c != nil {
-			stats.InFlight += c.describe().InFlight
+			stats.InFlight += c.describe(t).InFlight
 		}
 		all = append(all, stats)
 	}
@@ -44,5 +44,5 @@ func countWaiting(stats *protocol.LinkStats, q *queue, sender *consumer) {
 // passesOver reports whether a consumer could take more from q, and has left the ready messages that q has.
 func (c *consumer) passesOver(q *queue) bool {
 	bound := c.bindingOn(q)
-	return bound != nil && bound.inTurn.List() == &q.rotation && !bound.evaluating && q.messages.Count(backlog.Ready) > 0 && len(q.exclusives) == 0
+	return bound != nil && bound.inTurn.List() == &q.rotation && !bound.evaluating && q.messages.Count(backlog.Ready) > 0 && q.exclusives.Len() == 0
 }

@@ -3,7 +3,6 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -117,12 +116,12 @@ func (b *Broker) checkSilence(c *Conn) {
 }
 
 // reauthorize applies new users to a connection that is open.
-func (b *Broker) reauthorize(c *Conn) {
+func (b *Broker) reauthorize(t *task, c *Conn) {
 	switch {
 	case c.link.IsHome():
 		return
 	case !b.users.Required():
-		b.reloadUser(c, nil)
+		b.reloadUser(t, c, nil)
 		if !c.Trusted() {
 			b.trust(c)
 		}
@@ -133,17 +132,20 @@ func (b *Broker) reauthorize(c *Conn) {
 		b.evict(c, protocol.Errorf(protocol.Unauthenticated, "the server's users have changed; log in again"), "")
 		return
 	}
-	b.reloadUser(c, b.users.Find(c.user.Name()))
-	for _, consumer := range c.consumers.Items() {
-		sources := slices.Clone(consumer.sources)
-		for bound := range consumer.bindings.All {
-			if bound.queue.subscription == nil {
-				sources = append(sources, bound.queue.destination)
-			}
-		}
-		for _, d := range sources {
+	b.reloadUser(t, c, b.users.Find(c.user.Name()))
+	for consumer := range paced(t, 1, c.consumers.Walk) {
+		check := func(d protocol.Destination) {
+			b.meter.Charge(1)
 			if err := c.checkReceive(d); err != nil && !consumer.ended {
 				b.evict(c, err, consumer.id)
+			}
+		}
+		for _, d := range consumer.sources {
+			check(d)
+		}
+		for bound := range paced(t, 1, consumer.bindings.Walk) {
+			if bound.queue.subscription == nil {
+				check(bound.queue.destination)
 			}
 		}
 	}

@@ -148,7 +148,7 @@ func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
 func (p *plan) addTopic(t *topic) *protocol.Error {
 	b, m := p.broker, p.current().message
 	p.topics = append(p.topics, t)
-	for _, q := range t.fedQueues {
+	for q := range b.fedQueues(t).All {
 		if m.arrival.Skips(q.destination) {
 			continue
 		}
@@ -158,7 +158,7 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 	}
 	var view *protocol.Message // made for the first selector that needs it
 	var relayedTo []*queue
-	for _, q := range b.subscribers(t) {
+	for q := range b.subscribers(t).All {
 		s, result := q.subscription, selectorResult{matched: true}
 		switch {
 		case s.noLocal && q.isLocal(p.sender):

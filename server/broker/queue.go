@@ -20,6 +20,8 @@ type queue struct {
 	undefined   bool   // the log does not know of it yet
 	removed     bool   // a message that is requeued to it is dropped
 	inTable     container.Node[queue]
+	inNamed     container.Node[queue] // among the subscriptions that have a name
+	matches     queueMatches
 
 	// At most one of these is set.
 	subscription *subscription           // whose messages it holds
@@ -31,10 +33,10 @@ type queue struct {
 	totals   totals
 
 	bindings   container.List[binding]
-	rotation   container.List[binding]       // take turns; one without credit leaves when its turn comes
-	selecting  []*binding                    // have a selector
-	filtering  map[backlog.Filter][]*binding // wait for a key or a message id
-	exclusives []*binding                    // the first has the queue to itself
+	rotation   container.List[binding]        // take turns; one without credit leaves when its turn comes
+	selecting  []*binding                     // have a selector
+	filtering  map[backlog.Filter][]*binding  // wait for a key or a message id
+	exclusives container.OrderedSet[*binding] // the first has the queue to itself
 	dirty      bool
 	untried    int        // of the rotation, in a dispatch that is under way
 	lock       *queueLock // nil unless a task has locked the queue
@@ -106,6 +108,7 @@ func (q *queue) makeAvailable(e *backlog.Entry) {
 // makeReady lets any consumer take an entry, and offers it to each selector whose cursor has passed it.
 func (q *queue) makeReady(e *backlog.Entry) {
 	q.messages.MakeReady(e)
+	q.tellWildcards()
 	for _, bound := range q.selecting {
 		if bound.cursor.HasPassed(e) {
 			bound.offers.Add(&q.messages, backlog.Offer{Ref: e.Ref()})

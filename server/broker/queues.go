@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/wompmq/womp/internal/container"
@@ -15,34 +14,24 @@ import (
 // queueTable is the queues that have a name of their own. It does not have the queues of subscriptions.
 type queueTable struct {
 	byName     map[protocol.Destination]*queue
-	order      container.List[queue] // in which a wildcard GET tries them
+	order      container.List[queue]
+	names      route.Names[*queue] // those that a wildcard can match
+	fed        route.FedQueues[*queue]
 	lastNumber uint32
-	wildcards  route.Trie[*consumer] // the consumers that take from queues by a pattern
-
-	toClear    []*queue // removed, with entries left
-	clearTimer container.Timer
 }
 
 // findQueue returns a queue, or the queue of a durable subscription, or nil.
 func (b *Broker) findQueue(d protocol.Destination) *queue {
-	if d.Kind != protocol.Subscription {
-		return b.queues.byName[d]
+	if d.Kind == protocol.Subscription {
+		return b.topics.durables.find(d.Name)
 	}
-	// Either part of CLIENT-ID/NAME may hold slashes of its own.
-	for i := -1; i < len(d.Name); i++ {
-		if i < 0 || d.Name[i] == '/' {
-			if q := b.topics.subscriptions[subscriptionID{d.Name[:max(i, 0)], d.Name[i+1:]}]; q != nil && q.subscription.durable {
-				return q
-			}
-		}
-	}
-	return nil
+	return b.queues.byName[d]
 }
 
 // checkCreate reports why a queue cannot be created beside that many others that are about to be.
 func (b *Broker) checkCreate(c *Conn, d protocol.Destination, others int) *protocol.Error {
 	if d.Kind == protocol.Queue {
-		if !b.config.Allows(d) {
+		if !b.policies.Allows(d) {
 			return protocol.Errorf(protocol.NotFound, "%s does not exist, and this server makes only the queues that its configuration lists", d)
 		}
 		if err := access.CheckFedQueue(c.user, d, b.config.VirtualTopics); err != nil {
@@ -58,7 +47,7 @@ func (b *Broker) checkCreate(c *Conn, d protocol.Destination, others int) *proto
 // newQueue returns a queue that nothing refers to yet.
 func (b *Broker) newQueue(d protocol.Destination) *queue {
 	d.Name = strings.Clone(d.Name)
-	q := &queue{broker: b, destination: d, name: d.String(), policy: b.config.Policy(d)}
+	q := &queue{broker: b, destination: d, name: d.String(), policy: b.policies.Of(d)}
 	q.messages.Init(b.backlogs, q, true)
 	return q
 }
@@ -93,70 +82,53 @@ func (b *Broker) createQueue(q *queue) {
 	b.addQueue(q)
 }
 
-// addQueue lists a queue, and connects it to the virtual topics that feed it and the wildcards that match it.
+// addQueue lists a queue, so that the virtual topics that feed it and the wildcards that match it can find it.
 func (b *Broker) addQueue(q *queue) {
+	b.meter.Charge(2 * nameUnits(q.destination))
 	b.queues.byName[q.destination] = q
 	b.queues.order.PushBack(&q.inTable, q)
-	for _, t := range b.topics.virtual {
-		if route.VirtualTopics(b.config.VirtualTopics).Feeds(t.destination, q.destination) {
-			t.fedQueues = append(t.fedQueues, q)
-		}
-	}
-	for _, c := range container.Distinct(b.queues.wildcards.Candidates(nil, q.destination.Name)) {
-		if c.covers(q) {
-			c.bind(q)
-		}
+	if q.owner == nil {
+		b.queues.names.Add(q.destination.Name, q)
+		b.queues.fed.Add(q.destination, q)
+		b.wildcards.sendToBack(q)
+		b.bindEagerConsumers(q)
 	}
 }
 
-// removeQueue removes a queue or a subscription. Its messages go in bounded
-// steps, and those in flight go when their deliveries end.
+// removeQueue removes a queue or a subscription. Its consumers and its messages go
+// in bounded steps, and the messages in flight go when their deliveries end.
 func (b *Broker) removeQueue(q *queue) {
 	q.removed = true
 	if q.subscription != nil {
 		b.disconnectTopics(q)
 	} else {
-		delete(b.queues.byName, q.destination)
-		q.inTable.Remove()
-		for _, t := range b.topics.virtual {
-			t.fedQueues = container.Without(t.fedQueues, q)
-		}
+		b.unlistQueue(q)
 	}
-	for bound := q.bindings.Front(); bound != nil; bound = q.bindings.Front() {
-		bound.unbind()
-	}
+	b.repeatInSteps(q, func() bool { return q.bindings.Len() > 0 }, func() { q.bindings.Front().unbind() })
 	if q.number != 0 && !q.undefined {
 		b.journal.Batch.Unset(q.key())
 	}
-	cleared := q.clearSome()
-	if !cleared {
-		b.queues.toClear = append(b.queues.toClear, q)
-		b.steady.After(0, &b.queues.clearTimer)
+	if q.messages.ArrivedAfter(0) != nil {
+		b.startTask(q.clear)
 	}
 }
 
-// clearSome removes some of a removed queue's entries, and reports whether that was all.
-func (q *queue) clearSome() bool {
-	n := 0
-	for e := range q.messages.All {
-		if s := e.State(); s != backlog.InFlight && s != backlog.Sent {
+func (b *Broker) unlistQueue(q *queue) {
+	b.meter.Charge(2 * nameUnits(q.destination))
+	delete(b.queues.byName, q.destination)
+	q.inTable.Remove()
+	if q.owner == nil {
+		b.queues.names.Remove(q.destination.Name, q)
+		b.queues.fed.Remove(q.destination, q)
+		b.wildcards.removeQueue(q)
+	}
+}
+
+// clear removes the entries of a removed queue, except those that a delivery or a transaction will deal with.
+func (q *queue) clear(t *task) {
+	for e := range paced(t, 1, q.messages.All) {
+		if s := e.State(); s.Waiting() || s == backlog.Held {
 			q.remove(e)
-			if n >= entriesPerStep {
-				return false
-			}
 		}
-		n++
-	}
-	return true
-}
-
-func (b *Broker) clearRemovedQueues() {
-	qs := &b.queues
-	cleared := qs.toClear[0].clearSome()
-	if cleared {
-		qs.toClear = slices.Delete(qs.toClear, 0, 1)
-	}
-	if len(qs.toClear) > 0 {
-		b.steady.After(0, &qs.clearTimer)
 	}
 }

@@ -14,8 +14,8 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 		c.link.Release(c.closed)
 		countFailures = false // a bad network must not make dead letters
 	}
-	transactions, temporaries := c.transactions, c.temporaries
-	c.transactions, c.temporaries = nil, nil // or each removal would search them all
+	transactions := c.transactions
+	c.transactions = nil // or each removal would search them all
 	for _, tx := range transactions {
 		b.endTransaction(c, tx)
 	}
@@ -24,20 +24,18 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 		unsent, c.outbox.bytes = c.outbox.outputs.Drain(), 0
 	}
 	b.startTask(func(t *task) {
-		consumers := c.consumers.Items()
-		for _, consumer := range consumers {
+		for consumer := range c.consumers.Walk {
 			t.endLostConsumer(consumer, countFailures)
 		}
 		for _, tx := range transactions {
 			t.requeueAtOnce(tx.acked, countFailures, connectionClosed)
 		}
-		for _, consumer := range consumers {
+		for consumer := range paced(t, 1, c.consumers.Walk) { // those that have deliveries
 			t.requeueUnacknowledged(consumer)
 		}
 		t.requeueUnsent(unsent)
 		t.unlockAll()
-		for _, d := range temporaries {
-			t.pause()
+		for d := range paced(t, 1, c.temporaries.All) {
 			b.removeTemporary(c, d)
 		}
 	})
@@ -58,7 +56,7 @@ func (t *task) endLostConsumer(c *consumer, countFailure bool) {
 // lockSources locks the queues of a consumer that is about to end, if it may have deliveries to requeue.
 // Otherwise the successor of an exclusive consumer could be given newer messages first.
 func (t *task) lockSources(c *consumer) {
-	for bound := range c.bindings.All {
+	for bound := range paced(t, 1, c.bindings.Walk) {
 		if bound.queue.messages.Count(backlog.InFlight) > 0 {
 			t.lock(bound.queue)
 		}

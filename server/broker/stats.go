@@ -2,59 +2,68 @@ package broker
 
 import (
 	"cmp"
+	"iter"
 	"slices"
+	"strings"
 
-	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 )
 
+// rowUnits is the work of describing one destination or consumer.
+const rowUnits = 3
+
 // stats runs STATS.
 func (b *Broker) stats(req *request, r *protocol.Request) *protocol.Error {
-	c := req.conn
+	c, withConnections := req.conn, r.Flags.Has(protocol.FlagConnections)
 	var wanted []protocol.Destination
 	if r.Destination != "" {
 		var err *protocol.Error
-		wanted, err = protocol.ParseDestinations(nil, r.Destination, &b.config.Limits.Limits)
+		wanted, err = protocol.ParseDestinations(nil, strings.Clone(r.Destination), &b.config.Limits.Limits)
 		if err != nil {
 			return err
 		}
 	}
-	s := &protocol.Statistics{}
-	if wanted == nil || slices.ContainsFunc(wanted, protocol.Destination.IsPattern) {
-		s.Destinations = b.describeAll(c, wanted)
-	}
-	for _, d := range container.Distinct(wanted) {
-		if d.IsPattern() {
-			continue
-		}
-		if !b.maySee(c, d) {
+	for _, d := range wanted {
+		if !d.IsPattern() && !b.maySee(c, d) {
 			return protocol.Errorf(protocol.Forbidden, "user %q has no permission on %s", c.user.Name(), d)
 		}
-		name := d.String()
-		if !slices.ContainsFunc(s.Destinations, func(listed protocol.DestinationStats) bool { return listed.Name == name }) {
-			s.Destinations = append(s.Destinations, b.describe(d))
+	}
+	report := &Report{broker: b, viewer: c}
+	req.awaitTask(func(t *task) {
+		report.task = t
+		report.addDestinations(wanted)
+		if wanted == nil && c.user.MayAll(auth.Admin) {
+			report.links = b.describeLinks(t)
 		}
-	}
-	if wanted == nil && c.user.MayAll(auth.Admin) {
-		s.Links = b.describeLinks()
-	}
-	if r.Flags.Has(protocol.FlagConnections) {
-		for other := range b.conns.order.All {
-			if c.user.MayAll(auth.Admin) || other.user == c.user {
-				s.Connections = append(s.Connections, other.describe())
-			}
+		if withConnections {
+			report.addConnections()
 		}
-	}
-	req.reply(&protocol.Reply{Stats: s}, outputBytes*(len(s.Destinations)+len(s.Connections)))
+		report.finish()
+	}, func() *protocol.Error {
+		report.answer(req)
+		return nil
+	})
 	return nil
 }
 
-// Statistics describes every destination, in no order.
+// CollectStatistics describes every destination in bounded steps, and calls done in the last of them.
+func (b *Broker) CollectStatistics(done func(*Report)) {
+	b.startForDriver(func(t *task) {
+		report := &Report{broker: b, task: t}
+		report.addDestinations(nil)
+		report.finish()
+		done(report)
+	})
+}
+
+// Statistics describes every destination in one step, in no order.
 func (b *Broker) Statistics() *protocol.Statistics {
-	return &protocol.Statistics{Destinations: b.describeAll(nil, nil)}
+	report := &Report{broker: b}
+	report.addDestinations(nil)
+	return report.Statistics()
 }
 
 // Totals counts for every queue and subscription since the start, also for those
@@ -73,41 +82,72 @@ func sortStatistics(s *protocol.Statistics) {
 	}
 }
 
-// describeAll lists the destinations that c may see, and that match the patterns if there are any.
-func (b *Broker) describeAll(c *Conn, patterns []protocol.Destination) (all []protocol.DestinationStats) {
-	listed := func(d protocol.Destination) bool {
-		return (patterns == nil || dest.MatchesAny(patterns, d)) && b.maySee(c, d)
+// addDestinations lists these names and what these patterns match, or with none of either every destination.
+func (r *Report) addDestinations(wanted []protocol.Destination) {
+	b := r.broker
+	if wanted == nil {
+		r.addQueues(b.queues.order.Walk, nil)
+		r.addQueues(b.topics.named.Walk, func(q *queue) bool { return q.subscription.durable })
+		r.addTopics(b.topics.all, func(t *topic) bool { return !dest.IsTemporary(t.destination) || t.owner != nil })
+		return
 	}
-	for q := range b.queues.order.All {
-		if listed(q.destination) {
-			all = append(all, q.describe())
+	for i, pattern := range wanted {
+		// A destination is listed for its own name, or else for the first pattern that matches it.
+		listsHere := func(d protocol.Destination) bool {
+			return pattern.Matches(d) && !dest.MatchesAny(wanted[:i], d) && !slices.Contains(wanted, d)
 		}
-	}
-	for _, q := range b.topics.subscriptions {
-		if q.subscription.durable && listed(q.destination) {
-			all = append(all, q.describe())
+		switch {
+		case !pattern.IsPattern():
+			r.addNamed(pattern)
+		case pattern.Kind == protocol.Queue:
+			r.addQueues(b.queues.names.Candidates(pattern), func(q *queue) bool { return listsHere(q.destination) })
+		default:
+			r.addTopics(b.topics.names.Candidates(pattern), func(t *topic) bool { return listsHere(t.destination) })
 		}
+		r.task.pause()
 	}
-	for _, t := range b.topics.handles.Slots() {
-		if t != nil && !t.destination.IsPattern() && (!dest.IsTemporary(t.destination) || t.owner != nil) && listed(t.destination) {
-			all = append(all, b.describeTopic(t))
-		}
-	}
-	return all
 }
 
-// describe shows an absent destination as an empty one.
-func (b *Broker) describe(d protocol.Destination) protocol.DestinationStats {
+// addQueues lists the queues that the viewer may see, and that pass the test if there is one.
+func (r *Report) addQueues(queues iter.Seq[*queue], listed func(*queue) bool) {
+	for q := range paced(r.task, 1, queues) {
+		if (listed == nil || listed(q)) && r.broker.maySee(r.viewer, q.destination) {
+			if r.task != nil {
+				r.task.awaitUnlocked(q) // so that the row never shows half of a COMMIT
+			}
+			r.addDestination(q.describe())
+		}
+	}
+}
+
+func (r *Report) addTopics(topics iter.Seq[*topic], listed func(*topic) bool) {
+	for t := range paced(r.task, 1, topics) {
+		if !t.destination.IsPattern() && listed(t) && r.broker.maySee(r.viewer, t.destination) {
+			r.addDestination(r.broker.describeTopic(t))
+		}
+	}
+}
+
+// addNamed shows an absent destination as an empty one.
+func (r *Report) addNamed(d protocol.Destination) {
+	b, row := r.broker, protocol.DestinationStats{Name: d.String()}
 	if q := b.findQueue(d); q != nil {
-		return q.describe()
+		r.task.awaitUnlocked(q)
+		row = q.describe()
+	} else if t := b.topics.byName[d]; t != nil {
+		row = b.describeTopic(t)
+	} else if dest.IsTopic(d) {
+		row = b.describeTopic(&topic{destination: d, name: row.Name})
 	}
-	if t := b.topics.byName[d]; t != nil {
-		return b.describeTopic(t)
+	r.addDestination(row)
+}
+
+func (r *Report) addConnections() {
+	for other := range paced(r.task, 1, r.broker.conns.order.Walk) {
+		if r.viewer.user.MayAll(auth.Admin) || other.user.Name() == r.viewer.user.Name() {
+			r.addConnection(other.describe(r.task))
+		}
 	}
-	if dest.IsTopic(d) {
-		return b.describeTopic(&topic{destination: d, name: d.String()})
-	}
-	return protocol.DestinationStats{Name: d.String()}
 }
 
 func (q *queue) describe() protocol.DestinationStats {
@@ -115,7 +155,7 @@ func (q *queue) describe() protocol.DestinationStats {
 	return protocol.DestinationStats{
 		Name: q.name, Ready: count(backlog.Ready) + count(backlog.Assigned) + count(backlog.Blocked),
 		InFlight: count(backlog.InFlight), Delayed: count(backlog.Delayed),
-		Consumers: int64(q.bindings.Len()), Bytes: q.messages.Bytes(), Oldest: q.messages.OldestTimestamp(),
+		Consumers: int64(q.consumerCount()), Bytes: q.messages.Bytes(), Oldest: q.messages.OldestTimestamp(),
 		Received: q.totals.received, Settled: q.totals.acknowledged + count(backlog.Sent),
 		Redelivered: q.totals.redelivered, Expired: q.totals.expired, Dead: q.totals.dead,
 	}
@@ -124,16 +164,13 @@ func (q *queue) describe() protocol.DestinationStats {
 // describeTopic counts no messages, because those are in the topic's subscriptions.
 func (b *Broker) describeTopic(t *topic) protocol.DestinationStats {
 	s := protocol.DestinationStats{Name: t.name, Received: t.published}
-	for _, q := range b.subscribers(t) {
-		s.Consumers += int64(q.bindings.Len())
-		if q.subscription.relay != nil && !q.subscription.durable {
-			s.Consumers++ // the subscriber on another broker
-		}
+	for _, set := range b.subscribers(t) {
+		s.Consumers += int64(set.consumers)
 	}
 	return s
 }
 
-func (c *Conn) describe() protocol.ConnectionStats {
+func (c *Conn) describe(t *task) protocol.ConnectionStats {
 	s := protocol.ConnectionStats{ID: c.id, ClientID: c.clientID, User: c.user.Name(), Transport: c.transport, Remote: c.remote, Since: c.since}
 	indexes := map[protocol.Holding]int{}
 	count := func(consumer *consumer, deliveries int) {
@@ -141,6 +178,7 @@ func (c *Conn) describe() protocol.ConnectionStats {
 		if len(consumer.sources) == 0 {
 			return // a link's proxy with no destination to show
 		}
+		c.broker.meter.Charge(len(consumer.sources))
 		h := protocol.Holding{Destination: dest.Join(consumer.sources), Subscription: consumer.id}
 		if q := consumer.topicQueue; q != nil && q.subscription.durable {
 			h.Durable = q.name
@@ -152,16 +190,14 @@ func (c *Conn) describe() protocol.ConnectionStats {
 		}
 		s.Holdings[i].InFlight += int64(deliveries)
 	}
-	for consumer := range c.consumers.All {
+	for consumer := range paced(t, rowUnits, c.consumers.Walk) {
 		count(consumer, consumer.unacknowledged.Len()+consumer.staged.Len())
 	}
-	for _, tx := range c.transactions {
-		acked := map[*consumer]int{}
-		for _, d := range tx.acked {
-			acked[d.consumer]++
-		}
-		for consumer, n := range acked {
-			count(consumer, n)
+	for tx := range paced(t, 1, slices.Values(slices.Clone(c.transactions))) {
+		for d := range paced(t, rowUnits, slices.Values(tx.acked)) {
+			if d != nil && d.transaction == tx { // or else the transaction has ended during a pause
+				count(d.consumer, 1)
+			}
 		}
 	}
 	return s

@@ -43,9 +43,21 @@ func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *proto
 	if recorded := b.startSubscriber(consumer); recorded {
 		req.awaitRecords()
 	}
-	o := req.output(protocol.StatusOK)
-	o.subscription = consumer.id
-	req.confirm(&o)
+	confirm := func() *protocol.Error {
+		o := req.output(protocol.StatusOK)
+		o.subscription = consumer.id
+		req.confirm(&o)
+		return nil
+	}
+	if consumer.starting == nil {
+		return confirm()
+	}
+	// An exclusive consumer is confirmed once it has all its queues, and no delivery comes before that.
+	consumer.stopped = true
+	req.awaitTask(func(t *task) { t.awaitEnd(consumer.starting) }, func() *protocol.Error {
+		b.setStopped(consumer, false)
+		return confirm()
+	})
 	return nil
 }
 
@@ -151,18 +163,25 @@ func (c *Conn) subscriber(id string) (*consumer, *protocol.Error) {
 
 // stopOrStart runs STOP and START.
 func (b *Broker) stopOrStart(req *request, r *protocol.Request) *protocol.Error {
-	c := req.conn
-	consumers := slices.DeleteFunc(c.consumers.Items(), func(consumer *consumer) bool { return consumer.isGet() || consumer.ended })
+	c, stopped := req.conn, r.Command == protocol.Stop
 	if r.Subscription != "" {
 		named, err := c.subscriber(r.Subscription)
 		if err != nil {
 			return err
 		}
-		consumers = append(consumers[:0], named)
+		b.setStopped(named, stopped)
+		req.ok()
+		return nil
 	}
-	for _, consumer := range consumers {
-		b.setStopped(consumer, r.Command == protocol.Stop)
-	}
-	req.ok()
+	req.awaitTask(func(t *task) {
+		for consumer := range paced(t, 1, c.consumers.Walk) {
+			if !consumer.isGet() && !consumer.ended {
+				b.setStopped(consumer, stopped)
+			}
+		}
+	}, func() *protocol.Error {
+		req.ok()
+		return nil
+	})
 	return nil
 }

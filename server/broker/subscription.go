@@ -45,6 +45,7 @@ type subscription struct {
 	durable      bool
 	owner        string            // the user who made it
 	relay        *federation.Relay // if it serves a link
+	sets         []*subscriberSet  // that it is in
 }
 
 func (s *subscription) covers(topic protocol.Destination) bool {
@@ -93,6 +94,7 @@ func (b *Broker) DurableSelector(name string) (selector string, found bool) {
 // createSubscription makes a subscription's queue, and records it if it is durable.
 func (b *Broker) createSubscription(s *subscription) *queue {
 	q := b.addSubscription(s)
+	q.firstID = b.ids.Next()
 	if s.durable {
 		b.queues.lastNumber++
 		q.number = b.queues.lastNumber
@@ -108,7 +110,7 @@ func (b *Broker) addSubscription(s *subscription) *queue {
 	q.name = q.destination.String()
 	q.messages.Init(b.backlogs, q, s.durable)
 	if len(s.topics) > 0 {
-		q.policy = b.config.Policy(s.topics[0])
+		q.policy = b.policies.Of(s.topics[0])
 	}
 	b.connectTopics(q)
 	return q
@@ -119,17 +121,20 @@ func (b *Broker) connectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
 		b.topics.subscriptions[s.subscriptionID] = q
+		b.topics.named.PushBack(&q.inNamed, q)
+	}
+	if s.durable {
+		b.topics.durables.add(q)
 	}
 	if s.countsAsConsumer() {
 		b.usage.consumers++
 	}
 	for _, d := range s.topics {
-		b.topics.patterns.Add(d, q)
 		if !d.IsPattern() {
-			b.topic(d)
+			b.topic(d).subscriptions++
 		}
 	}
-	b.topics.version++
+	b.addSubscriber(q)
 	b.links.SubscriptionChanged(q.linkState())
 }
 
@@ -137,14 +142,20 @@ func (b *Broker) disconnectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
 		delete(b.topics.subscriptions, s.subscriptionID)
+		q.inNamed.Remove()
+	}
+	if s.durable {
+		b.topics.durables.remove(q)
 	}
 	if s.countsAsConsumer() {
 		b.usage.consumers--
 	}
 	for _, d := range s.topics {
-		b.topics.patterns.Remove(d, q)
+		if !d.IsPattern() {
+			b.topic(d).subscriptions--
+		}
 	}
-	b.topics.version++
+	b.removeSubscriber(q)
 	b.links.SubscriptionChanged(q.linkState())
 }
 
@@ -156,7 +167,9 @@ func (b *Broker) evictSubscribers(q *queue) {
 		why = protocol.Errorf(protocol.QueueFull, "the subscription to %s fell behind by its max-backlog of %d bytes; a durable one would wait on disk",
 			dest.Join(q.subscription.topics), limit)
 	}
-	for _, bound := range q.bindings.Items() {
-		b.evict(bound.consumer.conn, why, bound.consumer.id)
-	}
+	b.startTask(func(t *task) {
+		for bound := range paced(t, 2, q.bindings.Walk) {
+			b.evict(bound.consumer.conn, why, bound.consumer.id)
+		}
+	})
 }

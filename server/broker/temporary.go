@@ -3,14 +3,13 @@ package broker
 import (
 	"slices"
 
-	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 )
 
 func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destination {
 	// The broker's name tells a linked broker where to send a reply.
 	d := protocol.Destination{Kind: kind, Name: b.Name() + "-" + b.ids.Secret()}
-	c.temporaries = append(c.temporaries, d)
+	c.temporaries.Add(d)
 	if kind == protocol.TempTopic {
 		b.topic(d).owner = c
 		b.topics.temporaries++
@@ -23,7 +22,7 @@ func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destinati
 }
 
 func (b *Broker) removeTemporary(c *Conn, d protocol.Destination) {
-	c.temporaries = container.Without(c.temporaries, d)
+	c.temporaries.Remove(d)
 	if d.Kind == protocol.TempTopic {
 		b.topics.byName[d].owner = nil
 		b.topics.temporaries--
@@ -59,8 +58,8 @@ func temporaryGone(d protocol.Destination) *protocol.Error {
 
 // checkUnused refuses to remove a temporary destination that has a consumer.
 func (c *Conn) checkUnused(d protocol.Destination) *protocol.Error {
-	for consumer := range c.consumers.All {
-		if !consumer.ended && slices.Contains(consumer.sources, d) {
+	for consumer := range c.consumersOf(d) {
+		if slices.Contains(consumer.sources, d) {
 			return protocol.Errorf(protocol.InUse, "%s has a consumer; UNSUBSCRIBE first", d)
 		}
 	}

@@ -1,8 +1,9 @@
 package broker
 
 import (
-	"slices"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
@@ -10,33 +11,42 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/route"
 )
 
-// keptTopics is how many topics are remembered before those that are not in use are forgotten.
-const keptTopics = 10_000
+const (
+	// keptTopics is how many topics are remembered before those that are not in use are forgotten.
+	keptTopics = 10_000
+	// topicSweepInterval is how often more topics than that are looked at, even if their number does not grow.
+	topicSweepInterval = time.Minute
+)
 
-// A topic holds no messages. It is a cache of the queues that get them, and a few counts.
+// A topic holds no messages. It is a cache of the sets of queues that get them, and a few counts.
 type topic struct {
-	destination protocol.Destination
-	name        string // as the server writes it
-	handle      uint32
-	owner       *Conn // of a temporary topic
-	entries     int   // that name it as their source
-	published   int64
+	destination   protocol.Destination
+	name          string // as the server writes it
+	handle        uint32
+	owner         *Conn // of a temporary topic
+	entries       int   // that name it as their source
+	subscriptions int   // that name it without a wildcard
+	published     int64
 
-	fedQueues   []*queue // of a virtual topic
-	subscribers []*queue
+	subscribers subscriberSets
 	version     uint64 // of the table, when subscribers was made
+	fed         route.Union[*queue]
+	fedVersion  uint64 // of queueTable.fed, when fed was made
 }
 
 // topicTable is the topics and their subscriptions.
 type topicTable struct {
 	byName      map[protocol.Destination]*topic
+	names       route.Names[*topic] // those that a wildcard can match
 	handles     container.Slab[*topic]
-	virtual     []*topic
 	temporaries int
 
 	subscriptions map[subscriptionID]*queue // those that have a name
-	patterns      route.Trie[*queue]        // all subscriptions, by their topics
-	version       uint64                    // counts the changes to who gets what
+	named         container.List[queue]     // the same
+	durables      durableTable
+	sets          container.Map[subscriberKey, *subscriberSet]
+	patterns      route.Trie[*subscriberSet] // by their topics
+	version       uint64                     // counts the changes to which sets match a topic
 
 	sweep   container.Timer
 	sweepAt int // the number of topics at which to sweep
@@ -45,6 +55,15 @@ type topicTable struct {
 // of returns the topic that an entry was published to.
 func (ts *topicTable) of(e *backlog.Entry) *topic { return *ts.handles.At(e.Topic) }
 
+// all ranges over topics that may change meanwhile.
+func (ts *topicTable) all(yield func(*topic) bool) {
+	for _, t := range ts.handles.Slots() {
+		if !yield(t) {
+			return
+		}
+	}
+}
+
 // topic finds or makes a topic.
 func (b *Broker) topic(d protocol.Destination) *topic {
 	ts := &b.topics
@@ -52,68 +71,48 @@ func (b *Broker) topic(d protocol.Destination) *topic {
 	if t != nil {
 		return t
 	}
+	b.meter.Charge(nameUnits(d))
 	d.Name = strings.Clone(d.Name)
 	t = &topic{destination: d, name: d.String()}
 	t.handle = ts.handles.Add(t)
 	ts.byName[d] = t
-	b.findFedQueues(t)
-	if len(ts.byName) > max(ts.sweepAt, keptTopics) && !ts.sweep.IsSet() {
+	if d.Kind == protocol.Topic {
+		ts.names.Add(d.Name, t)
+	}
+	if ts.handles.Len() > max(ts.sweepAt, keptTopics) {
+		ts.sweepAt = math.MaxInt
 		b.steady.After(0, &ts.sweep)
 	}
 	return t
 }
 
-// forgetIdle keeps a topic for each order, or the like, from filling memory.
-func (ts *topicTable) forgetIdle() {
-	subscribed := map[protocol.Destination]bool{}
-	ts.patterns.Each(func(q *queue) {
-		for _, d := range q.subscription.topics {
-			subscribed[d] = true
+// nameUnits is the work of filing a name in an index, or of taking it out.
+func nameUnits(d protocol.Destination) int { return 2 + strings.Count(d.Name, ".") }
+
+// forgetIdleTopics keeps a topic for each order, or the like, from filling memory.
+func (b *Broker) forgetIdleTopics() {
+	ts := &b.topics
+	ts.sweepAt = math.MaxInt
+	b.startTask(func(task *task) {
+		for t := range paced(task, 1, ts.all) {
+			if t.entries == 0 && t.owner == nil && t.subscriptions == 0 {
+				b.meter.Charge(nameUnits(t.destination))
+				delete(ts.byName, t.destination)
+				ts.names.Remove(t.destination.Name, t)
+				ts.handles.Remove(t.handle)
+			}
+		}
+		ts.sweepAt = 2 * ts.handles.Len()
+		if ts.handles.Len() > keptTopics {
+			b.steady.After(topicSweepInterval, &ts.sweep)
 		}
 	})
-	for _, t := range ts.handles.Slots() {
-		if t != nil && t.entries == 0 && t.owner == nil && !subscribed[t.destination] {
-			delete(ts.byName, t.destination)
-			ts.handles.Remove(t.handle)
-		}
-	}
-	ts.virtual = slices.DeleteFunc(ts.virtual, func(t *topic) bool { return ts.byName[t.destination] != t })
-	ts.sweepAt = 2 * len(ts.byName)
 }
 
-// subscribers returns the queues of the subscriptions that get a topic's messages.
-func (b *Broker) subscribers(t *topic) []*queue {
-	if t.version != b.topics.version {
-		t.version = b.topics.version
-		found := container.Distinct(b.topics.patterns.Candidates(nil, t.destination.Name))
-		t.subscribers = slices.DeleteFunc(found, func(q *queue) bool {
-			return !q.subscription.covers(t.destination) || !q.permissions().OwnerMayReceive(b.users, t.destination)
-		})
+// fedQueues returns the queues that a virtual topic feeds. A loop over them may pause.
+func (b *Broker) fedQueues(t *topic) route.Union[*queue] {
+	if fed := &b.queues.fed; t.fedVersion != fed.Version() {
+		t.fed, t.fedVersion = fed.Of(t.destination), fed.Version()
 	}
-	return t.subscribers
-}
-
-// reconfigureTopics follows a change of settings.
-func (b *Broker) reconfigureTopics() {
-	b.topics.version++
-	b.topics.virtual = nil
-	for _, t := range b.topics.handles.Slots() {
-		if t != nil {
-			b.findFedQueues(t)
-		}
-	}
-}
-
-func (b *Broker) findFedQueues(t *topic) {
-	t.fedQueues = nil
-	virtual := route.VirtualTopics(b.config.VirtualTopics)
-	if !virtual.IsVirtual(t.destination) {
-		return
-	}
-	b.topics.virtual = append(b.topics.virtual, t)
-	for q := range b.queues.order.All {
-		if virtual.Feeds(t.destination, q.destination) {
-			t.fedQueues = append(t.fedQueues, q)
-		}
-	}
+	return t.fed
 }

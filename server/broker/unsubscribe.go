@@ -12,86 +12,111 @@ import (
 
 // unsubscribe runs UNSUBSCRIBE.
 func (b *Broker) unsubscribe(req *request, r *protocol.Request) *protocol.Error {
-	c := req.conn
-	ending, removing, err := b.namedSubscriptions(c, r)
-	if err != nil {
+	r = cloneRequest(r)
+	var err *protocol.Error
+	req.awaitTask(func(t *task) { err = t.unsubscribe(req, r) }, func() *protocol.Error {
+		if err == nil {
+			req.ok()
+		}
 		return err
-	}
-	for _, q := range removing {
-		if err := cmp.Or(q.subscription.checkUnreserved(), q.permissions().CheckAttach(c.user, false), b.deferred.checkRemovable(q)); err != nil {
-			return err
-		}
-		for bound := range q.bindings.All {
-			if !slices.Contains(ending, bound.consumer) {
-				return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", q.name)
-			}
-		}
-	}
-	keep := r.Flags.Has(protocol.FlagKeep)
-	req.awaitTask(func(t *task) {
-		var requeueing []*consumer
-		for _, consumer := range ending {
-			// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
-			if consumer.needsAcks && !keep {
-				b.keepHeldAcks(consumer)
-				t.lockSources(consumer)
-				requeueing = append(requeueing, consumer)
-			}
-			b.endConsumer(consumer)
-		}
-		for _, q := range removing {
-			b.removeQueue(q)
-			req.awaitRecords()
-		}
-		for _, consumer := range requeueing {
-			t.requeueUnacknowledged(consumer)
-		}
-	}, func() *protocol.Error {
-		req.ok()
-		return nil
 	})
 	return nil
 }
 
-// namedSubscriptions returns the consumers that an UNSUBSCRIBE ends, and the durable subscriptions that it removes.
-func (b *Broker) namedSubscriptions(c *Conn, r *protocol.Request) (ending []*consumer, removing []*queue, err *protocol.Error) {
-	remove, id := r.Flags.Has(protocol.FlagRemove), subscriptionIDOf(c, r)
-	var matches func(*consumer) bool
+func (t *task) unsubscribe(req *request, r *protocol.Request) *protocol.Error {
+	b, c := t.broker, req.conn
+	u, err := t.findUnsubscribed(c, r)
+	if err != nil {
+		return err
+	}
+	for q := range paced(t, 1, u.removing.All) {
+		if err := b.checkRemovableBy(c, q, u.leaving[q]); err != nil {
+			return err
+		}
+	}
+	var requeueing []*consumer
+	for consumer := range paced(t, 1, slices.Values(u.ending)) {
+		// An automatically acknowledged delivery is in the outbox, ahead of this reply, and goes out.
+		if consumer.needsAcks && !r.Flags.Has(protocol.FlagKeep) {
+			consumer.stopped = true
+			t.lockSources(consumer)
+			b.keepHeldAcks(consumer)
+			requeueing = append(requeueing, consumer)
+		}
+		b.endConsumer(consumer)
+	}
+	for q := range paced(t, 1, u.removing.All) {
+		// Another connection may have come to the subscription, or removed it, during a pause.
+		if refusal := b.checkRemovableBy(c, q, 0); refusal != nil {
+			err = refusal
+		} else if !q.removed {
+			b.removeQueue(q)
+		}
+		req.awaitRecords()
+	}
+	for _, consumer := range requeueing {
+		t.requeueUnacknowledged(consumer)
+	}
+	return err
+}
+
+// checkRemovableBy reports why a connection cannot remove a durable subscription that is about to lose that many consumers.
+func (b *Broker) checkRemovableBy(c *Conn, q *queue, leaving int) *protocol.Error {
+	err := cmp.Or(q.subscription.checkUnreserved(), q.permissions().CheckAttach(c.user, false), b.deferred.checkRemovable(q))
+	if err == nil && q.bindings.Len() > leaving {
+		return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", q.name)
+	}
+	return err
+}
+
+// unsubscribed is what an UNSUBSCRIBE names.
+type unsubscribed struct {
+	ending   []*consumer
+	removing container.OrderedSet[*queue] // durable subscriptions
+	leaving  map[*queue]int               // how many consumers of each of those are ending
+}
+
+func (t *task) findUnsubscribed(c *Conn, r *protocol.Request) (*unsubscribed, *protocol.Error) {
+	b, remove, id := t.broker, r.Flags.Has(protocol.FlagRemove), subscriptionIDOf(c, r)
+	u := &unsubscribed{leaving: map[*queue]int{}}
+	add := func(consumer *consumer) {
+		u.ending = append(u.ending, consumer)
+		if q := consumer.topicQueue; remove && q != nil && q.subscription.durable {
+			u.removing.Add(q)
+			u.leaving[q]++
+		}
+	}
 	var description string
 	switch {
 	case r.Subscription != "":
 		description = strconv.Quote(r.Subscription)
-		matches = func(consumer *consumer) bool { return consumer.id == r.Subscription }
+		if consumer := c.subscriptions[r.Subscription]; consumer != nil {
+			add(consumer)
+		}
 	case r.Destination != "":
 		sources, err := protocol.ParseDestinations(nil, r.Destination, &b.config.Limits.Limits)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		sources = container.Distinct(sources)
-		description = "to " + dest.Join(sources)
-		matches = func(consumer *consumer) bool { return dest.SameMembers(consumer.sources, sources) }
-		if id.name == "" {
-			id.name = dest.Join(sources)
+		description, id.name = "to "+dest.Join(sources), cmp.Or(id.name, dest.Join(sources))
+		for consumer := range paced(t, len(sources), c.consumersOf(sources...)) {
+			if dest.SameMembers(consumer.sources, sources) {
+				add(consumer)
+			}
 		}
 	default:
 		description = "named " + strconv.Quote(id.destination().Name)
-		matches = func(consumer *consumer) bool {
-			return !remove && consumer.topicQueue != nil && consumer.topicQueue.subscription.subscriptionID == id
-		}
-	}
-	for consumer := range c.consumers.All {
-		if !consumer.ended && matches(consumer) {
-			ending = append(ending, consumer)
-			if q := consumer.topicQueue; remove && q != nil && q.subscription.durable {
-				removing = append(removing, q)
+		for consumer := range paced(t, 1, c.consumersOf(id.destination())) {
+			if !remove && consumer.topicQueue != nil && consumer.topicQueue.subscription.subscriptionID == id {
+				add(consumer)
 			}
 		}
 	}
-	if q := b.topics.subscriptions[id]; remove && q != nil && q.subscription.durable && (r.Name != "" || ending == nil) {
-		removing = append(removing, q)
+	if q := b.topics.subscriptions[id]; remove && q != nil && q.subscription.durable && (r.Name != "" || u.ending == nil) {
+		u.removing.Add(q)
 	}
-	if ending == nil && removing == nil {
-		return nil, nil, protocol.Errorf(protocol.NotFound, "there is no subscription %s", description)
+	if u.ending == nil && u.removing.Len() == 0 {
+		return nil, protocol.Errorf(protocol.NotFound, "there is no subscription %s", description)
 	}
-	return ending, container.Distinct(removing), nil
+	return u, nil
 }

@@ -9,66 +9,65 @@ import (
 
 // A Trie finds the items whose patterns may match a name, in time that does not
 // grow with the number of patterns. It looks only at the parts of a name, so the
-// caller confirms each item with Destination.Matches.
+// caller confirms each item with Destination.Matches. It cannot hold the zero value of T.
 type Trie[T comparable] struct {
-	items    []T
-	children map[string]*Trie[T]
+	items    container.OrderedSet[T]
+	children container.Map[string, *Trie[T]]
 }
 
-// Add files an item under a pattern.
+// Add files an item under a pattern, unless the item is filed there already.
 func (t *Trie[T]) Add(pattern protocol.Destination, item T) {
 	for part := range strings.SplitSeq(pattern.Name, ".") {
-		if t.children[part] == nil {
-			if t.children == nil {
-				t.children = map[string]*Trie[T]{}
-			}
-			t.children[strings.Clone(part)] = &Trie[T]{}
+		child := t.children.Get(part)
+		if child == nil {
+			child = &Trie[T]{}
+			t.children.Set(strings.Clone(part), child)
 		}
-		t = t.children[part]
+		t = child
 	}
-	t.items = append(t.items, item)
+	t.items.Add(item)
 }
 
-// Remove undoes one Add.
+// Remove takes an item from under a pattern, if the item is filed there.
 func (t *Trie[T]) Remove(pattern protocol.Destination, item T) { t.removeAt(pattern.Name, item) }
 
 func (t *Trie[T]) removeAt(name string, item T) {
 	part, rest, more := strings.Cut(name, ".")
-	child := t.children[part]
-	if more {
+	child := t.children.Get(part)
+	switch {
+	case child == nil:
+		return
+	case more:
 		child.removeAt(rest, item)
-	} else {
-		child.items = container.Without(child.items, item)
+	default:
+		child.items.Remove(item)
 	}
-	if len(child.items) == 0 && len(child.children) == 0 {
-		delete(t.children, part)
+	if child.items.Len() == 0 && child.children.Len() == 0 {
+		t.children.Delete(part)
 	}
 }
 
 // Candidates appends to found the items that may match a name. An item comes once for each of its patterns that fits.
 func (t *Trie[T]) Candidates(found []T, name string) []T {
-	if tail := t.children[">"]; tail != nil {
-		found = append(found, tail.items...)
+	if tail := t.children.Get(">"); tail != nil {
+		found = tail.appendItems(found)
 	}
 	if name == "" {
-		return append(found, t.items...)
+		return t.appendItems(found)
 	}
 	part, rest, _ := strings.Cut(name, ".")
-	if child := t.children[part]; child != nil {
+	if child := t.children.Get(part); child != nil {
 		found = child.Candidates(found, rest)
 	}
-	if child := t.children["*"]; child != nil && part != "*" {
+	if child := t.children.Get("*"); child != nil && part != "*" {
 		found = child.Candidates(found, rest)
 	}
 	return found
 }
 
-// Each visits every item, in no order.
-func (t *Trie[T]) Each(visit func(T)) {
-	for _, item := range t.items {
-		visit(item)
+func (t *Trie[T]) appendItems(found []T) []T {
+	for item := range t.items.All {
+		found = append(found, item)
 	}
-	for _, child := range t.children {
-		child.Each(visit)
-	}
+	return found
 }

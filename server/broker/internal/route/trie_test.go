@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/route"
 )
@@ -21,7 +22,7 @@ func randomTopic(random *rand.Rand, parts ...string) protocol.Destination {
 func TestATrieFindsWhatDestinationMatches(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	var trie route.Trie[string]
-	var patterns []protocol.Destination // with repeats
+	var patterns []protocol.Destination
 	for range 3000 {
 		if i := random.IntN(80); i < len(patterns) {
 			trie.Remove(patterns[i], patterns[i].Name)
@@ -29,13 +30,12 @@ func TestATrieFindsWhatDestinationMatches(t *testing.T) {
 		} else {
 			pattern := randomTopic(random, "a", "b", "a*", "DLQ", "*", ">")
 			trie.Add(pattern, pattern.Name)
-			patterns = append(patterns, pattern)
+			patterns = container.Distinct(append(patterns, pattern))
 		}
 
 		name := randomTopic(random, "a", "b", "a*", "DLQ")
-		var all, matching, visited []string
+		var matching []string
 		for _, pattern := range patterns {
-			all = append(all, pattern.Name)
 			if pattern.Matches(name) {
 				matching = append(matching, pattern.Name)
 			}
@@ -44,15 +44,10 @@ func TestATrieFindsWhatDestinationMatches(t *testing.T) {
 		if strings.HasPrefix(name.Name, "DLQ.") { // only here does a match depend on more than the parts
 			found = slices.DeleteFunc(found, func(pattern string) bool { return !strings.HasPrefix(pattern, "DLQ.") })
 		}
-		trie.Each(func(item string) { visited = append(visited, item) })
-		for _, names := range [][]string{all, matching, visited, found} {
-			slices.Sort(names)
-		}
+		slices.Sort(found)
+		slices.Sort(matching)
 		if !slices.Equal(found, matching) {
 			t.Fatalf("%s: got %q, want %q", name, found, matching)
-		}
-		if !slices.Equal(visited, all) {
-			t.Fatalf("Each visited %q, want %q", visited, all)
 		}
 	}
 }

@@ -13,27 +13,10 @@ import (
 // The topic VirtualTopic.X feeds every queue whose name ends in .VirtualTopic.X.
 const VirtualTopicPrefix = "VirtualTopic."
 
-// VirtualTopics are the configured virtual topics. Its methods know those that need no configuration too.
+// VirtualTopics are the configured virtual topics.
 type VirtualTopics []config.VirtualTopic
 
-// IsVirtual reports whether a topic may feed queues.
-func (vs VirtualTopics) IsVirtual(topic protocol.Destination) bool {
-	return topic.Kind == protocol.Topic && strings.HasPrefix(topic.Name, VirtualTopicPrefix) ||
-		slices.ContainsFunc(vs, func(v config.VirtualTopic) bool { return v.Topic.Matches(topic) })
-}
-
-// Feeds reports whether a queue gets the messages of a topic. A dead-letter queue never does.
-func (vs VirtualTopics) Feeds(topic, queue protocol.Destination) bool {
-	if queue.Kind != protocol.Queue || dest.IsDeadLetterQueue(queue) {
-		return false
-	}
-	if head, ok := strings.CutSuffix(queue.Name, topic.Name); ok && strings.HasSuffix(head, ".") && strings.HasPrefix(topic.Name, VirtualTopicPrefix) {
-		return true
-	}
-	return slices.ContainsFunc(vs, func(v config.VirtualTopic) bool { return v.Topic.Matches(topic) && dest.MatchesAny(v.Queues, queue) })
-}
-
-// MayBeFed reports whether a queue has a name that some virtual topic would feed.
+// MayBeFed reports whether a queue has a name that some virtual topic would feed, configured or not.
 func (vs VirtualTopics) MayBeFed(queue protocol.Destination) bool {
 	return strings.Contains(queue.Name, "."+VirtualTopicPrefix) ||
 		slices.ContainsFunc(vs, func(v config.VirtualTopic) bool { return dest.MatchesAny(v.Queues, queue) })
