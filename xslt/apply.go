@@ -1,6 +1,8 @@
 package xslt
 
 import (
+	"cmp"
+
 	"github.com/wompmq/womp/xslt/internal/dom"
 	"github.com/wompmq/womp/xslt/internal/expr"
 )
@@ -15,19 +17,22 @@ func (s *site) applyTemplates() instruction {
 		}
 	}
 	selected := selectChildren
+	var kinds dom.Kind
 	if s.has("select") {
-		selected = s.selected()
+		e := s.selectionExpression("select", s.attribute("select"))
+		selected, kinds = s.selectionFrom(e), e.ContentKinds()
 	}
 	selected = sorted(selected, sorts)
-	var named *mode
-	if word := dom.Trim(s.attribute("mode")); word != "#current" || !s.modern() {
-		named = s.namedMode(word)
-	}
-	passed := s.compileWithParams(params)
+	named, passed := s.appliedMode(), s.compileWithParams(params)
 	if named != nil && !s.has("select") && len(sorts)+len(params) == 0 {
 		return func(t *run, n dom.Node) { t.applyToChildren(t.parentToApplyTo(n), named, nil) }
 	}
+	descends := kinds != 0 && len(sorts)+len(params) == 0
 	return func(t *run, n dom.Node) {
+		if descends && n.Exists() {
+			t.descend(n, kinds, cmp.Or(named, t.mode))
+			return
+		}
 		m, items := named, selected(t, n)
 		if m == nil {
 			m = t.mode
@@ -41,6 +46,14 @@ func (s *site) applyTemplates() instruction {
 		t.pop(arguments)
 		t.tunnel = tunnel
 	}
+}
+
+// appliedMode returns the mode of an xsl:apply-templates, or nil for the current one.
+func (s *site) appliedMode() *mode {
+	if word := dom.Trim(s.attribute("mode")); word != "#current" || !s.modern() {
+		return s.namedMode(word)
+	}
+	return nil
 }
 
 func (t *run) parentToApplyTo(n dom.Node) dom.Node {
@@ -146,6 +159,9 @@ func (t *run) applyRule(r *rule, n dom.Node, arguments []argument) {
 	}
 	switch n.Kind() {
 	case dom.Root, dom.Element:
+		if m.skipsElements {
+			return
+		}
 		t.Climb(builtInHeight)
 		t.applyToChildren(n, m, arguments)
 		t.Height -= builtInHeight

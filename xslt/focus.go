@@ -88,13 +88,20 @@ func (t *run) visit(s *selection, i int) dom.Node {
 // selection compiles an expression for an instruction that goes through its
 // items. In XSLT 1.0 they must be nodes.
 func (s *site) selection(attribute, source string) selectionFunc {
-	e := s.guarded(attribute, func() *expr.Expr {
+	return s.selectionFrom(s.selectionExpression(attribute, source))
+}
+
+func (s *site) selectionExpression(attribute, source string) *expr.Expr {
+	return s.guarded(attribute, func() *expr.Expr {
 		e := s.xpath().Compile(source)
 		if !s.modern() {
 			e.Nodes()
 		}
 		return e
 	})
+}
+
+func (s *site) selectionFrom(e *expr.Expr) selectionFunc {
 	if !s.modern() || e.Type == expr.NodeSet {
 		nodes := e.Nodes()
 		return func(t *run, n dom.Node) selection { return selection{nodes: nodes(&t.Context, n)} }

@@ -249,6 +249,17 @@ func branches[T any](s *site, compile func(*site) T) (all []branch[T]) {
 
 func (s *site) choose() instruction {
 	all := branches(s, (*site).content)
+	if len(all) == 2 && all[1].holds == nil {
+		holds, at, then, otherwise := all[0].holds, all[0].at, all[0].content, all[1].content
+		return func(t *run, n dom.Node) {
+			t.at = at
+			if holds(&t.Context, n) {
+				then(t, n)
+			} else {
+				otherwise(t, n)
+			}
+		}
+	}
 	return func(t *run, n dom.Node) {
 		for i := range all {
 			b := &all[i]

@@ -31,8 +31,9 @@ type declaredRule struct {
 }
 
 type mode struct {
-	name  name
-	rules []*rule
+	name   name
+	number int // among the modes of the stylesheet
+	rules  []*rule
 	// Each list is in order of rank.
 	byName   map[uint64][]*rule
 	byKind   [8][]*rule // the rules that want no name
@@ -46,6 +47,7 @@ type mode struct {
 	checked                          bool // one of those four is set
 	copiesText                       bool // the usual built-in rule takes every text node
 	dropsText                        bool // an empty template takes every text node
+	skipsElements                    bool // no rule does anything for an element or for what is inside it
 }
 
 func (m *mode) String() string {
@@ -59,7 +61,7 @@ func kindIndex(k dom.Kind) int { return bits.TrailingZeros8(uint8(k)) & 7 }
 
 func (c *compiler) mode(n name) *mode {
 	if c.sheet.modes[n] == nil {
-		c.sheet.modes[n] = &mode{name: n, byName: map[uint64][]*rule{}}
+		c.sheet.modes[n] = &mode{name: n, number: len(c.sheet.modes), byName: map[uint64][]*rule{}}
 	}
 	return c.sheet.modes[n]
 }
@@ -175,15 +177,23 @@ func (m *mode) index() {
 	forText := m.byKind[kindIndex(dom.Text)]
 	m.copiesText = !m.checked && len(forText) == 0 && m.onNoMatch == ""
 	m.dropsText = !m.checked && len(forText) > 0 && forText[0].plain && forText[0].empty
+	m.skipsElements = m.dropsText && m.onNoMatch == "" && !slices.ContainsFunc(m.rules, func(r *rule) bool {
+		return r.Test.Kinds&(dom.ChildKind&^dom.Text) != 0
+	})
 }
 
 // find returns the best rule for n, or for the context item if that is not a
 // node. If eligible is set, only the rules that it accepts are tried.
 func (m *mode) find(t *run, n dom.Node, eligible func(*rule) bool) *rule {
-	var named []*rule
-	general := m.forItems
-	if n.Exists() {
-		kind := n.Kind()
+	var named, general []*rule
+	if !n.Exists() {
+		general = m.forItems
+	} else if kind := n.Kind(); n.Document() == t.candidates.document && kind&(dom.Element|dom.Attribute) != 0 {
+		general = m.candidatesFor(t, n)
+		if general == nil {
+			return m.find(t, n, eligible)
+		}
+	} else {
 		general = m.byKind[kindIndex(kind)]
 		if kind&(dom.Element|dom.Attribute|dom.Instruction|dom.Namespace) != 0 {
 			named = m.byName[n.Name().Key]
@@ -203,6 +213,9 @@ func (m *mode) find(t *run, n dom.Node, eligible func(*rule) bool) *rule {
 			if r.Test.Name == nil || r.Test.Matches(n) {
 				return r
 			}
+			continue
+		}
+		if !n.HasAncestors(r.Ancestors) {
 			continue
 		}
 		at := t.at

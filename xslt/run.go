@@ -54,12 +54,13 @@ type state struct {
 	at    int // the place of the running instruction
 	surroundings
 
-	failures  map[int]postponedError // by the variable's place in locals
-	capturing int
-	documents map[string]openedDocument
-	counters  map[*counter]*tally
-	memos     map[*function]*memo
-	explicit  *explicitResult
+	failures   map[int]postponedError // by the variable's place in locals
+	capturing  int
+	documents  map[string]openedDocument
+	counters   map[*counter]*tally
+	memos      map[*function]*memo
+	explicit   *explicitResult
+	candidates candidateRules
 
 	applicable    *applicable
 	accumulations map[accumulationKey]*accumulation
@@ -129,6 +130,7 @@ func (t *run) transform(w io.Writer, document string) {
 		t.input = t.parseJSON(document)
 	} else if document != "" || t.options.InitialTemplate == "" {
 		t.input = t.parseInput(document)
+		t.rememberCandidates(t.input.Node().Document())
 	}
 	t.writeResult(w)
 }

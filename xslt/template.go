@@ -19,7 +19,8 @@ type template struct {
 	contextItem *contextItemType
 	params      []param // in the first slots
 	body        instruction
-	empty       bool // running it would do nothing
+	empty       bool     // running it would do nothing
+	descent     *descent // running it would do just this
 }
 
 // frame is what running a template takes.
@@ -65,6 +66,9 @@ func (t *template) compile() {
 	declared := s.declaredType()
 	if declared == nil {
 		t.body, t.empty = s.sequence(body), len(contextItems)+len(params)+len(body) == 0
+		if len(contextItems)+len(params) == 0 && len(body) == 1 && isXSLT(body[0].element, "apply-templates") {
+			t.descent = s.enter(body[0].element).descent()
+		}
 		return
 	}
 	value := s.typed(s.sequenceValue(body, declared), declared, expr.Role{Code: "XTTE0505", What: "the result of the template"}).Value()

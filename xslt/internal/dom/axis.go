@@ -261,3 +261,18 @@ func (n Node) Next() Node {
 	}
 	return Node{}
 }
+
+// NextContent returns the next attribute or child of n that is of some kinds. It
+// looks beyond last, which is n itself to begin with. n must be an element or a root.
+func (n Node) NextContent(last Node, kinds Kind) Node {
+	records, i := n.doc.records[:n.doc.records[n.index].end], n.index+1
+	if last.index != n.index {
+		i = records[last.index].end
+	}
+	for ; int(i) < len(records); i = records[i].end {
+		if records[i].kind&kinds != 0 {
+			return Node{doc: n.doc, index: i}
+		}
+	}
+	return Node{}
+}

@@ -7,11 +7,14 @@ type NameIndex struct {
 	// The records of each name are a run of indexes, in document order.
 	indexes []int32
 	runs    map[uint64]indexRun // by Name.Key
-	// present has a bit set for the key of each name. Other keys can share that bit.
-	present [128]uint64
+	// present has a bit set for the key of each name, and for the PairKey of each
+	// named node and its parent. Other keys can share that bit.
+	present [presentWords]uint64
 	// latest is the rest of a run, from the node that was last found, so that a walk needs only one search.
 	latest []int32
 }
+
+const presentWords = 512
 
 type indexRun struct{ from, to int32 }
 
@@ -21,7 +24,7 @@ func (n Node) Size() int { return int(n.doc.records[n.index].end - n.index) }
 // NameIndexBytes estimates the memory of a NameIndex of d.
 func (d *Document) NameIndexBytes() int {
 	const indexBytes, runBytes = 4, 40
-	return len(d.records)*indexBytes + len(d.names)*runBytes
+	return len(d.records)*indexBytes + len(d.names)*runBytes + presentWords*8
 }
 
 // NewNameIndex indexes d.
@@ -44,11 +47,13 @@ func NewNameIndex(d *Document) *NameIndex {
 	for key, i := range firstOf {
 		next[i], x.runs[key] = total, indexRun{total, total + counts[i]}
 		total += counts[i]
-		x.present[key/64%128] |= 1 << (key % 64)
+		x.note(key)
 	}
 	x.indexes = make([]int32, total)
 	for i := range d.records {
-		if name := first[d.records[i].name]; name != 0 {
+		r := &d.records[i]
+		if name := first[r.name]; name != 0 {
+			x.note(PairKey(d.names[d.records[r.parent].name].Key, d.names[name].Key))
 			x.indexes[next[name]] = int32(i)
 			next[name]++
 		}
@@ -56,8 +61,24 @@ func NewNameIndex(d *Document) *NameIndex {
 	return x
 }
 
-// Lacks reports whether it is certain, at a glance, that no node has a name.
-func (x *NameIndex) Lacks(name *Name) bool { return x.present[name.Key/64%128]&(1<<(name.Key%64)) == 0 }
+func (x *NameIndex) note(key uint64) { x.present[key/64%presentWords] |= 1 << (key % 64) }
+
+// PairKey combines the Name.Key of a node with that of one of its children or attributes.
+func PairKey(parent, child uint64) uint64 { return parent>>20 ^ child }
+
+// Lacks reports whether it is certain, at a glance, that the document has nothing with a Name.Key or a PairKey.
+func (x *NameIndex) Lacks(key uint64) bool { return x.present[key/64%presentWords]&(1<<(key%64)) == 0 }
+
+// LacksUnder reports whether it is certain, at a glance, that no child or attribute of n has a Name.Key.
+func (x *NameIndex) LacksUnder(n Node, key uint64) bool {
+	return x.Lacks(PairKey(n.doc.names[n.doc.records[n.index].name].Key, key))
+}
+
+// Count returns how many nodes have a name, or a few more.
+func (x *NameIndex) Count(name *Name) int {
+	run := x.runs[name.Key]
+	return int(run.to - run.from)
+}
 
 // candidates returns the records after origin and after last that may have the name of t.
 func (x *NameIndex) candidates(origin, last Node, t *Test) []int32 {

@@ -112,6 +112,9 @@ func (d *Document) Root() Node { return Node{doc: d} }
 // Len returns the number of nodes, apart from namespace nodes.
 func (d *Document) Len() int { return len(d.records) }
 
+// NameCount returns one more than the greatest NameNumber in d.
+func (d *Document) NameCount() int { return len(d.names) }
+
 // Bytes estimates the memory that d holds.
 func (d *Document) Bytes() int { return len(d.records)*recordBytes + len(d.source) + len(d.extra) }
 
@@ -180,6 +183,10 @@ func (n Node) Name() *Name {
 	return n.doc.names[n.doc.records[n.index].name]
 }
 
+// NameNumber returns a number for the name of an element or an attribute. Nodes of
+// one document that have the same number have the same name and prefix.
+func (n Node) NameNumber() int { return int(n.doc.records[n.index].name) }
+
 // Parent returns the parent of n, if it has one.
 func (n Node) Parent() Node {
 	switch {
@@ -189,6 +196,17 @@ func (n Node) Parent() Node {
 		return Node{}
 	}
 	return Node{doc: n.doc, index: n.doc.records[n.index].parent}
+}
+
+// HasAncestors reports whether the parent of n, the grandparent and so on have names with these keys.
+func (n Node) HasAncestors(keys []uint64) bool {
+	for _, key := range keys {
+		n = n.Parent()
+		if n.doc == nil || n.doc.names[n.doc.records[n.index].name].Key != key {
+			return false
+		}
+	}
+	return true
 }
 
 // FirstChild returns the first child of n, if it has one.

@@ -173,7 +173,7 @@ func (e *Expr) onlyNode(role Role) NodeFunc {
 		return e.First()
 	}
 	nodes := e.Nodes()
-	return func(c *Context, n dom.Node) (only dom.Node) {
+	ofAll := func(c *Context, n dom.Node) (only dom.Node) {
 		taken := c.taken
 		switch all := nodes(c, n); len(all) {
 		case 0:
@@ -184,5 +184,19 @@ func (e *Expr) onlyNode(role Role) NodeFunc {
 		}
 		c.taken = taken
 		return only
+	}
+	s := e.step
+	if s == nil || s.axis != childAxis || len(s.plain)+len(s.counting) > 0 {
+		return ofAll
+	}
+	// The commonest operand, a child, needs no buffer unless there is an error to report.
+	return func(c *Context, n dom.Node) dom.Node {
+		if n.Exists() && n.Size() < s.indexFrom {
+			c.Tick()
+			if first := s.walk(n, dom.Node{}, &s.test); !first.Exists() || !s.walk(n, first, &s.test).Exists() {
+				return first
+			}
+		}
+		return ofAll(c, n)
 	}
 }

@@ -120,6 +120,9 @@ func Coerce(e *Expr, t SequenceType, role Role) *Expr {
 	case t.Kind == AtomicItems && t.AtMostOne:
 		item := e.onlyAtomic(role)
 		coerced = OfItem(func(c *Context, n dom.Node) Item { return t.promote(c, item(c, n), &role) })
+		if e.Type == NodeSet && !t.NonEmpty && (t.Atomic == xsd.String || t.Atomic == xsd.AnyAtomic) {
+			coerced.asText = OfNode(e.onlyNode(role)).Text()
+		}
 	case t.Kind == NodeItems && t.AtMostOne:
 		item := e.onlyItem(role)
 		coerced = OfNode(func(c *Context, n dom.Node) dom.Node {

@@ -65,12 +65,14 @@ type Expr struct {
 	constant    *Value
 	first       NodeFunc // the first node in document order
 	exists      BoolFunc
-	single      bool     // it has one node at most
-	identity    NodeFunc // it is generate-id() of this node
+	asText      StringFunc // the string of its one item, or "" if it has none
+	single      bool       // it has one node at most
+	identity    NodeFunc   // it is generate-id() of this node
 	isPosition  bool
-	isContext   bool  // it is the context node, and is sure to be there if yields.NonEmpty
-	staysInTree bool  // its nodes are in the tree of the context node
-	step        *step // it is just this step from the context node
+	isContext   bool     // it is the context node, and is sure to be there if yields.NonEmpty
+	staysInTree bool     // its nodes are in the tree of the context node
+	step        *step    // it is just this step from the context node
+	content     dom.Kind // see ContentKinds
 	isLast      bool
 	selectsOnly bool    // it is a call whose nodes all come from its arguments
 	window      *window // as a predicate, it keeps just these positions
@@ -126,6 +128,10 @@ func OfConstant(v Value) *Expr {
 
 // Constant returns the value of e, if that is known before any run.
 func (e *Expr) Constant() (v *Value, ok bool) { return e.constant, e.constant != nil }
+
+// ContentKinds returns the kinds of node if e is all the attributes and children
+// of those kinds that the context node has, as "@*|*" is. Otherwise it returns 0.
+func (e *Expr) ContentKinds() dom.Kind { return e.content }
 
 // Yielding records that every value of e has the type t, and returns e.
 func (e *Expr) Yielding(t SequenceType) *Expr {
@@ -223,6 +229,8 @@ func (e *Expr) Text() StringFunc {
 	switch {
 	case e.text != nil:
 		return e.text
+	case e.asText != nil:
+		return e.asText
 	case e.item != nil:
 		item := e.item
 		return func(c *Context, n dom.Node) string { return c.ItemString(item(c, n)) }

@@ -13,6 +13,7 @@ type documentSearches struct {
 	// scanned estimates the nodes that were visited for want of an index.
 	scanned int
 	index   *dom.NameIndex
+	values  map[equalityKey]*valueIndex
 }
 
 const (
@@ -27,6 +28,9 @@ const (
 // chooseWalk settles how the step searches, once its axis and its test are final.
 func (s *step) chooseWalk() {
 	s.walk, s.indexFrom = s.axis.walk, math.MaxInt
+	if s.axis != childAxis && s.axis != descendantAxis {
+		s.equality = nil
+	}
 	if s.test.Name == nil || s.test.Kinds != s.axis.principal {
 		return
 	}
@@ -70,25 +74,55 @@ func (c *Context) searchesOf(d *dom.Document) *documentSearches {
 	return c.searched
 }
 
-// lacksAny reports whether the index of the document of n shows that no node there has one of some names.
-func (c *Context) lacksAny(n dom.Node, names []*dom.Name) bool {
-	if c.searched == nil || c.searched.index == nil || c.searched.document != n.Document() {
-		return false
+// indexOf returns the index of the document of n, if that is the document that was last searched and it has one.
+func (c *Context) indexOf(n dom.Node) *dom.NameIndex {
+	if c.searched == nil || c.searched.document != n.Document() {
+		return nil
 	}
-	for _, name := range names {
-		if c.searched.index.Lacks(name) {
-			return true
+	return c.searched.index
+}
+
+// lacksAny reports whether the index of the document of n shows that the document lacks one of the requiredKeys.
+func (c *Context) lacksAny(n dom.Node, keys []uint64) bool {
+	if index := c.indexOf(n); index != nil {
+		for _, key := range keys {
+			if index.Lacks(key) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// requiredNames returns the names that a document must have for the steps to select anything in it.
-func requiredNames(steps []*step) (names []*dom.Name) {
-	for _, s := range steps {
-		if s.test.Name != nil && s.test.Kinds&dom.Namespace == 0 {
-			names = append(names, s.test.Name)
+func (s *step) isNamed() bool { return s.test.Name != nil && s.test.Kinds&dom.Namespace == 0 }
+
+// isNamedStepDown reports whether the step selects children or attributes by name.
+func (s *step) isNamedStepDown() bool {
+	return s.isNamed() && (s.axis == childAxis || s.axis == attributeAxis)
+}
+
+// requiredKeys returns the names, and the pairs of a parent's name and a child's, that
+// a document must have for the steps to select anything in it.
+func requiredKeys(steps []*step) (keys []uint64) {
+	for i, s := range steps {
+		switch {
+		case i > 0 && steps[i-1].isNamed() && s.isNamedStepDown():
+			keys = append(keys, dom.PairKey(steps[i-1].test.Name.Key, s.test.Name.Key))
+		case s.isNamed():
+			keys = append(keys, s.test.Name.Key)
 		}
 	}
-	return names
+	return keys
+}
+
+// existsBelow compiles whether a relative path selects anything, given the search for its first
+// node. The index mostly settles that without a search, where a rule forbids an element or an attribute.
+func existsBelow(start *step, first NodeFunc) BoolFunc {
+	key := start.test.Name.Key
+	return func(c *Context, n dom.Node) bool {
+		if index := c.indexOf(n); index != nil && index.LacksUnder(n, key) {
+			return false
+		}
+		return first(c, n).Exists()
+	}
 }

@@ -69,3 +69,37 @@ func TestRememberedValuesFollowTheDocumentAndTheVariables(t *testing.T) {
 		t.Errorf("the counts are %s (error: %v)", counts, err)
 	}
 }
+
+func TestShorterWaysAlongAPathAgreeWithThePlainOne(t *testing.T) {
+	var document strings.Builder
+	randomTree(&document, rand.New(rand.NewPCG(22, 3)), 4)
+	e := evaluation{dialect: expr.XPath31, document: document.String()}
+	for _, pair := range [][2]string{
+		{"a/b/t:c", "a ! b ! t:c"},
+		{"a/rare/rare", "a ! rare ! rare"},
+		{"rare/@n", "rare ! @n"},
+		{"@t:c", "@*[local-name() = 'c']"},
+		{"b/processing-instruction(a)", "b ! processing-instruction()"},
+		{".//(b|t:c)", "descendant::*[self::b or self::t:c]"},
+		{".//(b[1]|a[last()])", "descendant::*[. is ../b[1] or . is ../a[last()]]"},
+		{".//(b|@n)", "(descendant::b, descendant-or-self::*/@n)/."},
+	} {
+		e.expect(t, fmt.Sprintf(`every $n in (/, //node(), //@*) satisfies count($n/root()//a[$n]) > 0 and `+
+			`deep-equal($n/(%s) ! generate-id(), $n/(%s) ! generate-id()) and $n/(exists(%[1]s) = exists(%[2]s))  ->  true`, pair[0], pair[1]))
+	}
+	usual.expect(t, `
+		//(price|item)  ->  pear|2.50|fig|4
+		1 ! (.//(price|item))  ->  XPTY0020
+		(1)//(price|item)  ->  XPTY0019
+		order/line/upper-case(item)  ->  PEAR|FIG
+		order/line/concat('[', t:rate, ']')  ->  []|[19]
+		order/upper-case(line)  ->  XPTY0004
+		1 ! upper-case(line)  ->  XPTY0020`)
+}
+
+func TestContainsWithALongLiteralAgreesWithASearch(t *testing.T) {
+	list := "first " + strings.Repeat("AA BB ", 30) + "C  é last"
+	for _, wanted := range []string{" AA ", " A ", " first ", " last ", "first ", " last", " AA BB ", " BB BB ", " é ", " ", "  ", "   ", "", "A B", " C  "} {
+		usual.expect(t, fmt.Sprintf("contains('%s', '%s')  ->  %t", list, wanted, strings.Contains(list, wanted)))
+	}
+}

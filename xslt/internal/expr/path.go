@@ -50,10 +50,19 @@ type step struct {
 	walk            dom.Walk
 	// indexFrom is the size of subtree from which an index of names can serve the step.
 	indexFrom int
+	// equality, if set, is the first predicate, and compares with a literal.
+	equality *equality
 }
 
 // next walks on to the next node that passes the test and the plain predicates.
 func (s *step) next(c *Context, origin, last dom.Node) dom.Node {
+	if s.equality != nil && origin.Document().Len() >= largeDocument {
+		next, settled := s.nextEqual(c, origin, last)
+		if settled {
+			return next
+		}
+		last = next
+	}
 	for {
 		c.Tick()
 		if origin.Size() >= s.indexFrom {
@@ -161,6 +170,18 @@ func (s *step) passesAll(a *axis) bool {
 	return s.axis == a && s.test.Kinds == dom.AnyKind && len(s.plain)+len(s.counting) == 0
 }
 
+// contentKinds returns the kinds of children or attributes that the step selects all of, or 0 if it is another sort of step.
+func (s *step) contentKinds() dom.Kind {
+	switch {
+	case s.test != dom.Test{Kinds: s.test.Kinds} || len(s.plain)+len(s.counting) > 0:
+	case s.axis == childAxis:
+		return s.test.Kinds & dom.ChildKind
+	case s.axis == attributeAxis:
+		return s.test.Kinds & dom.Attribute
+	}
+	return 0
+}
+
 // newPath compiles steps from the nodes of start.
 func newPath(start *Expr, steps []*step) *Expr {
 	steps = slices.DeleteFunc(steps, func(s *step) bool { return s.passesAll(selfAxis) })
@@ -172,13 +193,16 @@ func newPath(start *Expr, steps []*step) *Expr {
 	}
 	relative := start.isContext
 	origins := start.Nodes()
-	var required []*dom.Name
+	var (
+		required   []uint64
+		equalities []*equality
+	)
 	if start.staysInTree {
-		required = requiredNames(steps)
+		required, equalities = requiredKeys(steps), equalitiesOf(steps)
 	}
 	// enough applies to the last step only.
 	evaluate := func(c *Context, n dom.Node, enough int) []dom.Node {
-		if c.lacksAny(n, required) {
+		if c.lacksAny(n, required) || len(equalities) > 0 && c.neverHolds(n, equalities) {
 			return nil
 		}
 		nodes := origins(c, n)
@@ -209,12 +233,15 @@ func newPath(start *Expr, steps []*step) *Expr {
 			return out.Nodes
 		}
 	}
+	if relative && len(steps) > 1 && len(steps) <= longestSearch && !slices.ContainsFunc(steps, (*step).isOtherThanChildName) {
+		e.nodes = childPath(steps, required, e.nodes)
+	}
 	if len(steps) > 0 {
 		e.yields.ItemType = ItemType{Kind: NodeItems, Node: &steps[len(steps)-1].test}
 	}
 	e.staysInTree = start.staysInTree
 	if relative && len(steps) == 1 {
-		e.step = steps[0]
+		e.step, e.content = steps[0], steps[0].contentKinds()
 	}
 	e.single = start.single && !slices.ContainsFunc(steps, func(s *step) bool { return !s.single() })
 	if search := depthFirst(steps); search != nil && start.single {
@@ -227,6 +254,9 @@ func newPath(start *Expr, steps []*step) *Expr {
 				return first(c, n)
 			}
 		}
+		if relative && steps[0].isNamedStepDown() {
+			e.exists = existsBelow(steps[0], e.first)
+		}
 	} else if len(steps) > 0 {
 		some := OfNodes(func(c *Context, n dom.Node) []dom.Node { return evaluate(c, n, 1) })
 		if e.exists = some.Bool(); !steps[len(steps)-1].axis.reverse {
@@ -238,6 +268,37 @@ func newPath(start *Expr, steps []*step) *Expr {
 		e.filteredBy(s.plain).filteredBy(s.counting)
 	}
 	return e
+}
+
+func (s *step) isOtherThanChildName() bool {
+	return s.axis != childAxis || s.test.Name == nil || s.test.Kinds != dom.Element || len(s.plain)+len(s.counting) > 0
+}
+
+// childPath compiles a path such as a/b/c, which needs only one buffer and no sorting. It leaves a large subtree to general.
+func childPath(steps []*step, required []uint64, general NodesFunc) NodesFunc {
+	return func(c *Context, n dom.Node) []dom.Node {
+		if !n.Exists() || n.Size() >= largeSubtree {
+			return general(c, n)
+		}
+		c.Tick()
+		if c.lacksAny(n, required) {
+			return nil
+		}
+		out := c.Take()
+		collectChildPath(steps, n, out)
+		return out.Nodes
+	}
+}
+
+func collectChildPath(steps []*step, origin dom.Node, out *Buffer) {
+	test := &steps[0].test
+	for n := dom.NamedChildren(origin, dom.Node{}, test); n.Exists(); n = dom.NamedChildren(origin, n, test) {
+		if len(steps) == 1 {
+			out.Add(n)
+		} else {
+			collectChildPath(steps[1:], n, out)
+		}
+	}
 }
 
 // from searches from the one node of start.

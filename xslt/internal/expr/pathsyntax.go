@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -59,14 +60,61 @@ func (k *compiler) path(trees []syntax.Expr) *Expr {
 		case *syntax.ContextItem:
 			steps = append(steps, &step{axis: selfAxis, test: dom.Test{Kinds: dom.AnyKind}})
 		default:
-			if i == 0 {
+			switch {
+			case i == 0:
 				start = k.compile(t)
-			} else {
+			case isAnyDepthOfOneNode(start, steps) && isUnionOfChildSteps(t):
+				// "//(a|b)" means "/(.//a|.//b)", whose searches can use the index of names.
+				start, steps = otherStep(cmp.Or(start, k.contextNode()), k.compileInFocus(atAnyDepth(t), true)), nil
+			default:
 				start, steps = otherStep(k.axisSteps(start, steps), k.compileInFocus(t, true)), nil
 			}
 		}
 	}
 	return k.axisSteps(start, steps)
+}
+
+// isAnyDepthOfOneNode reports whether a path so far is one node at most, and then "//".
+func isAnyDepthOfOneNode(start *Expr, steps []*step) bool {
+	return len(steps) == 1 && steps[0].passesAll(descendantOrSelfAxis) && (start == nil || start.Yields().AtMostOne)
+}
+
+// isUnionOfChildSteps reports whether tree is a step on the child axis, or a short union of such steps.
+func isUnionOfChildSteps(tree syntax.Expr) bool {
+	const mostSteps = 8
+	steps := operandsOf("|", tree)
+	return len(steps) <= mostSteps && !slices.ContainsFunc(steps, func(operand syntax.Expr) bool {
+		s, isStep := operand.(*syntax.Step)
+		return !isStep || axisName(s) != "child"
+	})
+}
+
+// atAnyDepth puts ".//" before each step of a union.
+func atAnyDepth(tree syntax.Expr) (union syntax.Expr) {
+	for _, s := range operandsOf("|", tree) {
+		path := &syntax.Path{Steps: []syntax.Expr{&syntax.ContextItem{}, &syntax.AnyDepth{}, s}}
+		if union == nil {
+			union = path
+		} else {
+			union = &syntax.Binary{Operator: "|", Left: union, Right: path}
+		}
+	}
+	return union
+}
+
+// operandsOf returns the operands of a chain of one operator, without their parentheses.
+func operandsOf(operator string, tree syntax.Expr) (all []syntax.Expr) {
+	for pending := []syntax.Expr{tree}; len(pending) > 0; {
+		tree, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		if chain, ok := tree.(*syntax.Binary); ok && chain.Operator == operator {
+			pending = append(pending, chain.Right, chain.Left)
+		} else if group, ok := tree.(*syntax.Sequence); ok && len(group.Items) == 1 {
+			pending = append(pending, group.Items[0])
+		} else {
+			all = append(all, tree)
+		}
+	}
+	return all
 }
 
 // appendStep appends s to steps. It makes "//name" or "//@name" one step where that means the same.
@@ -117,6 +165,9 @@ func (k *compiler) step(t *syntax.Step) *step {
 		plain = len(predicates)
 	}
 	s.plain, s.counting = predicates[:plain], predicates[plain:]
+	if t.Test.Kind == "name" && s.test.Name != nil && s.axis.principal == dom.Element {
+		k.indexEqualities(s, t.Predicates)
+	}
 	return s
 }
 

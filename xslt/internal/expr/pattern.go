@@ -15,6 +15,10 @@ type Pattern struct {
 	Matches BoolFunc
 	// Test is passed by every node that matches, and so can index the pattern.
 	Test dom.Test
+	// MatchesName, if set, holds for every node that matches, and reads only the name of the node.
+	MatchesName BoolFunc
+	// Ancestors has the Name.Key of the parent of every node that matches, then of the grandparent, as far as they are known.
+	Ancestors []uint64
 	// Items says that an item other than a node can match.
 	Items    bool
 	Priority float64
@@ -33,7 +37,9 @@ func (s *Static) CompilePattern(source string) (patterns []Pattern) {
 	for _, alternative := range k.alternatives(tree) {
 		k.checkPattern(alternative, true)
 		m := k.matcher(alternative, nil)
-		patterns = append(patterns, k.newPattern(m, k.defaultPriority(alternative)))
+		pattern := k.newPattern(m, k.defaultPriority(alternative))
+		pattern.MatchesName, pattern.Ancestors = k.nameCondition(alternative), k.ancestorKeys(alternative)
+		patterns = append(patterns, pattern)
 	}
 	return patterns
 }

@@ -28,6 +28,9 @@ func union(left, right *Expr) *Expr {
 	leftNodes, rightNodes := left.Nodes(), right.Nodes()
 	e := OfNodes(func(c *Context, n dom.Node) []dom.Node { return merge(c, leftNodes(c, n), rightNodes(c, n)) })
 	e.staysInTree = left.staysInTree && right.staysInTree
+	if left.content != 0 && right.content != 0 {
+		e.content = left.content | right.content
+	}
 	if first, second := left.step, right.step; first != nil && second != nil {
 		if second.axis == attributeAxis {
 			first, second = second, first

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -136,9 +137,34 @@ func defineSearch(name string, byCodepoint func(s, sub string) bool, collated fu
 				})
 			}
 			s, sub := args[0].Text(), args[1].Text()
+			if list, ok := args[0].Literal(); ok && name == "contains" && len(list) >= longCodeList {
+				return containedIn(list, sub)
+			}
 			return expr.OfBool(func(c *expr.Context, n dom.Node) bool { return byCodepoint(s(c, n), sub(c, n)) })
 		})
 	}
+}
+
+// longCodeList is the length in bytes from which a map is faster than a search.
+const longCodeList = 128
+
+// containedIn compiles contains() for a long literal. Such a literal is mostly a list of codes,
+// as in contains(' EUR USD ', concat(' ', @currency, ' ')), and a code is then looked up in a map.
+func containedIn(list string, sub expr.StringFunc) *expr.Expr {
+	codes := sync.OnceValue(func() map[string]bool {
+		words, codes := strings.Split(list, " "), map[string]bool{}
+		for i := 1; i < len(words)-1; i++ {
+			codes[words[i]] = true
+		}
+		return codes
+	})
+	return expr.OfBool(func(c *expr.Context, n dom.Node) bool {
+		wanted := sub(c, n)
+		if last := len(wanted) - 1; last > 0 && wanted[0] == ' ' && strings.IndexByte(wanted[1:], ' ') == last-1 {
+			return codes()[wanted[1:last]]
+		}
+		return strings.Contains(list, wanted)
+	})
 }
 
 // defineCut defines a function that returns the text on one side of the first match.

@@ -103,19 +103,31 @@ func (s *stream) escape(text string, e *escapes) {
 		s.escapeRunes(text, e)
 		return
 	}
-	done := 0
-	for i := range len(text) {
-		if c := text[i]; e.special[c] {
-			s.put(text[done:i])
-			if c >= 0x7F {
-				s.escapeRunes(text[i:], e)
-				return
-			}
-			s.put(e.replacement[c])
-			done = i + 1
+	for {
+		plain := e.plainPrefix(text)
+		s.put(text[:plain])
+		switch {
+		case plain == len(text):
+			return
+		case text[plain] >= 0x7F:
+			s.escapeRunes(text[plain:], e)
+			return
 		}
+		s.put(e.replacement[text[plain]])
+		text = text[plain+1:]
 	}
-	s.put(text[done:])
+}
+
+// plainPrefix returns how many bytes of text come before the first special one.
+func (e *escapes) plainPrefix(text string) int {
+	special, rest := &e.special, text
+	for len(rest) >= 4 && !special[rest[0]] && !special[rest[1]] && !special[rest[2]] && !special[rest[3]] {
+		rest = rest[4:]
+	}
+	for len(rest) > 0 && !special[rest[0]] {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
 }
 
 func (s *stream) escapeRunes(text string, e *escapes) {

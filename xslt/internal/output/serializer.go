@@ -81,7 +81,7 @@ func (s *Serializer) Reset(to io.Writer, settings *Settings, embedded bool, b *b
 
 // Release lets go of the destination, and of a large buffer.
 func (s *Serializer) Release() {
-	if cap(s.buf)+cap(s.breaks)*breakBytes+cap(s.levels) > 8*chunkBytes {
+	if cap(s.buf)+cap(s.breaks)*breakBytes+cap(s.levels) > 32*chunkBytes {
 		*s = Serializer{}
 	}
 	*s = Serializer{stream: stream{buf: s.buf, breaks: s.breaks}, levels: s.levels}

@@ -2,6 +2,7 @@ package output
 
 import (
 	"io"
+	"sync"
 
 	"golang.org/x/text/transform"
 
@@ -12,11 +13,10 @@ const chunkBytes = 32 << 10
 
 // stream buffers, counts and encodes the bytes of the output.
 type stream struct {
-	buf     []byte
-	to      io.Writer
-	budget  *budget.Budget
-	counted int // of buf
-	kept    int // all that this stream has counted against the budget
+	buf    []byte
+	to     io.Writer
+	budget *budget.Budget
+	kept   int // all that this stream has counted against the budget
 
 	// strict is false for XSLT 1.0, whose errors have no codes and whose references are decimal.
 	strict bool
@@ -30,7 +30,14 @@ type stream struct {
 	// output is held whole, with the line breaks that still stand beside it.
 	indent bool
 	breaks []lineBreak
+	// chunks is the indented output before buf, and has chunked bytes in all.
+	chunks  []*[]byte
+	chunked int
 }
+
+// spareChunks lets one large output use the memory of the one before. A single buffer that grew
+// instead took a fifth of the time of a transformation with megabytes of output.
+var spareChunks = sync.Pool{New: func() any { return new(make([]byte, 0, chunkBytes+chunkBytes/8)) }}
 
 type lineBreak struct{ offset, depth int }
 
@@ -62,17 +69,22 @@ func (s *stream) put(text string) { s.buf = append(s.buf, text...) }
 
 // spill is called after each event, and writes the buffer once it is full.
 func (s *stream) spill() {
-	if len(s.buf)-s.counted >= chunkBytes {
+	if len(s.buf) >= chunkBytes {
 		s.drain()
 	}
 }
 
 func (s *stream) drain() {
 	s.budget.Tick()
-	s.keep(len(s.buf) - s.counted)
-	if s.counted = len(s.buf); !s.indent {
+	s.keep(len(s.buf))
+	switch {
+	case !s.indent:
 		s.write(s.buf)
-		s.buf, s.counted = s.buf[:0], 0
+		s.buf = s.buf[:0]
+	case len(s.buf) > 0:
+		chunk := spareChunks.Get().(*[]byte)
+		s.chunks, s.chunked = append(s.chunks, chunk), s.chunked+len(s.buf)
+		*chunk, s.buf = s.buf, (*chunk)[:0]
 	}
 }
 
@@ -84,7 +96,7 @@ func (s *stream) write(p []byte) {
 
 func (s *stream) breakLine(depth int) {
 	s.keep(breakBytes)
-	s.breaks = append(s.breaks, lineBreak{len(s.buf), min(depth, deepestShown)})
+	s.breaks = append(s.breaks, lineBreak{s.chunked + len(s.buf), min(depth, deepestShown)})
 }
 
 func (s *stream) close() {
@@ -99,18 +111,34 @@ func (s *stream) close() {
 	}
 }
 
+// writeIndented writes the chunks with their line breaks.
 func (s *stream) writeIndented() {
-	chunk, done := make([]byte, 0, min(2*len(s.buf), 2*chunkBytes)), 0
-	for _, b := range s.breaks {
-		if b.depth == withdrawn {
-			continue
+	breaks, start := s.breaks, 0
+	for _, chunk := range s.chunks {
+		text, done := *chunk, 0
+		for ; len(breaks) > 0 && breaks[0].offset <= start+len(text); breaks = breaks[1:] {
+			b := breaks[0]
+			if b.depth == withdrawn {
+				continue
+			}
+			s.keep(1 + 2*b.depth - breakBytes)
+			s.buf = append(append(s.buf, text[done:b.offset-start]...), indentation[:1+2*b.depth]...)
+			done = b.offset - start
+			s.writeIfFull()
 		}
-		s.keep(1 + 2*b.depth - breakBytes)
-		chunk = append(append(chunk, s.buf[done:b.offset]...), indentation[:1+2*b.depth]...)
-		if done = b.offset; len(chunk) >= chunkBytes {
-			s.write(chunk)
-			chunk = chunk[:0]
+		s.buf, start = append(s.buf, text[done:]...), start+len(text)
+		s.writeIfFull()
+		if cap(text) <= 2*chunkBytes {
+			spareChunks.Put(chunk)
 		}
 	}
-	s.write(append(chunk, s.buf[done:]...))
+	s.chunks = nil
+	s.write(s.buf)
+}
+
+func (s *stream) writeIfFull() {
+	if len(s.buf) >= chunkBytes {
+		s.write(s.buf)
+		s.buf = s.buf[:0]
+	}
 }
