@@ -13,22 +13,10 @@ const unindexedConsumers = 8
 
 // connIndexes finds the few consumers of a connection that a request concerns, however many the connection has.
 type connIndexes struct {
-	// bySource has the consumers that have not ended, under their sources and under the name of their subscription.
+	// bySource has the consumers that have not ended, under each of their sources. It is nil while they are few.
 	bySource          *container.Map[protocol.Destination, *container.OrderedSet[*consumer]]
 	wildcardConsumers container.List[consumer]
 	orphans           orphanTable
-}
-
-// indexKeys yields what a connection files a consumer under.
-func (c *consumer) indexKeys(yield func(protocol.Destination) bool) {
-	for _, d := range c.sources {
-		if !yield(d) {
-			return
-		}
-	}
-	if c.topicQueue != nil {
-		yield(c.topicQueue.destination)
-	}
 }
 
 func (c *Conn) addConsumer(added *consumer) {
@@ -47,7 +35,7 @@ func (c *Conn) addConsumer(added *consumer) {
 }
 
 func (c *Conn) indexConsumer(added *consumer) {
-	for d := range added.indexKeys {
+	for _, d := range added.sources {
 		set := c.bySource.Get(d)
 		if set == nil {
 			set = &container.OrderedSet[*consumer]{}
@@ -61,7 +49,7 @@ func (c *Conn) unindexConsumer(ended *consumer) {
 	if c.bySource == nil {
 		return
 	}
-	for d := range ended.indexKeys {
+	for _, d := range ended.sources {
 		if set := c.bySource.Get(d); set != nil {
 			set.Remove(ended)
 			if set.Len() == 0 {
@@ -71,7 +59,7 @@ func (c *Conn) unindexConsumer(ended *consumer) {
 	}
 }
 
-// consumersOf yields the consumers that are filed under all of these destinations, and perhaps other
+// consumersOf yields the consumers that have all of these sources, and perhaps other
 // consumers that have not ended. There must be at least one destination. The loop may pause.
 func (c *Conn) consumersOf(ds ...protocol.Destination) iter.Seq[*consumer] {
 	if c.bySource == nil {

@@ -58,24 +58,33 @@ func (*linkHost) Send(to federation.Conn, f *linkwire.Control, requiredSequence 
 
 func (h *linkHost) Close(c federation.Conn) { h.broker.Close(connOf(c)) }
 
-func (h *linkHost) Subscribers() (consumers []federation.ConsumerState, subscriptions []federation.SubscriptionState) {
-	for _, q := range h.broker.topics.subscriptions {
-		if q.subscription.durable {
-			subscriptions = append(subscriptions, q.linkState())
-		}
+// linkItemUnits is the work that a link does for one consumer or subscription, with the frame that announces it.
+const linkItemUnits = 8
+
+func (h *linkHost) InSteps(work func(spend func())) {
+	h.broker.startTask(func(t *task) {
+		work(func() {
+			h.broker.meter.Charge(linkItemUnits)
+			t.pause()
+		})
+	})
+}
+
+func (h *linkHost) Subscribers(consumer func(federation.ConsumerState), subscription func(federation.SubscriptionState)) {
+	for q := range h.broker.topics.named.Walk {
+		subscription(q.linkState())
 	}
-	for conn := range h.broker.conns.order.All {
+	for conn := range h.broker.conns.order.Walk {
 		if conn.link != nil {
 			continue
 		}
-		for c := range conn.consumers.All {
-			consumers = append(consumers, c.linkState())
-			if q := c.topicQueue; q != nil && q.isNonDurableSubscription() {
-				subscriptions = append(subscriptions, q.linkState())
+		for c := range conn.consumers.Walk {
+			consumer(c.linkState())
+			if q := c.topicQueue; q != nil && q.subscription.name == "" {
+				subscription(q.linkState())
 			}
 		}
 	}
-	return consumers, subscriptions
 }
 
 func (h *linkHost) CheckConsumerLimit() *protocol.Error { return h.broker.checkConsumerLimit() }

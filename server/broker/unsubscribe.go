@@ -106,11 +106,6 @@ func (t *task) findUnsubscribed(c *Conn, r *protocol.Request) (*unsubscribed, *p
 		}
 	default:
 		description = "named " + strconv.Quote(id.destination().Name)
-		for consumer := range paced(t, 1, c.consumersOf(id.destination())) {
-			if !remove && consumer.topicQueue != nil && consumer.topicQueue.subscription.subscriptionID == id {
-				add(consumer)
-			}
-		}
 	}
 	if q := b.topics.subscriptions[id]; remove && q != nil && q.subscription.durable && (r.Name != "" || u.ending == nil) {
 		u.removing.Add(q)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/internal/linkwire"
@@ -40,7 +41,10 @@ type SubscriptionState struct {
 type remoteSubscription struct {
 	name    string
 	sources []protocol.Destination
-	queues  []*RemoteQueue
+
+	queues        container.List[RemoteQueue] // some may be empty
+	byDestination container.Map[protocol.Destination, *RemoteQueue]
+	filled        container.List[RemoteQueue] // have had a message since the surplus was last returned
 
 	// One of these is set, to what the broker last reported.
 	consumer ConsumerState
@@ -57,33 +61,42 @@ func (s *remoteSubscription) ended() bool      { return s.consumer.Ended || s.to
 
 // demand is the part of a target's link that tells home of this broker's consumers.
 type demand struct {
-	byName     map[string]*remoteSubscription
-	byConsumer map[Consumer]*remoteSubscription
-	byQueue    map[Queue]*remoteSubscription
+	started bool
+	listing bool // it has yet to hear of some of the subscribers that were there at its start
+
+	byName     container.Map[string, *remoteSubscription]
+	byConsumer container.Map[Consumer, *remoteSubscription]
+	byQueue    container.Map[Queue, *remoteSubscription]
 	count      uint64
 	changed    []*remoteSubscription
 
 	durables        map[protocol.Destination]int // how many durable subscriptions name each topic
+	counted         container.Map[Queue, bool]   // the durable subscriptions
 	durablesChanged bool
 }
 
-func (d *demand) started() bool { return d.byName != nil }
-
+// startDemand tells home of the present subscribers in bounded steps, while the link already hears of every change.
 func (l *Link) startDemand() {
 	ls := l.links
-	l.demand = demand{
-		byName: map[string]*remoteSubscription{}, byConsumer: map[Consumer]*remoteSubscription{}, byQueue: map[Queue]*remoteSubscription{},
-		durables: map[protocol.Destination]int{}, durablesChanged: true,
-	}
+	l.demand = demand{started: true, listing: true, durables: map[protocol.Destination]int{}, durablesChanged: true}
 	ls.demanding = append(ls.demanding, l)
-	l.markDirty()
-	consumers, subscriptions := ls.host.Subscribers()
-	for _, s := range subscriptions {
-		l.subscriptionChanged(s)
-	}
-	for _, c := range consumers {
-		l.consumerChanged(c)
-	}
+	ls.host.InSteps(func(spend func()) {
+		ls.host.Subscribers(func(c ConsumerState) {
+			if !l.released {
+				l.consumerChanged(c)
+			}
+			spend()
+		}, func(s SubscriptionState) {
+			if !l.released {
+				l.subscriptionChanged(s)
+			}
+			spend()
+		})
+		l.demand.listing = false
+		if !l.released {
+			l.markDirty()
+		}
+	})
 }
 
 // ConsumerChanged follows each change in a client's consumer's Credit, and the consumer's start and end.
@@ -96,7 +109,7 @@ func (ls *Links) ConsumerChanged(c ConsumerState) {
 // UserChanged follows a reload of the user of a client's consumer.
 func (ls *Links) UserChanged(c Consumer, user *auth.User) {
 	for _, l := range ls.demanding {
-		if s := l.demand.byConsumer[c]; s != nil {
+		if s := l.demand.byConsumer.Get(c); s != nil {
 			s.consumer.User = user
 		}
 	}
@@ -113,37 +126,47 @@ func (ls *Links) SubscriptionChanged(s SubscriptionState) {
 }
 
 func (l *Link) consumerChanged(c ConsumerState) {
-	s := l.demand.byConsumer[c.Consumer]
+	s := l.demand.byConsumer.Get(c.Consumer)
 	if s == nil && c.Waits {
 		s = l.addRemoteSubscription(pattern.Of(protocol.Queue, c.Sources))
 	}
 	if s != nil {
-		s.consumer, l.demand.byConsumer[c.Consumer] = c, s
+		s.consumer = c
+		l.demand.byConsumer.Set(c.Consumer, s)
 		l.markChanged(s)
 	}
 }
 
 func (l *Link) subscriptionChanged(state SubscriptionState) {
-	s := l.demand.byQueue[state.Queue]
+	s := l.demand.byQueue.Get(state.Queue)
 	switch {
 	case state.Relay != nil:
 	case state.Durable:
-		l.countDurable(state.Topics, state.Removed)
+		l.countDurable(state)
 	case s == nil && !state.Removed:
 		s = l.addRemoteSubscription(state.Topics)
 	}
 	if s != nil {
-		s.topics, l.demand.byQueue[state.Queue] = state, s
+		s.topics = state
+		l.demand.byQueue.Set(state.Queue, s)
 		l.markChanged(s)
 	}
 }
 
-func (l *Link) countDurable(topics []protocol.Destination, removed bool) {
+func (l *Link) countDurable(state SubscriptionState) {
 	d := &l.demand
+	switch {
+	case d.counted.Get(state.Queue) != state.Removed:
+		return // it is counted already, or was removed before it had been
+	case state.Removed:
+		d.counted.Delete(state.Queue)
+	default:
+		d.counted.Set(state.Queue, true)
+	}
 	before := len(d.durables)
-	for _, topic := range pattern.Common(topics, l.scope) {
+	for _, topic := range pattern.Common(state.Topics, l.scope) {
 		switch {
-		case !removed:
+		case !state.Removed:
 			d.durables[topic]++
 		case d.durables[topic] == 1:
 			delete(d.durables, topic)
@@ -166,7 +189,7 @@ func (l *Link) addRemoteSubscription(sources []protocol.Destination) *remoteSubs
 	d := &l.demand
 	d.count++
 	s := &remoteSubscription{name: strconv.FormatUint(d.count, 10), sources: sources}
-	d.byName[s.name] = s
+	d.byName.Set(s.name, s)
 	return s
 }
 
@@ -186,7 +209,7 @@ func (l *Link) markChanged(s *remoteSubscription) {
 // announceDemand tells home how demand has changed in this step.
 func (l *Link) announceDemand() {
 	d := &l.demand
-	if d.durablesChanged {
+	if d.durablesChanged && !d.listing { // home would stop keeping the topics that a partial list lacks
 		d.durablesChanged = false
 		l.send(&linkwire.Control{Verb: linkwire.Keep, Destinations: l.durableTopics()}, l.links.journal.Barrier())
 	}
@@ -206,9 +229,9 @@ func (l *Link) announceDemand() {
 
 func (l *Link) withdraw(s *remoteSubscription) {
 	d := &l.demand
-	delete(d.byName, s.name)
-	delete(d.byConsumer, s.consumer.Consumer)
-	delete(d.byQueue, s.topics.Queue)
+	d.byName.Delete(s.name)
+	d.byConsumer.Delete(s.consumer.Consumer)
+	d.byQueue.Delete(s.topics.Queue)
 	if s.announced {
 		l.send(&linkwire.Control{Verb: linkwire.Unwant, Name: s.name}, 0)
 	}

@@ -82,8 +82,12 @@ func (h *host) endStep() {
 	h.journal.End()
 }
 
-func (h *host) Subscribers() ([]federation.ConsumerState, []federation.SubscriptionState) {
-	return h.consumers, nil
+func (*host) InSteps(work func(spend func())) { work(func() {}) }
+
+func (h *host) Subscribers(consumer func(federation.ConsumerState), _ func(federation.SubscriptionState)) {
+	for _, c := range h.consumers {
+		consumer(c)
+	}
 }
 
 func (*host) Subscribe(relay *federation.Relay, _ federation.RelayID, _ []protocol.Destination, _ *selector.Selector) federation.Queue {

@@ -13,8 +13,11 @@ type Host interface {
 	Send(c Conn, frame *linkwire.Control, requiredSequence uint64)
 	Close(c Conn)
 
-	// Subscribers lists the consumers of clients, and the topic subscriptions that are durable or have such a consumer.
-	Subscribers() ([]ConsumerState, []SubscriptionState)
+	// InSteps runs work at once. The work calls spend after each item of a long loop, and may go on from there in a later step.
+	InSteps(work func(spend func()))
+	// Subscribers reports the consumers of clients, and the topic subscriptions that are durable or have such a
+	// consumer. The two functions may go on in a later step. What begins or ends meanwhile may be left out.
+	Subscribers(consumer func(ConsumerState), subscription func(SubscriptionState))
 	// CheckConsumerLimit reports why there is no room for one more consumer or subscription.
 	CheckConsumerLimit() *protocol.Error
 

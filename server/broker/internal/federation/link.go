@@ -34,6 +34,7 @@ type Link struct {
 	heartbeat container.Timer
 	outflow   Queue // of replies and publications, which are not confirmed
 	dirty     bool
+	released  bool // its connection is evicted or closed
 	closed    bool
 
 	// On the home broker:
@@ -121,7 +122,7 @@ func (l *Link) receiveMessage(verb linkwire.Verb, r *protocol.Request, content s
 		content = l.bindReplyTo(r.ReplyTo, content)
 	}
 	switch {
-	case verb == linkwire.Lend && l.demand.started():
+	case verb == linkwire.Lend && l.demand.started:
 		return nil, l.receiveRemoteDelivery(r, content)
 	case verb == linkwire.Transfer && l.arrivals.channel != nil, verb == linkwire.Publish:
 		return l.receiveArrival(verb, r, content), nil
@@ -262,7 +263,7 @@ func (l *Link) Prepare(o Outgoing) (f Frame, ok bool) {
 // The caller calls it when it evicts the connection, and again when the connection is closed.
 func (l *Link) Release(closed bool) {
 	ls := l.links
-	l.closed = closed
+	l.released, l.closed = true, closed
 	ls.steady.Stop(&l.heartbeat)
 	ls.replyLinks = container.Without(ls.replyLinks, l)
 	l.removeInterests()

@@ -87,10 +87,14 @@ func (l *Link) removeProxy(name string) {
 	}
 }
 
+// removeInterests follows the release of the link, after which its interests match nothing.
 func (l *Link) removeInterests() {
-	for name := range l.proxies.interests {
-		l.removeProxy(name)
-	}
+	l.links.host.InSteps(func(spend func()) {
+		for name := range l.proxies.interests {
+			l.removeProxy(name)
+			spend()
+		}
+	})
 }
 
 // receiveReport takes what became of some remote deliveries. It skips a ticket whose message has been deleted meanwhile.

@@ -59,7 +59,7 @@ func (r *Relay) InUse() bool { return r != nil && r.id.ClientID == outletClientI
 // Several interests of one link return the same queue, which must get the publication once.
 func (r *Relay) Target(topic protocol.Destination) Queue {
 	switch {
-	case r.draining:
+	case r.draining || r.link != nil && r.link.released:
 		return Queue{}
 	case r.link == nil:
 		return r.queue

@@ -2,7 +2,6 @@ package federation
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/wompmq/womp/internal/container"
@@ -29,7 +28,8 @@ type RemoteQueue struct {
 	destination  protocol.Destination
 	queue        Queue                     // that holds the messages
 	deliveries   map[uint64]remoteDelivery // by entry id
-	inLink       container.Node[RemoteQueue]
+
+	inLink, inSubscription, inFilled container.Node[RemoteQueue]
 }
 
 type remoteDelivery struct {
@@ -49,7 +49,7 @@ type remoteState struct {
 }
 
 func (l *Link) receiveRemoteDelivery(r *protocol.Request, content string) *protocol.Error {
-	ticket, s := strings.Clone(r.AckID), l.demand.byName[r.Subscription]
+	ticket, s := strings.Clone(r.AckID), l.demand.byName.Get(r.Subscription)
 	from, refusal := l.checkRemoteDelivery(s, r)
 	if refusal != nil {
 		l.addReport(refusal, ticket)
@@ -90,29 +90,36 @@ func (l *Link) mayDeliver(s *remoteSubscription, from []protocol.Destination) bo
 		access.CheckReceive(s.consumer.User, from[0], l.links.config.VirtualTopics) == nil
 }
 
+// remoteQueue finds or makes the queue for a message that has come.
 func (l *Link) remoteQueue(s *remoteSubscription, d protocol.Destination) *RemoteQueue {
-	for _, q := range s.queues {
-		if q.destination == d {
-			return q
+	q := s.byDestination.Get(d)
+	if q == nil {
+		// A wildcard may meet any number of queues in its time, so each new one looks at two old ones.
+		for range min(2, s.queues.Len()) {
+			oldest := s.queues.Front()
+			s.queues.PushBack(&oldest.inSubscription, oldest)
+			oldest.dropIfEmpty()
 		}
+		d.Name = strings.Clone(d.Name)
+		q = &RemoteQueue{link: l, subscription: s, destination: d, deliveries: map[uint64]remoteDelivery{}}
+		s.byDestination.Set(d, q)
+		s.queues.PushBack(&q.inSubscription, q)
+		l.remote.queues.PushBack(&q.inLink, q)
+		q.queue = l.links.host.NewRemoteQueue(s.consumer.Consumer, d, q)
 	}
-	// A wildcard may meet any number of queues in its time.
-	s.queues = slices.DeleteFunc(s.queues, (*RemoteQueue).dropIfEmpty)
-	d.Name = strings.Clone(d.Name)
-	q := &RemoteQueue{link: l, subscription: s, destination: d, deliveries: map[uint64]remoteDelivery{}}
-	s.queues = append(s.queues, q)
-	l.remote.queues.PushBack(&q.inLink, q)
-	q.queue = l.links.host.NewRemoteQueue(s.consumer.Consumer, d, q)
+	s.filled.PushBack(&q.inFilled, q)
 	return q
 }
 
-func (q *RemoteQueue) dropIfEmpty() bool {
-	if len(q.deliveries) > 0 {
-		return false
+func (q *RemoteQueue) dropIfEmpty() {
+	if len(q.deliveries) > 0 || q.inLink.List() == nil {
+		return
 	}
 	q.inLink.Remove()
+	q.inSubscription.Remove()
+	q.inFilled.Remove()
+	q.subscription.byDestination.Delete(q.destination)
 	q.link.links.host.Detach(q.subscription.consumer.Consumer, q.queue)
-	return true
 }
 
 // Acknowledged reports that a consumer has acknowledged an entry, which the caller then removes.
@@ -160,9 +167,12 @@ func (l *Link) returnSurplus(s *remoteSubscription) {
 	if !s.ended() && (s.consumer.Prefetch > 0 || s.consumer.Gets > 0) {
 		return
 	}
-	for _, q := range s.queues {
+	for q := s.filled.Front(); q != nil; q = s.filled.Front() {
+		q.inFilled.Remove()
 		l.links.host.ReturnReady(q.queue)
-		if s.ended() {
+	}
+	if s.ended() {
+		for q := range s.queues.Walk {
 			q.dropIfEmpty()
 		}
 	}
@@ -200,7 +210,7 @@ func (l *Link) sendReports() {
 // discardRemoteDeliveries makes every remote delivery stale. Home requeues them all when it loses the link.
 func (l *Link) discardRemoteDeliveries() {
 	l.remote.failAcks()
-	for _, q := range l.remote.queues.Items() {
+	for q := range l.remote.queues.Walk {
 		l.links.host.DiscardRemote(q.subscription.consumer.Consumer, q.queue)
 		clear(q.deliveries)
 		q.dropIfEmpty()
