@@ -35,20 +35,25 @@ type group struct {
 	position   string // the journal's position after that batch
 	batchBytes int64  // leaves out compaction's copies
 	full       bool   // the group is being written, and takes no more batches
-	borrowed   bool   // a reader may be using the buffer, so it cannot be reused
+
+	overheadBytes int64 // what the records will take in a summary
 }
 
 // groupBytes bounds a frame, unless one batch is larger.
 func (j *Journal) groupBytes() int { return int(min(j.segmentBytes/4, 4<<20)) }
 
-// Append copies b into the journal and returns its sequence number, which counts from 1 after each Open. It never
+// Append adds b to the journal and returns its sequence number, which counts from 1 after each Open. It never
 // waits for I/O. An urgent batch is synced at once. Any other batch is synced with the next urgent one, or within
 // 40 ms. After a failure or Close, the returned sequence number is never committed.
 func (j *Journal) Append(b *Batch, urgent bool) (sequence uint64) {
 	j.mu.Lock()
 	j.sequence++
 	sequence = j.sequence
+	overheadBytes := j.pacing.overheadBytes
 	if g := j.enqueue(b); g != nil {
+		if b.Price() > 0 { // a removal owes nothing, because the price of what it removes has covered it
+			j.addDebt(b.Price() + j.pacing.overheadBytes - overheadBytes)
+		}
 		g.batchBytes += int64(b.Len())
 		j.unsynced.Add(int64(b.Len()))
 		if urgent || j.end-j.durable >= int64(j.groupBytes()/8) {
@@ -108,26 +113,32 @@ func (j *Journal) enqueue(b *Batch) *group {
 	}
 	g := j.groupFor(b.Len())
 	g.sequence = j.sequence
-	at := len(g.buf)
-	if need := at + b.Len(); need > cap(g.buf) {
+	at, offset := len(g.buf), g.size()
+	if need := at + len(b.buf); need > cap(g.buf) {
 		g.buf = slices.Grow(g.buf, max(need, min(2*need, j.groupBytes()))-at)
 	}
-	g.buf = append(g.buf, b.buf...)
+	g.add(&b.encoding)
 	j.end += int64(b.Len())
 	j.charge(b.Price())
-	for r := &j.record; at < len(g.buf); at += r.size() {
+	var overheadBytes int64
+	for r := &j.record; at < len(g.buf); at, offset = at+r.bufferedBytes(), offset+r.size() {
 		if !r.parse(g.buf[at:]) {
 			panic("store: a Batch was changed during Append")
 		}
-		g.noteRecord(r, at)
+		g.noteRecord(r, offset)
 		j.noteFormat(r)
+		overheadBytes += r.summaryBytes()
 		if r.isPosition() {
 			j.position = string(r.value)
 		}
-		if !j.catalog.apply(r, g.place+int64(at)) {
+		if !j.catalog.apply(r, g.place+int64(offset)) {
 			j.fail(fmt.Errorf("entry %d was linked from entry %d, which is not live", r.id, r.from))
 			return nil
 		}
+	}
+	if !j.options.Scratch {
+		g.overheadBytes += overheadBytes
+		j.pacing.overheadBytes += overheadBytes
 	}
 	g.position = j.position
 	j.record = record{} // the parsed record would otherwise keep a large buffer alive
@@ -137,7 +148,7 @@ func (j *Journal) enqueue(b *Batch) *group {
 func (j *Journal) groupFor(bytes int) *group {
 	if n := len(j.groups); n > 0 {
 		g := j.groups[n-1]
-		if !g.full && len(g.buf)+bytes <= j.groupBytes() {
+		if !g.full && g.size()+bytes <= j.groupBytes() {
 			return g
 		}
 	}
@@ -159,20 +170,26 @@ func (j *Journal) groupFor(bytes int) *group {
 func (j *Journal) dequeue() {
 	g := j.groups[0]
 	j.groups = slices.Delete(j.groups, 0, 1)
-	j.durable += int64(len(g.buf))
+	j.durable += int64(g.size())
 	j.durablePosition = g.position
 	j.unsynced.Add(-g.batchBytes)
-	if !g.borrowed && len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
+	if len(j.idle) < maxIdleGroups && cap(g.buf) <= 2*j.groupBytes() {
+		g.reset() // so that an idle group keeps no large body alive
 		j.idle = append(j.idle, g)
 	}
 }
 
-// pending returns the bytes of a record that is not yet committed, less its checksum, and their group.
-func (j *Journal) pending(s slot) ([]byte, *group) {
+// pending parses a record that is not yet committed, and returns the first n bytes of its body or all of a shorter
+// body. It copies no large body. The caller holds the lock for as long as it uses the record.
+func (j *Journal) pending(s slot, r *record, n int) string {
 	i := len(j.groups) - 1
 	for j.groups[i].place > s.place {
 		i--
 	}
 	g := j.groups[i]
-	return g.buf[s.place-g.place:][:s.size()], g
+	small, large := g.recordAt(int(s.place-g.place), r)
+	if large != "" {
+		return large[:min(n, len(large))]
+	}
+	return string(small[:min(n, len(small))])
 }

@@ -10,9 +10,9 @@ import (
 const maxIdleBatchBytes = 16 << 20
 
 // Batch is a list of changes that survive a crash together or not at all.
-// The zero value is empty. Its methods only encode, and copy their arguments.
+// The zero value is empty. Its methods only encode. They copy their arguments, except for a large body, which is immutable.
 type Batch struct {
-	buf   []byte
+	encoding
 	price int
 }
 
@@ -28,19 +28,29 @@ func (b *Batch) Put(id uint64, meta []byte, body string, queues []uint32) {
 	for _, queue := range queues {
 		p = binary.AppendUvarint(p, uint64(queue))
 	}
-	b.extend(append(p, body...), entryReserveBytes*len(queues))
+	b.extend(p, len(body)+entryReserveBytes*len(queues))
+	b.addBody(body)
 }
 
-// extend replaces the batch's buffer with buf, which has one more record, and adds that record and its
-// reserveBytes to the price.
-func (b *Batch) extend(buf []byte, reserveBytes int) {
-	b.price += len(buf) - len(b.buf) + reserveBytes
+// extend replaces the batch's buffer with buf, which has one more head, and adds that head and
+// otherBytes to the price.
+func (b *Batch) extend(buf []byte, otherBytes int) {
+	b.price += len(buf) - len(b.buf) + otherBytes
 	b.buf = buf
 }
 
 // copy adds a copy record, which stores a body again with its live entries. The targets are already encoded.
-func (b *Batch) copy(id uint64, meta, targets, body []byte) {
-	b.buf = append(appendText(appendBodyHead(b.buf, kindCopy, id, len(body), meta), targets), body...)
+// The body comes either as bytes or, if it is large and must not be copied now, as a string.
+func (b *Batch) copy(id uint64, meta, targets, body []byte, large string) {
+	b.buf = appendText(appendBodyHead(b.buf, kindCopy, id, len(body)+len(large), meta), targets)
+	switch {
+	case large != "":
+		b.addBody(large)
+	case len(body) >= largeBodyBytes:
+		b.addBody(string(body))
+	default:
+		b.buf = append(b.buf, body...)
+	}
 }
 
 func appendBodyHead(p []byte, kind byte, id uint64, bodyBytes int, meta []byte) []byte {
@@ -78,28 +88,35 @@ func (b *Batch) Unset(key string) {
 }
 
 // Len returns the size of the batch in bytes, which is 0 only when it is empty.
-func (b *Batch) Len() int { return len(b.buf) }
+func (b *Batch) Len() int { return b.size() }
 
 // Price returns what appending the batch takes from [Journal.Room].
 func (b *Batch) Price() int64 { return int64(b.price) }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.buf, b.price = b.buf[:0], 0
+	b.reset()
+	b.price = 0
 	if cap(b.buf) > maxIdleBatchBytes {
 		b.buf = nil
 	}
 }
 
 // Bytes returns the batch's encoding, valid until the batch next changes.
-// It holds no checksum. Encodings may be concatenated.
-func (b *Batch) Bytes() []byte { return b.buf }
+// It holds no checksum. Encodings may be concatenated. It copies a batch that has a large body.
+func (b *Batch) Bytes() []byte { return b.whole() }
+
+// AddBatch adds the changes of another batch. It copies no large body.
+func (b *Batch) AddBatch(other *Batch) {
+	b.add(&other.encoding)
+	b.price += other.price
+}
 
 // AddBytes adds the changes that [Batch.Bytes] encoded. If p is malformed, it
 // returns an error and adds nothing.
 func (b *Batch) AddBytes(p []byte) error {
-	if len(p) > maxBatchBytes-len(b.buf) {
-		return errBatchSize(len(b.buf) + len(p))
+	if len(p) > maxBatchBytes-b.Len() {
+		return errBatchSize(b.Len() + len(p))
 	}
 	var r record
 	price := 0
@@ -110,7 +127,8 @@ func (b *Batch) AddBytes(p []byte) error {
 		}
 		price += r.price()
 	}
-	b.buf, b.price = append(b.buf, p...), b.price+price
+	b.addWhole(p)
+	b.price += price
 	return nil
 }
 

@@ -17,6 +17,8 @@ type catalog struct {
 
 	liveBytes  int64 // of the records that are still needed, each counted once
 	valueBytes int64 // the part of liveBytes that is values
+
+	oldestLinked int64 // the lowest place that a link has named since Journal.anyLiveBefore last began
 }
 
 // keyHash stands for a key, so that millions of keys need no strings. It has 128 bits and secret seeds, so a
@@ -40,7 +42,9 @@ func (c *catalog) apply(r *record, place int64) bool {
 		if from == nil {
 			return false
 		}
-		c.refCounts.set(from.place, max(c.refCounts.m[from.place], 1)+1)
+		count, _ := c.refCounts.get(from.place)
+		c.refCounts.set(from.place, max(count, 1)+1)
+		c.oldestLinked = min(c.oldestLinked, from.place)
 		c.add(r.id, slot{from.place, r.queue, uint32(from.size())}, r.state)
 	case kindMark:
 		c.mark(r.id, r.state)
@@ -103,7 +107,7 @@ func (c *catalog) release(id uint64, s slot) {
 	if s.bits&hasState != 0 {
 		c.states.delete(id)
 	}
-	switch count := c.refCounts.m[s.place]; count {
+	switch count, _ := c.refCounts.get(s.place); count {
 	case 0:
 		c.liveBytes -= int64(s.size())
 	case 2:
@@ -114,7 +118,7 @@ func (c *catalog) release(id uint64, s slot) {
 }
 
 func (c *catalog) unset(key keyHash) {
-	if place, ok := c.keys.m[key]; ok {
+	if place, ok := c.keys.get(key); ok {
 		c.keys.delete(key)
 		size := int64(c.values.remove(uint64(place)).size())
 		c.liveBytes -= size
@@ -167,8 +171,4 @@ func (c *catalog) copyBytes(refs []ref) (bytes int64) {
 		bytes += int64(refs[0].size())
 	}
 	return bytes
-}
-
-func (c *catalog) anyBefore(place int64) bool {
-	return c.entries.anyBefore(place) || c.values.anyBefore(place)
 }

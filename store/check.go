@@ -127,7 +127,7 @@ func (c *copier) copy(r *record, live []ref, body []byte) error {
 		c.batch.buf = append(c.batch.buf, r.head...)
 	} else {
 		c.targets = c.catalog.appendTargets(c.targets[:0], live)
-		c.batch.copy(live[0].id, r.meta, c.targets, body)
+		c.batch.copy(live[0].id, r.meta, c.targets, body, "")
 	}
 	if int64(c.batch.Len()) < c.segmentBytes/16 {
 		return nil
@@ -145,14 +145,14 @@ func (c *copier) flush(last bool) (err error) {
 	}
 	s, d := c.segment, &c.frameBuffer
 	d.reset()
-	d.buf = append(d.buf, c.batch.buf...)
+	d.buf = c.batch.appendWhole(d.buf)
 	c.batch.Reset()
 	var r record
 	for at := frameHeaderBytes; r.parse(d.buf[at:]); at += r.size() {
 		d.noteRecord(&r, at)
 	}
 	c.frames++
-	d.seal(s.salt, c.frames, s.end)
+	d.seal(d.buf, s.salt, c.frames, s.end)
 	if err := writeAt(s.file, d.buf, s.end); err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ const fullDiskRetry = 50 * time.Millisecond
 // previous sync.
 func (j *Journal) commitLoop() {
 	for {
-		for j.commit() {
+		for more := true; more; {
+			more = j.commit()
+			j.reportCatchUp()
 		}
 		j.mu.Lock()
 		err, done := j.err, j.closing && (len(j.groups) == 0 || j.options.Scratch)
@@ -32,20 +34,40 @@ func (j *Journal) commitLoop() {
 	}
 }
 
+func (j *Journal) reportCatchUp() {
+	caughtUp := j.pacing.caughtUp.Swap(false)
+	if caughtUp && j.options.OnCommit != nil {
+		j.options.OnCommit(j.Committed())
+	}
+}
+
+// wholeFrame returns the bytes of g's frame, which are valid until the next call.
+func (j *Journal) wholeFrame(g *group) []byte {
+	if len(g.bodies) == 0 {
+		return g.buf
+	}
+	frame := g.appendWhole(j.frame[:0])
+	if cap(frame) <= 2*j.groupBytes() {
+		j.frame = frame
+	}
+	return frame
+}
+
 // commit writes and syncs one frame, if one is due.
 func (j *Journal) commit() bool {
 	g, s, offset, number := j.nextCommit()
 	if g == nil {
 		return false
 	}
-	g.seal(s.salt, number, offset)
+	frame := j.wholeFrame(g)
+	g.seal(frame, s.salt, number, offset)
 	var began time.Time
 	if j.options.OnSync != nil {
 		began = time.Now()
 	}
 	err := j.raiseFormat()
 	if err == nil {
-		err = j.writeFrame(s, g.buf, offset)
+		err = j.writeFrame(s, frame, offset)
 	}
 	raised := g.sequence > j.committed.Load()
 	sequence := g.sequence
@@ -81,7 +103,7 @@ func (j *Journal) nextCommit() (g *group, s *segment, offset int64, number uint6
 		return nil, nil, 0, 0
 	}
 	g, s = j.groups[0], j.active()
-	if s == nil || s.end > segmentHeaderBytes && s.end+min(int64(len(g.buf)), s.limit/16) > s.limit {
+	if s == nil || s.end > segmentHeaderBytes && s.end+min(int64(g.size()), s.limit/16) > s.limit {
 		if len(j.ready) > 0 {
 			s = j.ready[0]
 		} else {
@@ -132,11 +154,15 @@ func (j *Journal) advance(g *group, s *segment) {
 		j.segments = append(j.segments, s)
 		j.ready = slices.Delete(j.ready, 0, 1)
 		if previous != nil {
+			previous.overheadBytes += previous.paddingBytes()
+			j.pacing.overheadBytes += previous.paddingBytes()
 			j.closeIfUnwanted(previous)
 		}
 		j.maintenance.wakeAt = 0
 	}
-	s.end += int64(len(g.buf))
+	s.end += int64(g.size())
+	s.overheadBytes += g.overheadBytes
+	j.largestEnd = max(j.largestEnd, s.end)
 	j.nextFrame++
 	j.dequeue()
 	j.changed.Broadcast()

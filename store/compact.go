@@ -2,12 +2,15 @@ package store
 
 import "slices"
 
+// lockedCopies is about the most entries and values that compaction copies without releasing the lock.
+const lockedCopies = 512
+
 // compaction is the state of copying the oldest segment's live records to the end of the log.
 type compaction struct {
 	survivors []ref // the segment's live slots that are still to be copied, sorted by place
 	remaining int64 // the most bytes that the copies of the survivors take
 	reader    *Reader
-	staged    []byte // records read for this step
+	staged    encoding // records read for this step
 	copies    Batch
 	blocked   bool // there was no space for the copies, so the next try waits for a tick
 	targets   []byte
@@ -36,20 +39,33 @@ func (j *Journal) compact() (bool, error) {
 	if len(step) == 0 {
 		return false, err
 	}
+	j.appendCopies(step)
+	return true, nil
+}
+
+// appendCopies appends copies of the staged records, which belong to the survivors in step.
+// Encoding under the lock makes each copy carry the state of the moment it is appended.
+func (j *Journal) appendCopies(step []ref) {
+	work := &j.maintenance
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	// Encoding under the lock makes each copy carry the state of the moment it is appended.
-	work.copies.Reset()
-	for staged := work.staged; len(step) > 0; {
-		n := countSamePlace(step)
-		j.encodeCopy(step[:n], staged[:step[0].size()])
-		staged, step = staged[step[0].size():], step[n:]
+	for offset := 0; ; j.yieldLock() {
+		for copied := 0; len(step) > 0 && copied < lockedCopies; {
+			n := countSamePlace(step)
+			j.encodeCopy(step[:n], offset)
+			offset, copied, step = offset+step[0].size(), copied+n, step[n:]
+		}
+		if work.copies.Len() > 0 {
+			j.enqueue(&work.copies)
+			j.pacing.debt = max(0, j.pacing.debt-int64(work.copies.Len()))
+			work.copies.Reset()
+		}
+		if len(step) == 0 {
+			break
+		}
 	}
-	if work.copies.Len() > 0 {
-		j.enqueue(&work.copies)
-		j.hurry()
-	}
-	return true, nil
+	work.staged.reset()
+	j.hurry()
 }
 
 // compactable returns the oldest segment if a step should be taken on it now.
@@ -73,9 +89,10 @@ func (j *Journal) compactable() (*segment, bool) {
 	if s.number < work.emptyBefore || work.blocked || !j.worthCompacting() {
 		return nil, false
 	}
-	// Copies may take up to two thirds of each frame. That keeps up with any load, and does not stall a light one.
+	// Copies may take two thirds of each frame, which does not stall a light load, and more while they are in debt.
 	batches := j.unsynced.Load()
-	if copies := j.end - j.durable - batches; len(j.groups) > 0 && copies >= j.stepBytes()/4+2*batches {
+	allowed := j.stepBytes()/4 + 2*batches + min(j.pacing.debt, int64(j.groupBytes()))
+	if copies := j.end - j.durable - batches; len(j.groups) > 0 && copies >= allowed {
 		work.wakeAt = 0
 		return nil, false
 	}
@@ -84,17 +101,11 @@ func (j *Journal) compactable() (*segment, bool) {
 
 // worthCompacting reports whether the log holds enough garbage to be worth copying for.
 func (j *Journal) worthCompacting() bool {
-	live := j.catalog.liveBytes
-	garbage := j.end - j.segments[0].startPlace() - live
 	if j.maintenance.lowOnSpace {
 		// Each copy step leaves a frame header behind, which must not count as a reason to go on.
-		return garbage > j.segmentBytes+j.copyOverhead(live)
+		return j.garbageBytes() > j.segmentBytes+j.copyOverhead(j.catalog.liveBytes)
 	}
-	var summaries int64
-	for _, s := range j.segments {
-		summaries += s.summaryBytes
-	}
-	return garbage-2*j.segmentBytes > max(live-summaries, live/2)
+	return j.excessBytes() > 0
 }
 
 func (j *Journal) copyOverhead(live int64) int64 {
@@ -128,7 +139,6 @@ func countSamePlace(refs []ref) int {
 // read is not copied, and keeps its segment on the disk until its entries are removed.
 func (j *Journal) readSurvivors() (step []ref, err error) {
 	work := &j.maintenance
-	work.staged = work.staged[:0]
 	var r record
 	taken := 0
 	for stepBytes := int64(0); taken < len(work.survivors) && stepBytes < j.copyStepBytes(); {
@@ -145,27 +155,27 @@ func (j *Journal) readSurvivors() (step []ref, err error) {
 		}
 		stepBytes += max(copyBytes, int64(len(p)))
 		work.remaining -= copyBytes
-		work.staged = append(work.staged, p...)
+		work.staged.addWhole(p)
 		taken += countSamePlace(next)
 	}
 	step, work.survivors = slices.Clip(work.survivors[:taken]), work.survivors[taken:]
 	return step, nil
 }
 
-// encodeCopy encodes a copy of the record p, for the survivors that still live in that record.
-func (j *Journal) encodeCopy(survivors []ref, p []byte) {
+// encodeCopy encodes a copy of the staged record at offset, for the survivors that still live in that record.
+func (j *Journal) encodeCopy(survivors []ref, offset int) {
 	work := &j.maintenance
 	var r record
-	r.parse(p)
+	small, large := work.staged.recordAt(offset, &r)
 	place, first := survivors[0].place, survivors[0].id
 	if r.kind == kindSet {
 		if j.catalog.values.find(uint64(place)) != nil {
-			work.copies.buf = append(work.copies.buf, p...)
+			work.copies.buf = append(work.copies.buf, r.head...)
 		}
 		return
 	}
 	work.targets = j.catalog.appendTargets(work.targets[:0], survivors)
 	if len(work.targets) > 0 {
-		work.copies.copy(first, r.meta, work.targets, p[len(r.head):])
+		work.copies.copy(first, r.meta, work.targets, small, large)
 	}
 }

@@ -72,10 +72,12 @@ func stopped(t *testing.T, seed uint64) (files, []*segment, *workload) {
 	disk, w := vfs.NewMemory(), newWorkload(seed, newModel())
 	j := openStepped(t, disk)
 	w.run(j, 80)
-	quiesce(t, j)
+	for quiesce(t, j); len(j.segments) < 3; quiesce(t, j) {
+		w.run(j, 1)
+	}
 	must(t, j.Close())
-	if len(j.segments) < 3 || j.segments[0].summaryBytes == 0 {
-		t.Fatalf("the workload left %d segments, or no summary", len(j.segments))
+	if j.segments[0].summaryBytes == 0 {
+		t.Fatal("the workload left no summary")
 	}
 	return filesOf(t, disk), j.segments, w
 }
@@ -239,7 +241,7 @@ func TestATornTailIsDroppedAndTheLogGoesOn(t *testing.T) {
 	confirmed, before := j.Committed(), w.now()
 	j.Append(w.batch(), true)
 	j.Append(w.batch(), true)
-	frameBytes := len(j.groups[0].buf)
+	frameBytes := j.groups[0].size()
 	j.commit()
 	whole, name, end := filesOf(t, disk), j.active().name(), int(j.active().end)
 	for at := end - frameBytes; at < end; at += scale(5, 1) {

@@ -31,7 +31,8 @@
 //
 // In memory, a record's address is its place: a count of the log's bytes since Open. A batch gets its place, and
 // changes the catalog, when it is appended. One goroutine then commits batches, and another does all the
-// maintenance.
+// maintenance. Maintenance holds the journal's lock for a bounded number of entries at a time, and nobody copies a large
+// body under that lock.
 //
 // It is not a public API.
 package store

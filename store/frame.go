@@ -42,27 +42,28 @@ func parseFrame(p []byte, salt uint64, offset int64) (frame, bool) {
 
 // frameBuffer is a frame in memory that lacks only its header and its checksums.
 type frameBuffer struct {
-	buf   []byte
+	encoding
 	spans []span // of the records that have a checksum
 }
 
+// A span holds offsets in the whole frame.
 type span struct{ start, body, end uint32 }
 
 func (d *frameBuffer) reset() {
-	d.buf = append(d.buf[:0], make([]byte, frameHeaderBytes)...)
+	d.encoding.reset()
+	d.buf = append(d.buf, make([]byte, frameHeaderBytes)...)
 	d.spans = d.spans[:0]
 }
 
-// noteRecord records that r lies at start in the buffer, so that seal can fill in its checksum.
+// noteRecord records that r lies at start in the frame, so that seal can fill in its checksum.
 func (d *frameBuffer) noteRecord(r *record, start int) {
 	if r.hasChecksum() {
 		d.spans = append(d.spans, span{uint32(start), uint32(start + len(r.head)), uint32(start + r.size())})
 	}
 }
 
-// seal fills in the header and the checksums for the frame's offset in a segment. It changes no body.
-func (d *frameBuffer) seal(salt, number uint64, offset int64) {
-	p := d.buf
+// seal takes the whole frame p, and fills in the header and the checksums for an offset in a segment. It changes no body.
+func (d *frameBuffer) seal(p []byte, salt, number uint64, offset int64) {
 	heads, from := seed(salt, offset), uint32(frameHeaderBytes)
 	for _, s := range d.spans {
 		le.PutUint32(p[s.start+1:], recordChecksum(salt, offset+int64(s.start), p[s.start:s.end]))

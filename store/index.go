@@ -253,18 +253,26 @@ type ref struct {
 	slot
 }
 
+// A walk over the index stops after about walkSlots slots, so that its caller can release the lock. Passing over a
+// chunk counts as skippedChunkSlots.
+const (
+	walkSlots         = 8 * chunkSlots
+	skippedChunkSlots = 8
+)
+
 // collect appends, in order, the slots with an id of at least cursor and a place in [from, to). It stops after a
 // bounded amount of work, and returns the next cursor and whether there is more to collect.
 func (x *index) collect(refs []ref, from, to int64, cursor uint64) (_ []ref, next uint64, more bool) {
-	budget := 8
+	budget := walkSlots
 	for _, c := range x.chunks[max(0, x.locate(cursor)):] {
+		if budget <= 0 {
+			return refs, c.first, true
+		}
+		budget -= skippedChunkSlots
 		if c.oldest >= to || c.newest < from {
 			continue
 		}
-		budget--
-		if budget < 0 {
-			return refs, c.first, true
-		}
+		budget -= len(c.slots)
 		for k, s := range c.slots {
 			if s.bits != 0 && from <= s.place && s.place < to && c.id(k) >= cursor {
 				refs = append(refs, ref{c.id(k), s})
@@ -274,12 +282,18 @@ func (x *index) collect(refs []ref, from, to int64, cursor uint64) (_ []ref, nex
 	return refs, 0, false
 }
 
-// anyBefore reports whether a live slot lies before place.
-func (x *index) anyBefore(place int64) bool {
-	for _, c := range x.chunks {
+// anyBefore reports whether it has found a live slot before place. Like collect, it begins at a cursor and stops early.
+func (x *index) anyBefore(place int64, cursor uint64) (found bool, next uint64, more bool) {
+	budget := walkSlots
+	for _, c := range x.chunks[max(0, x.locate(cursor)):] {
+		if budget <= 0 {
+			return false, c.first, true
+		}
+		budget -= skippedChunkSlots
 		if c.oldest >= place {
 			continue
 		}
+		budget -= len(c.slots)
 		oldest := int64(math.MaxInt64)
 		for _, s := range c.slots {
 			if s.bits != 0 {
@@ -288,8 +302,8 @@ func (x *index) anyBefore(place int64) bool {
 		}
 		c.oldest = oldest
 		if oldest < place {
-			return true
+			return true, 0, false
 		}
 	}
-	return false
+	return false, 0, false
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,8 +34,8 @@ type Options struct {
 	// SegmentBytes is the usual size of a segment: by default 16 MiB, or less on a small disk.
 	SegmentBytes int64
 
-	// OnCommit gets the new watermark after each sync that raised it. It runs
-	// on the journal's goroutine with no lock held, and may call anything that does not wait for a sync.
+	// OnCommit gets the new watermark after each sync that raised it, and the same one again when [Journal.Lagging]
+	// has ended. It runs on the journal's goroutine with no lock held, and may call anything that does not wait for a sync.
 	OnCommit func(sequence uint64)
 	// OnSync gets the time that each commit's write and sync took.
 	OnSync func(time.Duration)
@@ -93,12 +94,15 @@ type Journal struct {
 	catalog     catalog
 	segments    []*segment // oldest first; frames go into the last
 	ready       []*segment // in the manifest, and still empty
+	largestEnd  int64      // the size of the largest of the segments
 	commitQueue            // what is appended and not yet committed
 	err         error
 	closing     bool
 	closed      bool
 
 	reserve     reserve
+	pacing      pacing
+	frame       []byte // the commit goroutine's buffer for a frame with large bodies
 	maintenance maintenance
 
 	commitWake, maintenanceWake chan struct{}
@@ -191,6 +195,20 @@ func (j *Journal) active() *segment {
 		return nil
 	}
 	return j.segments[len(j.segments)-1]
+}
+
+func (j *Journal) findLargestEnd() {
+	j.largestEnd = 0
+	for _, s := range j.segments {
+		j.largestEnd = max(j.largestEnd, s.end)
+	}
+}
+
+// yieldLock lets whoever waits for the lock go first. The caller holds the lock.
+func (j *Journal) yieldLock() {
+	j.mu.Unlock()
+	runtime.Gosched()
+	j.mu.Lock()
 }
 
 // fail stops the journal for good. The caller holds the lock.

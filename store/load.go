@@ -85,10 +85,12 @@ func (j *Journal) awaitDurable() error {
 // collect returns the slots with places in [from, to), by place and then by id.
 // It holds the lock only for moments.
 func (j *Journal) collect(refs []ref, x *index, from, to int64) []ref {
+	var found []ref // refs may be long, so it grows outside the lock
 	for cursor, more := uint64(0), true; more; {
 		j.mu.Lock()
-		refs, cursor, more = x.collect(refs, from, to, cursor)
+		found, cursor, more = x.collect(found[:0], from, to, cursor)
 		j.mu.Unlock()
+		refs = append(refs, found...)
 	}
 	slices.SortFunc(refs, byPlace)
 	return refs

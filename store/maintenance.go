@@ -20,6 +20,7 @@ type maintenance struct {
 	paused          sync.Mutex  // held for each step, and by Entries and Values
 	wakeAt          int64       // the commit that passes this place wakes maintenance; guarded by the journal's lock
 	waitingForSpace atomic.Bool // a commit is waiting for space
+	summariseFrom   uint64      // no segment below this number wants a summary; guarded by the journal's lock
 
 	manifest     manifest
 	manifestFile *manifestFile // nil in a scratch journal
@@ -72,6 +73,7 @@ func (j *Journal) maintain() (worked, failed bool) {
 		return worked && err == nil, !j.handleError(err)
 	}
 	defer j.maintenance.paused.Unlock()
+	defer func() { j.updateLag(failed) }()
 	j.measureRoom()
 	for _, step := range []func() (bool, error){j.deleteRetired, j.retire, j.prepare, j.compact, j.summarise} {
 		if j.failure() != nil {
@@ -106,7 +108,7 @@ func (j *Journal) tick() {
 		j.handleError(j.checkpoint())
 	}
 	if work.idle {
-		work.summary, work.scan, work.reader, work.staged, work.copies = summary{}, scanner{}, j.Reader(), nil, Batch{}
+		work.summary, work.scan, work.reader, work.staged, work.copies = summary{}, scanner{}, j.Reader(), encoding{}, Batch{}
 	}
 	j.adjustReserve(true)
 }
@@ -174,7 +176,9 @@ func (j *Journal) summarise() (bool, error) {
 	if !work.idle {
 		finished = finished[:max(0, len(finished)-1)]
 	}
-	for _, candidate := range finished {
+	skipped := max(work.summariseFrom, j.segments[0].number) - j.segments[0].number
+	for _, candidate := range finished[min(skipped, uint64(len(finished))):] {
+		work.summariseFrom = candidate.number
 		if candidate.summaryBytes == 0 && !candidate.skipSummary && candidate.number >= work.emptyBefore {
 			s = candidate
 			break

@@ -25,9 +25,8 @@ func (r *Reader) ReadPrefix(id uint64, n int) (meta []byte, prefix string, err e
 	var rec record
 	if s.place >= j.durable {
 		defer j.mu.Unlock()
-		p, _ := j.pending(s)
-		rec.parse(p)
-		return append(meta, rec.meta...), string(p[len(rec.head):][:min(n, rec.bodyBytes)]), nil
+		prefix = j.pending(s, &rec, n)
+		return append(meta, rec.meta...), prefix, nil
 	}
 	in := j.segmentAt(s.place)
 	in.pins++

@@ -91,6 +91,9 @@ func (j *Journal) beginSegment(limit int64) error {
 	if err == nil {
 		work.filled, err = s.file.Size()
 	}
+	if err == nil && work.filled > limit {
+		work.filled, err = limit, s.file.Resize(limit) // the spare comes from a segment that grew past its limit
+	}
 	if err != nil {
 		s.close()
 		return err

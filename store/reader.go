@@ -54,15 +54,8 @@ func (r *Reader) Read(id uint64) (body string, err error) {
 	s := *found
 	var rec record
 	if s.place >= j.durable {
-		p, g := j.pending(s)
-		rec.parse(p)
-		if len(p) > maxReadAheadBytes {
-			g.borrowed = true
-			j.mu.Unlock()
-		} else {
-			defer j.mu.Unlock()
-		}
-		return string(p[len(rec.head):]), nil
+		defer j.mu.Unlock()
+		return j.pending(s, &rec, s.size()), nil
 	}
 	p, err := r.unlockAndLoad(s, &rec)
 	if err != nil {

@@ -28,6 +28,7 @@ func (j *Journal) recover() error {
 	p := &replay{dir: j.dir, manifest: m.manifest, summaries: true, progress: j.options.Progress}
 	p.record = func(s *segment, offset int64, r *record) {
 		j.catalog.apply(r, s.base+offset)
+		s.overheadBytes += r.summaryBytes()
 		if r.isPosition() {
 			j.position = string(r.value)
 		}
@@ -60,6 +61,10 @@ func (j *Journal) resume(p *replay) error {
 	j.nextFrame = p.nextFrame
 	for i, s := range p.segments {
 		s.limit = min(max(s.limit, firstSegmentBytes), j.segmentBytes)
+		if i < used-1 {
+			s.overheadBytes += s.paddingBytes()
+		}
+		j.pacing.overheadBytes += s.overheadBytes
 		if i >= used-1 || j.keepsOpen(s) {
 			var err error
 			s.file, err = j.dir.Open(s.name())
@@ -93,6 +98,7 @@ func (j *Journal) resume(p *replay) error {
 		j.segments, j.ready = j.ready, nil
 		j.active().firstFrame = j.nextFrame
 	}
+	j.findLargestEnd()
 	j.end = j.active().endPlace()
 	j.durable, j.durablePosition = j.end, j.position
 	j.adjustReserve(true)

@@ -84,6 +84,7 @@ func (j *Journal) discardSummary() bool {
 	for _, s := range j.segments {
 		if s.summaryBytes > 0 {
 			name, s.summaryBytes = s.summaryName(), 0
+			j.maintenance.summariseFrom = min(j.maintenance.summariseFrom, s.number)
 			break
 		}
 	}

@@ -1,6 +1,9 @@
 package store
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // retirement is the state of removing the oldest segments, once nothing in them is live.
 type retirement struct {
@@ -23,7 +26,15 @@ func (j *Journal) retire() (bool, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	work.retired = append(work.retired, j.segments[:count]...)
+	tookLargest := false
+	for _, s := range j.segments[:count] {
+		j.pacing.overheadBytes -= s.overheadBytes
+		tookLargest = tookLargest || s.end == j.largestEnd
+	}
 	j.segments = slices.Delete(j.segments, 0, count)
+	if tookLargest {
+		j.findLargestEnd()
+	}
 	return true, nil
 }
 
@@ -38,7 +49,7 @@ func (j *Journal) retirable() (int, *segment) {
 	oldest := j.segments[0].number
 	if work.emptyBefore <= oldest {
 		count := 0
-		for count < len(j.segments)-1 && !j.catalog.anyBefore(j.segments[count].endPlace()) {
+		for count < len(j.segments)-1 && !j.anyLiveBefore(j.segments[count].endPlace()) {
 			count++
 		}
 		work.emptyBefore, work.emptyAt = oldest+uint64(count), j.end
@@ -52,6 +63,25 @@ func (j *Journal) retirable() (int, *segment) {
 		return 0, nil
 	}
 	return count, j.segments[count]
+}
+
+// anyLiveBefore reports whether something may still live before place. The caller holds the lock, which a long search
+// releases now and then.
+func (j *Journal) anyLiveBefore(place int64) bool {
+	c := &j.catalog
+	c.oldestLinked = math.MaxInt64
+	for _, x := range []*index{&c.entries, &c.values} {
+		found, cursor, more := x.anyBefore(place, 0)
+		for more {
+			j.yieldLock()
+			found, cursor, more = x.anyBefore(place, cursor)
+		}
+		if found {
+			return true
+		}
+	}
+	// Only a link gives an old place to a new id, which may lie in the part of the index that was already searched.
+	return c.oldestLinked < place
 }
 
 // deleteRetired deletes, or keeps as the spare, one retired segment that nobody is reading.

@@ -34,6 +34,10 @@ type segment struct {
 	file vfs.File // nil while it is closed to save descriptors
 	pins int      // readers and snapshots; the file stays as it is while there are any
 
+	// overheadBytes is about what the segment takes beside its frames: a summary, whether or not that is written
+	// yet, and the unused end of the file.
+	overheadBytes int64
+
 	summaryBytes int64 // 0 if the segment has no summary
 	skipSummary  bool  // the segment gets no summary, because building one met damage or found no room
 }
@@ -45,6 +49,9 @@ func (s *segment) summaryName() string { return numberedName(s.number, summarySu
 func (s *segment) startPlace() int64 { return s.base + segmentHeaderBytes }
 
 func (s *segment) endPlace() int64 { return s.base + s.end }
+
+// paddingBytes is the most by which the file of a finished segment is longer than its frames.
+func (s *segment) paddingBytes() int64 { return min(max(s.limit-s.end, 0), s.limit/16) }
 
 // follow puts s after previous, which may be nil.
 func (s *segment) follow(previous *segment) {

@@ -44,11 +44,7 @@ func (j *Journal) drainBytes() int64 {
 	if j.options.Scratch {
 		return 0
 	}
-	largest := j.segmentBytes
-	for _, s := range j.segments {
-		largest = max(largest, s.end)
-	}
-	c := &j.catalog
+	c, largest := &j.catalog, max(j.segmentBytes, j.largestEnd)
 	return c.removalBytes() + min(c.liveBytes, largest) + c.growthBytes() + j.slackBytes()
 }
 

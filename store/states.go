@@ -31,15 +31,17 @@ func (s *states) delete(id uint64) {
 }
 
 func (s *states) length(id uint64) int {
-	if short, ok := s.short.m[id]; ok {
+	if short, ok := s.short.get(id); ok {
 		return int(short.length)
 	}
-	return len(s.long.m[id])
+	long, _ := s.long.get(id)
+	return len(long)
 }
 
 func (s *states) appendTo(dst []byte, id uint64) []byte {
-	if short, ok := s.short.m[id]; ok {
+	if short, ok := s.short.get(id); ok {
 		return append(dst, short.bytes[:short.length]...)
 	}
-	return append(dst, s.long.m[id]...)
+	long, _ := s.long.get(id)
+	return append(dst, long...)
 }

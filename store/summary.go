@@ -18,6 +18,9 @@ const (
 	summaryHeaderBytes = 40
 )
 
+// summaryBytes is about what r takes in a summary.
+func (r *record) summaryBytes() int64 { return int64(1 + len(r.head)) }
+
 // summary is an encoded summary. Its buffer is reused from one segment to the next.
 type summary struct {
 	buf []byte

@@ -22,6 +22,9 @@ const (
 	maxUnsyncedBytes = 32 << 20
 	// shortageRetry is the pause before another try at what lacked disk space or descriptors.
 	shortageRetry = 20 * time.Millisecond
+	// maxCompactionWait is how long one append to the log waits for the journal's compaction, and compactionPoll
+	// is how often it looks. Raft does nothing else meanwhile, so the wait is short.
+	maxCompactionWait, compactionPoll = 100 * time.Millisecond, time.Millisecond
 )
 
 // machine is Raft's state machine: it applies committed entries to the journal.
@@ -146,10 +149,14 @@ func (m *machine) assemble(e entry) error {
 	return m.batch.AddBytes(proposal)
 }
 
-// waitIfBehind waits for the journal to sync if it is far behind the log.
+// waitIfBehind waits for the journal to sync if it is far behind the log, and gives a lagging compaction some time.
 func (m *machine) waitIfBehind() {
-	if journal := m.journal.Load(); journal.Unsynced() > maxUnsyncedBytes {
+	journal := m.journal.Load()
+	if journal.Unsynced() > maxUnsyncedBytes {
 		_ = journal.Sync() // a failure is reported through OnFailure
+	}
+	for began := time.Now(); journal.Lagging() && time.Since(began) < maxCompactionWait; {
+		time.Sleep(compactionPoll)
 	}
 }
 

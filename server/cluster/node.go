@@ -54,6 +54,8 @@ type Node struct {
 	transport   *transport  // set before raft is
 	handingOver atomic.Bool // from the request for a transfer until the handover has ended
 
+	awaitsCompaction atomic.Bool // the broker has been told that the journal's compaction lags
+
 	ctx     context.Context // ends when the node is to stop
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -81,7 +83,7 @@ func Open(o server.Options) (_ *Node, err error) {
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.machine = &machine{
 		dir: o.Config.Data, fail: n.server.Fail, ctx: n.ctx,
-		options: store.Options{FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: n.server.Fail},
+		options: store.Options{FS: o.FS, Logger: o.Logger, Progress: o.Progress, OnFailure: n.server.Fail, OnCommit: n.resumeProducers},
 	}
 	if err = n.recover(); err == nil {
 		n.space = newSpace(n.machine, n.log)
@@ -93,6 +95,14 @@ func Open(o server.Options) (_ *Node, err error) {
 	}
 	o.Logger.Info("listening", "transport", "cluster", "address", n.network.listener.Addr().String(), "node", settings.Node)
 	return n, nil
+}
+
+// resumeProducers has the broker take a step if it may be waiting for the journal's compaction.
+func (n *Node) resumeProducers(uint64) {
+	waiting := n.awaitsCompaction.Swap(false)
+	if waiting {
+		n.server.Advance()
+	}
 }
 
 // Server returns the node's server. Its Failed covers the node too.

@@ -43,16 +43,15 @@ type term struct {
 	stopped chan struct{} // closed once nothing more will be proposed
 
 	mu       sync.Mutex
-	changed  sync.Cond  // on mu: committed rose, or the term ended
-	pending  []proposal // oldest first; only the last takes more batches
-	spare    []byte     // the buffer of a proposal that is done
+	changed  sync.Cond   // on mu: committed rose, or the term ended
+	pending  []proposal  // oldest first; only the last takes more batches
+	spare    store.Batch // the emptied batch of a proposal that is done
 	sequence uint64
 }
 
 // A proposal is whole batches, end to end.
 type proposal struct {
-	batches  []byte
-	price    int64
+	batches  store.Batch
 	sequence uint64 // of the last batch
 }
 
@@ -77,7 +76,7 @@ func (t *term) run() {
 	defer lazy.Stop()
 	for t.active() {
 		if p, found := t.nextProposal(); found {
-			if !t.propose(p.batches) {
+			if !t.propose(p.batches.Bytes()) {
 				return
 			}
 			t.commit(p)
@@ -119,12 +118,13 @@ func (t *term) propose(batches []byte) bool {
 }
 
 func (t *term) commit(p proposal) {
-	t.unsynced.Add(-int64(len(p.batches)))
-	t.unpaid.Add(-p.price)
+	t.unsynced.Add(-int64(p.batches.Len()))
+	t.unpaid.Add(-p.batches.Price())
 	t.mu.Lock()
 	t.committed.Store(p.sequence)
-	if cap(p.batches) <= maxIdleBufferBytes {
-		t.spare = p.batches[:0]
+	if p.batches.Len() <= maxIdleBufferBytes {
+		p.batches.Reset()
+		t.spare = p.batches
 	}
 	t.mu.Unlock()
 	t.changed.Broadcast()
@@ -148,16 +148,17 @@ func (t *term) end() {
 // Append implements broker.Log.
 func (t *term) Append(batch *store.Batch, urgent bool) uint64 {
 	t.mu.Lock()
-	if n := len(t.pending); n == 0 || len(t.pending[n-1].batches)+batch.Len() > maxProposalBytes {
-		t.pending, t.spare = append(t.pending, proposal{batches: t.spare}), nil
+	if n := len(t.pending); n == 0 || t.pending[n-1].batches.Len()+batch.Len() > maxProposalBytes {
+		t.pending, t.spare = append(t.pending, proposal{batches: t.spare}), store.Batch{}
 	}
 	t.sequence++
 	sequence := t.sequence
 	p := &t.pending[len(t.pending)-1]
-	*p = proposal{append(p.batches, batch.Bytes()...), p.price + batch.Price(), sequence}
+	p.batches.AddBatch(batch)
+	p.sequence = sequence
 	t.unsynced.Add(int64(batch.Len()))
 	t.unpaid.Add(batch.Price())
-	urgent = urgent || len(t.pending) > 1 || len(p.batches) >= maxPartBytes/2
+	urgent = urgent || len(t.pending) > 1 || p.batches.Len() >= maxPartBytes/2
 	t.mu.Unlock()
 	if urgent {
 		t.Hurry()
@@ -176,6 +177,15 @@ func (t *term) Hurry() {
 func (t *term) Committed() uint64       { return t.committed.Load() }
 func (t *term) Unsynced() int64         { return t.unsynced.Load() }
 func (t *term) Journal() *store.Journal { return t.journal }
+
+// Lagging reports whether producers must wait for this node's journal to compact.
+func (t *term) Lagging() bool {
+	if !t.journal.Lagging() {
+		return false
+	}
+	t.node.awaitsCompaction.Store(true)
+	return t.journal.Lagging() // the lag may have ended before the flag was set
+}
 
 // Room implements broker.Log.
 func (t *term) Room() int64 { return t.capacity().Room }

@@ -2,7 +2,9 @@ package faults
 
 import (
 	"errors"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
@@ -160,4 +162,43 @@ func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
 	a.drain()
 	a.awaitRoom(100 * kib)
 	must(t, model.auditOn(disk.Crash(0)))
+}
+
+func TestProducersWaitForCompactionAndThenGoOn(t *testing.T) {
+	t.Parallel()
+	const rounds = 16
+	disk := smallDisk()
+	w := dial(t, startOn(t, disk).address)
+	w.ok(t, put(old, "pins the first segment"))
+	readable := make(chan struct{})
+	allowReads := sync.OnceFunc(func() { close(readable) })
+	defer allowReads()
+	disk.Intercept(func(c vfs.Call) error {
+		if c.Op == vfs.OpRead {
+			<-readable
+		}
+		return nil
+	})
+
+	sent := make(chan error, rounds)
+	go func() {
+		for range rounds {
+			_, err := w.roundTrip(put(in, newBody(smallSegmentBytes/2)), request(protocol.Del, in))
+			sent <- err
+		}
+	}()
+	waited := false
+	for done := 0; done < rounds; {
+		select {
+		case err := <-sent:
+			must(t, err)
+			done++
+		case <-time.After(300 * time.Millisecond):
+			waited = true
+			allowReads()
+		}
+	}
+	if !waited {
+		t.Errorf("%d segments flowed past a compaction that could not read", rounds/2)
+	}
 }

@@ -210,3 +210,21 @@ func TestTheFormatIsRaisedOnceAndOnlyWhenTheClusterAgrees(t *testing.T) {
 		t.Error("a format from a later version was restored")
 	}
 }
+
+type laggingLog struct {
+	fakeLog
+	lagging bool
+}
+
+func (l *laggingLog) Lagging() bool { return l.lagging }
+
+func TestProducersWaitWhileEitherLogsCompactionLags(t *testing.T) {
+	var log, scratch laggingLog
+	w := journal.New(&log, &scratch, nil)
+	for _, l := range []*laggingLog{&log, &scratch} {
+		l.lagging = true
+		expect(t, "Behind during the lag", w.Behind(), true)
+		l.lagging = false
+		expect(t, "Behind after the lag", w.Behind(), false)
+	}
+}

@@ -6,6 +6,8 @@
 package journal
 
 import (
+	"slices"
+
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/store"
 )
@@ -25,6 +27,9 @@ type headroomLog interface{ Headroom() int64 }
 // A settlementLog is a broker.SettlementLog.
 type settlementLog interface{ SettlementRoom() int64 }
 
+// A compactingLog can ask producers to wait until its compaction has caught up. It has the broker take a step when that is so.
+type compactingLog interface{ Lagging() bool }
+
 // maxUnsyncedBytes is how far producers may run ahead of the disk.
 const maxUnsyncedBytes = 8 << 20
 
@@ -39,6 +44,7 @@ type Writer struct {
 
 	// A log that lacks one of these funds has only the next smaller one.
 	headroom, settlementRoom func() int64
+	compacting               []compactingLog
 
 	sequence  uint64 // of the last batch appended
 	committed uint64
@@ -64,6 +70,11 @@ func New(log, scratch Log, checker FormatChecker) *Writer {
 	w.settlementRoom = w.headroom
 	if log, ok := log.(settlementLog); ok {
 		w.settlementRoom = log.SettlementRoom
+	}
+	for _, log := range []Log{log, scratch} {
+		if log, ok := log.(compactingLog); ok {
+			w.compacting = append(w.compacting, log)
+		}
 	}
 	return w
 }
@@ -138,9 +149,10 @@ func (w *Writer) RequiredSequence(id uint64) uint64 {
 // Syncing reports whether a batch that somebody waits for is yet to be committed.
 func (w *Writer) Syncing() bool { return w.fences.Len() > 0 }
 
-// Behind reports whether producers must wait for the disk. Nobody waits for a
+// Behind reports whether producers must wait for the disk, to sync or to compact. Nobody waits for a
 // scratch log without room, because whatever would add to it is refused.
 func (w *Writer) Behind() bool {
-	return w.log.Unsynced()+int64(w.Batch.Len()) > maxUnsyncedBytes ||
+	return slices.ContainsFunc(w.compacting, compactingLog.Lagging) ||
+		w.log.Unsynced()+int64(w.Batch.Len()) > maxUnsyncedBytes ||
 		w.scratch.Unsynced()+int64(w.Spill.Len()) > maxUnsyncedBytes && w.scratch.Room() > 0
 }
