@@ -130,7 +130,7 @@ func (c *catalog) appendState(dst []byte, id uint64, s slot) []byte {
 	if s.bits&hasState == 0 {
 		return dst
 	}
-	return c.states.appendTo(dst, id)
+	return append(dst, c.states.get(id)...)
 }
 
 // appendTargets encodes the targets of a copy record. The refs share one place, and only the refs that still live
@@ -163,7 +163,7 @@ func (c *catalog) copyBytes(refs []ref) (bytes int64) {
 		if s := c.entries.find(x.id); s != nil && s.place == x.place {
 			bytes += copyTargetBytes
 			if s.bits&hasState != 0 {
-				bytes += int64(c.states.length(x.id))
+				bytes += int64(len(c.states.get(x.id)))
 			}
 		}
 	}
