@@ -14,6 +14,23 @@ import (
 
 const steps = 10_000
 
+func TestInsertBeforeFindsAnItemsPlace(t *testing.T) {
+	var list container.List[int]
+	items := []int{5, 1, 9, 3}
+	nodes := make([]container.Node[int], len(items))
+	for _, i := range []int{0, 1, 2, 3, 1, 2} {
+		list.InsertBefore(&nodes[i], &items[i], func(other *int) bool { return *other > items[i] })
+	}
+	nodes[0].Remove()
+	var got []int
+	for item := range list.All {
+		got = append(got, *item)
+	}
+	if !slices.Equal(got, []int{1, 3, 9}) || list.Len() != 3 {
+		t.Errorf("got %v, with the length %d", got, list.Len())
+	}
+}
+
 func TestAFIFOAgreesWithASlice(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	var fifo container.FIFO[int]

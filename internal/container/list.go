@@ -61,6 +61,27 @@ func (l *List[T]) PushBack(n *Node[T], item *T) {
 	l.len++
 }
 
+// InsertBefore is PushBack, except that the item goes before the first item that follows accepts.
+func (l *List[T]) InsertBefore(n *Node[T], item *T, follows func(*T) bool) {
+	n.Remove()
+	next := l.first
+	for next != nil && !follows(next.item) {
+		next = next.next
+	}
+	if next == nil {
+		l.PushBack(n, item)
+		return
+	}
+	n.prev, n.next, n.list, n.item = next.prev, next, l, item
+	if next.prev == nil {
+		l.first = n
+	} else {
+		next.prev.next = n
+	}
+	next.prev = n
+	l.len++
+}
+
 // Front returns the first item, or nil.
 func (l *List[T]) Front() *T {
 	if l.first == nil {

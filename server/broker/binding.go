@@ -16,10 +16,8 @@ type binding struct {
 	groups   container.List[group]
 	offered  bool // it is on the work list
 
-	// With a selector:
-	cursor     backlog.Cursor
-	results    map[uint64]backlog.Offer // by entry id, in place of the cursor for a GET with a filter
-	evaluating bool                     // a job is evaluating the selector
+	servedAt uint64 // the next id when it last got a message, or was made
+	selecting
 
 	inQueue, inConsumer container.Node[binding]
 	inTurn              container.Node[binding] // among its queue's rotation, or its consumer's parked ones
@@ -45,15 +43,37 @@ func (bound *binding) excluded() bool {
 }
 
 func (bound *binding) mayTake(e *backlog.Entry) bool {
-	return e.State() == backlog.Ready || e.State() == backlog.Assigned && bound.queue.groupOf(e).owner == bound
+	q := bound.queue
+	return (e.State() == backlog.Ready || e.State() == backlog.Assigned && q.groupOf(e).owner == bound) && q.messages.Names(bound.search.Filter, e)
 }
 
-// firstOffer returns the first offered entry that the binding may take, or nil.
-func (bound *binding) firstOffer() *backlog.Entry {
+// firstWithOffers returns the first offered entry that the binding may take, or e if that comes before.
+// Either may be nil. The result is not settled if the meter was exhausted first.
+func (bound *binding) firstWithOffers(e *backlog.Entry) (first *backlog.Entry, settled bool) {
 	if len(bound.offers) == 0 {
-		return nil
+		return e, true
 	}
-	return bound.offers.Top(&bound.queue.messages, bound.mayTake)
+	return bound.offers.FirstWith(&bound.queue.messages, e, bound.mayTake)
+}
+
+// nextInOrder is nextFor for a binding that takes any message.
+func (bound *binding) nextInOrder() *backlog.Entry {
+	e, settled := bound.queue.messages.NextReady()
+	if settled {
+		e, _ = bound.firstWithOffers(e)
+	}
+	return e
+}
+
+// park has a binding wait for its consumer to have credit.
+func (bound *binding) park() {
+	c := bound.consumer
+	c.awaitOutbox()
+	if bound.inTurn.List() != &c.parked {
+		c.parked.PushBack(&bound.inTurn, bound)
+		bound.stopIdling()
+		bound.wakeOthers()
+	}
 }
 
 // bindingOn returns nil if the consumer does not take from q.
@@ -92,7 +112,7 @@ func (bound *binding) countConsumer(change int) {
 }
 
 func (c *consumer) bind(q *queue) {
-	bound := &binding{consumer: c, queue: q}
+	bound := &binding{consumer: c, queue: q, servedAt: q.broker.ids.Next()}
 	q.bindings.PushBack(&bound.inQueue, bound)
 	c.bindings.PushBack(&bound.inConsumer, bound)
 	c.parked.PushBack(&bound.inTurn, bound)
@@ -101,8 +121,11 @@ func (c *consumer) bind(q *queue) {
 	q.broker.meter.Charge(3)
 	if bound.filters() {
 		q.addFiltering(bound)
-	} else if bound.selects() {
-		q.selecting = append(q.selecting, bound)
+	}
+	// The messages of a remote queue or of a relay were selected on their way in.
+	preselected := q.remote != nil || q.subscription != nil && q.subscription.relay != nil
+	if !preselected && (bound.filters() || bound.selects()) {
+		bound.startSearching(q.newSearch(c.filter, c.selector))
 	}
 	if c.exclusive {
 		q.addExclusive(bound)
@@ -123,8 +146,9 @@ func (bound *binding) unbind() {
 	q.broker.meter.Charge(2)
 	if bound.filters() {
 		q.removeFiltering(bound)
-	} else if bound.selects() {
-		q.selecting = container.Without(q.selecting, bound)
+	}
+	if bound.selection != nil {
+		bound.stopSearching()
 	}
 	if bound.consumer.exclusive {
 		q.removeExclusive(bound)

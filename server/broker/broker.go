@@ -112,6 +112,9 @@ type Broker struct {
 	deferred   deferredRecords
 	usage      usage
 
+	cacheHolders    cacheHolders
+	maxFiledEntries int // in all indexes
+
 	lastLargeReport *task // see Report.countRows
 
 	stopping bool
@@ -147,7 +150,8 @@ func newBroker(o Options, now Time) *Broker {
 	checker, _ := o.Cluster.(journal.FormatChecker)
 	b := &Broker{
 		config: o.Config, users: o.Users, logger: o.Logger, cluster: o.Cluster, policies: route.NewPolicies(o.Config),
-		journal: journal.New(o.Log, o.Scratch, checker), ids: ids.New(o.Seed),
+		maxFiledEntries: maxFiledEntries,
+		journal:         journal.New(o.Log, o.Scratch, checker), ids: ids.New(o.Seed),
 		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
 		queues: queueTable{byName: map[protocol.Destination]*queue{}},
 		topics: topicTable{byName: map[protocol.Destination]*topic{}, subscriptions: map[subscriptionID]*queue{}, version: 1},

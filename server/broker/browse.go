@@ -2,7 +2,7 @@ package broker
 
 import (
 	"cmp"
-	"slices"
+	"math"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
@@ -62,13 +62,7 @@ func (b *Broker) browse(req *request, r *protocol.Request, rule *rule) *protocol
 	if p.queue == nil {
 		p.queue = &queue{broker: b}
 	}
-	if r.After != "" {
-		p.cursor, err = b.parseAfter(p.queue, r.After)
-		if err != nil {
-			return err
-		}
-	}
-	return p.fill()
+	return p.start(strings.Clone(r.After))
 }
 
 // formatNext writes a page's next. That is a position in the queue, which stays valid when its message has gone.
@@ -76,17 +70,40 @@ func formatNext(ref backlog.Ref) string {
 	return string(ids.Append([]byte{'0' + ref.Priority, '.'}, ref.ID))
 }
 
-// parseAfter reads a page's next, or the id of a message in the queue.
-func (b *Broker) parseAfter(q *queue, after string) (backlog.Ref, *protocol.Error) {
-	if priority, number, _ := strings.Cut(after, "."); len(priority) == 1 && priority[0]-'0' < backlog.Priorities {
-		if id, ok := ids.Parse(number); ok && !ids.IsForeign(id) {
-			return backlog.Ref{ID: id, Priority: priority[0] - '0'}, nil
+// parseNext is the inverse of formatNext.
+func parseNext(next string) (ref backlog.Ref, ok bool) {
+	priority, number, _ := strings.Cut(next, ".")
+	id, ok := ids.Parse(number)
+	if !ok || ids.IsForeign(id) || len(priority) != 1 || priority[0]-'0' >= backlog.Priorities {
+		return ref, false
+	}
+	return backlog.Ref{ID: id, Priority: priority[0] - '0'}, true
+}
+
+// start fills the page from a page's next, from the id of a message in the queue, or with neither from the start.
+func (p *page) start(after string) *protocol.Error {
+	if after == "" {
+		return p.fill()
+	}
+	if ref, ok := parseNext(after); ok {
+		p.cursor = ref
+		return p.fill()
+	}
+	copies := &backlog.Search{Filter: backlog.Filter{Message: p.queue.broker.ids.MessageNumber(after)}}
+	for {
+		e, settled := p.queue.messages.FindAfter(copies, p.cursor, math.MaxUint64)
+		switch {
+		case !settled:
+			p.request.awaitNextStep(func() *protocol.Error { return p.start(after) })
+			return nil
+		case e != nil:
+			p.cursor = e.Ref()
+		case p.cursor == backlog.Start:
+			return protocol.Errorf(protocol.NotFound, "after is %q, which is not in the queue; a page's next works whatever has been consumed", after)
+		default:
+			return p.fill()
 		}
 	}
-	if refs := q.messages.Matching(backlog.Filter{Message: b.ids.MessageNumber(after)}); len(refs) > 0 {
-		return refs[len(refs)-1], nil
-	}
-	return backlog.Ref{}, protocol.Errorf(protocol.NotFound, "after is %q, which is not in the queue; a page's next works whatever has been consumed", after)
 }
 
 func (p *page) finished() bool { return p.more || p.failure != nil }
@@ -94,60 +111,80 @@ func (p *page) finished() bool { return p.more || p.failure != nil }
 // fill has jobs look at the next entries, until one has seen one more message than fits.
 func (p *page) fill() *protocol.Error {
 	req := p.request
-	var refs []backlog.Ref
-	var states []protocol.State
-	if !p.finished() {
-		refs, states = p.nextEntries()
-	}
-	switch {
-	case len(refs) > 0:
-		job := p.queue.newEvaluation(refs, p.selector)
-		req.await(weightOf(p.rule, p.selector), func(env Env) error {
-			err := job.run(env)
-			for i := 0; i < len(refs) && err == nil && !p.finished(); i++ {
-				if result := job.results[i]; result.failure != nil {
-					p.failure = &protocol.Reply{Err: result.failure}
-				} else if result.matched || p.selector == nil && job.views[i].unreadable != nil {
-					p.add(env, &job.views[i], refs[i], states[i], job.broker)
-				}
-			}
-			return err
-		}, p.fill)
-	case p.failure != nil:
-		req.refuseWith(p.failure)
-	default:
-		reply := &protocol.Reply{Messages: p.messages}
-		if p.more {
-			reply.Next = formatNext(p.last)
+	if !p.finished() && !p.queue.messages.IsEmpty() {
+		s := p.queue.newSearch(p.filter, p.selector)
+		defer s.release()
+		switch run := p.nextRun(&s); {
+		case len(run.refs) > 0:
+			p.evaluate(run)
+			return nil
+		case run.behind != nil:
+			req.awaitFiling(run.behind, p.fill)
+			return nil
+		case !run.last:
+			req.awaitNextStep(p.fill)
+			return nil
 		}
-		req.awaitAllRecords()
-		req.reply(reply, p.bytes)
 	}
+	if p.failure != nil {
+		req.refuseWith(p.failure)
+		return nil
+	}
+	reply := &protocol.Reply{Messages: p.messages}
+	if p.more {
+		reply.Next = formatNext(p.last)
+	}
+	req.awaitAllRecords()
+	req.reply(reply, p.bytes)
 	return nil
 }
 
-// nextEntries moves the cursor past as many entries as one job takes, and returns those that BROWSE lists.
-func (p *page) nextEntries() (refs []backlog.Ref, states []protocol.State) {
-	var size jobSize
-	var filtered []backlog.Ref
-	if !p.filter.IsZero() {
-		filtered = p.queue.messages.Matching(p.filter)
+// evaluate has a job list those entries of a run that match, and then goes on filling the page.
+func (p *page) evaluate(run entryRun) {
+	states := make([]protocol.State, len(run.refs))
+	for i, ref := range run.refs {
+		states[i] = listedState(p.queue.messages.Find(ref).State())
 	}
-	for now := p.queue.broker.wall.Now(); p.selector != nil || len(refs) <= p.limit-len(p.messages); {
-		e := p.afterCursor(filtered)
-		if e == nil {
+	job := p.queue.newEvaluation(run.refs, p.selector)
+	p.request.await(weightOf(p.rule, p.selector), func(env Env) error {
+		err := job.run(env)
+		for i := 0; i < len(run.refs) && err == nil && !p.finished(); i++ {
+			if result := job.results[i]; result.failure != nil {
+				p.failure = &protocol.Reply{Err: result.failure}
+			} else if result.matched || p.selector == nil && job.views[i].unreadable != nil {
+				err = p.add(env, &job.views[i], run.refs[i], states[i], job.broker)
+			}
+		}
+		return err
+	}, p.fill)
+}
+
+// nextRun moves the cursor past as many entries as one job takes, and returns those that BROWSE lists.
+func (p *page) nextRun(s *search) (run entryRun) {
+	b := p.queue.broker
+	var size jobSize
+	limit := b.entriesPerEvaluation()
+	if p.selector == nil {
+		limit = min(limit, p.limit-len(p.messages)+1)
+	}
+	for len(run.refs) < limit && !size.full() && !b.meter.Exhausted() {
+		b.meter.Charge(1)
+		e, settled := p.queue.messages.FindAfter(&s.Search, p.cursor, p.horizon)
+		if !settled {
 			break
 		}
-		if e.State().Visible() && (e.State() == backlog.InFlight || !e.Expired(now)) {
-			if size.full() {
-				break
-			}
-			size.add(e)
-			refs, states = append(refs, e.Ref()), append(states, listedState(e.State()))
+		run.behind = s.indexBehind(e, p.horizon)
+		if run.behind != nil || e == nil {
+			run.last = run.behind == nil
+			break
+		}
+		if e.State().Visible() && (e.State() == backlog.InFlight || !e.Expired(b.wall.Now())) {
+			size.addEvaluated(e, p.selector)
+			run.refs = append(run.refs, e.Ref())
 		}
 		p.cursor = e.Ref()
 	}
-	return refs, states
+	return run
 }
 
 func listedState(s backlog.State) protocol.State {
@@ -160,23 +197,16 @@ func listedState(s backlog.State) protocol.State {
 	return protocol.StateReady
 }
 
-// afterCursor returns the next entry in delivery order, or nil.
-func (p *page) afterCursor(filtered []backlog.Ref) *backlog.Entry {
-	if p.filter.IsZero() {
-		return p.queue.messages.After(p.cursor, p.horizon)
-	}
-	next := backlog.Ref{ID: p.cursor.ID + 1, Priority: p.cursor.Priority}
-	if i, _ := slices.BinarySearchFunc(filtered, next, backlog.ByDelivery); i < len(filtered) {
-		return p.queue.messages.Find(filtered[i])
-	}
-	return nil
-}
-
-// add lists a message. It runs in the job.
-func (p *page) add(env Env, view *messageView, ref backlog.Ref, state protocol.State, broker string) {
-	if len(p.messages) == p.limit || len(p.messages) > 0 && p.bytes+len(view.content) > maxPageBytes {
+// add lists a message. It runs in the job, and reads the body if the selector did not need it.
+func (p *page) add(env Env, view *messageView, ref backlog.Ref, state protocol.State, broker string) error {
+	if len(p.messages) == p.limit || len(p.messages) > 0 && p.bytes+int(view.size) > maxPageBytes {
 		p.more = true
-		return
+		return nil
+	}
+	if view.unreadable == nil {
+		if found, err := view.fetch(env); !found {
+			return err
+		}
 	}
 	var m protocol.Message
 	view.showWithID(&m, broker)
@@ -187,9 +217,10 @@ func (p *page) add(env Env, view *messageView, ref backlog.Ref, state protocol.S
 	if p.rule != nil {
 		if err := env.Apply(p.rule.compiled, &m, p.rule.params); err != nil {
 			p.failure = &protocol.Reply{Err: err, Message: protocol.Message{MessageID: m.MessageID}}
-			return
+			return nil
 		}
 	}
 	p.messages, p.last = append(p.messages, m), ref
 	p.bytes += max(len(view.content), len(m.Body)) + outputBytes
+	return nil
 }

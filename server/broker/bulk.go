@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"slices"
-
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/selector"
@@ -18,14 +16,17 @@ type bulkOperation struct {
 	selector *selector.Selector
 	horizon  uint64
 
-	count    int           // of the messages that it has deleted or moved
-	cursor   uint64        // the last id that it has taken in the first queue
-	filtered []backlog.Ref // with a filter, what is left of the first queue's entries
+	count int // of the messages that it has deleted or moved
+
+	// In the first queue:
+	resolved backlog.Filter  // the filter as it stood when the operation came to the queue
+	cursor   uint64          // the last id that it has found
+	matches  []backlog.Ref   // that it has yet to visit
+	last     bool            // no entry follows the matches
+	failure  *protocol.Error // of the selector, on the entry that follows the matches
 
 	// visit deals with an entry that matches, and reports whether to go on.
 	visit func(*queue, *backlog.Entry) bool
-	// afterRun, if set, follows each run of visits.
-	afterRun func(*queue)
 	// finish answers the request.
 	finish func() *protocol.Error
 }
@@ -53,84 +54,92 @@ func (op *bulkOperation) takesAll() bool { return op.filter.IsZero() && op.selec
 
 // proceed does the next part of the operation, and arranges for the rest.
 func (op *bulkOperation) proceed() *protocol.Error {
+	req := op.request
 	for len(op.queues) > 0 {
-		q := op.queues[0]
-		refs, exhausted := op.nextRun(q)
-		if exhausted {
-			op.queues, op.cursor, op.filtered = op.queues[1:], 0, nil
-		}
-		if op.selector != nil && len(refs) > 0 {
-			op.proceedWhenEvaluated(q, refs)
+		switch q := op.queues[0]; {
+		case q.broker.meter.Exhausted():
+			req.awaitNextStep(op.proceed)
 			return nil
-		}
-		op.visitAll(q, refs)
-		if !exhausted && len(op.queues) > 0 {
-			op.request.await(lightJob, func(Env) error { return nil }, op.proceed) // so that others get the lock
-			return nil
+		case len(op.matches) > 0:
+			op.visitNext(q)
+		case op.failure != nil:
+			req.awaitAllRecords()
+			return protocol.Errorf(op.failure.Code, "%s stopped after %d messages, at %s", req.command, op.count, op.failure.Text)
+		case op.last || q.messages.IsEmpty():
+			q.broker.meter.Charge(1)
+			op.queues, op.cursor, op.last = op.queues[1:], 0, false
+		default:
+			if waiting := op.findMatches(q); waiting {
+				return nil
+			}
 		}
 	}
-	op.request.awaitAllRecords()
+	req.awaitAllRecords()
 	return op.finish()
 }
 
-func (op *bulkOperation) proceedWhenEvaluated(q *queue, refs []backlog.Ref) {
-	req, job := op.request, q.newEvaluation(refs, op.selector)
-	req.await(weightOf(nil, op.selector), job.run, func() *protocol.Error {
-		var matches []backlog.Ref
-		for i, result := range job.results {
-			if result.failure != nil {
-				op.visitAll(q, matches)
-				req.awaitAllRecords()
-				return protocol.Errorf(result.failure.Code, "%s stopped after %d messages, at %s", req.command, op.count, result.failure.Text)
-			}
-			if result.matched {
-				matches = append(matches, refs[i])
+func (op *bulkOperation) visitNext(q *queue) {
+	e := q.messages.Find(op.matches[0])
+	op.matches = op.matches[1:]
+	q.broker.meter.Charge(1)
+	if e == nil || q.removed {
+		return
+	}
+	if more := op.visit(q, e); !more {
+		op.queues = nil
+	}
+}
+
+// findMatches looks at the next run of entries, and reports whether the operation must wait for a job.
+func (op *bulkOperation) findMatches(q *queue) (waiting bool) {
+	if op.cursor == 0 {
+		op.resolved = q.messages.Resolve(op.filter)
+	}
+	s := q.newSearch(op.resolved, op.selector)
+	defer s.release()
+	run := op.nextRun(&s)
+	op.last = run.last
+	switch {
+	case run.behind != nil:
+		op.request.awaitFiling(run.behind, op.proceed)
+	case op.selector != nil && len(run.refs) > 0:
+		op.evaluate(q, run.refs)
+	default:
+		op.matches = run.refs
+		return false
+	}
+	return true
+}
+
+func (op *bulkOperation) evaluate(q *queue, refs []backlog.Ref) {
+	job := q.newEvaluation(refs, op.selector)
+	op.request.await(weightOf(nil, op.selector), job.run, func() *protocol.Error {
+		for i := 0; i < len(refs) && op.failure == nil; i++ {
+			op.failure = job.results[i].failure
+			if op.failure == nil && job.results[i].matched {
+				op.matches = append(op.matches, refs[i])
 			}
 		}
-		op.visitAll(q, matches)
 		return op.proceed()
 	})
 }
 
-func (op *bulkOperation) visitAll(q *queue, refs []backlog.Ref) {
-	for _, ref := range refs {
-		if e := q.messages.Find(ref); e != nil && !q.removed && !op.visit(q, e) {
-			op.queues = nil
+// nextRun moves the cursor past as many entries as one job takes. An index must be complete first, because it is built in another order.
+func (op *bulkOperation) nextRun(s *search) (run entryRun) {
+	b := s.queue.broker
+	run.behind = s.indexBehind(nil, op.horizon)
+	var size jobSize
+	for run.behind == nil && len(run.refs) < b.entriesPerEvaluation() && !size.full() && !b.meter.Exhausted() {
+		b.meter.Charge(1)
+		e, settled := s.queue.messages.FindArrivedAfter(&s.Search, op.cursor)
+		if e == nil || e.ID >= op.horizon {
+			run.last = settled
 			break
 		}
-	}
-	if op.afterRun != nil {
-		op.afterRun(q)
-	}
-}
-
-// nextRun returns the next entries of q, and whether they are its last.
-func (op *bulkOperation) nextRun(q *queue) (refs []backlog.Ref, exhausted bool) {
-	if !op.filter.IsZero() && op.cursor == 0 {
-		op.filtered = slices.SortedFunc(slices.Values(q.messages.Matching(op.filter)), backlog.ByArrival)
-	}
-	var size jobSize
-	for {
-		e := op.nextEntry(q)
-		if e == nil || e.ID >= op.horizon {
-			return refs, true
+		if op.selector != nil {
+			size.addEvaluated(e, op.selector)
 		}
-		if len(refs) == entriesPerStep || op.selector != nil && size.full() {
-			return refs, false
-		}
-		size.add(e)
-		refs, op.cursor = append(refs, e.Ref()), e.ID
+		run.refs, op.cursor = append(run.refs, e.Ref()), e.ID
 	}
-}
-
-func (op *bulkOperation) nextEntry(q *queue) *backlog.Entry {
-	if op.filter.IsZero() {
-		return q.messages.ArrivedAfter(op.cursor)
-	}
-	for ; len(op.filtered) > 0; op.filtered = op.filtered[1:] {
-		if e := q.messages.Find(op.filtered[0]); e != nil && e.ID > op.cursor {
-			return e
-		}
-	}
-	return nil
+	return run
 }

@@ -134,13 +134,17 @@ func (d *disk) store(n int) {
 	}
 }
 
-func (d *disk) read(id uint64, scratch bool) (string, bool, error) {
-	journal := d.scratch
-	if !scratch {
-		journal = d.journal
-		d.store(len(d.held))
+// journalFor returns the journal to read from, with all the batches that have been appended.
+func (d *disk) journalFor(scratch bool) *store.Journal {
+	if scratch {
+		return d.scratch
 	}
-	content, err := journal.Reader().Read(id)
+	d.store(len(d.held))
+	return d.journal
+}
+
+func (d *disk) read(id uint64, scratch bool) (string, bool, error) {
+	content, err := d.journalFor(scratch).Reader().Read(id)
 	if errors.Is(err, store.ErrNotFound) {
 		return "", false, nil
 	}

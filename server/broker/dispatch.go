@@ -154,6 +154,10 @@ func (b *Broker) continueDispatch(q *queue) {
 		b.serve(q.exclusives.First())
 		return
 	}
+	if finished := q.catchUpIndexes(); !finished {
+		b.postponeDispatch(q)
+		return
+	}
 	for q.messages.Count(backlog.Ready) > 0 && q.untried > 0 && q.rotation.Len() > 0 {
 		if q.lock != nil || b.meter.Exhausted() {
 			b.postponeDispatch(q)
@@ -163,8 +167,7 @@ func (b *Broker) continueDispatch(q *queue) {
 		q.untried--
 		bound := q.rotation.Front()
 		if !bound.consumer.hasCredit() {
-			bound.consumer.awaitOutbox()
-			bound.consumer.parked.PushBack(&bound.inTurn, bound)
+			bound.park()
 			continue
 		}
 		q.rotation.PushBack(&bound.inTurn, bound)
@@ -181,10 +184,7 @@ func (b *Broker) continueDispatch(q *queue) {
 func (b *Broker) serve(bound *binding) {
 	for c := bound.consumer; bound.active() && !bound.excluded(); {
 		if !c.hasCredit() {
-			c.awaitOutbox()
-			if bound.inTurn.List() != &c.parked {
-				c.parked.PushBack(&bound.inTurn, bound)
-			}
+			bound.park()
 			return
 		}
 		var e *backlog.Entry
@@ -224,20 +224,20 @@ func (c *consumer) awaitOutbox() {
 }
 
 // nextFor returns the entry that a binding is to get. It returns nil if there
-// is none, if a job must first evaluate the selector, or if the meter is exhausted.
+// is none, if a job must first read messages for the selector, or if the meter is exhausted.
 func (b *Broker) nextFor(bound *binding) *backlog.Entry {
 	for q := bound.queue; !bound.evaluating && !b.meter.Exhausted(); {
 		var e *backlog.Entry
-		// The messages of a remote queue or of a relay were selected on their way in.
-		switch preselected := q.remote != nil || q.subscription != nil && q.subscription.relay != nil; {
-		case !preselected && bound.filters():
-			e = b.nextFiltered(bound)
-		case !preselected && bound.selects():
+		if bound.selection != nil {
 			e = b.nextSelected(bound)
-		default:
-			e = backlog.First(q.messages.NextReady(), bound.firstOffer())
+		} else {
+			e = bound.nextInOrder()
 		}
-		if e == nil || !e.Expired(b.wall.Now()) {
+		if e == nil {
+			return nil
+		}
+		if !e.Expired(b.wall.Now()) {
+			bound.servedAt = b.ids.Next()
 			return e
 		}
 		b.expire(q, e)

@@ -5,6 +5,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/server/selector"
 )
 
@@ -31,18 +32,37 @@ type evaluation struct {
 }
 
 func (q *queue) newEvaluation(refs []backlog.Ref, s *selector.Selector) *evaluation {
-	job := &evaluation{selector: s, broker: q.broker.Name(), views: make([]messageView, len(refs)), results: make([]selectorResult, len(refs))}
-	for i, ref := range refs {
-		job.views[i] = q.view(q.messages.Find(ref))
+	return &evaluation{selector: s, broker: q.broker.Name(), views: q.views(refs), results: make([]selectorResult, len(refs))}
+}
+
+// entriesPerEvaluation is the most entries whose results one step can take.
+func (b *Broker) entriesPerEvaluation() int { return max(b.meter.Share()/4, 1) }
+
+func needsBody(s *selector.Selector) bool { return s == nil || s.ReadsBody() }
+
+// addEvaluated is add for an entry on which a selector is evaluated. The job keeps a large content only if it needs the body.
+func (s *jobSize) addEvaluated(e *backlog.Entry, evaluated *selector.Selector) {
+	if needsBody(evaluated) || e.Size <= record.SmallContentBytes {
+		s.add(e)
+	} else {
+		s.entries++
 	}
-	return job
+}
+
+// fetch reads what the selector needs of a message, and returns a view of that.
+func (job *evaluation) fetch(env Env, view *messageView) (shown messageView, found bool, err error) {
+	if !needsBody(job.selector) {
+		return view.fetchHeaders(env)
+	}
+	found, err = view.fetch(env)
+	return *view, found, err
 }
 
 func (job *evaluation) run(env Env) error {
 	var m protocol.Message
 	for i := 0; i < len(job.views) && !env.Abandoned(); i++ {
 		view, result := &job.views[i], &job.results[i]
-		found, err := view.fetch(env)
+		shown, found, err := job.fetch(env, view)
 		if err != nil {
 			return err
 		}
@@ -54,7 +74,7 @@ func (job *evaluation) run(env Env) error {
 		if !found || job.selector == nil {
 			continue
 		}
-		view.showWithID(&m, job.broker)
+		shown.showWithID(&m, job.broker)
 		result.matched, result.failure = job.selector.Evaluate(&m)
 		if result.failure != nil {
 			result.failure = protocol.Errorf(result.failure.Code, "message %s: %s", m.MessageID, result.failure.Text)

@@ -5,3 +5,12 @@ func (b *Broker) Work() int { return b.meter.Used() }
 
 // SetQuantum makes steps smaller, so that a few messages take the paths that otherwise need thousands.
 func (b *Broker) SetQuantum(size int) { b.meter.Resize(size) }
+
+// FiledEntries returns the number of messages in all indexes.
+func (b *Broker) FiledEntries() int { return b.backlogs.FiledEntries() }
+
+// CachedBytes returns the memory that the body cache takes.
+func (b *Broker) CachedBytes() int64 { return b.backlogs.Cache.Bytes() }
+
+// SetMaxFiledEntries lowers the limit on the size of all indexes.
+func (b *Broker) SetMaxFiledEntries(n int) { b.maxFiledEntries = n }

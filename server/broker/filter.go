@@ -10,11 +10,15 @@ import (
 // A binding that waits for a key or a message id takes no turns. It is served when its
 // message becomes ready, so thousands of such bindings add nothing to the cost of other messages.
 
-// An awaitedEntry is a ready entry, and the index key under which bindings wait for it.
+// awaitingBindings is a queue's bindings that wait for a key or a message id.
+type awaitingBindings = container.Map[backlog.Filter, *container.OrderedSet[*binding]]
+
+// An awaitedEntry is a ready entry, and the bindings that wait for its key or for its id.
 type awaitedEntry struct {
 	queue    *queue
 	entry    backlog.Ref
-	indexKey backlog.Filter
+	waiting  *container.OrderedSet[*binding]
+	position uint64 // among those bindings, of the last one that has been tried
 }
 
 // newFilter narrows a request to a key, a message id, or both. A classic client's key may be a message id.
@@ -41,19 +45,22 @@ func indexKeys(f backlog.Filter) []backlog.Filter {
 }
 
 func (q *queue) addFiltering(bound *binding) {
-	if q.filtering == nil {
-		q.filtering = map[backlog.Filter][]*binding{}
-	}
 	for _, key := range indexKeys(bound.consumer.filter) {
-		q.filtering[key] = append(q.filtering[key], bound)
+		waiting := q.filtering.Get(key)
+		if waiting == nil {
+			waiting = &container.OrderedSet[*binding]{}
+			q.filtering.Set(key, waiting)
+		}
+		waiting.Add(bound)
 	}
 }
 
 func (q *queue) removeFiltering(bound *binding) {
 	for _, key := range indexKeys(bound.consumer.filter) {
-		q.filtering[key] = container.Without(q.filtering[key], bound)
-		if len(q.filtering[key]) == 0 {
-			delete(q.filtering, key)
+		waiting := q.filtering.Get(key)
+		waiting.Remove(bound)
+		if waiting.Len() == 0 {
+			q.filtering.Delete(key)
 		}
 	}
 }
@@ -61,48 +68,25 @@ func (q *queue) removeFiltering(bound *binding) {
 // markAwaited notes the bindings that wait for an entry which has become ready.
 func (q *queue) markAwaited(e *backlog.Entry) {
 	for _, key := range [...]backlog.Filter{{Message: e.Message}, {Key: q.messages.Key(e)}} {
-		if q.filtering[key] != nil {
-			q.broker.work.dispatch.awaited.Push(awaitedEntry{q, e.Ref(), key})
+		if waiting := q.filtering.Get(key); waiting != nil {
+			q.broker.work.dispatch.awaited.Push(awaitedEntry{queue: q, entry: e.Ref(), waiting: waiting})
 		}
 	}
 }
 
 // serveAwaited tries the binding that has waited longest first, until one has taken the entry.
 func (b *Broker) serveAwaited(a awaitedEntry) {
-	for i := 0; i < len(a.queue.filtering[a.indexKey]); {
-		if e := a.queue.messages.Find(a.entry); e == nil || e.State() != backlog.Ready {
+	for {
+		b.meter.Charge(1)
+		bound, position := a.waiting.Next(a.position)
+		if e := a.queue.messages.Find(a.entry); bound == nil || e == nil || e.State() != backlog.Ready {
 			return
 		}
-		bound := a.queue.filtering[a.indexKey][i]
 		b.serve(bound)
-		if bound.active() {
-			i++
+		a.position = position
+		if b.meter.Exhausted() {
+			b.postpone(a, func() { b.serveAwaited(a) })
+			return
 		}
 	}
-}
-
-// nextFiltered is nextFor for a binding with a filter, and perhaps a selector too.
-func (b *Broker) nextFiltered(bound *binding) *backlog.Entry {
-	var size jobSize
-	var unevaluated []backlog.Ref
-	messages := &bound.queue.messages
-	for _, ref := range messages.Matching(bound.consumer.filter) {
-		e := messages.Find(ref)
-		if !bound.mayTake(e) {
-			continue
-		}
-		result, evaluated := bound.results[e.ID]
-		evaluated = evaluated && result.AppliesTo(e)
-		if bound.consumer.selector == nil || evaluated && result.Matched && unevaluated == nil {
-			return e
-		}
-		if !evaluated && !size.full() {
-			size.add(e)
-			unevaluated = append(unevaluated, ref)
-		}
-	}
-	if unevaluated != nil {
-		b.startEvaluation(bound, unevaluated)
-	}
-	return nil
 }

@@ -29,7 +29,7 @@ func (h *linkHost) AddRemote(to federation.Queue, m *protocol.Message, content s
 		e.Body = cache.Add(content, 1)
 	} else {
 		e.Flags = backlog.Spilled
-		b.journal.Spill.Put(e.ID, nil, content, []uint32{0})
+		b.journal.Spill.Put(e.ID, record.SpilledMeta(content, e.Message), content, []uint32{0})
 	}
 	queueOf(to).add(&e, "", backlog.DeathOf(m), "", 0)
 	return e.ID

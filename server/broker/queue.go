@@ -29,13 +29,14 @@ type queue struct {
 	remote       *federation.RemoteQueue // if its messages are another broker's
 
 	messages backlog.Backlog
+	indexes  []*index
+	cache    cacheShare
 	groups   map[string]*group
 	totals   totals
 
 	bindings   container.List[binding]
-	rotation   container.List[binding]        // take turns; one without credit leaves when its turn comes
-	selecting  []*binding                     // have a selector
-	filtering  map[backlog.Filter][]*binding  // wait for a key or a message id
+	rotation   container.List[binding] // take turns; one without credit leaves when its turn comes
+	filtering  awaitingBindings
 	exclusives container.OrderedSet[*binding] // the first has the queue to itself
 	dirty      bool
 	untried    int        // of the rotation, in a dispatch that is under way
@@ -81,6 +82,7 @@ func (q *queue) joinGroupAndTopic(e *backlog.Entry, group string) {
 
 // enqueue makes a new or requeued entry wait for a consumer. If the time due is yet to come, it waits for that first.
 func (q *queue) enqueue(e *backlog.Entry, due int64) {
+	q.holdCached(e)
 	g := q.groupOf(e)
 	if g != nil {
 		g.addWaiting(e.Ref())
@@ -105,16 +107,11 @@ func (q *queue) makeAvailable(e *backlog.Entry) {
 	}
 }
 
-// makeReady lets any consumer take an entry, and offers it to each selector whose cursor has passed it.
+// makeReady lets any consumer take an entry.
 func (q *queue) makeReady(e *backlog.Entry) {
 	q.messages.MakeReady(e)
 	q.tellWildcards()
-	for _, bound := range q.selecting {
-		if bound.cursor.HasPassed(e) {
-			bound.offers.Add(&q.messages, backlog.Offer{Ref: e.Ref()})
-		}
-	}
-	if len(q.filtering) > 0 {
+	if q.filtering.Len() > 0 {
 		q.markAwaited(e)
 	}
 	q.markDirty()
@@ -124,6 +121,7 @@ func (q *queue) makeReady(e *backlog.Entry) {
 func (q *queue) remove(e *backlog.Entry) {
 	b, old, death := q.broker, *e, q.messages.Death(e)
 	q.messages.Remove(e)
+	q.countRemoved(&old)
 	switch {
 	case old.Has(backlog.Stored):
 		b.journal.Batch.Remove(loggedID(&old, death))

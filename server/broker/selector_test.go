@@ -24,7 +24,7 @@ func TestSelectorConsumerReadsTheBacklogOnce(t *testing.T) {
 	r.config.MemoryBytes = 0
 	c := r.connect()
 	c.putMany("q", 10_000, nil)
-	c.subscribe("q", "selector=rare = 'yes'")
+	c.subscribe("q", "selector=rare LIKE 'yes'")
 	for range 20 {
 		c.put("q", "common")
 		c.put("q", "rare", "@rare=yes")

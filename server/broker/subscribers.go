@@ -16,6 +16,7 @@ type subscriberSet struct {
 	key       subscriberKey
 	topics    []protocol.Destination
 	queues    container.OrderedSet[*queue]
+	selectors subscriberIndexes
 	consumers int // of all the subscriptions, for STATS
 }
 
@@ -79,6 +80,7 @@ func (b *Broker) addSubscriber(q *queue) {
 	}
 	for _, set := range s.sets {
 		set.queues.Add(q)
+		set.selectors.add(q)
 	}
 	s.countConsumers(q.topicConsumers())
 }
@@ -89,6 +91,7 @@ func (b *Broker) removeSubscriber(q *queue) {
 	for _, set := range s.sets {
 		b.meter.Charge(4)
 		set.queues.Remove(q)
+		set.selectors.remove(q)
 		if set.queues.Len() == 0 {
 			ts.sets.Delete(set.key)
 			for _, d := range set.topics {

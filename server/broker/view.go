@@ -17,6 +17,7 @@ type messageView struct {
 	message     uint64
 	timestamp   int64
 	expires     int64
+	size        uint32 // of the stored content
 	deliveries  uint16
 	flags       backlog.Flags
 }
@@ -26,12 +27,31 @@ func (q *queue) view(e *backlog.Entry) messageView {
 	v := messageView{
 		content: q.broker.backlogs.Cache.Content(e), destination: q.name, death: q.messages.Death(e),
 		id: e.ID, message: e.Message, timestamp: e.Timestamp, expires: e.Expires,
-		deliveries: backlog.Increment(e.Deliveries), flags: e.Flags,
+		size: e.Size, deliveries: backlog.Increment(e.Deliveries), flags: e.Flags,
 	}
 	if e.Topic != 0 {
 		v.destination = q.broker.topics.of(e).name
 	}
 	return v
+}
+
+// views is view for entries that are all in q.
+func (q *queue) views(refs []backlog.Ref) []messageView {
+	q.broker.meter.Charge(len(refs))
+	views := make([]messageView, len(refs))
+	for i, ref := range refs {
+		views[i] = q.view(q.messages.Find(ref))
+	}
+	return views
+}
+
+// showUnderLock decodes an entry's content. The result is valid until the next message is shown under the lock.
+func (q *queue) showUnderLock(e *backlog.Entry, content string) *protocol.Message {
+	b, view := q.broker, q.view(e)
+	view.content = content
+	view.showWithID(&b.buffers.view, b.Name())
+	b.meter.Charge(2 + len(b.buffers.view.XHeaders)/4)
+	return &b.buffers.view
 }
 
 // show fills m in, except for the id of a message that this broker numbered. The content

@@ -6,14 +6,16 @@
 //     place whatever its state, so a message that is requeued is in order again.
 //   - The counts and sizes agree with the entries' states.
 //   - NextReady finds every Ready entry, in delivery order, in amortised constant time.
+//   - The keys, the indexes and the selections agree with the entries' states.
 //   - An entry has a timer if and only if Delay has been called and the delay has not ended.
+//
+// A call that may pass over many entries charges the pool's meter, and stops when that is exhausted.
 //
 // A pointer to an Entry is valid only until its backlog next gains or loses an entry.
 package backlog
 
 import (
 	"math/bits"
-	"strings"
 
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/server/broker/internal/quantum"
@@ -30,6 +32,7 @@ type Pool struct {
 	wall         *container.Timers
 	spareChunks  []*chunk
 	countedBytes int64
+	filedEntries int
 }
 
 // NewPool returns a pool whose delays and expiry follow the wall clock.
@@ -55,17 +58,23 @@ type Backlog struct {
 	levels   [Priorities]level
 	unpassed uint16 // a bit for each level that may have a Ready entry past its cursor
 	returned Offers // the entries that became Ready behind their level's cursor
-	extras   map[uint64]extra
-	keys     map[string]*container.FIFO[Ref] // in delivery order
+	extras   container.Map[uint64, extra]
 
-	counts [stateCount]int
-	length int
-	bytes  int64
+	keys    container.Map[string, *keyEntries]
+	indexes []*Index
+	numbers *numberIndex // nil unless a message number has been searched for lately
+	scans   *scans       // nil unless a selection names all entries
+	stamps  stamp        // how many have been given out
+
+	counts      [stateCount]int
+	length      int
+	bytes       int64
+	cachedBytes int64
 }
 
 // extra is what few entries have.
 type extra struct {
-	key   string
+	key   *keyEntries
 	delay *container.Timer
 	death *Death
 }
@@ -77,6 +86,9 @@ func (b *Backlog) Init(pool *Pool, listener Listener, counted bool) {
 
 // Len returns the number of Visible entries.
 func (b *Backlog) Len() int { return b.length }
+
+// IsEmpty reports whether the backlog has no entry in any state.
+func (b *Backlog) IsEmpty() bool { return b.length+b.counts[Held]+b.counts[Sent] == 0 }
 
 // Bytes returns the total size of the Visible entries.
 func (b *Backlog) Bytes() int64 { return b.bytes }
@@ -91,39 +103,36 @@ func (b *Backlog) Find(r Ref) *Entry { return b.levels[r.Priority].find(r.ID) }
 // The new entry takes over one of the references to its body.
 func (b *Backlog) Add(template *Entry, key string, death *Death) *Entry {
 	c, e := b.append(template, key, death)
-	b.index(c, e)
+	b.watchExpiry(c, e.Expires)
 	return e
 }
 
 func (b *Backlog) append(template *Entry, key string, death *Death) (*chunk, *Entry) {
 	c, e := b.levels[template.Priority].append(b.pool, template)
-	e.state, e.hasExtra = removed, false
+	e.state, e.places = removed, 0
 	b.SetState(e, Blocked)
+	if e.Body != 0 {
+		b.cachedBytes += int64(e.Size)
+	}
 	if key != "" || death != nil {
-		b.setExtra(e, extra{key: strings.Clone(key), death: death})
+		b.setExtra(e, extra{key: b.joinKey(key, e.Ref()), death: death})
 	}
 	return c, e
-}
-
-func (b *Backlog) index(c *chunk, e *Entry) {
-	if key := b.Key(e); key != "" {
-		b.indexKey(key, e.Ref())
-	}
-	b.watchExpiry(c, e.Expires)
 }
 
 // Remove removes an entry, and releases its body.
 func (b *Backlog) Remove(e *Entry) {
 	ref, x := e.Ref(), b.extra(e)
-	b.setExtra(e, extra{})
 	b.SetState(e, removed)
-	b.pool.Cache.release(e.Body)
+	b.setExtra(e, extra{})
+	b.releaseBody(e)
 	b.levels[ref.Priority].vacate(b.pool, ref.ID)
-	if x.key != "" {
-		b.unindexKey(x.key, ref)
-	}
 	if x.delay != nil {
 		b.pool.wall.Stop(x.delay)
+	}
+	if (b.numbers != nil || cap(b.returned) > entriesPerChunk) && b.IsEmpty() {
+		b.closeNumberIndex()
+		b.returned = nil
 	}
 }
 
@@ -147,7 +156,12 @@ func (b *Backlog) SetState(e *Entry, s State) {
 	b.pool.Meter.Charge(1)
 	b.counts[e.state]--
 	b.counts[s]++
+	was := e.state
 	e.state = s
+	tracked := e.places&inExtras != 0 || len(b.indexes) > 0 || b.scans != nil
+	if tracked && (s == removed || (was == Ready) != (s == Ready)) {
+		b.restamp(e, was)
+	}
 }
 
 // MakeReady lets NextReady return an entry.
@@ -155,51 +169,61 @@ func (b *Backlog) MakeReady(e *Entry) {
 	b.SetState(e, Ready)
 	if e.ID > b.levels[e.Priority].cursor {
 		b.unpassed |= 1 << e.Priority
-	} else {
+	} else if e.places&inReturned == 0 {
+		e.places |= inReturned
 		b.returned.Add(b, Offer{Ref: e.Ref()})
 	}
 }
 
-// NextReady returns the first Ready entry in delivery order, or nil.
-func (b *Backlog) NextReady() *Entry {
-	var e *Entry
+// NextReady returns the first Ready entry in delivery order, or nil. The result is not settled if the meter was exhausted first.
+func (b *Backlog) NextReady() (e *Entry, settled bool) {
 	for e == nil && b.unpassed != 0 {
 		priority := bits.Len16(b.unpassed) - 1
 		l := &b.levels[priority]
-		e = l.nextReady(&l.cursor)
+		e, settled = l.nextReady(b.pool, &l.cursor)
+		if !settled {
+			return nil, false
+		}
 		if e == nil {
 			b.unpassed &^= 1 << priority
 		}
 	}
 	if len(b.returned) == 0 {
-		return e
+		return e, true
 	}
-	return First(e, b.returned.Top(b, func(e *Entry) bool { return e.state == Ready }))
+	return b.returned.FirstWith(b, e, func(e *Entry) bool {
+		if e.state != Ready {
+			e.places &^= inReturned
+		}
+		return e.state == Ready
+	})
 }
 
 // Key returns an entry's key, or "".
-func (b *Backlog) Key(e *Entry) string { return b.extra(e).key }
+func (b *Backlog) Key(e *Entry) string {
+	if k := b.extra(e).key; k != nil {
+		return k.key
+	}
+	return ""
+}
 
 // Death returns the death of a dead letter, or nil.
 func (b *Backlog) Death(e *Entry) *Death { return b.extra(e).death }
 
 func (b *Backlog) extra(e *Entry) extra {
-	if !e.hasExtra {
+	if e.places&inExtras == 0 {
 		return extra{}
 	}
-	return b.extras[e.ID]
+	return b.extras.Get(e.ID)
 }
 
 func (b *Backlog) setExtra(e *Entry, x extra) {
 	switch {
 	case x != (extra{}):
-		if b.extras == nil {
-			b.extras = map[uint64]extra{}
-		}
-		b.extras[e.ID] = x
-		e.hasExtra = true
-	case e.hasExtra:
-		delete(b.extras, e.ID)
-		e.hasExtra = false
+		b.extras.Set(e.ID, x)
+		e.places |= inExtras
+	case e.places&inExtras != 0:
+		b.extras.Delete(e.ID)
+		e.places &^= inExtras
 	}
 }

@@ -26,8 +26,10 @@ func TestAnEntryIs56BytesWithoutPointers(t *testing.T) {
 
 func TestTheZeroBacklogIsEmpty(t *testing.T) {
 	var b backlog.Backlog
-	if b.Len() != 0 || b.NextReady() != nil || b.Find(backlog.Ref{ID: 1}) != nil || b.After(backlog.Start, math.MaxUint64) != nil ||
-		b.OldestTimestamp() != 0 || b.Matching(backlog.Filter{Key: "k", Message: 1}) != nil {
+	ready, _ := b.NextReady()
+	first, _ := b.FindAfter(&backlog.Search{}, backlog.Start, math.MaxUint64)
+	named, _ := b.FindArrivedAfter(&backlog.Search{Filter: backlog.Filter{Key: "k", Message: 1}}, 0)
+	if b.Len() != 0 || ready != nil || b.Find(backlog.Ref{ID: 1}) != nil || first != nil || b.OldestTimestamp() != 0 || named != nil {
 		t.Error("the zero backlog has an entry")
 	}
 }
@@ -94,13 +96,13 @@ func TestOffersStayBoundedAndComeInDeliveryOrder(t *testing.T) {
 	}
 	mayTake := func(e *backlog.Entry) bool { return e.State() != backlog.InFlight }
 	for _, want := range []uint64{1, 5, 2, 4, 6} {
-		e := offers.Top(&b, mayTake)
+		e, _ := offers.FirstWith(&b, nil, mayTake)
 		if e == nil || e.ID != want {
 			t.Fatalf("got %+v, want the id %d", e, want)
 		}
 		b.SetState(e, backlog.InFlight)
 	}
-	if e := offers.Top(&b, mayTake); e != nil || len(offers) > 0 {
+	if e, _ := offers.FirstWith(&b, nil, mayTake); e != nil || len(offers) > 0 {
 		t.Errorf("got %+v, and %d offers are left", e, len(offers))
 	}
 }

@@ -29,9 +29,17 @@ type Entry struct {
 	Priority   uint8
 	Flags      Flags
 
-	state    State
-	hasExtra bool
+	state  State
+	places places
 }
+
+// places say which of its backlog's structures have an entry.
+type places uint8
+
+const (
+	inExtras places = 1 << iota
+	inReturned
+)
 
 // State says who may take an entry.
 type State uint8

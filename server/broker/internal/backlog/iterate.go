@@ -3,24 +3,10 @@ package backlog
 // Start is the position before the first entry in delivery order.
 var Start = Ref{Priority: Priorities - 1}
 
-// After returns the entry that follows a position in delivery order, or nil. It leaves out the ids from horizon on.
-func (b *Backlog) After(position Ref, horizon uint64) *Entry {
-	for priority, id := int(position.Priority), position.ID; priority >= 0; priority, id = priority-1, 0 {
-		if e := b.levels[priority].after(id); e != nil && e.ID < horizon {
-			return e
-		}
-	}
-	return nil
-}
-
 // ArrivedAfter returns the entry with the lowest id above this one, or nil.
-func (b *Backlog) ArrivedAfter(id uint64) (oldest *Entry) {
-	for priority := range b.levels {
-		if e := b.levels[priority].after(id); e != nil && (oldest == nil || e.ID < oldest.ID) {
-			oldest = e
-		}
-	}
-	return oldest
+func (b *Backlog) ArrivedAfter(id uint64) *Entry {
+	e, _ := b.FindArrivedAfter(&Search{}, id)
+	return e
 }
 
 // All yields every entry, from the lowest priority up. The loop may remove entries.
@@ -52,7 +38,7 @@ func (b *Backlog) OldestTimestamp() (oldest int64) {
 	return oldest
 }
 
-// A Cursor is how far a consumer with a selector has looked in each priority. The zero value is at the start.
+// A Cursor is how far a selection or an index has come in each priority. The zero value is at the start.
 type Cursor [Priorities]uint64
 
 // HasPassed reports whether the cursor is at e or beyond it.
@@ -61,13 +47,29 @@ func (c *Cursor) HasPassed(e *Entry) bool { return e.ID <= c[e.Priority] }
 // Pass moves the cursor to e.
 func (c *Cursor) Pass(e *Entry) { c[e.Priority] = e.ID }
 
-// NextReady returns the first Ready entry past the cursor, or nil, and passes the other entries
-// before it. It leaves out the ids from horizon on, unless horizon is 0.
-func (c *Cursor) NextReady(b *Backlog, horizon uint64) *Entry {
+func (c *Cursor) advanceTo(other *Cursor) {
+	for priority := range c {
+		c[priority] = max(c[priority], other[priority])
+	}
+}
+
+// next returns the first entry past the cursor, or nil. It leaves out the ids from horizon on, unless horizon is 0.
+func (c *Cursor) next(b *Backlog, horizon uint64) *Entry {
 	for priority := Priorities - 1; priority >= 0; priority-- {
-		if e := b.levels[priority].nextReady(&c[priority]); e != nil && (horizon == 0 || e.ID < horizon) {
+		if e := b.levels[priority].after(c[priority]); e != nil && (horizon == 0 || e.ID < horizon) {
 			return e
 		}
 	}
 	return nil
+}
+
+// nextReady is next for a Ready entry. It passes the other entries before that one, until the meter is exhausted.
+func (c *Cursor) nextReady(b *Backlog, horizon uint64) (e *Entry, settled bool) {
+	for priority := Priorities - 1; priority >= 0; priority-- {
+		e, settled := b.levels[priority].nextReady(b.pool, &c[priority])
+		if !settled || e != nil && (horizon == 0 || e.ID < horizon) {
+			return e, settled
+		}
+	}
+	return nil, true
 }

@@ -10,6 +10,8 @@ import (
 const (
 	entriesPerChunk = 256
 	maxSpareChunks  = 256
+	// entriesPerUnit is how many entries of a chunk can be looked at for one unit of the meter.
+	entriesPerUnit = 16
 )
 
 // A level holds the entries of one priority, in order of arrival.
@@ -26,18 +28,36 @@ type position struct {
 // A chunk is a run of entries, some of which may be holes. It is never empty. It
 // has one timer for all its entries that expire, so a time-to-live costs no memory.
 type chunk struct {
-	entries                   []Entry
-	live                      int
-	firstMessage, lastMessage uint64 // bounds on its entries' message numbers
-	expiry                    container.Timer
+	entries []Entry
+	live    int
+	expiry  container.Timer
+
+	// Its range of message numbers is those above previousMessage, up to lastMessage. The ranges rise from chunk to chunk.
+	previousMessage, lastMessage uint64
+	hasMisplaced                 bool
 }
 
-func (c *chunk) count(e *Entry) {
-	if c.live == 0 {
-		c.firstMessage, c.lastMessage = e.Message, e.Message
+// follow begins the range of message numbers of the chunk with index i.
+func (l *level) follow(i int) {
+	c := l.chunks[i]
+	c.previousMessage, c.hasMisplaced = 0, false
+	if i > 0 {
+		c.previousMessage = l.chunks[i-1].lastMessage
 	}
+	c.lastMessage = c.previousMessage
+}
+
+// isMisplaced reports whether an entry's message number is outside the chunk's range.
+// A number above the entry's id is another broker's, and would leave no range for later chunks.
+func (c *chunk) isMisplaced(e *Entry) bool { return e.Message <= c.previousMessage || e.Message > e.ID }
+
+func (c *chunk) count(e *Entry) {
 	c.live++
-	c.firstMessage, c.lastMessage = min(c.firstMessage, e.Message), max(c.lastMessage, e.Message)
+	if c.isMisplaced(e) {
+		c.hasMisplaced = true
+	} else {
+		c.lastMessage = max(c.lastMessage, e.Message)
+	}
 }
 
 // seek returns the position of the first entry, or hole, whose id is at least id.
@@ -91,21 +111,35 @@ func (l *level) after(id uint64) *Entry {
 	return nil
 }
 
-// nextReady moves a cursor up to just before the first Ready entry past it, and returns that entry.
-func (l *level) nextReady(cursor *uint64) *Entry {
-	for {
-		e := l.after(*cursor)
-		if e == nil || e.state == Ready {
-			return e
-		}
-		*cursor = e.ID
+// nextReady moves a cursor up to just before the first Ready entry past it, and
+// returns that entry. It stops at the end of a chunk if the meter is exhausted.
+func (l *level) nextReady(pool *Pool, cursor *uint64) (e *Entry, settled bool) {
+	if len(l.chunks) == 0 {
+		return nil, true
 	}
+	for p := l.seek(*cursor + 1); p.chunk < len(l.chunks); p.chunk, p.index = p.chunk+1, 0 {
+		entries, from := l.chunks[p.chunk].entries, p.index
+		for ; p.index < len(entries) && entries[p.index].state != Ready; p.index++ {
+			*cursor = entries[p.index].ID
+		}
+		pool.Meter.Charge((p.index - from) / entriesPerUnit)
+		if p.index < len(entries) {
+			l.hint = p
+			return &entries[p.index], true
+		}
+		pool.Meter.Charge(1)
+		if pool.Meter.Exhausted() {
+			return nil, false
+		}
+	}
+	return nil, true
 }
 
 func (l *level) append(pool *Pool, e *Entry) (*chunk, *Entry) {
 	n := len(l.chunks)
 	if n == 0 || len(l.chunks[n-1].entries) == entriesPerChunk {
 		l.chunks = append(l.chunks, pool.newChunk(n > 0))
+		l.follow(n)
 		n++
 	}
 	c := l.chunks[n-1]

@@ -20,26 +20,29 @@ type message struct {
 	content  string
 	state    backlog.State
 	due      int64
+	passed   map[*selection]bool // since it last became ready
 }
 
 func (m *message) ref() backlog.Ref { return m.template.Ref() }
 
 // A model makes each change both to a backlog and to a sorted slice.
 type model struct {
-	t        *testing.T
-	random   *rand.Rand
-	wall     container.Timers
-	pool     *backlog.Pool
-	backlog  backlog.Backlog
-	messages []*message // in delivery order
-	cursor   backlog.Cursor
-	lastID   uint64
+	t          *testing.T
+	random     *rand.Rand
+	wall       container.Timers
+	pool       *backlog.Pool
+	backlog    backlog.Backlog
+	messages   []*message // in delivery order
+	index      *backlog.Index
+	selections [4]*selection
+	lastID     uint64
 }
 
 func newModel(t *testing.T, seed uint64) *model {
 	m := &model{t: t, random: rand.New(rand.NewPCG(seed, 0))}
 	m.wall.SetNow(1000)
 	m.pool = backlog.NewPool(&m.wall)
+	m.pool.Meter.Resize(40)
 	m.backlog.Init(m.pool, m, true)
 	return m
 }
@@ -57,6 +60,9 @@ func (m *model) newMessage() *message {
 		ID: m.lastID, Message: 1 + m.lastID/4 + m.random.Uint64N(20), Timestamp: 1 + m.random.Int64N(1000),
 		Size: m.random.Uint32N(500), Priority: []uint8{0, 4, 4, 4, 4, 4, 4, 9}[m.random.IntN(8)],
 	}}
+	if m.random.IntN(20) == 0 {
+		x.template.Message |= 1 << 63
+	}
 	if m.random.IntN(4) == 0 {
 		x.template.Expires = m.wall.Now() + 1 + m.random.Int64N(300)
 	}
@@ -92,6 +98,9 @@ func (m *model) setState(x *message, state backlog.State) {
 	e := m.backlog.Find(x.ref())
 	if state != backlog.Delayed {
 		m.backlog.CancelDelay(e)
+	}
+	if x.state != backlog.Ready {
+		x.passed = map[*selection]bool{}
 	}
 	x.state, x.due = state, 0
 	switch state {
@@ -152,27 +161,11 @@ func (m *model) expectRefs(call string, got, want []backlog.Ref) {
 
 func (m *model) deliver() bool {
 	next := m.first(func(x *message) bool { return x.state == backlog.Ready })
-	m.expectEntry("NextReady", m.backlog.NextReady(), next)
+	m.expectEntry("NextReady", m.settle(m.backlog.NextReady), next)
 	if next != nil {
 		m.setState(next, backlog.InFlight)
 	}
 	return next != nil
-}
-
-func (m *model) advanceCursor() {
-	before, horizon := m.cursor, m.random.Uint64N(2)*m.random.Uint64N(m.lastID+1)
-	got := m.cursor.NextReady(&m.backlog, horizon)
-	ahead := func(x *message) bool { return x.state == backlog.Ready && x.template.ID > before[x.template.Priority] }
-	m.expectEntry("Cursor.NextReady", got, m.first(func(x *message) bool { return ahead(x) && (horizon == 0 || x.template.ID < horizon) }))
-	if x := m.first(func(x *message) bool { return ahead(x) && m.cursor.HasPassed(&x.template) }); x != nil {
-		m.t.Fatalf("the cursor passed %+v, which is ready", x)
-	}
-	if got != nil {
-		m.cursor.Pass(got)
-		if !m.cursor.HasPassed(got) {
-			m.t.Fatalf("the cursor is before %+v after Pass", got)
-		}
-	}
 }
 
 func (m *model) advanceClock() {
@@ -206,10 +199,10 @@ func (m *model) step() {
 				m.remove(x)
 			}
 		}
-	case n < 400:
+	case n < 300:
 		m.deliver()
 	case n < 500:
-		m.advanceCursor()
+		m.advanceSelection()
 	case n < 550:
 		m.advanceClock()
 	case n < 650:
@@ -256,48 +249,12 @@ func (m *model) checkEntries() {
 	expectCachedBytes(m.t, &m.pool.Cache, cached)
 }
 
-func (m *model) checkOrder() {
-	var delivery, arrival []backlog.Ref
-	horizon := m.lastID + 1 - m.random.Uint64N(m.lastID/4+1)
-	for e := m.backlog.After(backlog.Start, horizon); e != nil; e = m.backlog.After(e.Ref(), horizon) {
-		delivery = append(delivery, e.Ref())
-	}
-	m.expectRefs("After", delivery, m.refs(func(x *message) bool { return x.template.ID < horizon }))
-	for e := m.backlog.ArrivedAfter(0); e != nil; e = m.backlog.ArrivedAfter(e.ID) {
-		arrival = append(arrival, e.Ref())
-	}
-	want := m.refs(func(*message) bool { return true })
-	slices.SortFunc(want, backlog.ByArrival)
-	m.expectRefs("ArrivedAfter", arrival, want)
-}
-
-func (m *model) checkFilters() {
-	key, number := fmt.Sprint("key", m.random.IntN(7)), 1+m.random.Uint64N(m.lastID/4+20)
-	withKey := m.refs(func(x *message) bool { return x.key == key })
-	withNumber := m.refs(func(x *message) bool { return x.template.Message == number })
-	either := withKey
-	if len(either) == 0 {
-		either = withNumber
-	}
-	for filter, want := range map[backlog.Filter][]backlog.Ref{
-		{}:                          nil,
-		{Key: key}:                  withKey,
-		{Message: number}:           withNumber,
-		{Key: key, Message: number}: m.refs(func(x *message) bool { return x.key == key && x.template.Message == number }),
-
-		{Key: key, Message: number, Either: true}: either,
-	} {
-		m.expectRefs(fmt.Sprintf("Matching(%+v)", filter), m.backlog.Matching(filter), want)
-	}
-}
-
 // run takes random steps, delivers what is ready, and removes everything.
 func (m *model) run(steps int) {
 	for i := range steps {
 		if i%100 == 0 {
 			m.checkEntries()
-			m.checkOrder()
-			m.checkFilters()
+			m.checkSearches()
 		}
 		m.step()
 	}
@@ -306,7 +263,7 @@ func (m *model) run(steps int) {
 	for e := range m.backlog.All {
 		m.remove(m.messages[m.position(e.Ref())])
 	}
-	if len(m.messages) > 0 || m.wall.UntilNext() != math.MaxInt64 {
+	if len(m.messages) > 0 || m.pool.FiledEntries() > 0 || m.wall.UntilNext() != math.MaxInt64 {
 		m.t.Fatalf("All left out %d entries, and a timer is due in %d ms", len(m.messages), m.wall.UntilNext())
 	}
 	m.checkEntries()

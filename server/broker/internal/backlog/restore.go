@@ -17,12 +17,13 @@ func (b *Backlog) FinishRestore(visit func(*Entry)) {
 		}
 	}
 	for priority := Priorities - 1; priority >= 0; priority-- {
-		for _, c := range b.levels[priority].chunks {
+		for i, c := range b.levels[priority].chunks {
 			c.live = 0
+			b.levels[priority].follow(i)
 			for i := range c.entries {
 				e := &c.entries[i]
 				c.count(e)
-				b.index(c, e)
+				b.watchExpiry(c, e.Expires)
 				visit(e)
 			}
 		}
