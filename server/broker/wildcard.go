@@ -59,15 +59,15 @@ type wildcard struct {
 
 	consumers int
 	waiting   container.List[consumer]                       // GETs that take any message; one is bound for each message
-	followers [followerKinds]container.OrderedSet[*consumer] // are all bound to each queue that has a message
-	unbound   int                                            // matches that have yet to be bound to the followers
+	followers [followerKinds]container.OrderedSet[*consumer] // are all bound to each queue in which a message waits
+	pending   int                                            // the work on its matches that is listed or postponed
 
 	idleAt          int64
 	inTable, inIdle container.Node[wildcard]
 }
 
 // A match is a queue that a wildcard covers. The match is watching its queue, and so hears
-// of the next message, unless it is in the wildcard's ready set and no GET is waiting.
+// of the next message, unless it is in the wildcard's ready set, no GET is waiting and no follower is lacking.
 type match struct {
 	wildcard *wildcard
 	queue    *queue

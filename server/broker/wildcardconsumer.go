@@ -19,6 +19,10 @@ const (
 	followerKinds
 )
 
+// followersPerMessage is how many followers one message binds to its queue, unless none of those takes it. A queue
+// that gets few messages therefore costs little, however many subscribers match it.
+const followersPerMessage = 8
+
 // A wildcardSearch is a consumer's state in its wildcard.
 type wildcardSearch struct {
 	*wildcard
@@ -170,7 +174,7 @@ func (b *Broker) searchWildcard(c *consumer) {
 
 // searchAgainIfBehind precedes a GET from a subscription, which must not miss a queue that its subscriber has yet to be bound to.
 func (c *consumer) searchAgainIfBehind() {
-	if s := c.search; s != nil && s.unbound > 0 {
+	if s := c.search; s != nil && s.pending > 0 {
 		s.searching, s.after = true, 0
 	}
 }
@@ -178,12 +182,12 @@ func (c *consumer) searchAgainIfBehind() {
 func (m *match) markUnbound() {
 	if !m.unbound {
 		m.unbound = true
-		m.wildcard.unbound++
+		m.wildcard.pending++
 		m.wildcard.broker.work.dispatch.unbound.Push(m)
 	}
 }
 
-// bindFollowers comes before the dispatch of a queue's new messages. It binds the
+// bindFollowers comes before the dispatch of a queue's new messages. It binds more
 // followers, and the GET that has waited longest, so that they have their turns.
 func (b *Broker) bindFollowers(m *match) {
 	w, q := m.wildcard, m.queue
@@ -191,35 +195,57 @@ func (b *Broker) bindFollowers(m *match) {
 	if !m.removed() && (q.removed || !w.covers(q)) {
 		m.remove()
 	}
-	for kind := range w.followers {
-		for followers := &w.followers[kind]; !m.removed() && m.followed[kind] < followers.Position(); {
-			if b.meter.Exhausted() {
-				b.postponeFollowers(m)
-				return
-			}
-			var c *consumer
-			c, m.followed[kind] = followers.Next(m.followed[kind])
-			b.meter.Charge(1)
-			if c != nil && c.bindingOn(q) == nil {
-				c.bind(q)
-				if kind == filteringFollower {
-					b.unpark(c)
-				}
-			}
+	for m.lacksFollower(filteringFollower) && !b.meter.Exhausted() {
+		if c := m.bindNextFollower(filteringFollower); c != nil {
+			b.unpark(c)
 		}
 	}
-	m.unbound = false
-	w.unbound--
-	if c := w.waiting.Front(); c != nil && !m.removed() {
-		c.bindIfCovered(q)
-		if !m.awaited {
-			m.awaited = true
-			b.work.dispatch.waiting.Push(m)
+	for n := max(followersPerMessage, q.messages.Count(backlog.Ready)); n > 0 && m.lacksFollower(otherFollower); n-- {
+		if b.meter.Exhausted() {
+			b.postponeFollowers(m)
+			return
 		}
+		m.bindNextFollower(otherFollower)
+	}
+	if m.lacksFollower(filteringFollower) {
+		b.postponeFollowers(m)
+		return
+	}
+	m.unbound = false
+	w.pending--
+	waiting := w.waiting.Front()
+	if m.removed() || waiting == nil && !m.lacksFollower(otherFollower) {
+		return
+	}
+	m.watch()
+	if waiting != nil {
+		waiting.bindIfCovered(q)
+	}
+	if !m.awaited {
+		m.awaited = true
+		w.pending++
+		b.work.dispatch.waiting.Push(m)
 	}
 }
 
-// serveWaitingGets comes after the dispatch of a queue's new messages, and gives those that are left to the wildcard's waiting GETs.
+func (m *match) lacksFollower(kind int) bool {
+	followers := &m.wildcard.followers[kind]
+	return !m.removed() && followers.Len() > 0 && m.followed[kind] < followers.Position()
+}
+
+// bindNextFollower returns the follower that it has bound, or nil if that was bound already or has left.
+func (m *match) bindNextFollower(kind int) (c *consumer) {
+	m.wildcard.broker.meter.Charge(1)
+	c, m.followed[kind] = m.wildcard.followers[kind].Next(m.followed[kind])
+	if c == nil || c.bindingOn(m.queue) != nil {
+		return nil
+	}
+	c.bind(m.queue)
+	return c
+}
+
+// serveWaitingGets comes after the dispatch of a queue's new messages, and gives those that are left
+// to the wildcard's waiting GETs. If some are still left, it has more followers bound.
 func (b *Broker) serveWaitingGets(m *match) {
 	w, q := m.wildcard, m.queue
 	for c := w.waiting.Front(); c != nil && !m.removed() && q.messages.Count(backlog.Ready) > 0; c = w.waiting.Front() {
@@ -243,6 +269,10 @@ func (b *Broker) serveWaitingGets(m *match) {
 		}
 	}
 	m.awaited = false
+	w.pending--
+	if q.messages.Count(backlog.Ready) > 0 && m.lacksFollower(otherFollower) {
+		m.markUnbound()
+	}
 }
 
 func (b *Broker) postponeFollowers(m *match) { b.postpone(&m.unbound, func() { b.bindFollowers(m) }) }
