@@ -11,6 +11,9 @@ import (
 	"github.com/wompmq/womp/server/internal/extension"
 )
 
+// maxAcksAtOnce is how many deliveries an ACK may name before it takes several steps.
+const maxAcksAtOnce = 2 * entriesPerStep
+
 // namedDeliveries returns the deliveries that a request names, each once, or an error if any
 // is stale. The slice is valid until the next call.
 func (b *Broker) namedDeliveries(c *Conn, ackIDs []string) (named []*delivery, err *protocol.Error) {
@@ -50,7 +53,7 @@ func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
 	if tx != nil {
 		return b.ackInTransaction(req, tx, named)
 	}
-	if len(named) > 2*entriesPerStep {
+	if len(named) > maxAcksAtOnce {
 		req.settleInSteps(named, func(_ *task, d *delivery, _ bool) *protocol.Error {
 			b.acknowledge(d)
 			return nil

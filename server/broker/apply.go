@@ -5,10 +5,23 @@ import (
 
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/record"
+	"github.com/wompmq/womp/store"
 )
 
 // apply carries a plan out, and has the request's reply wait for the records that need it.
 func (p *plan) apply(req *request) {
+	p.store(req)
+	for _, t := range p.topics {
+		t.published++
+	}
+	for _, q := range p.overrun {
+		p.broker.evictSubscribers(q)
+	}
+}
+
+// store makes the plan's queues, entries and duplicate keys.
+func (p *plan) store(req *request) {
 	b, c := p.broker, p.sender
 	for _, q := range p.newQueues {
 		b.createQueue(q)
@@ -25,7 +38,7 @@ func (p *plan) apply(req *request) {
 	}
 	for i := range p.copies {
 		planned := &p.copies[i]
-		if m := planned.message; m.duplicateKey != "" && planned.index == 0 {
+		if m := planned.message; planned.addsDuplicateKey() {
 			b.duplicates.Add(m.duplicateKey, m.original(), m.persistent)
 			if m.persistent {
 				req.awaitRecords()
@@ -34,12 +47,6 @@ func (p *plan) apply(req *request) {
 		if planned.end > planned.start {
 			p.applyCopy(planned, p.targets[planned.start:planned.end])
 		}
-	}
-	for _, t := range p.topics {
-		t.published++
-	}
-	for _, q := range p.overrun {
-		b.evictSubscribers(q)
 	}
 }
 
@@ -53,7 +60,9 @@ func (p *plan) applyCopy(planned *plannedCopy, targets []target) {
 	if p.sender.lastPutSequence > b.journal.Committed() {
 		e.Flags |= backlog.Fenced // also a non-persistent message, which must not overtake a persistent one
 	}
-	p.sender.link.CountMoved()
+	if !planned.continued {
+		p.sender.link.CountMoved()
+	}
 	wantedSoon := slices.ContainsFunc(targets, func(t target) bool {
 		return t.queue.bindings.Len() > 0 && t.queue.messages.Bytes() < b.config.MemoryBytes/4
 	})
@@ -87,10 +96,21 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 	case logged:
 		e.Flags |= backlog.Stored
 		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
-		b.writeMessage(firstID, &e, m.key, m.group, m.due, planned.content, p.queueNumbers)
+		if planned.loggedID == 0 {
+			planned.loggedID = firstID
+			b.writeMessage(firstID, &e, m.key, m.group, m.due, planned.content, p.queueNumbers)
+		} else {
+			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
+		}
 	case e.Body == 0:
 		e.Flags |= backlog.Spilled
-		b.journal.Spill.Put(firstID, nil, planned.content, p.queueNumbers)
+		if planned.spilledID == 0 {
+			planned.spilledID = firstID
+			b.journal.Spill.Put(firstID, record.SpilledMeta(planned.content, e.Message), planned.content, p.queueNumbers)
+			b.meter.ChargeBytes(len(planned.content))
+		} else {
+			linkAll(&b.journal.Spill, firstID, planned.spilledID, p.queueNumbers)
+		}
 	}
 
 	// The record's entries have consecutive ids. Dead letters take ids too, so they are made afterwards.
@@ -105,15 +125,27 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 			continue
 		}
 		e.ID, e.Topic = b.ids.Take(), t.topic
-		added := t.queue.add(&e, m.key, death, m.group, m.due)
-		if logged && t.queue.number != 0 && needsFirstState(t.queue, death) {
-			b.writeState(t.queue, added)
+		var added *backlog.Entry
+		if p.commit != nil {
+			added = p.commit.add(t, &e, m, death)
+		} else {
+			added = t.queue.add(&e, m.key, death, m.group, m.due)
 		}
-		if t.failure != nil {
+		if logged && t.queue.number != 0 && needsFirstState(t.queue, death) {
+			b.writeFirstState(t.queue, added, m.due)
+		}
+		if t.failure != nil && p.commit == nil {
 			failures = append(failures, unselectable{t, e.Ref()})
 		}
 	}
 	for _, f := range failures {
 		b.deadLetterUnselectable(f.queue, f.queue.messages.Find(f.entry), f.failure, journal.Prepaid)
+	}
+}
+
+// linkAll adds entries with ids that run up from firstID, one in each of the queues, which share the record of the entry sourceID.
+func linkAll(batch *store.Batch, firstID, sourceID uint64, queues []uint32) {
+	for i, queue := range queues {
+		batch.Link(firstID+uint64(i), sourceID, queue, nil)
 	}
 }

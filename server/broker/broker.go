@@ -103,14 +103,15 @@ type Broker struct {
 	links        *federation.Links
 
 	// Who has what. A change to one of these often changes the others.
-	conns      connTable
-	queues     queueTable
-	topics     topicTable
-	wildcards  wildcardTable
-	groups     groupTable
-	deliveries deliveryTable
-	deferred   deferredRecords
-	usage      usage
+	conns        connTable
+	queues       queueTable
+	topics       topicTable
+	wildcards    wildcardTable
+	groups       groupTable
+	deliveries   deliveryTable
+	transactions transactionTable
+	deferred     deferredRecords
+	usage        usage
 
 	cacheHolders    cacheHolders
 	maxFiledEntries int // in all indexes
@@ -129,9 +130,8 @@ type Broker struct {
 
 // usage is what counts against the server's limits, or shows in its totals.
 type usage struct {
-	consumers        int // and durable subscriptions
-	transactionBytes int64
-	totals           totals // of every queue that there has been
+	consumers int    // and durable subscriptions
+	totals    totals // of every queue that there has been
 }
 
 // buffers is memory that one request after another uses, so that a PUT, its delivery

@@ -33,7 +33,12 @@ type harness struct {
 	reads    int // of contents from disk
 
 	validations int
-	overQuantum bool // the test expects a step to do more than its quantum
+
+	work, mostWork int // of all steps, and of the longest
+	afterStep      func(work int)
+	quantum        int  // 0 for the usual one
+	manualTicks    bool // a step does not run what is due or postponed
+	overQuantum    bool // the test expects a step to do more than its quantum
 }
 
 // newHarness starts a broker with these elements of config.xml.
@@ -61,19 +66,33 @@ func (r *harness) start(fs *vfs.Memory) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
+	r.broker.SetQuantum(r.quantum)
 	r.step(r.broker.Tick)
 	r.settle()
 }
 
+// setQuantum makes steps smaller, also after a restart, so that a few messages take the paths that otherwise need thousands.
+func (r *harness) setQuantum(size int) {
+	r.quantum = size
+	r.broker.SetQuantum(size)
+}
+
 // step gives the broker an input, and then runs the timers that are due.
 func (r *harness) step(input func()) {
-	for ; ; input = r.broker.Tick {
+	for ticks := 0; ; ticks, input = ticks+1, r.broker.Tick {
+		if ticks == 200_000 {
+			r.t.Fatal("the postponed work does not end")
+		}
 		var effects broker.Effects
 		r.broker.Begin(r.now)
 		input()
 		r.broker.End(&effects)
 		if work := r.broker.Work(); work > quantum.Size && !r.overQuantum {
 			r.t.Fatalf("a step did %d units of work, and its quantum is %d", work, quantum.Size)
+		}
+		r.work, r.mostWork = r.work+r.broker.Work(), max(r.mostWork, r.broker.Work())
+		if r.afterStep != nil {
+			r.afterStep(r.broker.Work())
 		}
 		r.jobs = append(r.jobs, effects.Jobs...)
 		for _, w := range effects.Writes {
@@ -88,7 +107,7 @@ func (r *harness) step(input func()) {
 		for _, c := range effects.Closed {
 			c.Owner.(*client).closed = true
 		}
-		if r.broker.Deadline() > r.now.Steady {
+		if r.manualTicks || r.broker.Deadline() > r.now.Steady {
 			return
 		}
 	}
@@ -123,6 +142,8 @@ func (r *harness) flow() (moved bool) {
 			r.endWrite(i, true)
 		} else if len(r.jobs) > 0 {
 			r.runJob(0)
+		} else if r.broker.Deadline() <= r.now.Steady && !r.manualTicks {
+			r.step(r.broker.Tick)
 		} else {
 			return moved
 		}

@@ -54,17 +54,18 @@ func (b *Broker) checkHoldLimits(tx *transaction, command protocol.Command, deli
 	return b.checkTransactionLimits(tx, deliveries, 0)
 }
 
-// releaseHeldAcks makes ordinary transactional ACKs of all the held ones, just before a COMMIT.
+// releaseHeldAcks makes ordinary transactional ACKs of up to n of the held ones, just before a COMMIT.
 // The transaction fails if any of the deliveries has ended meanwhile.
-func (b *Broker) releaseHeldAcks(tx *transaction) {
-	for _, ref := range tx.heldAcks {
+func (b *Broker) releaseHeldAcks(tx *transaction, n int) {
+	n = min(n, len(tx.heldAcks))
+	for _, ref := range tx.heldAcks[:n] {
 		if d := ref.resolve(); d != nil && d.transaction == nil {
 			b.addAck(tx, d)
 		} else {
 			tx.fail(protocol.Errorf(protocol.StaleAck, "a delivery that it acknowledged was settled, timed out or returned before the COMMIT"))
 		}
 	}
-	tx.heldAcks = nil
+	tx.heldAcks = tx.heldAcks[n:]
 }
 
 // keepHeldAcks makes ordinary transactional ACKs of those held for a consumer that is ending, so that they can still be committed.
@@ -81,15 +82,12 @@ func (b *Broker) keepHeldAcks(c *consumer) {
 	}
 }
 
-// applyHeldNacks requeues the deliveries that a transaction's held NACKs name, and has the COMMIT's reply wait for the records.
-func (b *Broker) applyHeldNacks(req *request, tx *transaction) {
-	before := b.journal.Batch.Len()
+// applyHeldNacks requeues the deliveries that a transaction's held NACKs name.
+func (t *task) applyHeldNacks(tx *transaction) {
 	for _, ref := range tx.heldNacks {
+		t.pause()
 		if d := ref.resolve(); d != nil && d.transaction == nil {
-			b.requeueDelivery(d, backlog.Outcome{Failed: true})
+			t.requeue(d, backlog.Outcome{Failed: true})
 		}
-	}
-	if b.journal.Batch.Len() > before {
-		req.awaitRecords()
 	}
 }

@@ -30,6 +30,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	if l.name == "" {
 		b.journal.Batch.Set(record.KeyBroker, b.Name())
 	}
+	l.commits.finishRestore(b)
 	b.duplicates.FinishRestore()
 	b.producers.FinishRestore()
 	if err := state.Entries(l.restoreEntry); err != nil {
@@ -52,6 +53,7 @@ type loader struct {
 	due          map[uint64]int64 // by entry id, where that is yet to come
 	placeholders map[uint64]bool  // the entry ids that a dead letter names
 	transfers    []storedTransfer
+	commits      interruptedCommits
 }
 
 // A storedTransfer is an entry that was in doubt with another broker.
@@ -99,6 +101,11 @@ func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 		return l.producers.Restore(name, value)
 	case record.KeyChannel:
 		return l.links.RestoreChannel(name, value)
+	case record.KeyCommit:
+		l.commits.restoreOpen(name)
+		return nil
+	case record.KeyCommitPart:
+		return l.commits.restorePart(name, value)
 	case record.KeyQueue:
 		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: value})
 	case record.KeySubscription:
@@ -137,8 +144,8 @@ func decodeSubscription(value string) (*subscription, error) {
 func (l *loader) restoreEntry(stored store.Entry) error {
 	l.ids.Skip(stored.ID)
 	q := l.byNumber[stored.Queue]
-	if q == nil {
-		// The entry's queue was removed, and the server stopped before it had cleared the entry away.
+	if q == nil || l.commits.removes(stored.ID) {
+		// The server stopped before it had cleared the entry away.
 		l.journal.Batch.Remove(stored.ID)
 		return nil
 	}

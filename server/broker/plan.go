@@ -20,6 +20,10 @@ type plan struct {
 	broker *Broker
 	sender *Conn
 	serial uint64
+	commit *largeCommit // nil unless the plan is made and applied in parts
+
+	work, maxWork int // of making and applying it, in the units of package quantum
+	copyCount     int // of all its parts
 
 	copies      []plannedCopy
 	targets     []target
@@ -47,6 +51,22 @@ type plannedCopy struct {
 	index      int // among the message's copies
 	content    string
 	start, end int
+
+	// A large commit may spread a copy's targets over several parts. The later ones share the first one's record.
+	continued           bool
+	loggedID, spilledID uint64
+}
+
+func (c *plannedCopy) addsDuplicateKey() bool {
+	return c.message.duplicateKey != "" && c.index == 0 && !c.continued
+}
+
+// isRecorded reports whether an earlier part has stored the content where this one would.
+func (c *plannedCopy) isRecorded() bool {
+	if c.message.persistent {
+		return c.loggedID != 0
+	}
+	return c.spilledID != 0
 }
 
 // A target is a queue that gets an entry.
@@ -70,11 +90,11 @@ type pendingEvaluation struct {
 }
 
 // newPlan returns an empty plan, which is valid until the next call.
-func (b *Broker) newPlan(sender *Conn) *plan {
+func (b *Broker) newPlan(sender *Conn, maxWork int) *plan {
 	p := &b.buffers.plan
 	clear(p.copies)
 	*p = plan{
-		broker: b, sender: sender, serial: p.serial + 1,
+		broker: b, sender: sender, serial: p.serial + 1, maxWork: maxWork,
 		copies: p.copies[:0], targets: p.targets[:0], topics: p.topics[:0], queueNumbers: p.queueNumbers,
 	}
 	return p
@@ -86,12 +106,17 @@ func (p *plan) current() *plannedCopy { return &p.copies[len(p.copies)-1] }
 // addMessage adds a message's entries. With skipGone, a temporary destination that no longer exists is no error.
 func (p *plan) addMessage(m *message, skipGone bool) *protocol.Error {
 	b := p.broker
-	p.valuePrice += dedup.Price(m.duplicateKey, m.persistent)
+	if m.duplicateKey != "" {
+		p.valuePrice += dedup.Price(m.duplicateKey, m.persistent)
+		p.spend(duplicateKeyWork)
+	}
 	for i := range m.copies {
+		p.copyCount++
 		p.copies = append(p.copies, plannedCopy{message: m, index: i, content: m.copies[i].Content, start: len(p.targets)})
 		for _, d := range m.copies[i].To {
-			var err *protocol.Error
+			err := p.checkWorkInCopy(nil)
 			switch {
+			case err != nil:
 			case dest.IsTemporary(d) && b.ownerOf(d) == nil:
 				err = p.addRemoteTemporary(d, skipGone)
 			case dest.IsTopic(d):
@@ -103,15 +128,28 @@ func (p *plan) addMessage(m *message, skipGone bool) *protocol.Error {
 				return err
 			}
 		}
-		c := p.current()
-		c.end = len(p.targets)
-		if c.end > c.start {
-			p.messagePrice += record.ContentPrice(len(c.content), m.key, m.group)
-			p.cacheBytes += len(c.content) + backlog.BodyOverheadBytes
-			p.transient = p.transient || !m.persistent
-		}
+		p.endCopy()
 	}
 	return nil
+}
+
+// endCopy follows the last target of the current copy.
+func (p *plan) endCopy() {
+	c := p.current()
+	c.end = len(p.targets)
+	if c.end == c.start {
+		p.spend(1)
+		return
+	}
+	m := c.message
+	if c.isRecorded() {
+		p.messagePrice += int64(c.end-c.start) * (store.LinkPrice - store.EntryPrice)
+	} else {
+		p.messagePrice += record.ContentPrice(len(c.content), m.key, m.group)
+		p.work += p.broker.meter.UnitsOfBytes(len(c.content))
+	}
+	p.cacheBytes += len(c.content) + backlog.BodyOverheadBytes
+	p.transient = p.transient || !m.persistent
 }
 
 // addRemoteTemporary sends a reply over the link to the broker that has its temporary destination.
@@ -138,6 +176,7 @@ func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
 		if p.newByName == nil {
 			p.newByName = map[protocol.Destination]*queue{}
 		}
+		p.spend(newQueueWork)
 		q = b.newQueue(d)
 		q.undefined = true
 		p.newQueues, p.newByName[d] = append(p.newQueues, q), q
@@ -149,7 +188,11 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 	b, m := p.broker, p.current().message
 	p.topics = append(p.topics, t)
 	for q := range b.fedQueues(t).All {
-		if m.arrival.Skips(q.destination) {
+		if err := p.checkWorkInCopy(t); err != nil {
+			return err
+		}
+		if !p.reaches(q) || m.arrival.Skips(q.destination) {
+			p.spend(1)
 			continue
 		}
 		if err := p.addTarget(q, nil); err != nil {
@@ -159,9 +202,19 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 	var view *protocol.Message // made for the first selector that needs it
 	var relayedTo []*queue
 	for q := range b.subscribers(t).All {
+		if p.work >= p.maxWork {
+			view = nil // another request may use its memory during a pause
+		}
+		if err := p.checkWorkInCopy(t); err != nil {
+			return err
+		}
 		s, result := q.subscription, selectorResult{matched: true}
+		if s.selector != nil || s.relay != nil {
+			p.spend(1)
+		}
 		switch {
-		case s.noLocal && q.isLocal(p.sender):
+		case !p.reaches(q) || s.noLocal && q.isLocal(p.sender):
+			p.spend(1)
 			continue
 		case s.selector == nil:
 		case s.selector.Cheap():
@@ -228,6 +281,7 @@ func (p *plan) awaitEvaluations(req *request, then func() *protocol.Error) {
 // dead-lettered, because refusing the send would let one subscriber keep a message from all the others.
 func (p *plan) addDeadLetter(target *target, t *topic, failure *protocol.Error) {
 	target.failure = failure
+	p.work += newQueueWork
 	if c := p.current(); c.message.persistent {
 		p.durable = true
 		p.valuePrice += p.broker.definitionPrice(dest.DeadLetterQueue(t.destination))
@@ -240,19 +294,18 @@ func (p *plan) addDeadLetter(target *target, t *topic, failure *protocol.Error) 
 func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 	b, limits, c := p.broker, &p.broker.config.Limits, p.current()
 	m, size := c.message, int64(len(c.content))
-	if q.planned.serial != p.serial {
-		q.planned = plannedShare{serial: p.serial}
-	}
-	if q.planned.lastCopy == len(p.copies) && t == nil {
+	share := p.share(q)
+	if share.lastCopy == p.copyCount && t == nil {
 		return nil // the queue is named twice
 	}
 	if q.isNonDurableSubscription() {
 		if q.messages.Len() > 0 && q.messages.Bytes()+size > limits.MaxBacklogBytes {
 			p.overrun = append(p.overrun, q)
+			p.spend(entryWork)
 			return nil
 		}
 	} else {
-		if limit := q.policy.MaxMessages; limit > 0 && q.messages.Len()+q.planned.entries >= limit {
+		if limit := q.policy.MaxMessages; limit > 0 && q.messages.Len()+q.messages.Count(backlog.Uncommitted)+share.entries >= limit {
 			return queueFull(q)
 		}
 		p.storedBytes += size
@@ -272,17 +325,19 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 		added.topic, topicBytes = t.handle, len(t.name)
 	}
 	p.messagePrice += store.EntryPrice
+	p.work += entryWork
 	if m.persistent && q.isDurable() {
 		p.durable = true
 		if death := m.arrival.Death(); needsFirstState(q, death) {
 			p.messagePrice += record.StatePrice(topicBytes + death.TextBytes())
+			p.work += stateWork
 		}
 	}
-	if q.undefined && q.planned.entries == 0 {
+	if q.undefined && share.entries == 0 {
 		p.valuePrice += b.definitionPrice(q.destination)
 	}
-	q.planned.entries++
-	q.planned.lastCopy = len(p.copies)
+	share.entries++
+	share.lastCopy = p.copyCount
 	p.targets = append(p.targets, added)
 	return nil
 }
@@ -299,7 +354,7 @@ func queueFull(q *queue) *protocol.Error {
 // checkPrice refuses a plan that the disk cannot take, together with the request's other records of that price.
 func (p *plan) checkPrice(otherPrice int64) *protocol.Error {
 	b, valuePrice := p.broker, p.valuePrice+otherPrice
-	cached := len(p.targets) == 0 || b.backlogs.Cache.Admits(p.cacheBytes, b.config.MemoryBytes, false)
+	cached := p.cacheBytes == 0 || b.backlogs.Cache.Admits(p.cacheBytes, b.config.MemoryBytes, false)
 	if cached && !p.durable {
 		return b.journal.CheckPrice(journal.Headroom, valuePrice)
 	}

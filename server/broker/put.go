@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"math"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/access"
 	"github.com/wompmq/womp/server/broker/internal/dedup"
@@ -118,6 +120,15 @@ func (b *Broker) store(req *request, m *message, sequence dedup.Sequence, tx *tr
 	if tx != nil {
 		return b.putInTransaction(req, tx, m)
 	}
+	return b.storeWithin(b.maxStepWork(), req, m, sequence)
+}
+
+// storeWithin stores a message in this step, unless that is more than maxWork.
+func (b *Broker) storeWithin(maxWork int, req *request, m *message, sequence dedup.Sequence) *protocol.Error {
+	if b.isUndecided(m.duplicateKey) {
+		b.storeInSteps(req, m.retain(), sequence.Clone())
+		return nil
+	}
 	sequencePrice := sequence.Price(req.conn.user.Name())
 	if original, found := b.duplicates.Find(m.duplicateKey); found {
 		if err := b.journal.CheckPrice(journal.Headroom, sequencePrice); err != nil {
@@ -127,8 +138,11 @@ func (b *Broker) store(req *request, m *message, sequence dedup.Sequence, tx *tr
 		req.confirmDuplicate(m, original)
 		return nil
 	}
-	p := b.newPlan(req.conn)
-	if err := p.addMessage(m, false); err != nil {
+	p := b.newPlan(req.conn, maxWork)
+	if err := p.addMessage(m, false); err == errNeedsSteps {
+		b.storeInSteps(req, m.retain(), sequence.Clone())
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if len(p.evaluations) > 0 {
@@ -147,6 +161,32 @@ func (b *Broker) store(req *request, m *message, sequence dedup.Sequence, tx *tr
 	return nil
 }
 
+// storeInSteps commits a transaction of one message.
+func (b *Broker) storeInSteps(req *request, m *message, sequence dedup.Sequence) {
+	tx := &transaction{}
+	tx.addMessage(m)
+	b.commitInSteps(req, tx, sequence, func(c *largeCommit, err *protocol.Error) *protocol.Error {
+		switch {
+		case err == errNeedsJob:
+			b.storeWhenEvaluated(req, &c.plan, m, sequence)
+		case err == errSequenceUsed:
+			return b.storeAfterJob(req, m, sequence, nil)
+		case err == errNeedsOneStep:
+			if answered, err := b.checkSequence(req, sequence); answered || err != nil {
+				return err
+			}
+			return b.storeWithin(math.MaxInt, req, m, sequence)
+		case err != nil:
+			return err
+		case c.duplicateOf != nil:
+			req.confirmDuplicate(m, *c.duplicateOf)
+		default:
+			req.confirmPut(m)
+		}
+		return nil
+	})
+}
+
 func (b *Broker) storeWhenEvaluated(req *request, p *plan, retained *message, sequence dedup.Sequence) {
 	for i := range p.evaluations {
 		p.evaluations[i].message = retained
@@ -156,19 +196,23 @@ func (b *Broker) storeWhenEvaluated(req *request, p *plan, retained *message, se
 
 // checkSequence refuses a sequence number that leaves a gap, and answers a request whose number is already recorded.
 func (b *Broker) checkSequence(req *request, s dedup.Sequence) (answered bool, err *protocol.Error) {
+	repeated, err := b.isRepeated(req.conn, s)
+	if repeated {
+		req.confirmDuplicate(nil, record.Original{})
+	}
+	return repeated, err
+}
+
+func (b *Broker) isRepeated(c *Conn, s dedup.Sequence) (bool, *protocol.Error) {
 	if s.Producer == "" {
 		return false, nil
 	}
-	if user := req.conn.user; user != nil {
-		if err := access.CheckProducer(user, b.users.Find(b.producers.Owner(s.Producer)), s.Producer); err != nil {
+	if c.user != nil {
+		if err := access.CheckProducer(c.user, b.users.Find(b.producers.Owner(s.Producer)), s.Producer); err != nil {
 			return false, err
 		}
 	}
-	duplicate, err := b.producers.Check(s)
-	if duplicate {
-		req.confirmDuplicate(nil, record.Original{})
-	}
-	return duplicate, err
+	return b.producers.Check(s)
 }
 
 // recordSequence records a sequence number in the same batch as its message. The number

@@ -73,6 +73,10 @@ func newRandomWorkload(t *testing.T, seed uint64, settings string) *randomWorklo
 	}
 	m.rules = rules.Open("../../testdata/rules")
 	m.config.MemoryBytes = []int64{0, 2 << 10, 1 << 20}[seed%3]
+	if seed%4 >= 2 {
+		// Nearly everything takes several steps, and other events come between those.
+		m.setQuantum(32 << m.random.IntN(3))
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log("the events:\n" + strings.Join(m.events, "\n"))
@@ -101,6 +105,8 @@ func (m *randomWorkload) logEvent(format string, args ...any) {
 
 func (m *randomWorkload) progress() bool {
 	switch n := m.random.IntN(3); {
+	case m.broker.Deadline() <= m.now.Steady && m.oneIn(2):
+		m.interleaved(func() { m.step(m.broker.Tick) })
 	case n == 0 && len(m.jobs) > 0:
 		m.runJob(m.random.IntN(len(m.jobs)))
 	case n == 1 && len(m.disk.held) > 0:
@@ -145,7 +151,14 @@ func (m *randomWorkload) request(p *randomClient, then func(), command string, w
 	id := fmt.Sprint(m.serial)
 	p.onOK[id] = then
 	m.logEvent("%s > %s #%s %q", p.conn.ID()[9:], command, id, words)
-	p.send(command, append(words, "request-id="+id)...)
+	m.interleaved(func() { p.send(command, append(words, "request-id="+id)...) })
+}
+
+// interleaved leaves the work that an input postpones for later, if the quantum is small.
+func (m *randomWorkload) interleaved(input func()) {
+	m.manualTicks = m.quantum != 0
+	input()
+	m.manualTicks = false
 }
 
 func (m *randomWorkload) act() {
@@ -301,7 +314,7 @@ func (m *randomWorkload) disturb(p *randomClient) {
 		m.checkFlow()
 	case n < 33:
 		m.logEvent("%s hangs up", p.conn.ID()[9:])
-		m.step(func() { m.broker.Close(p.conn) })
+		m.interleaved(func() { m.step(func() { m.broker.Close(p.conn) }) })
 	case n < 37:
 		m.logEvent("%s sends no more", p.conn.ID()[9:])
 		m.step(func() { m.broker.Finish(p.conn) })

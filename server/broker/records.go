@@ -50,6 +50,7 @@ func (s *subscription) stored() *record.Subscription {
 // writeMessage stores a content for entries like e, one in each of the queues, with ids that run up from firstID.
 func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, key, group string, due int64, content string, queues []uint32) {
 	meta := record.Meta{Message: e.Message, Timestamp: e.Timestamp, Expires: e.Expires, Due: due, Priority: e.Priority, Key: key, Group: group}
+	meta.Headers = record.ChecksumHeaders(content, e.Message)
 	b.buffers.record = meta.Append(b.buffers.record[:0])
 	b.journal.Batch.Put(firstID, b.buffers.record, content, queues)
 	b.meter.ChargeBytes(len(content))
@@ -93,10 +94,17 @@ func (b *Broker) writeTransferState(q *queue, e *backlog.Entry, label string, ti
 	if label != "" {
 		e.Flags |= backlog.InDoubt
 	}
-	state := record.State{
-		Deliveries: e.Deliveries, Failures: e.Failures, Expires: e.Expires, Due: q.messages.Due(e),
-		Held: e.State() == backlog.Held, Transfer: label, Ticket: ticket,
-	}
+	b.mark(q, e, record.State{Due: q.messages.Due(e), Transfer: label, Ticket: ticket})
+}
+
+// writeFirstState is writeState for a new, stored entry, whose delay may not have begun yet.
+func (b *Broker) writeFirstState(q *queue, e *backlog.Entry, due int64) {
+	b.mark(q, e, record.State{Due: due})
+}
+
+// mark completes a state with what the entry says, and writes it.
+func (b *Broker) mark(q *queue, e *backlog.Entry, state record.State) {
+	state.Deliveries, state.Failures, state.Expires, state.Held = e.Deliveries, e.Failures, e.Expires, e.State() == backlog.Held
 	if e.Topic != 0 {
 		state.Topic = b.topics.of(e).name
 	}
@@ -105,5 +113,5 @@ func (b *Broker) writeTransferState(q *queue, e *backlog.Entry, label string, ti
 	}
 	b.buffers.record = state.Append(b.buffers.record[:0])
 	b.journal.Batch.Mark(e.ID, b.buffers.record)
-	b.meter.Charge(2)
+	b.meter.Charge(stateWork)
 }

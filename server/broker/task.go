@@ -100,6 +100,12 @@ func (t *task) pause() {
 	}
 }
 
+// spend is pause before work that does not charge the meter itself.
+func (t *task) spend(units int) {
+	t.pause()
+	t.broker.meter.Charge(units)
+}
+
 // endTurn goes on in a later step.
 func (t *task) endTurn() {
 	if t.bytes()-t.syncedBytes > maxTaskBytes {

@@ -17,6 +17,8 @@ const (
 	KeyDuplicateID  = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: an Original
 	KeyProducer     = "producer/"     // PRODUCER-ID: a Producer
 	KeyLinkSecret   = "link-secret"   // from which the broker derives the names of its channels on other brokers
+	KeyCommit       = "commit/"       // ID: see CommitKey
+	KeyCommitPart   = "commit-part/"  // ID/NUMBER: a CommitPart
 	KeyChannel      = "channel/"      // NAME: a Channel
 )
 

@@ -101,6 +101,13 @@ func (d *Duplicates) Add(key string, original record.Original, persistent bool) 
 	}
 }
 
+// Remove forgets a key whose message was not stored after all.
+func (d *Duplicates) Remove(key string) {
+	if id := d.byKey[key]; id != nil {
+		d.forget(id)
+	}
+}
+
 // Restore takes a stored value. FinishRestore must follow the last one.
 func (d *Duplicates) Restore(key, value string) error {
 	original, err := record.DecodeOriginal(value)
@@ -122,9 +129,12 @@ func (d *Duplicates) expiry(id *duplicateID) int64 {
 
 func (d *Duplicates) forgetOldest() {
 	id, _ := d.order.Pop()
-	if d.byKey[id.key] != id {
-		return // a later message has taken the key over
+	if d.byKey[id.key] == id { // or else a later message has taken the key over
+		d.forget(id)
 	}
+}
+
+func (d *Duplicates) forget(id *duplicateID) {
 	delete(d.byKey, id.key)
 	if id.stored {
 		d.journal.Batch.Unset(record.KeyDuplicateID + id.key)

@@ -53,8 +53,11 @@ func (m *Meter) Enter(p Phase) { m.limit = int(p) * m.Share() }
 // Charge counts that many units of work.
 func (m *Meter) Charge(units int) { m.used += units }
 
-// ChargeBytes counts the copying of one body. That cannot be divided, so it counts for at most half a share.
-func (m *Meter) ChargeBytes(bytes int) { m.used += min(bytes/bytesPerUnit, m.Share()/2) }
+// UnitsOfBytes returns the work of copying one body. That cannot be divided, so it counts for at most half a share.
+func (m *Meter) UnitsOfBytes(bytes int) int { return min(bytes/bytesPerUnit, m.Share()/2) }
+
+// ChargeBytes counts the copying of one body.
+func (m *Meter) ChargeBytes(bytes int) { m.used += m.UnitsOfBytes(bytes) }
 
 // Exhausted reports whether the current phase has had its share.
 func (m *Meter) Exhausted() bool { return m.used >= m.limit && m.limit != 0 }
