@@ -22,15 +22,21 @@ func openFrame(dst []byte, style Style, guess int) ([]byte, frameStart) {
 			dst = append(dst, '0')
 		}
 		start.digits = len(dst) - start.frame
-		if style != Counted {
-			dst = append(dst, '\r')
-		}
-		if style != CountedCR {
-			dst = append(dst, '\n')
-		}
+		dst = appendLineEnd(dst, style)
 	}
 	start.xml = len(dst)
 	return dst, start
+}
+
+// appendLineEnd ends the line with a counted frame's length.
+func appendLineEnd(dst []byte, style Style) []byte {
+	if style != Counted {
+		dst = append(dst, '\r')
+	}
+	if style != CountedCR {
+		dst = append(dst, '\n')
+	}
+	return dst
 }
 
 // closeFrame writes the length, and moves the frame if the guess was wrong.
@@ -130,12 +136,12 @@ var (
 )
 
 // appendPayload writes an XML body as XML, if that leaves the envelope whole.
-func appendPayload(dst []byte, body string) (_ []byte, ok bool) {
+func appendPayload(dst []byte, body string, long *longBodies) (_ []byte, ok bool) {
 	payload, err := asPayload(body, 0)
 	if err != nil {
 		return dst, false
 	}
-	return append(append(append(dst, classicBody.open...), payload...), classicBody.end...), true
+	return append(long.appendVerbatim(append(dst, classicBody.open...), payload), classicBody.end...), true
 }
 
 // appendBody writes a body as text, or as base64 if it is not text.

@@ -7,7 +7,9 @@ import (
 )
 
 // AppendReply appends r as a whole frame.
-func AppendReply(dst []byte, style Style, r *Reply) []byte {
+func AppendReply(dst []byte, style Style, r *Reply) []byte { return appendReply(dst, style, r, nil) }
+
+func appendReply(dst []byte, style Style, r *Reply, long *longBodies) []byte {
 	guess := 150
 	if r.HasMessage {
 		guess = 380 + len(r.Body)
@@ -37,11 +39,11 @@ func AppendReply(dst []byte, style Style, r *Reply) []byte {
 	}
 	dst = appendText(dst, "<connection>", r.Connection, "</connection>")
 	dst = appendText(dst, "<next>", r.Next, "</next>")
-	dst = appendMessage(dst, &r.Message, r.Classic, r.HasMessage)
+	dst = appendMessage(dst, &r.Message, r.Classic, r.HasMessage, long)
 	if len(r.Messages) > 0 || r.Command == Browse && r.Status == StatusOK {
 		dst = append(dst, "<messages>"...)
 		for i := range r.Messages {
-			dst = append(appendMessage(openEnvelope(dst, r.Classic), &r.Messages[i], r.Classic, true), "</message>"...)
+			dst = append(appendMessage(openEnvelope(dst, r.Classic), &r.Messages[i], r.Classic, true, long), "</message>"...)
 		}
 		dst = append(dst, "</messages>"...)
 	}
@@ -59,7 +61,7 @@ func openEnvelope(dst []byte, classic bool) []byte {
 }
 
 // appendMessage writes m's headers, ends the headers, and adds the body if m is whole.
-func appendMessage(dst []byte, m *Message, classic, whole bool) []byte {
+func appendMessage(dst []byte, m *Message, classic, whole bool, long *longBodies) []byte {
 	if classic {
 		dst = appendText(dst, "<queueName>", classicName(m.Destination), "</queueName>")
 		dst = appendText(dst, "<messageId>", cmp.Or(m.Key, m.MessageID), "</messageId>")
@@ -85,19 +87,19 @@ func appendMessage(dst []byte, m *Message, classic, whole bool) []byte {
 	dst = appendText(dst, "<dead-reason>", m.DeadReason, "</dead-reason>")
 	dst = appendText(dst, "<state>", string(m.State), "</state>")
 	if classic {
-		return appendClassicTail(dst, m, whole)
+		return appendClassicTail(dst, m, whole, long)
 	}
 	for i := range m.XHeaders {
 		dst = appendXHeader(dst, &m.XHeaders[i])
 	}
 	dst = append(dst, "</headers>"...)
 	if whole {
-		dst = appendBody(dst, m, &standardBody)
+		dst = long.appendBody(dst, m, &standardBody)
 	}
 	return dst
 }
 
-func appendClassicTail(dst []byte, m *Message, whole bool) []byte {
+func appendClassicTail(dst []byte, m *Message, whole bool, long *longBodies) []byte {
 	for i := range m.XHeaders {
 		x := &m.XHeaders[i]
 		if !isLocalName(x.Name) || classicHeaders.has(headerNamed(x.Name)) || slices.Contains(reservedNames, x.Name) {
@@ -113,10 +115,10 @@ func appendClassicTail(dst []byte, m *Message, whole bool) []byte {
 	dst = append(dst, "</header>"...)
 	written := !whole
 	if whole && m.BodyKind == BodyXML {
-		dst, written = appendPayload(dst, m.Body)
+		dst, written = appendPayload(dst, m.Body, long)
 	}
 	if !written {
-		dst = appendBody(dst, m, &classicBody)
+		dst = long.appendBody(dst, m, &classicBody)
 	}
 	return dst
 }

@@ -18,7 +18,7 @@ func AppendRequest(dst []byte, r *Request) []byte {
 	dst = append(appendRequestHeaders(append(dst, "<message><headers>"...), r), "</headers>"...)
 	ok := false
 	if r.BodyKind == BodyXML {
-		dst, ok = appendPayload(dst, r.Body)
+		dst, ok = appendPayload(dst, r.Body, nil)
 	}
 	if !ok {
 		dst = appendBody(dst, &r.Message, &standardBody)

@@ -29,6 +29,8 @@ type Frame struct {
 	Foreign string
 }
 
+const longFrameBytes = 64 << 10
+
 // Framer splits a stream into frames, however its reads divide it. Its cost is
 // linear in the bytes that arrive, and a declared length reserves no memory.
 type Framer struct {
@@ -71,7 +73,7 @@ func (f *Framer) Feed(p []byte) {
 	if f.buffer.Cap()-f.buffer.Len() < len(p) {
 		room := 2 * size
 		if f.want > len(f.data) {
-			room = max(size, min(room, f.want))
+			room = max(size, min(room, f.want+len(p))) // the frame's last read may go on into the next frame
 		} else if len(f.data) < len(p) {
 			room = size
 		}
@@ -102,8 +104,9 @@ func (f *Framer) Next() (frame Frame, ok bool) {
 			break
 		}
 	}
-	if f.data == "" {
-		f.data = "" // an empty substring would still keep the whole buffer in memory
+	// What is left after a long frame, even nothing, would keep the whole buffer in memory.
+	if f.data == "" || len(frame.XML) > max(longFrameBytes, len(f.data)) {
+		f.data = strings.Clone(f.data)
 		f.buffer.Reset()
 	}
 	return frame, ok

@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/broker"
-	"github.com/wompmq/womp/store"
 )
 
 var errOutcomeUnknown = protocol.Errorf(protocol.StoreFailed, "this node has lost the lead of its cluster, and the outcome of this request is unknown")
@@ -59,38 +57,21 @@ func (r *replicaSession) anyNodeAnswers(request *protocol.Request) bool {
 // about to deliver a message that has been acknowledged on the next leader.
 func (r *replicaSession) mayWrite() bool { return r.term == nil || r.term.Leased() }
 
-// writeWhenSure holds outputs back until it is known whether the server still leads. If the server does not, only
-// errors are sent.
-func (s *Session) writeWhenSure(outputs []broker.Output) {
-	leads := s.replica.term.AwaitLease(s.ctx)
-	var renderer broker.Renderer
-	done, ok := s.send(func() {
-		for i := range outputs {
-			r := renderer.Render(&outputs[i], s.name)
-			if leads || r.Err != nil {
-				s.peer.Send(r)
-			} else if r.Command != protocol.Deliver {
-				s.peer.Send(&protocol.Reply{
-					Command: r.Command, Classic: r.Classic, RequestID: r.RequestID, Tag: r.Tag,
-					Status: protocol.StatusError, Err: errOutcomeUnknown,
-				})
-			}
-		}
-	})
-	if ok && !done {
-		s.finishWrite()
-		return
+// term returns nil on a single node.
+func (s *Session) term() Term {
+	if s.replica == nil {
+		return nil
 	}
-	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
+	return s.replica.term
 }
 
 // readCommitted waits for pending batches and then retries a read that found nothing. In a cluster, the journal
 // gets a batch only after the cluster has committed it.
-func (r *replicaSession) readCommitted(reader *store.Reader, id uint64) (string, error) {
+func (r *replicaSession) readCommitted(read func() (string, error)) (string, error) {
 	if err := r.term.Flush(); err != nil {
 		return "", err
 	}
-	content, err := reader.Read(id)
+	content, err := read()
 	if err != nil {
 		// If the term has ended, the next leader may have removed the entry.
 		if deposed := r.term.Flush(); deposed != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/budget"
 	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
@@ -54,6 +55,7 @@ type Server struct {
 	started  time.Time
 	clock    func() time.Time
 	workers  workers
+	budget   *budget.Budget
 
 	failed   chan struct{}
 	failure  error
@@ -76,6 +78,7 @@ func newServer(o Options) *Server {
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.workers.init()
+	s.budget = budget.New(o.Config.Limits.TransitBytes())
 	s.timer = time.AfterFunc(time.Hour, s.tick)
 	return s
 }
@@ -239,6 +242,7 @@ func (s *Server) Reload(cfg *config.Config) (err error) {
 	s.step(func(b *broker.Broker) {
 		if err = b.Configure(cfg, users); err == nil {
 			s.config.Store(cfg)
+			s.budget.SetLimit(cfg.Limits.TransitBytes())
 		}
 	})
 	return err
@@ -246,6 +250,9 @@ func (s *Server) Reload(cfg *config.Config) (err error) {
 
 // Config returns the settings in force.
 func (s *Server) Config() *config.Config { return s.config.Load() }
+
+// Budget returns the memory budget that all of the server's listeners share.
+func (s *Server) Budget() *budget.Budget { return s.budget }
 
 // Logger returns the server's log.
 func (s *Server) Logger() *slog.Logger { return s.logger }

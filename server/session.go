@@ -5,9 +5,11 @@ import (
 	"context"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker"
+	"github.com/wompmq/womp/server/internal/budget"
 )
 
 // Peer is a transport's end of a session. Send and Flush are never called at the
@@ -43,6 +45,9 @@ type Session struct {
 	resumed chan struct{}   // holds a signal once a paused session takes requests again
 	ctx     context.Context
 	cancel  context.CancelFunc
+	account *budget.Account
+
+	flushing atomic.Bool // the peer is in a Flush that waits
 
 	mu      sync.Mutex
 	sending bool // the peer is in Send, or in a Flush that does not wait
@@ -61,11 +66,13 @@ func (s *Server) Open(peer Peer, info SessionInfo) (*Session, *protocol.Error) {
 func (s *Server) open(peer Peer, info SessionInfo, admit func(*broker.Broker) (*broker.Conn, *protocol.Error)) (*Session, *protocol.Error) {
 	session := &Session{server: s, peer: peer, resumed: make(chan struct{}, 1)}
 	session.ctx, session.cancel = context.WithCancel(context.Background())
+	session.account = s.budget.NewAccount((*budgetClient)(session))
 	var err *protocol.Error
 	running := s.step(func(b *broker.Broker) {
 		session.conn, err = admit(b)
 		if err == nil {
 			session.conn.Owner, session.name = session, b.Name()
+			session.conn.SetAccount(session.account)
 			session.replica = s.replicaSession(info)
 		}
 	})
@@ -175,6 +182,9 @@ func (s *Session) Heard() { s.server.step(func(b *broker.Broker) { b.Heard(s.con
 // Trusted reports whether the client has logged in, or the server has no users.
 func (s *Session) Trusted() bool { return s.conn.Trusted() }
 
+// RequestsWait reports whether a new request would wait behind others, which may take long.
+func (s *Session) RequestsWait() bool { return s.conn.RequestsWait() }
+
 // Finish notes that the client has closed its sending side. What it sent is run
 // and answered, and then the peer is closed.
 func (s *Session) Finish() { s.server.step(func(b *broker.Broker) { b.Finish(s.conn) }) }
@@ -184,8 +194,8 @@ func (s *Session) Close() { s.server.step(func(b *broker.Broker) { b.Close(s.con
 
 // write sends outputs without blocking, and leaves to a goroutine what the socket does not take at once.
 func (s *Session) write(t *turn, outputs []broker.Output) {
-	if s.replica != nil && !s.replica.mayWrite() {
-		go s.writeWhenSure(outputs)
+	if s.replica != nil && !s.replica.mayWrite() || broker.LargeBytes(outputs) > 0 {
+		go s.writeAside(outputs)
 		return
 	}
 	done, ok := s.send(func() {
@@ -223,6 +233,8 @@ func (s *Session) send(fill func()) (done, ok bool) {
 
 func (s *Session) finishWrite() {
 	ok := s.guard(func() error {
+		s.flushing.Store(true)
+		defer s.flushing.Store(false)
 		_, err := s.peer.Flush(true)
 		return err
 	})
@@ -259,6 +271,7 @@ func (s *Session) endSending() {
 // closed is called after the broker has closed the connection.
 func (s *Session) closed() {
 	s.cancel()
+	s.account.Close()
 	s.mu.Lock()
 	s.ended = true
 	sending := s.sending

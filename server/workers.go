@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"math"
 	"runtime"
@@ -26,6 +27,7 @@ const descriptorRetry = 50 * time.Millisecond
 // delay a read. That limit is high enough that a few slow rules leave room for the others.
 type workers struct {
 	light, heavy chan struct{}
+	encoders     chan struct{} // see slowEncodingBytes
 	readers      sync.Pool
 	running      sync.WaitGroup
 }
@@ -33,6 +35,7 @@ type workers struct {
 func (w *workers) init() {
 	w.light = make(chan struct{}, max(32, 4*runtime.GOMAXPROCS(0)))
 	w.heavy = make(chan struct{}, max(16, 2*runtime.GOMAXPROCS(0)))
+	w.encoders = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 }
 
 // readers is reused between jobs, to keep what the readers have read ahead.
@@ -49,7 +52,8 @@ func (s *Server) work(job *broker.Job) {
 
 func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 	defer s.workers.running.Done()
-	e := &env{session: sessionOf(job.Conn), slots: s.workers.light}
+	e := &env{session: sessionOf(job.Conn), slots: s.workers.light, sends: job.Sends}
+	defer e.memory.release() // after the broker has counted what it keeps of the result
 	if job.Heavy {
 		e.slots = s.workers.heavy
 	}
@@ -68,9 +72,10 @@ func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 		err = job.Run(e)
 		return nil
 	})
+	e.memory.endRun()
 	<-e.slots
 	switch {
-	case !ok || errors.Is(err, ErrDeposed) || vfs.IsOutOfDescriptors(err):
+	case !ok || errors.Is(err, context.Canceled) || errors.Is(err, ErrDeposed) || vfs.IsOutOfDescriptors(err):
 		e.session.Close()
 	case err != nil:
 		s.Fail(err)
@@ -103,6 +108,8 @@ type env struct {
 	slots   chan struct{}
 	readers *readers
 	started time.Time
+	sends   bool // see broker.Job
+	memory  jobMemory
 }
 
 func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
@@ -110,13 +117,13 @@ func (e *env) Read(id uint64, scratch bool) (string, bool, error) {
 	if scratch {
 		reader = e.readers.scratch
 	}
-	content, err := reader.Read(id)
+	content, err := e.readShared(reader, id)
 	for err != nil && vfs.IsOutOfDescriptors(err) && !e.Abandoned() {
 		e.yield(func() { time.Sleep(descriptorRetry) })
-		content, err = reader.Read(id)
+		content, err = e.readShared(reader, id)
 	}
 	if r := e.session.replica; r != nil && !scratch && errors.Is(err, store.ErrNotFound) {
-		content, err = r.readCommitted(reader, id)
+		content, err = r.readCommitted(func() (string, error) { return e.readShared(reader, id) })
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return "", false, nil
@@ -150,7 +157,7 @@ func (e *env) runRule(run func(rules.Limits) *protocol.Error) *protocol.Error {
 		defer func(start time.Time) { observe(time.Since(start)) }(time.Now())
 	}
 	limits := &s.Config().Limits
-	return run(rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth})
+	return run(rules.Limits{Time: limits.RuleTime, Bytes: limits.RuleBytes, Depth: limits.RuleDepth, Memory: e})
 }
 
 // Login frees the job's worker slot while it runs, because package auth has its own limit and delays wrong

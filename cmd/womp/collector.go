@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 // paceCollector bounds the garbage that a server holds at half of --memory, or if
@@ -28,4 +30,33 @@ func paceCollector(memoryBytes int64) {
 		runtime.AddCleanup(new(*byte), adjust, struct{}{}) // runs after the next collection
 	}
 	adjust(struct{}{})
+}
+
+// returnMemory calls free when a load of large messages has passed, until ctx ends. A server that has gone
+// quiet allocates too little to start a collection, and would keep the load's memory for minutes.
+// takePeak returns the most that was in transit since it was last called.
+func returnMemory(ctx context.Context, takePeak func() int64, free func()) {
+	const interval, worthBytes = 2 * time.Second, 8 << 20
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	var highest int64
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		peak := takePeak()
+		highest = max(highest, peak)
+		if highest-peak >= worthBytes && peak <= highest/2 {
+			free()
+			highest = peak
+		}
+	}
+}
+
+// freeMemory collects twice, because a sync.Pool keeps its buffers through one collection.
+func freeMemory() {
+	runtime.GC()
+	debug.FreeOSMemory()
 }

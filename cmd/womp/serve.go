@@ -118,6 +118,7 @@ func serve(c *cli.Context) error {
 	if d == nil {
 		return err
 	}
+	go returnMemory(ctx, d.TakeTransitPeak, freeMemory)
 	for {
 		select {
 		case <-hangups:

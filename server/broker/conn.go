@@ -57,7 +57,8 @@ type Conn struct {
 	unconfirmedSequence uint64                  // of its last quiet request that made a record
 	pendingAcks         *federation.PendingAcks // that no reply has confirmed yet
 
-	outbox outbox
+	outbox  outbox
+	transit transit
 
 	consumers       container.List[consumer]
 	subscriptions   map[string]*consumer
@@ -150,6 +151,7 @@ func (b *Broker) evict(c *Conn, why *protocol.Error, subscription string) {
 	b.logger.Warn("closing a connection", "connection", c.id, "remote", c.remote, "cause", why)
 	c.evicted = true
 	c.pending, c.pendingBytes = container.FIFO[pendingRequest]{}, 0
+	c.chargeRequests()
 	b.Finish(c)
 	b.release(c, false)
 	c.send(&Output{status: protocol.StatusError, subscription: subscription, reply: &protocol.Reply{Err: why}})

@@ -33,6 +33,8 @@ type Job struct {
 	Conn *Conn
 	// Heavy jobs run rules or XPath, and so may take seconds and much memory.
 	Heavy bool
+	// Sends is true if what the job reads or makes is written to the connection.
+	Sends bool
 	// Run's error means that the store cannot be trusted.
 	Run func(Env) error
 

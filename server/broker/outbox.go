@@ -29,6 +29,7 @@ type Output struct {
 	requiredSequence uint64                  // that the log must commit first
 	pendingAcks      *federation.PendingAcks // that other brokers must sync first
 	bytes            int
+	held             *heldBodies // nil for a small output
 
 	command      protocol.Command
 	status       protocol.Status
@@ -59,13 +60,16 @@ type outbox struct {
 	bytes   int
 	writing []Output // that the driver has
 	wroteAt int64
+	staging staging
+	full    bool // see congested
 
 	writable     bool                     // the connection is on the work list
 	awaitingSync bool                     // the connection is in connTable.awaitingSync
 	blocked      container.List[consumer] // wait for room here
 }
 
-func (c *Conn) congested() bool { return c.outbox.bytes >= c.byteLimit(maxOutboxBytes) }
+// congested changes only as outputs enter and leave the outbox, so whatever it holds back is woken by a write.
+func (c *Conn) congested() bool { return c.outbox.full }
 
 func (c *Conn) send(o *Output) {
 	if c.closed {
@@ -74,6 +78,8 @@ func (c *Conn) send(o *Output) {
 	box := &c.outbox
 	o.bytes += outputBytes + len(o.content) + len(o.requestID)
 	box.bytes += o.bytes
+	box.full = box.full || box.bytes >= c.outboxLimit()
+	c.holdOutput(o)
 	if cap(box.outputs.Items()) == 0 {
 		box.outputs = container.NewFIFO(c.broker.buffers.outputs.take())
 	}
@@ -126,6 +132,9 @@ func (b *Broker) startWrite(c *Conn) {
 	}
 	wasCongested := c.congested()
 	box.writing = b.takeOutputs(c)
+	box.full = box.bytes >= c.outboxLimit()
+	c.chargeOutputs()
+	b.startStagedJobs(c)
 	if box.writing == nil && b.meter.Exhausted() {
 		b.postponeConn(c)
 	}
@@ -163,6 +172,7 @@ func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 		box.bytes -= o.bytes
 		worthWriting := b.handOver(c, o)
 		if !worthWriting {
+			c.dropOutput(o)
 			continue
 		}
 		bytes += o.bytes
@@ -247,6 +257,7 @@ func (b *Broker) Written(c *Conn, ok bool) {
 	outputs := c.outbox.writing
 	c.outbox.writing = nil
 	for i := range outputs {
+		c.dropOutput(&outputs[i])
 		switch q, e := outputs[i].sentEntry(); {
 		case e == nil:
 		case ok:
@@ -255,6 +266,7 @@ func (b *Broker) Written(c *Conn, ok bool) {
 			b.requeue(q, e, backlog.Outcome{})
 		}
 	}
+	c.chargeOutputs()
 	clear(outputs)
 	b.buffers.outputs.put(outputs)
 	if ok {

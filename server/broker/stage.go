@@ -35,22 +35,30 @@ func (b *Broker) stage(d *delivery) {
 	}
 }
 
-func (b *Broker) startStagedJob(c *consumer) {
+// startStagedJob starts the job of a consumer whose turn has come in queue.
+func (b *Broker) startStagedJob(c *consumer, queue *stagingQueue) {
+	conn := c.conn
 	var size jobSize
 	var messages []stagedMessage
 	for d := range c.staged.All {
-		if size.full() {
+		if size.full() || size.bytes >= conn.outboxLimit() || d.isLarge() && queue == &conn.outbox.staging.small {
 			break
 		}
 		e := d.findEntry()
 		size.add(e)
 		messages = append(messages, stagedMessage{delivery: d.ref(), messageView: d.queue.view(e)})
 	}
-	c.hasStagedJob = len(messages) > 0
-	if !c.hasStagedJob {
+	if len(messages) == 0 {
+		b.work.staged.Push(c) // its deliveries were requeued while it waited
 		return
 	}
-	c.conn.startJob(weightOf(c.rule, nil), func(env Env) (err error) {
+	counted := size.bytes + outputBytes*len(messages)
+	if c.rule != nil {
+		counted = ruleJobBytes
+	}
+	queue.bytes += counted
+	conn.chargeOutputs()
+	job := conn.startJob(weightOf(c.rule, nil), func(env Env) (err error) {
 		messages, err = fetchAndTransform(env, messages, c.rule)
 		return err
 	}, func() {
@@ -59,9 +67,12 @@ func (b *Broker) startStagedJob(c *consumer) {
 				b.finishStaged(d, &messages[i])
 			}
 		}
+		queue.bytes -= counted
+		conn.chargeOutputs()
 		b.work.staged.Push(c)
 		c.markCredited()
 	})
+	job.Sends = true
 }
 
 // fetchAndTransform returns the messages that it finished, which are at least one.

@@ -115,7 +115,7 @@ func (b *Broker) doNextOutput() bool {
 		return true
 	}
 	if c, ok := b.work.staged.Pop(); ok {
-		b.startStagedJob(c)
+		b.queueStagedJob(c)
 		return true
 	}
 	return false

@@ -92,7 +92,8 @@ func (c *Conn) addPending(requests []protocol.Request, contents []string) (more 
 		c.pending.Push(p)
 		c.pendingBytes += p.bytes
 	}
-	c.paused = c.pendingBytes >= c.byteLimit(maxPendingBytes)
+	c.chargeRequests()
+	c.paused = c.pendingBytes >= c.pendingLimit()
 	return !c.paused
 }
 
@@ -126,7 +127,8 @@ func (b *Broker) runPending(c *Conn) {
 		c.pendingBytes -= p.bytes
 		b.run(c, p.request, p.content)
 	}
-	if c.paused && c.pendingBytes < c.byteLimit(maxPendingBytes) && !c.closed {
+	c.chargeRequests()
+	if c.paused && c.pendingBytes < c.pendingLimit() && !c.closed {
 		c.paused = false
 		b.Heard(c)
 		b.effects.Resumed = append(b.effects.Resumed, c)
@@ -145,6 +147,7 @@ func (c *Conn) resume() {
 func (b *Broker) run(c *Conn, r *protocol.Request, content string) {
 	b.meter.Charge(1)
 	req := c.newRequest(r)
+	c.transit.runningBytes = max(len(content), len(r.Body))
 	if verb := linkwire.VerbOf(r); verb != 0 && c.link != nil {
 		b.receiveFrame(req, verb, r, content)
 		return

@@ -4,6 +4,7 @@
 package config
 
 import (
+	"math"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -50,11 +51,21 @@ type Limits struct {
 	RuleTime            time.Duration
 	RuleBytes           int64
 	RuleDepth           int
+	MaxTransitBytes     int64 // 0 for the default; see TransitBytes
 	MaxConnections      int
 	MaxSubscriptions    int // on the server, waiting GETs and detached durable ones included
 	MaxDestinations     int
 	MaxGroups           int // on the server
 	MaxProducers        int // beyond this, the producers that have been idle longest are forgotten
+}
+
+// TransitBytes returns the budget for requests, deliveries and rules. By default a third of it
+// holds four frames of the largest size, or rule-bytes if that is more, and at least 32 MiB.
+func (l *Limits) TransitBytes() int64 {
+	if l.MaxTransitBytes > 0 {
+		return l.MaxTransitBytes
+	}
+	return 3 * max(4*int64(l.MaxFrameBytes), min(l.RuleBytes, math.MaxInt64/3), 32<<20)
 }
 
 // Queue is a <queue> element: a name or pattern, and the settings that it gives.

@@ -82,6 +82,7 @@ func (r *reader) limitsSchema() schema {
 		"rule-time":             into(&l.RuleTime, parsePositiveDuration),
 		"rule-bytes":            into(&l.RuleBytes, size),
 		"rule-depth":            into(&l.RuleDepth, depth),
+		"max-transit-bytes":     into(&l.MaxTransitBytes, sizeIn[int64](1<<20, math.MaxInt64)),
 		"max-connections":       into(&l.MaxConnections, count),
 		"max-subscriptions":     into(&l.MaxSubscriptions, count),
 		"max-destinations":      into(&l.MaxDestinations, count),

@@ -69,6 +69,7 @@ func TestTheManualsDefaultsAreTheDefaults(t *testing.T) {
 		t.Errorf("the manual gives %+v, the code %+v", got.Policy(q), want.Policy(q))
 	}
 	got.Queues, got.Data, got.Rules = nil, "./"+got.Data, "./"+got.Rules
+	want.Limits.MaxTransitBytes = want.Limits.TransitBytes()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the manual gives %+v\nthe code gives   %+v", got, want)
 	}

@@ -203,12 +203,12 @@ func TestAClientThatNeverLogsInIsDisconnected(t *testing.T) {
 // whereas they resend that request after a lost connection.
 func TestAClientThatStallsInsideALargeFrameIsToldWhyOnlyInSTOMP(t *testing.T) {
 	t.Parallel()
-	const clients = 6 // their frames are more than twice the budget, so some clients must wait
-	body := strings.Repeat("x", 15<<20)
+	const clients = 3 // each frame is larger than the budget, so some clients must wait
+	body := strings.Repeat("x", 1<<20)
 	for name, wantError := range map[string]bool{"womp": false, "stomp": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, e := newFixture(t, ""), endpoint{name: name, dialect: dialects[name]}
+			f, e := newFixture(t, `<limits max-transit-bytes="1MiB"/>`), endpoint{name: name, dialect: dialects[name]}
 			frame := []byte(e.dialect.send("q", body))
 			lastBytes := make(chan string, clients)
 			for range clients {

@@ -91,6 +91,9 @@ func (d *Daemon) fail(err error) {
 // Failed is closed when the daemon cannot go on. Close then returns the cause.
 func (d *Daemon) Failed() <-chan struct{} { return d.failed }
 
+// TakeTransitPeak returns the most memory that was in transit at once since the last call.
+func (d *Daemon) TakeTransitPeak() int64 { return d.server.Budget().TakePeak() }
+
 // Addr returns the bound address of "womp", "http" or "stomp", or of one of them
 // followed by "s" for TLS. It is empty for a listener that is off.
 func (d *Daemon) Addr(endpoint string) string {

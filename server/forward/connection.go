@@ -12,6 +12,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 const (
@@ -32,7 +33,8 @@ type connection struct {
 	closed      chan struct{} // the session has ended
 	ended       chan struct{} // the reading has ended
 
-	pending  []byte // needs no lock, because the session never calls Send and Flush at once
+	pending  []byte      // needs no lock, because the session never calls Send and Flush at once
+	splices  splice.List // the large bodies that belong in pending
 	writing  sync.Mutex
 	writeErr atomic.Pointer[error]
 }
@@ -83,10 +85,13 @@ func (c *connection) Flush(wait bool) (done bool, err error) {
 	if len(c.pending) == 0 || !wait {
 		return len(c.pending) == 0, nil
 	}
-	if err = c.write(c.pending); err != nil {
+	c.writing.Lock()
+	err = c.splices.Write(c.socket, c.pending)
+	c.writing.Unlock()
+	if err != nil {
 		c.writeErr.Store(&err)
 	}
-	c.pending = c.pending[:0]
+	c.pending, c.splices = c.pending[:0], nil
 	if cap(c.pending) > maxKeptBytes {
 		c.pending = nil
 	}

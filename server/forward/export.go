@@ -132,7 +132,7 @@ func (x *exporter) Send(r *protocol.Reply) {
 	x.unconfirmed = append(x.unconfirmed, sentMessage{r.AckID, r.MessageID, r.Destination, now})
 	x.mu.Unlock()
 
-	e := stompwire.Encoder{Version: x.version, Bytes: x.pending}
+	e := stompwire.Encoder{Version: x.version, Bytes: x.pending, Splices: &x.splices}
 	x.declare(&e, r.Destination)
 	e.Begin("SEND")
 	e.Header("destination", x.remoteName(r.Destination))

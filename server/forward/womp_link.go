@@ -97,6 +97,9 @@ func parseReply(frame *protocol.Frame) (*protocol.Reply, error) {
 
 func (w *wompLink) readFrames(version int) (err error) {
 	batch := make([]protocol.Request, 256)
+	// This end never waits for the budget, or two brokers could wait for each other. It holds one frame at most.
+	unfinished := w.srv.Budget().Requests.NewReservation(nil)
+	defer unfinished.Release()
 	for err == nil {
 		n, limits := 0, &w.srv.Config().Limits.Limits
 		for n < len(batch) && err == nil {
@@ -117,6 +120,7 @@ func (w *wompLink) readFrames(version int) (err error) {
 			batch[i].Reset()
 		}
 		if n < len(batch) && err == nil {
+			unfinished.Force(int64(w.framer.Buffered()))
 			err = w.fill()
 		}
 	}
@@ -128,7 +132,7 @@ func (w *wompLink) Send(r *protocol.Reply) {
 	if r.Command == protocol.Deliver {
 		r.Via = extendVia(r.Via, w.session.Broker())
 	}
-	w.pending = linkwire.Append(w.pending, r)
+	w.pending = linkwire.AppendSpliced(w.pending, r, &w.splices)
 }
 
 func extendVia(via, broker string) string {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/budget"
 )
 
 // events are what a destination counts, in the order of countsOf.
@@ -34,6 +35,9 @@ var (
 	totalMessages     = prometheus.NewDesc("womp_messages", "Messages held by all destinations.", []string{"state"}, nil)
 	totalBytes        = prometheus.NewDesc("womp_message_bytes", "Bytes of the messages held, which --max-store bounds.", nil, nil)
 	totalDestinations = prometheus.NewDesc("womp_destinations", "Queues, topics and durable subscriptions.", nil, nil)
+	transitBytes      = prometheus.NewDesc("womp_transit_bytes", "Bytes that count against each share of max-transit-bytes.", []string{"share"}, nil)
+	transitLimit      = prometheus.NewDesc("womp_transit_limit_bytes", "The size of each share of max-transit-bytes.", []string{"share"}, nil)
+	transitWaiting    = prometheus.NewDesc("womp_transit_waiting", "Connections and jobs that wait for a share of max-transit-bytes.", []string{"share"}, nil)
 	storeFree         = prometheus.NewDesc("womp_store_free_bytes", "Bytes that fit before the disk or --max-store refuses sends.", nil, nil)
 )
 
@@ -45,6 +49,12 @@ type totals struct {
 func (t *totals) Describe(chan<- *prometheus.Desc) {}
 
 func (t *totals) Collect(ch chan<- prometheus.Metric) {
+	b := t.srv.Budget()
+	for share, pool := range map[string]*budget.Pool{"requests": &b.Requests, "deliveries": &b.Deliveries, "rules": &b.Rules} {
+		gauge(ch, transitBytes, float64(pool.Used()), share)
+		gauge(ch, transitLimit, float64(pool.Limit()), share)
+		gauge(ch, transitWaiting, float64(pool.Waiting()), share)
+	}
 	if t.srv.Clustered() && t.srv.Ready() != nil {
 		return // a follower's zeros would look like an empty broker on a full disk
 	}

@@ -76,19 +76,21 @@ func post(length int) string {
 	return fmt.Sprintf("POST /queues/q?delivery-mode=NONPERSISTENT HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", length)
 }
 
-func TestUnfinishedLargeBodiesAreBoundedAndSmallOnesPass(t *testing.T) {
-	c, adapter, _ := startBare(t, `<limits max-frame="16MiB"/>`)
-	body := strings.Repeat("x", 16<<20)
-	first, second := c.dial(post(len(body))+body[1:]), c.dial(post(len(body))+body[1:])
-	testwait.Until(t, "both to be read", func() bool { _, bodies := adapter.Charged(); return bodies > 32<<20-64<<10 })
+func TestLargeBodiesWaitForTheBudgetAndSmallOnesPass(t *testing.T) {
+	c, adapter, _ := startBare(t, `<limits max-transit-bytes="1MiB"/>`)
+	body := strings.Repeat("x", 512<<10)
+	first := c.dial(post(len(body)) + body[1:])
+	testwait.Until(t, "the first to be read", func() bool { _, bodies := adapter.Charged(); return bodies > 1<<20-64<<10 })
+	second := c.dial(post(len(body)))
+	go second.write(body)
+	testwait.Until(t, "the second to wait", func() bool { return adapter.Waiting() == 1 })
 
-	c.do(429, "POST /queues/q", body[:128<<10]).refused(protocol.TooLarge, "send this one again")
 	c.send("/queues/q", "small")
+	equal(t, c.stats("q").Ready, 1)
 	first.write("x")
 	equal(t, first.status(), 201)
-	check(t, second.Close())
+	equal(t, second.status(), 201)
 	testwait.Until(t, "the budget to be free", func() bool { _, bodies := adapter.Charged(); return bodies == 0 })
-	equal(t, c.stats("q").Ready, 2)
 }
 
 func TestUnfinishedLargeHeadersAreBoundedAndOrdinaryOnesPass(t *testing.T) {

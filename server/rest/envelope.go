@@ -49,10 +49,10 @@ func parseEnvelope(xml, destination string, limits *protocol.Limits) (protocol.R
 }
 
 func writeEnvelope(w http.ResponseWriter, status int, reply *protocol.Reply) error {
-	xml := protocol.AppendReply(nil, protocol.Typed, reply)
+	xml := protocol.EncodeReply(protocol.Typed, reply)
 	w.Header().Set("Content-Type", envelopeType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(xml)))
+	w.Header().Set("Content-Length", strconv.Itoa(xml.Len()))
 	w.WriteHeader(status)
-	_, err := w.Write(xml)
+	_, err := xml.WriteTo(w)
 	return err
 }

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"encoding/base64"
 	"io"
 	"net/http"
 	"strings"
@@ -79,9 +78,10 @@ func writeEvent(w io.Writer, reply *protocol.Reply) {
 	case !reply.HasMessage:
 		return
 	case !web.IsText(&reply.Message):
-		write("event: base64\n")
-		data = base64.StdEncoding.EncodeToString([]byte(data))
-		fallthrough
+		write("event: base64\nid: ", reply.MessageID, "\ndata: ")
+		web.WriteBase64(w, data)
+		write("\n\n")
+		return
 	default:
 		write("id: ", reply.MessageID, "\n")
 	}

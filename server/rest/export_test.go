@@ -19,8 +19,11 @@ func (s *Server) Sweep(then time.Time) { s.sweep(then) }
 
 // Charged returns the bytes of large headers and of large bodies that are in progress.
 func (s *Server) Charged() (headers, bodies int64) {
-	return int64(s.headerBudget.Used()), int64(s.bodyBudget.Used())
+	return s.headerBudget.used.Load(), s.srv.Budget().Requests.Used()
 }
+
+// Waiting returns how many requests wait for the budget.
+func (s *Server) Waiting() int { return s.srv.Budget().Requests.Waiting() }
 
 // MaxReplyQueues is the bound on reply queues.
 const MaxReplyQueues = maxReplyQueues

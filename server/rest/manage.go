@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -73,7 +72,7 @@ func listMessages(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	if err != nil {
 		return err
 	}
-	web.WriteJSON(w, http.StatusOK, web.DescribePage(reply, math.MaxInt))
+	web.WritePage(w, reply)
 	return nil
 }
 

@@ -77,6 +77,7 @@ func (s *Server) answerPoll(w http.ResponseWriter, r *http.Request, p *poll) err
 		return err
 	}
 	reply, err := p.take(r.Context())
+	defer p.session.Drop(reply)
 	if err != nil {
 		if reply != nil && reply.MessageID != "" {
 			return &web.Problem{Err: reply.Err, MessageID: reply.MessageID}
@@ -126,6 +127,7 @@ func (p *poll) take(client context.Context) (*protocol.Reply, error) {
 		reply = <-call
 	}
 	if reply != nil && reply.HasMessage && client.Err() != nil {
+		p.session.Drop(reply)
 		_, err := p.session.Do(protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, AckIDs: []string{reply.AckID}})
 		return &protocol.Reply{Status: protocol.StatusEmpty}, err
 	}

@@ -40,17 +40,15 @@ const (
 
 // Server is a broker's HTTP interface, on any number of listeners.
 type Server struct {
-	srv         *server.Server
-	http        *http.Server
-	mux         *http.ServeMux
-	console     *console.Console
-	metrics     *metrics.Metrics
-	deliveries  *deliveries
-	replyQueues *replyQueues
-	sockets     atomic.Int64
-	// These bound the large requests in progress. Headers come before the login,
-	// so they have their own budget and cannot use up the budget for bodies.
-	headerBudget, bodyBudget *transport.Budget
+	srv          *server.Server
+	http         *http.Server
+	mux          *http.ServeMux
+	console      *console.Console
+	metrics      *metrics.Metrics
+	deliveries   *deliveries
+	replyQueues  *replyQueues
+	sockets      atomic.Int64
+	headerBudget headerBudget
 	// removing keeps a poll that has found a subscription from making it anew just after its DELETE.
 	removing sync.RWMutex
 
@@ -78,8 +76,7 @@ func New(srv *server.Server) *Server {
 		ConnContext:    withSocket,
 		ErrorLog:       slog.NewLogLogger(srv.Logger().Handler(), slog.LevelWarn),
 	}
-	s.headerBudget = transport.NewBudget(func() int { return max(minHeaderBudget, 2*s.http.MaxHeaderBytes) })
-	s.bodyBudget = transport.NewBudget(s.maxBodyBytes)
+	s.headerBudget.limit = int64(max(minHeaderBudget, 2*s.http.MaxHeaderBytes))
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.console.Run(ctx) })
@@ -114,8 +111,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	endHeaders(r)
 	control := http.NewResponseController(w)
 	if r.ContentLength != 0 {
-		body := s.newBodyReader(r.Body, control)
-		defer body.reservation.Release()
+		body := s.newBodyReader(r, control)
+		defer body.Close()
 		r = r.WithContext(r.Context()) // a copy, since net/http must find its own Body afterwards
 		r.Body = body
 	}

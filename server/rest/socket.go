@@ -13,12 +13,8 @@ import (
 	"github.com/wompmq/womp/server/internal/transport"
 )
 
-const (
-	// minHeaderBudget bounds the large headers in memory, unless two requests at the limit take more.
-	minHeaderBudget = 8 << 20
-	// spareSockets lets a broker that is at max-connections still say so, and answer probes.
-	spareSockets = 64
-)
+// spareSockets lets a broker that is at max-connections still say so, and answer probes.
+const spareSockets = 64
 
 // listener yields sockets whose headers are counted: net/http bounds those of
 // one request, but reads any number at once, for clients that have not logged in.
@@ -32,7 +28,7 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, headers: l.server.headerBudget.NewReservation(nil)}
+	s := &socket{Conn: conn, headers: headerCount{budget: &l.server.headerBudget}}
 	if secure, ok := conn.(*tls.Conn); ok {
 		return secureSocket{s, secure}, nil
 	}
@@ -56,7 +52,7 @@ func (s *Server) trackSocket(conn net.Conn, state http.ConnState) {
 
 type socket struct {
 	net.Conn
-	headers *transport.Reservation
+	headers headerCount
 	active  atomic.Bool // the headers are in, and the request is being answered
 }
 
@@ -73,13 +69,15 @@ func withSocket(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, socketKey{}, socketOf(conn))
 }
 
+func socketOfRequest(r *http.Request) *socket { return r.Context().Value(socketKey{}).(*socket) }
+
 // endHeaders notes that what follows on a request's socket is its body.
 // http.StateActive would not do: a pipelined request can skip it.
-func endHeaders(r *http.Request) { r.Context().Value(socketKey{}).(*socket).active.Store(true) }
+func endHeaders(r *http.Request) { socketOfRequest(r).active.Store(true) }
 
 func (s *socket) endRequest() {
 	s.active.Store(false)
-	s.headers.Release()
+	s.headers.release()
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -87,7 +85,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.active.Load() {
 		return n, err
 	}
-	if fits := s.headers.Grow(n); fits {
+	if fits := s.headers.grow(n); fits {
 		return n, err
 	}
 	_ = s.SetWriteDeadline(time.Now().Add(time.Second))

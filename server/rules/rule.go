@@ -26,6 +26,8 @@ type Limits struct {
 	Time  time.Duration
 	Bytes int64
 	Depth int
+	// Memory, unless it is nil, is asked before a rule runs on a message. Bytes must then be set.
+	Memory Memory
 }
 
 // Transform applies a stylesheet within the limits. A failure at one of them
@@ -83,7 +85,12 @@ func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.P
 		}
 	}
 	var out strings.Builder
-	result, err := limits.Transform(ctx, r.sheet, &out, m.Body, options)
+	var result xslt.Result
+	err := limits.withMemory(len(m.Body), func(limits Limits) (err error) {
+		out.Reset()
+		result, err = limits.Transform(ctx, r.sheet, &out, m.Body, options)
+		return err
+	})
 	return out.String(), result, err
 }
 

@@ -58,6 +58,7 @@ func newConnection(conn *transport.Conn, limits config.Limits) *connection {
 		outstanding:   outstanding{},
 	}
 	c.decoder.MaxFrameBytes = min(transport.SmallFrameBytes, limits.MaxFrameBytes) // until CONNECT succeeds
+	c.encoder.Splices = conn.Splices()
 	c.decoder.MaxHeaders = limits.MaxXHeaders + ownHeaders
 	return c
 }
@@ -65,13 +66,12 @@ func newConnection(conn *transport.Conn, limits config.Limits) *connection {
 // Decode implements transport.Codec. It submits all the whole frames as one batch.
 func (c *connection) Decode(data []byte, atEOF bool) (progress transport.Progress) {
 	c.decoder.Feed(data)
-	c.batch = transport.NewBatch()
+	c.batch = c.conn.NewBatch()
 	for f := &c.frame; !c.conn.Finishing(); {
 		whole, err := c.decoder.Next(f)
 		switch {
 		case whole:
 			progress.Submitted = true
-			c.conn.ReleaseBudget()
 			err = c.translate(f)
 		case err == nil && atEOF && c.decoder.Buffered() > 0:
 			err = protocol.Errorf(protocol.BadFrame, "the connection ends inside a frame; a NUL must end each")

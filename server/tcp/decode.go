@@ -35,7 +35,7 @@ func (c *codec) Decode(data []byte, atEOF bool) (progress transport.Progress) {
 	if atEOF {
 		c.framer.End()
 	}
-	batch := transport.NewBatch()
+	batch := c.conn.NewBatch()
 	for {
 		last := c.fill(batch)
 		full := batch.Full()

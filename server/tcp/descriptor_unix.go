@@ -4,6 +4,7 @@ package tcp
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -42,28 +43,59 @@ func (d *descriptor) file() *os.File {
 	return os.NewFile(uintptr(fd), "socket")
 }
 
-// ReadInto hands the socket to a loop, and polls it for as long as that fails.
-// The descriptor is not released before EndOfInput, so reading needs no lock.
+// ReadInto hands the socket to a loop. It reads the socket itself inside a large frame, and for as long as no
+// loop takes it. The descriptor is not released before EndOfInput, so reading needs no lock.
 func (d *descriptor) ReadInto(c *transport.Conn) {
-	var buffer []byte
 	for {
-		if registered := d.register(c); registered {
-			return
-		}
-		if buffer == nil {
-			buffer = make([]byte, transport.SmallFrameBytes)
-		}
-		switch n, err := unix.Read(d.fd, buffer); {
-		case wouldBlock(err):
-			time.Sleep(pollDelay)
-		case n <= 0:
-			c.EndOfInput(err == nil)
-			return
-		default:
-			if more := c.Receive(buffer[:n]); !more {
-				c.Await()
+		if !c.InLargeFrame() {
+			if registered := d.register(c); registered {
+				return
 			}
 		}
+		if err := d.readFrame(c); err != nil {
+			c.EndOfInput(errors.Is(err, io.EOF))
+			return
+		}
+	}
+}
+
+var readBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// readFrame reads once, and then to the end of a large frame.
+func (d *descriptor) readFrame(c *transport.Conn) error {
+	read := d.poll
+	if c.InLargeFrame() {
+		if file := d.file(); file != nil {
+			defer file.Close()
+			read = file.Read
+		}
+	}
+	for {
+		buffer := readBuffers.Get().(*[64 << 10]byte)
+		n, err := read(buffer[:])
+		more := n == 0 || c.Receive(buffer[:n])
+		readBuffers.Put(buffer)
+		if !more {
+			c.Await()
+		}
+		if err != nil || !c.InLargeFrame() {
+			return err
+		}
+	}
+}
+
+// poll reads what has arrived, or else sleeps for a moment and returns nothing.
+func (d *descriptor) poll(p []byte) (int, error) {
+	switch n, err := unix.Read(d.fd, p); {
+	case wouldBlock(err):
+		time.Sleep(pollDelay)
+		return 0, nil
+	case err != nil:
+		return 0, os.NewSyscallError("read", err)
+	case n == 0:
+		return 0, io.EOF
+	default:
+		return n, nil
 	}
 }
 
@@ -123,6 +155,15 @@ func (d *descriptor) writeAtOnce(p []byte, wait bool) (n int, rest *os.File, err
 		d.waiting = rest
 	}
 	return n, rest, nil
+}
+
+func (d *descriptor) Unsent() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.fd < 0 {
+		return 0
+	}
+	return transport.UnsentBytes(uintptr(d.fd))
 }
 
 // Shutting down fails only when the client has reset the connection already.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/linkwire"
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 // Tags mark the requests whose replies are not WOMP frames. These requests go through
@@ -39,7 +40,11 @@ func (c *codec) Encode(out []byte, r *protocol.Reply) []byte {
 		c.linkAccepted = true
 	}
 	if c.linkAccepted {
-		return linkwire.Append(out, r)
+		return linkwire.AppendSpliced(out, r, c.conn.Splices())
+	}
+	if splice.Needed(r) {
+		c.conn.Splices().Add(out, protocol.EncodeReply(c.Style(), r))
+		return out
 	}
 	return protocol.AppendReply(out, c.Style(), r)
 }

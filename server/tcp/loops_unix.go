@@ -71,7 +71,7 @@ func (l *loops) adopt(nc net.Conn) transport.Socket {
 	return d
 }
 
-// A registration is one period in which a loop reads a connection. A pause ends it.
+// A registration is one period in which a loop reads a connection. A pause or a large frame ends it.
 type registration struct {
 	socket *descriptor
 	conn   *transport.Conn
@@ -93,7 +93,8 @@ func (l *loops) OnOpen(g gnet.Conn) ([]byte, gnet.Action) {
 func (l *loops) OnTraffic(g gnet.Conn) gnet.Action {
 	r := g.Context().(*registration)
 	p, _ := g.Next(-1) // asking for all that there is cannot fail
-	r.paused = !r.conn.Receive(p)
+	more := r.conn.Receive(p)
+	r.paused = !more || r.conn.InLargeFrame()
 	if r.paused {
 		return gnet.Close
 	}

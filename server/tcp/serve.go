@@ -1,7 +1,7 @@
 // Package tcp serves WOMP over TCP and TLS.
 //
 // A plain connection is read and parsed on one of gnet's event loops, and holds
-// no goroutine and no buffer while it is idle. A TLS connection, which gnet
+// no goroutine and no buffer while it is idle. A goroutine takes over for a large frame. A TLS connection, which gnet
 // cannot read, has a goroutine, and so has a plain one when descriptors are scarce.
 // Package transport handles both kinds, with the same codec.
 //

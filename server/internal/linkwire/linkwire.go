@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 // The versions of the frames. A link uses the highest that both of its ends know.
@@ -80,12 +81,15 @@ func Parse(payload string, limits *protocol.Limits, r *protocol.Request) {
 }
 
 // Append appends what a link's session sends: a frame, or an ordinary reply.
-func Append(dst []byte, r *protocol.Reply) []byte {
+func Append(dst []byte, r *protocol.Reply) []byte { return AppendSpliced(dst, r, nil) }
+
+// AppendSpliced is Append, but it leaves a large message's body to splices.
+func AppendSpliced(dst []byte, r *protocol.Reply, splices *splice.List) []byte {
 	switch verb := Verb(r.Tag); {
 	case r.Command == protocol.Deliver:
 		var room [384]byte
 		head := appendHead(append(room[:0], byte(verb)), r)
-		return append(append(appendLength(dst, len(head)+len(r.Body)), head...), r.Body...)
+		return splices.Append(append(appendLength(dst, len(head)+len(r.Body)), head...), r.Body)
 	case r.Command == protocol.Link && verb != 0 && r.Err == nil:
 		return append(appendLength(dst, len(r.Body)), r.Body...)
 	}

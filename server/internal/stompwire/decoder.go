@@ -72,10 +72,10 @@ func (d *Decoder) Feed(p []byte) {
 	d.received.Write(p)
 }
 
-// Trim frees the frames that were already decoded, unless that takes a large copy.
+// Trim frees the frames that were already decoded, unless that takes a large copy and frees little.
 // Call it before waiting for more input.
 func (d *Decoder) Trim() {
-	if d.start > 0 && d.Buffered() < smallReadBytes {
+	if d.start > 0 && (d.Buffered() < smallReadBytes || d.start > max(largeReadBytes, d.Buffered())) {
 		d.dropDecoded(0)
 	}
 }

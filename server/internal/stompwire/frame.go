@@ -6,6 +6,8 @@ package stompwire
 import (
 	"strconv"
 	"strings"
+
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 // Version is a version of STOMP. It decides how headers are escaped.
@@ -66,6 +68,8 @@ func isTrue(value string) bool { return strings.EqualFold(strings.TrimSpace(valu
 type Encoder struct {
 	Version Version
 	Bytes   []byte
+	// Splices, unless it is nil, takes the large bodies in place of Bytes.
+	Splices *splice.List
 }
 
 // Begin starts a frame.
@@ -99,7 +103,7 @@ func (e *Encoder) Number(name string, value int64) {
 
 // End ends a frame with a body that holds no NUL. ActiveMQ takes it as text.
 func (e *Encoder) End(body string) {
-	e.Bytes = append(append(append(e.Bytes, '\n'), body...), 0)
+	e.Bytes = append(e.Splices.Append(append(e.Bytes, '\n'), body), 0)
 }
 
 // EndBytes ends a frame with any body, and its content-length.

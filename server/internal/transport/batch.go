@@ -11,19 +11,28 @@ import (
 type Batch struct {
 	requests [256]protocol.Request
 	count    int
+	limit    int
 }
 
 // Connections share batches, so that an idle connection holds none.
 var batches = sync.Pool{New: func() any { return new(Batch) }}
 
-// NewBatch returns an empty batch.
-func NewBatch() *Batch { return batches.Get().(*Batch) }
+// NewBatch returns an empty batch. A whole batch may have to wait in the session, so it is short while memory is scarce.
+func (c *Conn) NewBatch() *Batch {
+	const shortLimit = 16
+	b := batches.Get().(*Batch)
+	b.limit = len(b.requests)
+	if c.listener.srv.Budget().Requests.Scarce() {
+		b.limit = shortLimit
+	}
+	return b
+}
 
 // Release gives back a batch that is empty.
 func (b *Batch) Release() { batches.Put(b) }
 
 // Full reports whether the batch must be submitted and cleared before the next Add.
-func (b *Batch) Full() bool { return b.count == len(b.requests) }
+func (b *Batch) Full() bool { return b.count == b.limit }
 
 // Add returns a new, empty request at the end of the batch.
 func (b *Batch) Add() *protocol.Request {

@@ -12,10 +12,12 @@ import (
 // A Socket is a connection's way to the network.
 type Socket interface {
 	// ReadInto passes what arrives to c.Receive, and finally calls c.EndOfInput.
-	// It may return sooner, and leave that work to an event loop.
+	// It may return sooner, and leave that work to an event loop, but not while c.InLargeFrame is true.
 	ReadInto(c *Conn)
 	// Write writes all of p, or without wait as much as the socket takes at once.
 	Write(p []byte, wait bool) (int, error)
+	// Unsent returns the socket's [UnsentBytes].
+	Unsent() int
 	// CloseWrite tells the client that nothing follows, and aborts a waiting Write.
 	CloseWrite()
 	// CloseRead ends the input as if the client had ended it.
@@ -44,7 +46,7 @@ type Conn struct {
 
 func newConn(l *listener, socket Socket, remote string) *Conn {
 	c := &Conn{listener: l, socket: socket, remote: remote, done: make(chan struct{})}
-	c.in.reservation = l.budget.NewReservation(c.failStalled)
+	c.in.reservation = l.srv.Budget().Requests.NewReservation(c.failStalled)
 	c.users.Store(2)
 	c.codec = l.NewCodec(c)
 	l.conns.Add(1)

@@ -3,9 +3,28 @@ package transport
 import (
 	"math"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/budget"
 )
+
+const (
+	// SmallFrameBytes is what any connection may hold of an unfinished frame outside the
+	// budget, so large frames never crowd out ordinary ones. A larger frame needs a login.
+	SmallFrameBytes = 16 << 10
+
+	// largeFrameBytes is the most of a frame that an event loop reads. The slowest XML takes about 20 ns a byte to parse.
+	largeFrameBytes = 64 << 10
+
+	// pollInterval is no longer than the shortest heartbeat interval that a client can agree.
+	pollInterval = 100 * time.Millisecond
+)
+
+// FramePrice is what the budget is charged for a frame of which so many bytes have arrived.
+// Its buffer grows by doubling, and its body is copied once it is whole.
+func FramePrice(bytes int) int64 { return 2 * int64(bytes) }
 
 // tagBarrier marks the PING of awaitLogin. The codec never sees the reply.
 const tagBarrier = math.MaxUint64
@@ -17,7 +36,8 @@ const (
 	notPaused  pause = iota
 	forSession       // the session has enough requests to run
 	forLogin         // a large frame is arriving, perhaps behind a login that has not run yet
-	forBudget        // unfinished frames have used up the budget
+	forBudget        // requests have used up their share of the budget
+	forEarlier       // a large frame is arriving behind requests that wait, and half of that share is used
 )
 
 // input is the state of a connection's reading side.
@@ -26,9 +46,11 @@ type input struct {
 	pause       pause
 	stopped     bool // what still arrives is discarded
 	hasTasks    bool
-	reservation *Reservation
-	reserved    bool          // spares the frames that arrive whole the budget's lock
-	barrier     chan struct{} // closed by the reply to tagBarrier
+	large       atomic.Bool // see InLargeFrame
+	reservation *budget.Reservation
+	reserved    bool            // spares the frames that arrive whole the budget's lock
+	granted     <-chan struct{} // ends the pause forBudget
+	barrier     chan struct{}   // closed by the reply to tagBarrier
 }
 
 // Receive takes the bytes of one read, and reports whether to read on. If not, the
@@ -49,9 +71,13 @@ func (c *Conn) Receive(p []byte) (more bool) {
 func (c *Conn) decode(p []byte, atEOF bool) {
 	defer c.recoverReader()
 	c.in.pause = notPaused
+	if c.in.reserved {
+		c.in.reservation.Received()
+	}
 	progress := c.codec.Decode(p, atEOF)
+	c.in.large.Store(progress.Buffered > largeFrameBytes && !progress.SessionFull)
 	if progress.Submitted {
-		c.ReleaseBudget()
+		c.releaseBudget() // the broker counts the requests that have not run
 	} else {
 		c.session.Heard()
 	}
@@ -61,20 +87,34 @@ func (c *Conn) decode(p []byte, atEOF bool) {
 	case progress.SessionFull:
 		c.in.pause = forSession
 	case progress.Buffered <= SmallFrameBytes:
-		c.ReleaseBudget()
+		c.releaseBudget()
 	case !c.session.Trusted():
 		c.in.pause = forLogin
 	default:
-		c.in.reserved = true
-		if admitted := c.in.reservation.resize(progress.Buffered); !admitted {
-			c.in.pause = forBudget
-		}
+		c.in.pause = c.reserve(FramePrice(progress.Buffered))
 	}
 }
 
-// ReleaseBudget stops counting the frame that was unfinished. That happens anyway when Decode
-// returns. A Decode that may block calls it for each whole frame, so as not to look stalled.
-func (c *Conn) ReleaseBudget() {
+// reserve charges the unfinished frame to the budget, and returns the pause that this takes.
+func (c *Conn) reserve(price int64) pause {
+	c.in.reserved = true
+	if c.session.RequestsWait() {
+		if granted := c.in.reservation.ResizeWithinHalf(price); !granted {
+			return forEarlier
+		}
+		return notPaused
+	}
+	c.in.granted = c.in.reservation.Resize(price)
+	if !budget.Granted(c.in.granted) {
+		return forBudget
+	}
+	return notPaused
+}
+
+// InLargeFrame reports whether so much of a frame has arrived that parsing it would hold up an event loop.
+func (c *Conn) InLargeFrame() bool { return c.in.large.Load() }
+
+func (c *Conn) releaseBudget() {
 	if c.in.reserved {
 		c.in.reserved = false
 		c.in.reservation.Release()
@@ -93,13 +133,31 @@ func (c *Conn) Await() {
 		case forLogin:
 			c.awaitLogin()
 		case forBudget:
-			c.in.reservation.wait(c.done, c.session.Heard) // this silence must not count as missed heartbeats
+			c.awaitBudget()
+		case forEarlier:
+			c.sleep(nil)
 		}
 		if c.in.stopped || c.closed.Load() {
 			c.stopDecoding()
 			return
 		}
 		c.decode(nil, false)
+	}
+}
+
+func (c *Conn) awaitBudget() {
+	for !budget.Granted(c.in.granted) && !c.closed.Load() {
+		c.sleep(c.in.granted)
+	}
+}
+
+// sleep waits for a moment, or until wake is closed. The silence does not count as missed heartbeats.
+func (c *Conn) sleep(wake <-chan struct{}) {
+	select {
+	case <-wake:
+	case <-c.done:
+	case <-time.After(pollInterval):
+		c.session.Heard()
 	}
 }
 
@@ -189,8 +247,9 @@ func (c *Conn) finishInput(cause *protocol.Error) {
 func (c *Conn) stopDecoding() {
 	if !c.in.stopped {
 		c.in.stopped, c.in.pause = true, notPaused
+		c.in.large.Store(false)
 		c.codec.Discard()
-		c.ReleaseBudget()
+		c.releaseBudget()
 	}
 }
 

@@ -7,10 +7,15 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
-// maxPooledBytes keeps the buffer of one huge message from being kept for good.
-const maxPooledBytes = 4 << 20
+const (
+	// maxPooledBytes keeps the buffer of one huge reply from being kept for good.
+	maxPooledBytes = 1 << 20
+	// chunkBytes is the most that one waiting write takes, so that Progress follows a slow client.
+	chunkBytes = 256 << 10
+)
 
 // Connections share output buffers, so that an idle connection holds none.
 var outputBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -18,10 +23,12 @@ var outputBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // output is the state of a connection's writing side.
 type output struct {
 	// The session never calls Send and Flush at the same time, so these need no lock.
-	buffer     *[]byte // nil while there is nothing to write
+	buffer     *[]byte     // nil while there is nothing to write
+	splices    splice.List // the large bodies that belong in buffer
 	finalFrame []byte
 
-	unflushed atomic.Bool // the last Flush did not write everything
+	unflushed atomic.Bool  // the last Flush did not write everything
+	sent      atomic.Int64 // the bytes of all waiting writes
 	heartbeat atomic.Pointer[time.Timer]
 
 	mu      sync.Mutex // held during a write
@@ -46,6 +53,12 @@ func (c *Conn) Send(r *protocol.Reply) {
 	buffer := c.out.pending()
 	*buffer = c.codec.Encode(*buffer, r)
 }
+
+// Splices returns the list of the large bodies that Encode leaves out of its buffer. Only Encode may use it.
+func (c *Conn) Splices() *splice.List { return &c.out.splices }
+
+// Progress implements [server.Progresser].
+func (c *Conn) Progress() int64 { return c.out.sent.Load() - int64(c.socket.Unsent()) }
 
 // styled is a codec that encodes WOMP frames.
 type styled interface{ Style() protocol.Style }
@@ -75,12 +88,21 @@ func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
 	o := &c.out
 	if wait {
 		o.mu.Lock()
+	} else if len(o.splices) > 0 {
+		return false, nil
 	} else if locked := o.mu.TryLock(); !locked {
 		return false, nil // a heartbeat is being written
 	}
 	defer o.mu.Unlock()
-	if rest := (*o.buffer)[o.written:]; len(rest) > 0 {
-		n, err := c.write(rest, wait)
+	if rest := (*o.buffer)[o.written:]; wait {
+		// Nothing of a buffer with splices has been written yet, so their offsets hold for the rest.
+		err := o.splices.Write(waitingWriter{c}, rest)
+		o.splices, o.active = nil, true
+		if err != nil {
+			return false, err
+		}
+	} else if len(rest) > 0 {
+		n, err := c.write(rest, false)
 		o.written += n
 		o.active = true
 		if err != nil || n < len(rest) {
@@ -93,6 +115,19 @@ func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
 	}
 	o.buffer, o.written = nil, 0
 	return true, nil
+}
+
+// waitingWriter is used with out.mu held.
+type waitingWriter struct{ conn *Conn }
+
+func (w waitingWriter) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		var n int
+		n, err = w.conn.write(p[written:min(len(p), written+chunkBytes)], true)
+		written += n
+		w.conn.out.sent.Add(int64(n))
+	}
+	return written, err
 }
 
 // write is called with out.mu held.

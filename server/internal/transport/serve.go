@@ -1,8 +1,8 @@
 // Package transport is the connection handling that the protocol adapters share.
 //
 // It accepts connections, completes the TLS handshake, and opens a session at once,
-// which starts the broker's login deadline. It then reads, bounds the memory of
-// unfinished frames, writes replies and heartbeats, and closes without losing the
+// which starts the broker's login deadline. It then reads, charges unfinished
+// frames to the server's budget, writes replies and heartbeats, and closes without losing the
 // last replies. An adapter supplies a [Protocol], whose [Codec] turns bytes into
 // requests and replies into bytes.
 package transport
@@ -49,7 +49,7 @@ type Codec interface {
 	// Discard frees the undecoded input. Decode is not called afterwards.
 	Discard()
 	// Encode appends a reply or a delivery to out, under the rules of [server.Peer]'s Send.
-	// An error of the transport's own comes as a reply with the tag 0.
+	// It leaves large bodies to [Conn.Splices]. An error of the transport's own comes as a reply with the tag 0.
 	Encode(out []byte, r *protocol.Reply) []byte
 }
 
@@ -60,23 +60,18 @@ type Progress struct {
 	Buffered    int  // the bytes that have arrived of an unfinished frame
 }
 
-// minFrameBudget is the budget for one listener's unfinished frames, unless max-frame is higher.
-const minFrameBudget = 32 << 20
-
 // listener is what the connections of one net.Listener share.
 type listener struct {
 	Protocol
 	srv    *server.Server
 	logger *slog.Logger
-	budget *Budget
 	conns  sync.WaitGroup
 }
 
 // Serve serves each connection that l accepts; l may be a TLS listener. Serve returns
 // once l is closed and those connections have ended.
 func Serve(srv *server.Server, l net.Listener, p Protocol) {
-	limit := max(minFrameBudget, srv.Config().Limits.MaxFrameBytes)
-	shared := &listener{Protocol: p, srv: srv, logger: srv.Logger().With("transport", p.Name), budget: NewBudget(func() int { return limit })}
+	shared := &listener{Protocol: p, srv: srv, logger: srv.Logger().With("transport", p.Name)}
 	defer shared.conns.Wait()
 	listening, stop := context.WithCancel(context.Background())
 	defer stop()

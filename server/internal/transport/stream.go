@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -73,6 +74,22 @@ func (s *stream) Write(p []byte, wait bool) (int, error) {
 	return s.conn.Write(p)
 }
 
+func (s *stream) Unsent() (bytes int) {
+	if socket, ok := s.beneathTLS().(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { bytes = UnsentBytes(fd) }) // it fails only on a closed socket
+		}
+	}
+	return bytes
+}
+
+func (s *stream) beneathTLS() net.Conn {
+	if secure, ok := s.conn.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return s.conn
+}
+
 func (s *stream) CloseWrite() {
 	if idle := s.writing.TryLock(); !idle {
 		s.CloseRead() // which aborts the waiting write
@@ -88,11 +105,7 @@ func (s *stream) CloseWrite() {
 
 // CloseRead closes the socket beneath TLS, because closing a TLS connection would wait to write.
 func (s *stream) CloseRead() {
-	nc := s.conn
-	if secure, ok := nc.(*tls.Conn); ok {
-		nc = secure.NetConn()
-	}
-	_ = nc.Close() // it may be closed already
+	_ = s.beneathTLS().Close() // it may be closed already
 }
 
 // Release gives CloseWrite a moment to tell the client.

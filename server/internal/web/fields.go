@@ -48,6 +48,7 @@ func Form(w http.ResponseWriter, r *http.Request) (Fields, error) {
 		return fields, err
 	}
 	body, err := ReadBody(w, r, maxFormBytes, "the limit on a form")
+	_ = r.Body.Close() // so that a long poll keeps none of the budget
 	if err != nil || body == "" {
 		return fields, err
 	}

@@ -37,7 +37,7 @@ func Open(srv *server.Server, r *http.Request) (*Session, error) {
 	if r.TLS != nil {
 		info.Transport = "https"
 	}
-	s := &Session{srv: srv, peer: newPeer(), holders: 1}
+	s := &Session{srv: srv, peer: newPeer(srv.Budget()), holders: 1}
 	var refusal *protocol.Error
 	s.session, refusal = srv.Open(s.peer, info)
 	if refusal != nil {
@@ -89,6 +89,9 @@ func (s *Session) Release() {
 		s.session.Close()
 	}
 }
+
+// Drop gives a reply's memory back to the budget. A handler needs it only in a session that outlives its request.
+func (s *Session) Drop(reply *protocol.Reply) { s.peer.drop(reply) }
 
 // Closed is closed once the session has ended, for whatever reason.
 func (s *Session) Closed() <-chan struct{} { return s.peer.closed }
