@@ -7,6 +7,22 @@ import (
 
 // The methods in this file use no session, so they check no permissions.
 
+// Statistics describes every destination, in no order.
+func (s *Server) Statistics() *protocol.Statistics {
+	var serving bool
+	done := make(chan *broker.Report, 1)
+	s.step(func(b *broker.Broker) {
+		serving = s.cluster == nil || s.term != nil
+		if serving {
+			b.CollectStatistics(func(r *broker.Report) { done <- r })
+		}
+	})
+	if !serving {
+		return &protocol.Statistics{}
+	}
+	return (<-done).Statistics()
+}
+
 // Totals counts what has happened to all messages since the start.
 func (s *Server) Totals() (totals protocol.DestinationStats) {
 	s.step(func(b *broker.Broker) { totals = b.Totals() })

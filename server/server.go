@@ -61,7 +61,8 @@ type Server struct {
 	failure  error
 	failOnce sync.Once
 
-	reconfiguring sync.Mutex // held to reload, and to replace the broker
+	reloading     sync.Mutex // held for the whole of a reload
+	reconfiguring sync.Mutex // held to switch the settings, and to replace the broker
 
 	mu      sync.Mutex
 	term    Term           // while the server leads a cluster
@@ -235,17 +236,30 @@ func (s *Server) closeJournals() error {
 }
 
 // Reload puts new settings in force. Addresses and directories stay as they are.
-func (s *Server) Reload(cfg *config.Config) (err error) {
+func (s *Server) Reload(cfg *config.Config) error {
+	settings, err := broker.NewSettings(cfg, auth.NewUsers(cfg.Users))
+	if err != nil {
+		return err
+	}
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	switched, done := make(chan struct{}), make(chan struct{})
 	s.reconfiguring.Lock()
-	defer s.reconfiguring.Unlock()
-	users := auth.NewUsers(cfg.Users)
-	s.step(func(b *broker.Broker) {
-		if err = b.Configure(cfg, users); err == nil {
+	running := s.step(func(b *broker.Broker) {
+		b.Reload(settings, func() {
 			s.config.Store(cfg)
 			s.budget.SetLimit(cfg.Limits.TransitBytes())
-		}
+			close(switched)
+		}, func() { close(done) })
 	})
-	return err
+	if !running {
+		s.reconfiguring.Unlock()
+		return nil
+	}
+	<-switched
+	s.reconfiguring.Unlock() // the rest may wait for the log, and a deposed leader must be able to end that
+	<-done
+	return nil
 }
 
 // Config returns the settings in force.
@@ -271,15 +285,4 @@ func (s *Server) ObserveLock(observe func(time.Duration)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.observeLock = observe
-}
-
-// Statistics describes every destination, in no order. It checks no permissions.
-func (s *Server) Statistics() *protocol.Statistics {
-	statistics := &protocol.Statistics{}
-	s.step(func(b *broker.Broker) {
-		if s.cluster == nil || s.term != nil {
-			statistics = b.Statistics()
-		}
-	})
-	return statistics
 }

@@ -59,13 +59,6 @@ func (b *Broker) CollectStatistics(done func(*Report)) {
 	})
 }
 
-// Statistics describes every destination in one step, in no order.
-func (b *Broker) Statistics() *protocol.Statistics {
-	report := &Report{broker: b}
-	report.addDestinations(nil)
-	return report.Statistics()
-}
-
 // Totals counts for every queue and subscription since the start, also for those
 // that are gone or that STATS does not list. Its Bytes is what --max-store bounds.
 func (b *Broker) Totals() protocol.DestinationStats {
