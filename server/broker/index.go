@@ -23,7 +23,7 @@ const (
 	filingsPerTurn = 64
 
 	// unreadableKey files the messages whose headers cannot be decoded. Every search meets them, as a scan would.
-	unreadableKey = 0
+	unreadableKey = 1
 )
 
 var unreadableKeys = []uint64{unreadableKey}

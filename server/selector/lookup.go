@@ -29,7 +29,7 @@ type HeaderSet struct {
 func (h *HeaderSet) Name() string { return h.name }
 
 // Key returns a hash of the values that m has for the headers. It reports false if m lacks one of them.
-// The key of a message never changes.
+// The key of a message never changes. Its highest bit is set, which leaves the small numbers to the caller.
 func (h *HeaderSet) Key(m *protocol.Message) (key uint64, ok bool) {
 	for _, header := range h.headers {
 		v := header.evaluate(m, nil)
@@ -218,4 +218,6 @@ func realKey(f float64) uint64 {
 	return maphash.Comparable(keySeed, math.Float64bits(f))
 }
 
-func combine(key, next uint64) uint64 { return maphash.Comparable(keySeed, [2]uint64{key, next}) }
+func combine(key, next uint64) uint64 {
+	return maphash.Comparable(keySeed, [2]uint64{key, next}) | 1<<63
+}

@@ -126,7 +126,7 @@ func (b *Backlog) Remove(e *Entry) {
 	b.SetState(e, removed)
 	b.setExtra(e, extra{})
 	b.releaseBody(e)
-	b.levels[ref.Priority].vacate(b.pool, ref.ID)
+	b.levels[ref.Priority].vacate(b.pool, ref.ID, b.indexes)
 	if x.delay != nil {
 		b.pool.wall.Stop(x.delay)
 	}

@@ -2,16 +2,17 @@ package backlog
 
 import "github.com/wompmq/womp/internal/container"
 
-// An Index files a backlog's entries under keys that its user works out from their contents.
+// An Index files a backlog's entries under keys that its user works out from their contents. No key is 0.
 //
 // The user files the entries of each priority in order of arrival, at its own pace. From then on
 // the backlog keeps the index up to date as an entry changes its state or is removed.
 type Index struct {
 	backlog *Backlog
 	onReady func(key uint64)
-	cursor  Cursor                        // at the last entries that were filed or passed
-	keys    container.Map[uint64, uint64] // by entry id
-	trees   container.Map[uint64, *tree]  // by key
+	cursor  Cursor                          // at the last entries that were filed or passed
+	keys    container.Map[*chunk, []uint64] // of the chunk's first entries; 0 for one that is not filed
+	length  int
+	trees   container.Map[uint64, *tree] // by key
 }
 
 // NewIndex returns an empty index. The function onReady, if any, is called whenever an
@@ -26,7 +27,7 @@ func (b *Backlog) NewIndex(onReady func(key uint64)) *Index {
 func (x *Index) Close() {
 	b := x.backlog
 	b.indexes = container.Without(b.indexes, x)
-	b.pool.filedEntries -= x.keys.Len()
+	b.pool.filedEntries -= x.length
 }
 
 // FiledEntries returns the number of entries in all the indexes of all the backlogs.
@@ -61,21 +62,34 @@ func (x *Index) File(e *Entry, key uint64) {
 func (x *Index) Pass(e *Entry) { x.cursor.Pass(e) }
 
 func (x *Index) add(e *Entry, key uint64) {
-	if _, filed := x.keys.Lookup(e.ID); !filed {
-		x.keys.Set(e.ID, key)
-		x.backlog.pool.filedEntries++
+	c, i := x.backlog.locate(e)
+	keys := x.keys.Get(c)
+	if i >= len(keys) {
+		keys = append(keys, make([]uint64, len(c.entries)-len(keys))...)
+		x.keys.Set(c, keys)
+	}
+	if keys[i] == 0 {
+		keys[i] = key
+		x.count(1)
 		x.update(e, x.backlog.newStamp(e))
 	}
 }
 
+func (x *Index) count(change int) {
+	x.length += change
+	x.backlog.pool.filedEntries += change
+}
+
 // update gives an entry a new stamp, if the entry is filed.
 func (x *Index) update(e *Entry, s stamp) {
-	key, filed := x.keys.Lookup(e.ID)
-	if !filed {
+	c, i := x.backlog.locate(e)
+	keys := x.keys.Get(c)
+	if i >= len(keys) || keys[i] == 0 {
 		return
 	}
-	pool, old := x.backlog.pool, x.trees.Get(key)
-	pool.Meter.Charge(2)
+	key := keys[i]
+	x.backlog.pool.Meter.Charge(2)
+	old := x.trees.Get(key)
 	switch root := old.with(e.Ref(), s); root {
 	case nil:
 		x.trees.Delete(key)
@@ -84,12 +98,33 @@ func (x *Index) update(e *Entry, s stamp) {
 		x.trees.Set(key, root)
 	}
 	if s == absent {
-		x.keys.Delete(e.ID)
-		pool.filedEntries--
+		x.count(-1)
 	}
 	if s > notReady && x.onReady != nil {
 		x.onReady(key)
 	}
+}
+
+// dropHoles comes just before a chunk loses its holes.
+func (x *Index) dropHoles(c *chunk) {
+	var kept []uint64
+	for i, key := range x.keys.Get(c) {
+		if c.entries[i].state != removed {
+			kept = append(kept, key)
+		}
+	}
+	if kept == nil {
+		x.keys.Delete(c)
+	} else {
+		x.keys.Set(c, kept)
+	}
+}
+
+// locate returns an entry's chunk, and its index there.
+func (b *Backlog) locate(e *Entry) (c *chunk, i int) {
+	l := &b.levels[e.Priority]
+	p := l.seek(e.ID)
+	return l.chunks[p.chunk], p.index
 }
 
 // newStamp returns the stamp for an entry's present state.

@@ -149,10 +149,17 @@ func (l *level) append(pool *Pool, e *Entry) (*chunk, *Entry) {
 }
 
 // vacate accounts for an entry that has become a hole.
-func (l *level) vacate(pool *Pool, id uint64) {
+func (l *level) vacate(pool *Pool, id uint64, indexes []*Index) {
 	i := l.seek(id).chunk
 	c := l.chunks[i]
 	c.live--
+	// A few survivors must not keep a whole chunk. The first chunk is left alone, because it is about to empty.
+	sparse := i > 0 && c.live*8 < len(c.entries)
+	if c.live == 0 || sparse {
+		for _, x := range indexes {
+			x.dropHoles(c)
+		}
+	}
 	switch {
 	case c.live == 0:
 		if i == 0 && len(l.chunks) > 1 {
@@ -161,8 +168,7 @@ func (l *level) vacate(pool *Pool, id uint64) {
 			l.chunks = slices.Delete(l.chunks, i, i+1)
 		}
 		pool.recycle(c)
-	case i > 0 && c.live*8 < len(c.entries):
-		// A few survivors must not keep a whole chunk. The first chunk is left alone, because it is about to empty.
+	case sparse:
 		c.entries = slices.Clone(slices.DeleteFunc(c.entries, func(e Entry) bool { return e.state == removed }))
 	}
 }
