@@ -1,9 +1,20 @@
 package server
 
-// ReadPrefix implements broker.PrefixReader. After any error the job calls Read, which retries or reports it.
+import "github.com/wompmq/womp/store"
+
+// These methods implement broker.PrefixReader. After any error the job calls Read, which retries or reports it.
+
 func (e *env) ReadPrefix(id uint64, scratch bool, n int) (meta []byte, prefix string, err error) {
+	return e.readers.of(scratch).ReadPrefix(id, n)
+}
+
+func (e *env) ReadVerifiedPrefix(id uint64, scratch bool, n int) (prefix string, err error) {
+	return e.readers.of(scratch).ReadVerifiedPrefix(id, n)
+}
+
+func (r *readers) of(scratch bool) *store.Reader {
 	if scratch {
-		return e.readers.scratch.ReadPrefix(id, n)
+		return r.scratch
 	}
-	return e.readers.journal.ReadPrefix(id, n)
+	return r.journal
 }

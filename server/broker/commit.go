@@ -122,6 +122,12 @@ func (b *Broker) planTransaction(req *request, tx *transaction, sequence dedup.S
 	if tx.failure != nil {
 		return nil, tx.failure
 	}
+	for _, d := range tx.acked {
+		p.work += d.queue.messages.TrackingWork(false)
+	}
+	if err := p.checkWork(); err != nil {
+		return nil, err
+	}
 	for _, m := range tx.messages {
 		if p.work >= maxWork || b.isUndecided(m.duplicateKey) {
 			return nil, errNeedsSteps

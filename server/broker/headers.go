@@ -10,11 +10,16 @@ import (
 type PrefixReader interface {
 	// ReadPrefix returns an entry's meta, and the first n bytes of its content. Neither has been verified.
 	ReadPrefix(id uint64, scratch bool, n int) (meta []byte, prefix string, err error)
+	// ReadVerifiedPrefix returns the first n bytes of a content that passes its checksum, without holding the rest in memory.
+	ReadVerifiedPrefix(id uint64, scratch bool, n int) (prefix string, err error)
 }
+
+// uncheckedPrefixBytes is how much is kept of a content that has no checksum of its headers. It holds all but the longest headers.
+const uncheckedPrefixBytes = 128 << 10
 
 // fetchHeaders is fetch for a reader that needs no body. It returns a view that may lack the body, and it keeps no large content in v.
 //
-// Headers are used only if they pass their own checksum. Otherwise the whole content is read, so
+// Headers are used only if they pass their own checksum. Otherwise the whole content is verified, so
 // damage is reported by the store, and can neither hide a message from a selector nor select the wrong one.
 func (v *messageView) fetchHeaders(env Env) (headers messageView, found bool, err error) {
 	if v.content != "" || v.size <= record.SmallContentBytes {
@@ -30,7 +35,7 @@ func (v *messageView) fetchHeaders(env Env) (headers messageView, found bool, er
 	return headers, found, err
 }
 
-// readHeaders returns a content without its body, or "" if anything is amiss.
+// readHeaders returns a content that lacks some or all of its body, or "" if anything is amiss.
 func (v *messageView) readHeaders(reader PrefixReader) string {
 	id, spilled := v.id, v.flags&backlog.Spilled != 0
 	if v.flags&backlog.LetterDeferred != 0 {
@@ -45,7 +50,10 @@ func (v *messageView) readHeaders(reader PrefixReader) string {
 		_, prefix, err = reader.ReadPrefix(id, spilled, meta.Headers.Len())
 	}
 	headers, ok := meta.Headers.Verify(prefix, v.message)
-	if err != nil || !ok || record.DecodeContent(headers, &protocol.Message{}) != nil {
+	if err != nil || !ok {
+		headers, err = reader.ReadVerifiedPrefix(id, spilled, uncheckedPrefixBytes)
+	}
+	if err != nil || record.DecodeContent(headers, &protocol.Message{}) != nil {
 		return ""
 	}
 	return headers

@@ -147,7 +147,7 @@ func (x *index) filingOf(m *protocol.Message) filing {
 
 // fileArrival files a new entry while its content is at hand, which saves reading the content back.
 func (q *queue) fileArrival(e *backlog.Entry, content string) {
-	if len(q.indexes) == 0 {
+	if len(q.indexes) == 0 || q.broker.meter.Exhausted() {
 		return
 	}
 	m := q.showUnderLock(e, content)
@@ -188,6 +188,9 @@ func (x *index) newFilingJob() (run func(Env) error, finish func()) {
 				f = x.filingOf(&m)
 			}
 			filings = append(filings, f)
+			if views[i].size >= bytesPerJob && env.Overdue() {
+				break // such a content is slow to verify if an older version stored it
+			}
 		}
 		return nil
 	}

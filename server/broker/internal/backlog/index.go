@@ -127,6 +127,14 @@ func (b *Backlog) locate(e *Entry) (c *chunk, i int) {
 	return l.chunks[p.chunk], p.index
 }
 
+// TrackingWork returns what the key, if there is one, and the indexes add to the work of adding an entry, in the units of the meter.
+func (b *Backlog) TrackingWork(hasKey bool) (units int) {
+	if hasKey {
+		units = 2
+	}
+	return units + 5*len(b.indexes)
+}
+
 // newStamp returns the stamp for an entry's present state.
 func (b *Backlog) newStamp(e *Entry) stamp {
 	switch e.state {
