@@ -7,8 +7,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// workOf returns the work of the steps that action causes, with each read from disk as one unit.
-func (r *harness) workOf(action func()) int {
+// workAndReadsOf returns the work of the steps that action causes, with each read from disk as one unit.
+func (r *harness) workAndReadsOf(action func()) int {
 	before := r.work + r.reads
 	action()
 	r.settle()
@@ -23,7 +23,7 @@ func expectFlat(t *testing.T, prepare func(r *harness, c *client, size int) (act
 		r := newHarness(t, "")
 		action := prepare(r, r.connect(), size)
 		action()
-		work = append(work, r.workOf(action))
+		work = append(work, r.workAndReadsOf(action))
 	}
 	if work[1] > work[0]+50 {
 		t.Errorf("the work grew from %d to %d units", work[0], work[1])
