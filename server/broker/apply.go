@@ -98,7 +98,7 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
 		if planned.loggedID == 0 {
 			planned.loggedID = firstID
-			b.writeMessage(firstID, &e, m.key, m.group, m.due, planned.content, p.queueNumbers)
+			b.writeMessage(firstID, &e, m.key, m.group, p.payer().User(), m.due, planned.content, p.queueNumbers)
 		} else {
 			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
 		}
@@ -125,6 +125,7 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 			continue
 		}
 		e.ID, e.Topic = b.ids.Take(), t.topic
+		t.queue.charge(&e, p.payer())
 		var added *backlog.Entry
 		if p.commit != nil {
 			added = p.commit.add(t, &e, m, death)

@@ -32,6 +32,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/broker/internal/quantum"
+	"github.com/wompmq/womp/server/broker/internal/quota"
 	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/store"
@@ -101,6 +102,7 @@ type Broker struct {
 	duplicates   *dedup.Duplicates
 	producers    *dedup.Producers
 	links        *federation.Links
+	quotas       quota.Ledger
 
 	// Who has what. A change to one of these often changes the others.
 	conns        connTable

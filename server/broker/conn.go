@@ -10,6 +10,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/access"
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/ids"
+	"github.com/wompmq/womp/server/broker/internal/quota"
 )
 
 // lingerTime is how long a closing connection may leave its last outputs unread.
@@ -39,7 +40,8 @@ type Conn struct {
 	id, transport, remote string
 	since                 int64
 	clientID              string
-	user                  *auth.User // nil where the server has no users
+	user                  *auth.User     // nil where the server has no users
+	account               *quota.Account // of the user who logged in
 	trusted               atomic.Bool
 	link                  *federation.Link // if the connection leads to another broker
 
@@ -170,6 +172,7 @@ func (b *Broker) Close(c *Conn) {
 	c.inTable.Remove()
 	c.inUnauthenticated.Remove()
 	delete(b.conns.byID, c.id)
+	c.account.AddConnections(-1)
 	if b.conns.byClientID[c.clientID] == c {
 		delete(b.conns.byClientID, c.clientID)
 	}

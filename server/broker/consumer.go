@@ -118,7 +118,7 @@ func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.C
 func (b *Broker) startConsumer(c *consumer) (recorded bool) {
 	for _, d := range c.sources {
 		if !dest.IsTopic(d) && !d.IsPattern() {
-			q, defined := b.ensureQueue(d)
+			q, defined := b.ensureQueue(d, c.conn.account)
 			recorded = recorded || defined
 			if c.bindingOn(q) == nil {
 				c.bind(q)

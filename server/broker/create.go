@@ -43,7 +43,7 @@ func (b *Broker) create(req *request, r *protocol.Request) *protocol.Error {
 		case d.Kind == protocol.Topic:
 			b.topic(d)
 		default:
-			b.ensureQueue(d)
+			b.ensureQueue(d, c.account)
 			req.awaitAllRecords()
 		}
 	}

@@ -32,7 +32,7 @@ func (b *Broker) deadLetter(q *queue, e *backlog.Entry, reason string, fund jour
 	b.usage.totals.dead++
 	unexpiring := *e
 	unexpiring.Expires = 0
-	to, _ := b.ensureQueue(destination)
+	to, _ := b.ensureQueue(destination, nil)
 	letter := b.copyEntry(to, q, &unexpiring, death, 0)
 	if paid {
 		b.writeCopy(to, letter, e.ID)
@@ -47,6 +47,7 @@ func (b *Broker) deadLetter(q *queue, e *backlog.Entry, reason string, fund jour
 	q.messages.CancelDelay(e)
 	e.Expires, e.Deliveries, e.Failures = 0, 0, 0
 	q.messages.SetState(e, backlog.Held)
+	q.updateCharge(e)
 	g := q.groupOf(e)
 	g.addWaiting(e.Ref())
 	g.update()
@@ -73,6 +74,7 @@ func (b *Broker) copyEntry(to, from *queue, e *backlog.Entry, death *backlog.Dea
 	if e.Has(backlog.Spilled) {
 		b.journal.Spill.Link(copied.ID, e.ID, 0, nil)
 	}
+	to.charge(&copied, b.quotas.Sender(e.ID))
 	return to.add(&copied, from.messages.Key(e), death, from.groupName(e), due)
 }
 

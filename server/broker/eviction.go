@@ -136,9 +136,9 @@ func (q *queue) putOnDisk(e *backlog.Entry) (onDisk bool) {
 	}
 	shared := b.backlogs.Cache.Evicted(e)
 	linked := shared != nil && shared.Has(flag) && !shared.Has(backlog.LetterDeferred)
-	price := int64(store.LinkPrice)
+	price, sender := int64(store.LinkPrice), b.quotas.Sender(e.ID).User()
 	if !linked {
-		price = record.ContentPrice(int(e.Size), q.messages.Key(e), q.groupName(e)) + store.EntryPrice
+		price = record.ContentPrice(int(e.Size), q.messages.Key(e), q.groupName(e)) + record.SenderPrice(sender) + store.EntryPrice
 	}
 	affordable := b.journal.Affords(journal.Room, price) && (flag == backlog.Stored || price <= b.journal.ScratchRoom())
 	if !affordable || b.journal.Behind() || e.Has(backlog.LetterDeferred) {
@@ -151,7 +151,7 @@ func (q *queue) putOnDisk(e *backlog.Entry) (onDisk bool) {
 	case linked:
 		b.journal.Spill.Link(e.ID, shared.ID, 0, nil)
 	case flag == backlog.Stored:
-		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), 0, content, []uint32{0})
+		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), sender, 0, content, []uint32{0})
 	default:
 		b.journal.Spill.Put(e.ID, record.SpilledMeta(content, e.Message), content, []uint32{0})
 		b.meter.ChargeBytes(len(content))

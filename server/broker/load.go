@@ -107,7 +107,12 @@ func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 	case record.KeyCommitPart:
 		return l.commits.restorePart(name, value)
 	case record.KeyQueue:
-		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: value})
+		stored, err := record.DecodeQueue(value)
+		if err != nil {
+			return err
+		}
+		q = l.newQueue(protocol.Destination{Kind: protocol.Queue, Name: stored.Name})
+		q.creator = l.quotas.Account(stored.Creator)
 	case record.KeySubscription:
 		s, err := decodeSubscription(value)
 		if err != nil {
@@ -185,6 +190,7 @@ func (l *loader) restoreEntry(stored store.Entry) error {
 			q.messages.SetState(e, backlog.Held)
 		}
 	}
+	q.charge(e, l.quotas.Account(meta.Sender))
 	return nil
 }
 
@@ -200,6 +206,7 @@ func (l *loader) finishQueue(q *queue) {
 		// A placeholder lacks its dead letter only after a salvage, and then it is the message's last copy.
 		if e.State() != backlog.Held || !l.placeholders[e.ID] {
 			q.enqueue(e, l.due[e.ID])
+			q.updateCharge(e)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/auth"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 // Where there are users, a connection that has not logged in may stay for loginTimeout.
@@ -65,6 +66,16 @@ func (b *Broker) finishLogin(req *request, r *protocol.Request, user *auth.User)
 	if c.user != nil && c.user.Name() != user.Name() {
 		return protocol.Errorf(protocol.Forbidden, "this connection is logged in as %q; open another for another user", c.user.Name())
 	}
+	if r.Flags.Has(extension.FlagVerifyLogin) {
+		req.ok()
+		return nil
+	}
+	account := b.quotas.Account(user.Name())
+	if c.account != account {
+		if err := account.CheckConnection(); err != nil {
+			return err
+		}
+	}
 	if r.ClientID != "" && r.ClientID != c.clientID {
 		if c.clientID != "" {
 			return protocol.Errorf(protocol.InUse, "this connection already has the client-id %q", c.clientID)
@@ -75,7 +86,9 @@ func (b *Broker) finishLogin(req *request, r *protocol.Request, user *auth.User)
 		c.clientID = strings.Clone(r.ClientID)
 		b.conns.byClientID[c.clientID] = c
 	}
-	c.user = user
+	c.account.AddConnections(-1)
+	account.AddConnections(1)
+	c.user, c.account = user, account
 	b.trust(c)
 	if r.Heartbeat > 0 {
 		c.heartbeat = min(r.Heartbeat, maxRetryDelay)

@@ -105,7 +105,7 @@ func (b *Broker) moveEntry(c *Conn, from *queue, e *backlog.Entry, to protocol.D
 	}
 	q := b.findQueue(to)
 	if q == nil {
-		q, _ = b.ensureQueue(to) // the operation's reply waits for all records
+		q, _ = b.ensureQueue(to, c.account) // the operation's reply waits for all records
 	}
 	if q == from {
 		return protocol.Errorf(protocol.BadDestination, "the messages are in %s already", q.name)
@@ -116,6 +116,7 @@ func (b *Broker) moveEntry(c *Conn, from *queue, e *backlog.Entry, to protocol.D
 	b.writeDeferredLetter(from, e)
 	if origin, placeholder := b.placeholderOf(death, e.Priority); origin == q {
 		q.makeAvailable(placeholder) // the message takes its old place in its group
+		q.updateCharge(placeholder)
 		b.writeState(q, placeholder)
 	} else {
 		var kept *backlog.Death

@@ -145,7 +145,7 @@ func (p *plan) endCopy() {
 	if c.isRecorded() {
 		p.messagePrice += int64(c.end-c.start) * (store.LinkPrice - store.EntryPrice)
 	} else {
-		p.messagePrice += record.ContentPrice(len(c.content), m.key, m.group)
+		p.messagePrice += record.ContentPrice(len(c.content), m.key, m.group) + record.SenderPrice(p.payer().User())
 		p.work += p.broker.meter.UnitsOfBytes(len(c.content))
 	}
 	p.cacheBytes += len(c.content) + backlog.BodyOverheadBytes
@@ -178,7 +178,7 @@ func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
 		}
 		p.spend(newQueueWork)
 		q = b.newQueue(d)
-		q.undefined = true
+		q.undefined, q.creator = true, p.sender.account.AsCreator()
 		p.newQueues, p.newByName[d] = append(p.newQueues, q), q
 	}
 	return p.addTarget(q, nil)
@@ -285,7 +285,7 @@ func (p *plan) addDeadLetter(target *target, t *topic, failure *protocol.Error) 
 	if c := p.current(); c.message.persistent {
 		p.durable = true
 		p.valuePrice += p.broker.definitionPrice(dest.DeadLetterQueue(t.destination))
-		p.messagePrice += record.ContentPrice(len(c.content), c.message.key, c.message.group) + store.LinkPrice +
+		p.messagePrice += record.ContentPrice(len(c.content), c.message.key, c.message.group) + record.SenderPrice(p.payer().User()) + store.LinkPrice +
 			2*record.StatePrice(len(t.name)+len(target.queue.name)+len(failure.Error()))
 	}
 }
@@ -312,6 +312,9 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 		if limit, stored := b.config.MaxStoreBytes, b.backlogs.CountedBytes(); limit > 0 && stored+p.storedBytes > limit {
 			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", stored, limit)
 		}
+	}
+	if err := p.payer().CheckStore(p.storedBytes); err != nil {
+		return err
 	}
 	if m.group != "" && q.groups[m.group] == nil {
 		p.newGroups++
@@ -355,8 +358,14 @@ func queueFull(q *queue) *protocol.Error {
 func (p *plan) checkPrice(otherPrice int64) *protocol.Error {
 	b, valuePrice := p.broker, p.valuePrice+otherPrice
 	cached := p.cacheBytes == 0 || b.backlogs.Cache.Admits(p.cacheBytes, b.config.MemoryBytes, false)
+	var err *protocol.Error
 	if cached && !p.durable {
-		return b.journal.CheckPrice(journal.Headroom, valuePrice)
+		err = b.journal.CheckPrice(journal.Headroom, valuePrice)
+	} else {
+		err = b.journal.CheckMessagePrice(p.messagePrice+valuePrice, p.transient && !cached)
 	}
-	return b.journal.CheckMessagePrice(p.messagePrice+valuePrice, p.transient && !cached)
+	if err != nil {
+		return err
+	}
+	return p.requireSenderFormat()
 }

@@ -28,7 +28,8 @@ func (b *Broker) copyPrice(to protocol.Destination, from *queue, e *backlog.Entr
 	if e.Has(backlog.Stored) {
 		return price + store.LinkPrice
 	}
-	return price + record.ContentPrice(int(e.Size), from.messages.Key(e), from.groupName(e)) + store.EntryPrice
+	return price + record.ContentPrice(int(e.Size), from.messages.Key(e), from.groupName(e)) + store.EntryPrice +
+		record.SenderPrice(b.quotas.Sender(e.ID).User())
 }
 
 // deadLetterPrice is the price of dead-lettering e. It includes the state of a placeholder.
@@ -82,7 +83,7 @@ func (b *Broker) definitionPrice(d protocol.Destination) int64 {
 	if q := b.queues.byName[d]; d.Kind != protocol.Queue || q != nil && !q.undefined {
 		return 0
 	}
-	return record.QueuePrice(d.Name)
+	return record.QueuePrice(d.Name) + record.CreatorPrice(b.quotas.CreatorBytes())
 }
 
 // fedQueuesPrice is the price of the records that a consumer of these sources must wait for. A queue that

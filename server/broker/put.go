@@ -63,6 +63,7 @@ func (b *Broker) accept(req *request, r *protocol.Request, content string) (*mes
 	}
 	if r.DuplicateID != "" {
 		m.duplicateKey = dedup.Key(to, r.DuplicateID)
+		b.scopeDuplicateKey(m, c, to)
 	}
 	if autoReply {
 		m.replyTo, err = b.ensureReplyConsumer(req)
@@ -117,6 +118,9 @@ func (b *Broker) storeAfterJob(req *request, m *message, sequence dedup.Sequence
 
 // store puts a routed message in its queues, or keeps it for its transaction.
 func (b *Broker) store(req *request, m *message, sequence dedup.Sequence, tx *transaction) *protocol.Error {
+	for _, routed := range m.copies {
+		b.scopeDuplicateKey(m, req.conn, routed.To)
+	}
 	if tx != nil {
 		return b.putInTransaction(req, tx, m)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/quota"
 	"github.com/wompmq/womp/server/config"
 )
 
@@ -16,9 +17,10 @@ type queue struct {
 	name        string // as the server writes it
 	number      uint32 // in the log; 0 for a queue that ends with the process
 	policy      config.Policy
-	firstID     uint64 // the first id given out after its creation; 0 if that was before the start
-	undefined   bool   // the log does not know of it yet
-	removed     bool   // a message that is requeued to it is dropped
+	creator     *quota.Account // whose max-destinations it counts against
+	firstID     uint64         // the first id given out after its creation; 0 if that was before the start
+	undefined   bool           // the log does not know of it yet
+	removed     bool           // a message that is requeued to it is dropped
 	inTable     container.Node[queue]
 	inNamed     container.Node[queue] // among the subscriptions that have a name
 	matches     queueMatches
@@ -121,6 +123,7 @@ func (q *queue) makeReady(e *backlog.Entry) {
 func (q *queue) remove(e *backlog.Entry) {
 	b, old, death := q.broker, *e, q.messages.Death(e)
 	q.messages.Remove(e)
+	b.quotas.Release(old.ID)
 	q.countRemoved(&old)
 	switch {
 	case old.Has(backlog.Stored):

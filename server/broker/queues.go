@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/access"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/quota"
 	"github.com/wompmq/womp/server/broker/internal/route"
 )
 
@@ -41,7 +42,7 @@ func (b *Broker) checkCreate(c *Conn, d protocol.Destination, others int) *proto
 	if limit := b.config.Limits.MaxDestinations; len(b.queues.byName)+b.topics.temporaries+others >= limit {
 		return protocol.Errorf(protocol.TooLarge, "the server has its max-destinations of %d; DEL with remove deletes a queue", limit)
 	}
-	return nil
+	return c.checkUserCreate(d, others)
 }
 
 // newQueue returns a queue that nothing refers to yet.
@@ -53,12 +54,13 @@ func (b *Broker) newQueue(d protocol.Destination) *queue {
 }
 
 // ensureQueue creates a queue if need be, and reports whether it wrote a record of that.
-// If the disk has no space, the record is deferred.
-func (b *Broker) ensureQueue(d protocol.Destination) (q *queue, recorded bool) {
+// If the disk has no space, the record is deferred. The creator is nil for a queue that the broker makes itself.
+func (b *Broker) ensureQueue(d protocol.Destination, creator *quota.Account) (q *queue, recorded bool) {
 	q = b.queues.byName[d]
 	created := q == nil
 	if created {
 		q = b.newQueue(d)
+		q.creator = creator.AsCreator()
 		b.createQueue(q)
 	}
 	switch {
@@ -86,6 +88,7 @@ func (b *Broker) createQueue(q *queue) {
 func (b *Broker) addQueue(q *queue) {
 	b.meter.Charge(2 * nameUnits(q.destination))
 	b.queues.byName[q.destination] = q
+	q.creator.AddDestinations(1)
 	b.queues.order.PushBack(&q.inTable, q)
 	if q.owner == nil {
 		b.queues.names.Add(q.destination.Name, q)
@@ -99,6 +102,8 @@ func (b *Broker) addQueue(q *queue) {
 // in bounded steps, and the messages in flight go when their deliveries end.
 func (b *Broker) removeQueue(q *queue) {
 	q.removed = true
+	q.creator.AddDestinations(-1)
+	q.creator = nil
 	if q.subscription != nil {
 		b.disconnectTopics(q)
 	} else {

@@ -25,7 +25,7 @@ func (b *Broker) define(q *queue) {
 	if q.undefined {
 		q.undefined = false
 		b.writeQueueNumber()
-		b.journal.Batch.Set(q.key(), q.destination.Name)
+		b.journal.Batch.Set(q.key(), record.Queue{Name: q.destination.Name, Creator: q.creator.User()}.Encode())
 	}
 }
 
@@ -48,8 +48,8 @@ func (s *subscription) stored() *record.Subscription {
 }
 
 // writeMessage stores a content for entries like e, one in each of the queues, with ids that run up from firstID.
-func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, key, group string, due int64, content string, queues []uint32) {
-	meta := record.Meta{Message: e.Message, Timestamp: e.Timestamp, Expires: e.Expires, Due: due, Priority: e.Priority, Key: key, Group: group}
+func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, key, group, sender string, due int64, content string, queues []uint32) {
+	meta := record.Meta{Message: e.Message, Timestamp: e.Timestamp, Expires: e.Expires, Due: due, Priority: e.Priority, Key: key, Group: group, Sender: sender}
 	meta.Headers = record.ChecksumHeaders(content, e.Message)
 	b.buffers.record = meta.Append(b.buffers.record[:0])
 	b.journal.Batch.Put(firstID, b.buffers.record, content, queues)
@@ -67,7 +67,7 @@ func (b *Broker) writeCopy(q *queue, e *backlog.Entry, sourceID uint64) {
 	} else {
 		// The message comes from a queue that is not stored. From here on, it is stored.
 		e.Flags |= backlog.Stored
-		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), 0, b.backlogs.Cache.Content(e), []uint32{q.number})
+		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), b.quotas.Sender(e.ID).User(), 0, b.backlogs.Cache.Content(e), []uint32{q.number})
 	}
 	b.journal.RequestSync()
 	b.writeState(q, e)

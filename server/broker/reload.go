@@ -59,6 +59,7 @@ func (b *Broker) applySettings(t *task, s *Settings, switched func()) {
 	b.wildcards.version++
 	b.duplicates.SetLimits(cfg.Limits.DuplicateWindow, cfg.Limits.MaxDuplicateIDs)
 	b.producers.SetLimit(cfg.Limits.MaxProducers)
+	b.quotas.Configure(cfg.Users)
 	b.links.Configure(cfg, s.users.Required())
 	switched()
 
@@ -73,7 +74,7 @@ func (b *Broker) applySettings(t *task, s *Settings, switched func()) {
 	}
 	for entry := range paced(t, 1, slices.Values(cfg.Queues)) {
 		if d := entry.Pattern; d.Kind == protocol.Queue && !d.IsPattern() {
-			b.ensureQueue(d)
+			b.ensureQueue(d, nil)
 		}
 	}
 	for w := range paced(t, 1, b.wildcards.order.Walk) {

@@ -84,8 +84,10 @@ func definitions(values map[string]string) (all []definition) {
 		switch {
 		case err != nil:
 		case d.id.kind == record.KeyQueue:
-			d.id.name, d.name = value, protocol.Destination{Kind: protocol.Queue, Name: value}.String()
-			all = append(all, d)
+			if q, err := record.DecodeQueue(value); err == nil {
+				d.id.name, d.name = q.Name, protocol.Destination{Kind: protocol.Queue, Name: q.Name}.String()
+				all = append(all, d)
+			}
 		case d.id.kind == record.KeySubscription:
 			if s, err := decodeSubscription(value); err == nil {
 				d.id.subscriptionID, d.name = s.subscriptionID, s.destination().String()

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,11 +96,12 @@ func requestedSubscription(c *consumer, r *protocol.Request) (*subscription, *pr
 
 // ensureSubscription finds or makes the queue of the subscription that a new consumer asks for.
 func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace bool) (*queue, *protocol.Error) {
-	unaffordable := b.journal.CheckPrice(journal.Headroom, s.price()+b.fedQueuesPrice(consumer.sources))
 	q := b.topics.subscriptions[s.subscriptionID]
+	unaffordable := b.journal.CheckPrice(journal.Headroom, s.price()+b.fedQueuesPrice(consumer.sources))
+	pastLimit := consumer.checkUserSubscription(s, q)
 	if q == nil || s.name == "" {
-		if unaffordable != nil {
-			return nil, unaffordable
+		if err := cmp.Or(pastLimit, unaffordable); err != nil {
+			return nil, err
 		}
 		return b.createSubscription(s), nil
 	}
@@ -129,7 +131,7 @@ func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace
 		b.writeSubscription(q)
 		return q, nil
 	}
-	if err := b.deferred.checkRemovable(q); err != nil {
+	if err := cmp.Or(pastLimit, b.deferred.checkRemovable(q)); err != nil {
 		return nil, err
 	}
 	b.removeQueue(q)

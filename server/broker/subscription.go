@@ -109,6 +109,10 @@ func (b *Broker) addSubscription(s *subscription) *queue {
 	q := &queue{broker: b, subscription: s, destination: s.destination()}
 	q.name = q.destination.String()
 	q.messages.Init(b.backlogs, q, s.durable)
+	if s.durable {
+		q.creator = b.quotas.Account(s.owner)
+		q.creator.AddDestinations(1)
+	}
 	if len(s.topics) > 0 {
 		q.policy = b.policies.Of(s.topics[0])
 	}

@@ -12,10 +12,12 @@ func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destinati
 	c.temporaries.Add(d)
 	if kind == protocol.TempTopic {
 		b.topic(d).owner = c
+		b.topic(d).creator = c.account
+		c.account.AddDestinations(1)
 		b.topics.temporaries++
 	} else {
 		q := b.newQueue(d)
-		q.owner = c
+		q.owner, q.creator = c, c.account
 		b.createQueue(q)
 	}
 	return d
@@ -25,6 +27,7 @@ func (b *Broker) removeTemporary(c *Conn, d protocol.Destination) {
 	c.temporaries.Remove(d)
 	if d.Kind == protocol.TempTopic {
 		b.topics.byName[d].owner = nil
+		b.topics.byName[d].creator.AddDestinations(-1)
 		b.topics.temporaries--
 	} else {
 		b.removeQueue(b.queues.byName[d])

@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/quota"
 	"github.com/wompmq/womp/server/broker/internal/route"
 )
 
@@ -23,9 +24,10 @@ type topic struct {
 	destination   protocol.Destination
 	name          string // as the server writes it
 	handle        uint32
-	owner         *Conn // of a temporary topic
-	entries       int   // that name it as their source
-	subscriptions int   // that name it without a wildcard
+	owner         *Conn          // of a temporary topic
+	creator       *quota.Account // whose max-destinations a temporary topic counts against
+	entries       int            // that name it as their source
+	subscriptions int            // that name it without a wildcard
 	published     int64
 
 	subscribers subscriberSets

@@ -77,6 +77,7 @@ type Queue struct {
 	MaxMessages       protocol.Optional[int]
 	DeadLetterExpired protocol.Optional[bool]
 	HoldGroupOnDead   protocol.Optional[bool]
+	PerUserDuplicates protocol.Optional[bool]
 }
 
 // Policy is how one queue treats its messages.
@@ -87,6 +88,7 @@ type Policy struct {
 	MaxMessages       int // 0 for no limit
 	DeadLetterExpired bool
 	HoldGroupOnDead   bool
+	PerUserDuplicates bool // each user's duplicate-ids are kept apart
 }
 
 // Composite is an alias: what is sent to Name goes to its members instead.
@@ -129,4 +131,12 @@ type TLS struct {
 type User struct {
 	Name, Hash           string
 	Send, Receive, Admin []protocol.Destination
+	Limits               UserLimits
+}
+
+// UserLimits is the limits of one <user>. A limit that is not set bounds nothing.
+type UserLimits struct {
+	MaxConnections  protocol.Optional[int]
+	MaxStoreBytes   protocol.Optional[int64]
+	MaxDestinations protocol.Optional[int]
 }

@@ -52,12 +52,12 @@ func TestEveryElementIsRead(t *testing.T) {
 		<node>a</node><peers> a = h:1,
 			b=2, </peers><advertise>h:3</advertise><cluster-key>k</cluster-key><allow-plain-cluster/><election-timeout>1s</election-timeout>
 		<delivery-mode>nonpersistent</delivery-mode>
-		<queues auto-create="false"><queue name="a.>" max-messages="100,000" expired="dead-letter"/></queues>
+		<queues auto-create="false"><queue name="a.>" max-messages="100,000" expired="dead-letter" duplicate-ids="Per-User"/></queues>
 		<composite name="c" to="a.b, topic://t"/>
 		<virtual-topic topic="BG.*" queues="*.BG"/>
 		<route from="in.*" when="n &lt; 1" rule="r" to="c" copy="true"/>
 		<tls cert="c.pem" key="k.pem" stomp="0.0.0.0:3"/>
-		<user name="u" hash="`+hash+`"><allow send="a, topic://t.>" admin=""/><allow send="b" receive=">"/></user>
+		<user name="u" hash="`+hash+`" max-connections="None" max-store="1KiB" max-destinations="0"><allow send="a, topic://t.>" admin=""/><allow send="b" receive=">"/></user>
 		<limits max-frame="1MiB" rule-time="2s"/>
 	</config>`))
 	if err != nil {
@@ -66,14 +66,15 @@ func TestEveryElementIsRead(t *testing.T) {
 	want := &Config{
 		Listen: "127.0.0.1:1", HTTP: "off", STOMP: "[::1]:2", Data: filepath.Join("etc", "d"), Rules: "/r",
 		MemoryBytes: 1536, MaxStoreBytes: 2e9, AllowAnonymous: true, Logging: true, DeliveryMode: protocol.NonPersistent,
-		Queues:        []Queue{{Pattern: queue("a.>"), MaxMessages: protocol.Some(100000), DeadLetterExpired: protocol.Some(true)}},
+		Queues:        []Queue{{Pattern: queue("a.>"), MaxMessages: protocol.Some(100000), DeadLetterExpired: protocol.Some(true), PerUserDuplicates: protocol.Some(true)}},
 		Composites:    []Composite{{queue("c"), []protocol.Destination{queue("a.b"), topic("t")}}},
 		VirtualTopics: []VirtualTopic{{topic("BG.*"), []protocol.Destination{queue("*.BG")}}},
 		Routes:        []Route{{queue("in.*"), "n < 1", "r", []protocol.Destination{queue("c")}, true}},
 		TLS:           &TLS{CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "k.pem"), STOMP: "0.0.0.0:3"},
 		Users: []User{{
 			Name: "u", Hash: hash, Receive: []protocol.Destination{{Name: ">"}},
-			Send: []protocol.Destination{queue("a"), topic("t.>"), queue("b")},
+			Send:   []protocol.Destination{queue("a"), topic("t.>"), queue("b")},
+			Limits: UserLimits{MaxStoreBytes: protocol.Some[int64](1024), MaxDestinations: protocol.Some(0)},
 		}},
 		Limits:  Default().Limits,
 		Cluster: Cluster{"a", []Peer{{"a", "h:1"}, {"b", "127.0.0.1:2"}}, "h:3", filepath.Join("etc", "k"), true, time.Second},
@@ -191,11 +192,11 @@ func TestTheMostSpecificEntryWinsForEachAttribute(t *testing.T) {
 		<queue name="NL.>" max-failures="4" retry-backoff="4" max-messages="9" group-on-dead="hold"/>
 	</queues>`)
 	for name, want := range map[string]Policy{
-		"NL.Order":     {1, time.Second, 3, 0, false, true},
-		"NL.Order.x":   {2, time.Second, 4, 0, false, true},
-		"NL.Bill":      {3, time.Second, 3, 9, false, true},
-		"NL":           {4, time.Second, 4, 9, false, true},
-		"DLQ.NL.Order": {6, time.Second, 2, 0, false, false},
+		"NL.Order":     {1, time.Second, 3, 0, false, true, false},
+		"NL.Order.x":   {2, time.Second, 4, 0, false, true, false},
+		"NL.Bill":      {3, time.Second, 3, 9, false, true, false},
+		"NL":           {4, time.Second, 4, 9, false, true, false},
+		"DLQ.NL.Order": {6, time.Second, 2, 0, false, false, false},
 	} {
 		if got := c.Policy(queue(name)); got != want || !c.Allows(queue(name)) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)

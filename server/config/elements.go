@@ -110,6 +110,7 @@ func (r *reader) queueSchema(defined firstLines) schema {
 			"max-messages":  intoOptional(&q.MaxMessages, orKeyword("none", 0, countIn(0, math.MaxInt))),
 			"expired":       intoOptional(&q.DeadLetterExpired, either("drop", "dead-letter")),
 			"group-on-dead": intoOptional(&q.HoldGroupOnDead, either("continue", "hold")),
+			"duplicate-ids": intoOptional(&q.PerUserDuplicates, either("shared", "per-user")),
 		},
 		finish: func(line int) error {
 			r.config.Queues = append(r.config.Queues, q)
@@ -232,6 +233,9 @@ func (r *reader) userSchema(defined firstLines) schema {
 				_, err := password.Parse(text)
 				return err
 			},
+			"max-connections":  into(&u.Limits.MaxConnections, orNone(countIn(0, math.MaxInt32))),
+			"max-store":        into(&u.Limits.MaxStoreBytes, orNone(ParseSize)),
+			"max-destinations": into(&u.Limits.MaxDestinations, orNone(countIn(0, math.MaxInt32))),
 		},
 		children: map[string]child{"allow": {open: func() schema { return allow }, repeats: true}},
 		finish: func(line int) error {

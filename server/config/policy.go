@@ -28,6 +28,7 @@ func (c *Config) Policy(queue protocol.Destination) Policy {
 		p.MaxMessages = q.MaxMessages.Or(p.MaxMessages)
 		p.DeadLetterExpired = q.DeadLetterExpired.Or(p.DeadLetterExpired)
 		p.HoldGroupOnDead = q.HoldGroupOnDead.Or(p.HoldGroupOnDead)
+		p.PerUserDuplicates = q.PerUserDuplicates.Or(p.PerUserDuplicates)
 	}
 	return p
 }

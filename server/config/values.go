@@ -161,6 +161,14 @@ func orKeyword[T any](keyword string, meaning T, parse func(string) (T, error)) 
 	}
 }
 
+// orNone reads a limit for which 0 is a value like any other.
+func orNone[T any](parse func(string) (T, error)) func(string) (protocol.Optional[T], error) {
+	return orKeyword("none", protocol.Optional[T]{}, func(s string) (protocol.Optional[T], error) {
+		value, err := parse(s)
+		return protocol.Some(value), err
+	})
+}
+
 func parseText(s string) (string, error) {
 	if s == "" {
 		return "", errors.New("it must not be empty")

@@ -21,6 +21,7 @@ import (
 type Metrics struct {
 	// shared holds the metrics that name no destination, and so are the same for every user.
 	shared *prometheus.Registry
+	srv    *server.Server
 }
 
 // New starts measuring a broker.
@@ -36,7 +37,7 @@ func New(srv *server.Server) *Metrics {
 		Buckets: prometheus.ExponentialBuckets(1e-3/128, 2, 18), // 8 µs to 1 s, with a bound at 1 ms
 	})
 	srv.ObserveLock(func(d time.Duration) { locks.Observe(d.Seconds()) })
-	m := &Metrics{shared: prometheus.NewRegistry()}
+	m := &Metrics{shared: prometheus.NewRegistry(), srv: srv}
 	m.shared.MustRegister(syncs, rules, locks, &totals{srv},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
@@ -54,7 +55,7 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, session *web.Ses
 	reply, err := session.Do(stats)
 	own, leading := prometheus.NewRegistry(), err == nil
 	if leading {
-		own.MustRegister(&snapshot{stats: reply.Stats, now: time.Now()})
+		own.MustRegister(&snapshot{stats: reply.Stats, now: time.Now()}, users(m.srv.UserUsage(session.User())))
 	} else if !errors.Is(err, protocol.NotLeader) {
 		return err
 	}

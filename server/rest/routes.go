@@ -27,7 +27,7 @@ func (s *Server) routes() map[string]methods {
 		"/queues/{name}":                     {get: in(showDestination), post: in(s.send), del: in(removeQueue)},
 		"/queues/{name}/messages":            {get: in(listMessages), post: in(s.send), del: in(purge)},
 		"/queues/{name}/messages/{id}":       {get: in(showMessage), del: in(deleteMessage)},
-		"/queues/{name}/messages/{id}/state": {post: in(s.settle)},
+		"/queues/{name}/messages/{id}/state": {post: s.settle},
 		"/queues/{name}/poller":              {post: in(s.pollQueue)},
 
 		"/topics":                 {get: in(listDestinations)},
@@ -37,11 +37,11 @@ func (s *Server) routes() map[string]methods {
 
 		"/topics/{name}/subscriptions/{subscription}":                     {put: in(s.createSubscription), del: in(s.removeSubscription)},
 		"/topics/{name}/subscriptions/{subscription}/poller":              {post: in(s.pollSubscription)},
-		"/topics/{name}/subscriptions/{subscription}/messages/{id}/state": {post: in(s.settle)},
+		"/topics/{name}/subscriptions/{subscription}/messages/{id}/state": {post: s.settle},
 
 		"/temp-queues/{name}":                     {post: in(s.send)},
 		"/temp-queues/{name}/poller":              {post: in(s.pollReplyQueue)},
-		"/temp-queues/{name}/messages/{id}/state": {post: in(s.settle)},
+		"/temp-queues/{name}/messages/{id}/state": {post: s.settle},
 		"/temp-topics/{name}":                     {post: in(s.send)},
 
 		"/":             {get: in(s.console.Page)},

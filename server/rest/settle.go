@@ -8,8 +8,22 @@ import (
 	"github.com/wompmq/womp/server/internal/web"
 )
 
-// settle answers a POST to an acknowledgement link.
-func (s *Server) settle(w http.ResponseWriter, r *http.Request, session *web.Session) error {
+// settle answers a POST to an acknowledgement link. It uses the session that holds the delivery and
+// needs none of its own, so a user whose deliveries hold all of the user's connections can settle them.
+func (s *Server) settle(w http.ResponseWriter, r *http.Request) {
+	if s.sendToLeader(w, r) {
+		return
+	}
+	user, err := web.Identify(s.srv, r)
+	if err == nil {
+		err = s.settleAs(w, r, user)
+	}
+	if err != nil {
+		web.WriteProblem(w, err)
+	}
+}
+
+func (s *Server) settleAs(w http.ResponseWriter, r *http.Request, user string) error {
 	settlement, err := parseSettlement(w, r)
 	if err != nil {
 		return err
@@ -23,7 +37,7 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request, session *web.Ses
 		// A proxy that compresses makes an ETag weak, and a shell eats its quotes.
 		etag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(etag), "W/"), `"`)
 		d := s.deliveries.find(etag)
-		if d == nil || d.user != session.User() || d.path != path {
+		if d == nil || d.user != user || d.path != path {
 			continue
 		}
 		if err := s.deliveries.settle(d, settlement); err != nil {

@@ -12,3 +12,7 @@ const FlagHold protocol.Flags = 1 << 31
 // StateExpired, as the State of a PUT's message, says that the message expired before it arrived.
 // The broker counts or dead-letters it like any other expired message, and no consumer sees it.
 const StateExpired protocol.State = "expired"
+
+// FlagVerifyLogin makes a CONNECT only check its login and passcode. The connection stays
+// as it was, so the check needs none of the user's max-connections.
+const FlagVerifyLogin protocol.Flags = 1 << 30

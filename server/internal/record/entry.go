@@ -21,6 +21,7 @@ type Meta struct {
 	Timestamp, Expires, Due int64
 	Priority                uint8
 	Key, Group              string
+	Sender                  string // the user whose max-store the message counts against, if any
 	Headers                 HeaderChecksum
 }
 
@@ -34,6 +35,7 @@ const (
 	metaDue       = 5
 	metaKey       = 6
 	metaGroup     = 7
+	metaSender    = SkippableText
 )
 
 // Append appends the encoding of m.
@@ -45,7 +47,16 @@ func (m *Meta) Append(dst []byte) []byte {
 	dst = AppendNumberField(dst, metaExpires, m.Expires)
 	dst = AppendNumberField(dst, metaDue, m.Due)
 	dst = AppendTextField(dst, metaKey, m.Key)
-	return AppendTextField(dst, metaGroup, m.Group)
+	dst = AppendTextField(dst, metaGroup, m.Group)
+	return AppendTextField(dst, metaSender, m.Sender)
+}
+
+// SenderPrice is what a meta's Sender adds to ContentPrice.
+func SenderPrice(sender string) int64 {
+	if sender == "" {
+		return 0
+	}
+	return int64(textFieldBytes + len(sender))
 }
 
 // DecodeMeta is the inverse of Meta.Append.
@@ -67,6 +78,8 @@ func DecodeMeta(encoded []byte) (m Meta, err error) {
 			m.Key = f.Text()
 		case metaGroup:
 			m.Group = f.Text()
+		case metaSender:
+			m.Sender = f.Text()
 		default:
 			f.Skip(tag)
 		}

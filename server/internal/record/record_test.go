@@ -41,10 +41,10 @@ var samples = map[string]sample{
 		"\x02\x02", "\x03\x01", "\x04\xac\x02", "\x05\xe8\x07", "\x06\x01c", "\x07\x01t", "\x08\x01r", "\x09\x01k", "\x0a\x01g", "\x0b\x01d",
 		"\x0d\x01m", "\x0e\x01v", "\x0c\x01n\x03int\x017", "\x0c\x01e\x00\x00", "\x01\x01"),
 
-	"meta": newSample(record.Meta{Message: 300, Timestamp: 20, Priority: 9, Expires: 40, Due: 50, Key: "k", Group: "g"},
+	"meta": newSample(record.Meta{Message: 300, Timestamp: 20, Priority: 9, Expires: 40, Due: 50, Key: "k", Group: "g", Sender: "s"},
 		func(m *record.Meta) string { return string(m.Append(nil)) },
 		func(s string) (record.Meta, error) { return record.DecodeMeta([]byte(s)) }, 0,
-		"\x01\xac\x02", "\x02\x14", "\x03\x09", "\x04\x28", "\x05\x32", "\x06\x01k", "\x07\x01g"),
+		"\x01\xac\x02", "\x02\x14", "\x03\x09", "\x04\x28", "\x05\x32", "\x06\x01k", "\x07\x01g", "\x80\x01s"),
 
 	"state": newSample(record.State{
 		Deliveries: 300, Failures: 30, Expires: 40, Due: 50, Held: true, Topic: "t", Origin: "o", Reason: "r", Placeholder: 100, Transfer: "store b", Ticket: 120,

@@ -12,9 +12,9 @@ const (
 	KeyBroker       = "broker"        // the broker's name, with which its message ids begin
 	KeyIDCeiling    = "ids"           // in decimal
 	KeyQueueNumber  = "queues"        // the last number given to a queue, in decimal
-	KeyQueue        = "queue/"        // NUMBER: the queue's name
+	KeyQueue        = "queue/"        // NUMBER: a Queue
 	KeySubscription = "subscription/" // NUMBER: a Subscription
-	KeyDuplicateID  = "mark/"         // DESTINATIONS, NUL, DUPLICATE-ID: an Original
+	KeyDuplicateID  = "mark/"         // [NUL, USER, NUL,] DESTINATIONS, NUL, DUPLICATE-ID: an Original
 	KeyProducer     = "producer/"     // PRODUCER-ID: a Producer
 	KeyLinkSecret   = "link-secret"   // from which the broker derives the names of its channels on other brokers
 	KeyCommit       = "commit/"       // ID: see CommitKey

@@ -4,12 +4,14 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 // Session is a broker session whose requests are calls. It is safe for
@@ -32,7 +34,20 @@ type Handler func(w http.ResponseWriter, r *http.Request, s *Session) error
 
 // Open starts a session for a request, and logs in with its Basic credentials
 // if the server has users.
-func Open(srv *server.Server, r *http.Request) (*Session, error) {
+func Open(srv *server.Server, r *http.Request) (*Session, error) { return open(srv, r, 0) }
+
+// Identify checks a request's Basic credentials as Open does, and returns the user's name.
+// It keeps no session, so it also works for a user who has reached max-connections.
+func Identify(srv *server.Server, r *http.Request) (user string, err error) {
+	s, err := open(srv, r, extension.FlagVerifyLogin)
+	if err != nil {
+		return "", err
+	}
+	s.Release()
+	return s.user, nil
+}
+
+func open(srv *server.Server, r *http.Request, loginFlags protocol.Flags) (*Session, error) {
 	info := server.SessionInfo{Transport: "http", Remote: r.RemoteAddr}
 	if r.TLS != nil {
 		info.Transport = "https"
@@ -44,7 +59,7 @@ func Open(srv *server.Server, r *http.Request) (*Session, error) {
 		return nil, &Problem{Status: http.StatusServiceUnavailable, Err: refusal}
 	}
 	if !s.session.Trusted() {
-		if err := s.login(r); err != nil {
+		if err := s.login(r, loginFlags); err != nil {
 			s.Release()
 			return nil, err
 		}
@@ -52,17 +67,20 @@ func Open(srv *server.Server, r *http.Request) (*Session, error) {
 	return s, nil
 }
 
-func (s *Session) login(r *http.Request) error {
+func (s *Session) login(r *http.Request, flags protocol.Flags) error {
 	login, passcode, ok := r.BasicAuth()
 	if !ok {
 		return protocol.Errorf(protocol.Unauthenticated, "this server has users; log in with HTTP Basic authentication")
 	}
 	s.user = Text(login)
-	connect := protocol.Request{Command: protocol.Connect, Login: s.user, Passcode: Text(passcode)}
+	connect := protocol.Request{Command: protocol.Connect, Login: s.user, Passcode: Text(passcode), Flags: flags}
 	if connect.Validate(s.Limits()) != nil {
 		return protocol.Errorf(protocol.Unauthenticated, "the login or the password is too long, or holds a control character")
 	}
-	_, err := s.Do(connect)
+	reply, err := s.Do(connect)
+	if errors.Is(err, protocol.TooLarge) {
+		return &Problem{Status: http.StatusTooManyRequests, Err: reply.Err} // the user has reached max-connections
+	}
 	return err
 }
 

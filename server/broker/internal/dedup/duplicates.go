@@ -58,6 +58,14 @@ func Key(to []protocol.Destination, id string) string {
 	return strings.Join(names, ",") + "\x00" + id
 }
 
+// ForUser returns a Key as one user's own. It leaves a key that is a user's own as it is.
+func ForUser(key, user string) string {
+	if key[0] == 0 {
+		return key
+	}
+	return "\x00" + user + "\x00" + key
+}
+
 // Price is the price of Add.
 func Price(key string, persistent bool) int64 {
 	if key == "" || !persistent {
