@@ -145,12 +145,16 @@ func (c *rawConn) numbers(reply []byte, attribute string) (all []int) {
 	return all
 }
 
-// count sums one attribute of STATS over the destinations that match.
-func (c *rawConn) count(destination, attribute string) (sum int) {
-	for _, n := range c.numbers(c.do("STATS", "destination="+destination), attribute) {
+func (c *rawConn) sum(reply []byte, attribute string) (sum int) {
+	for _, n := range c.numbers(reply, attribute) {
 		sum += n
 	}
 	return sum
+}
+
+// count sums one attribute of STATS over the destinations that match.
+func (c *rawConn) count(destination, attribute string) int {
+	return c.sum(c.do("STATS", "destination="+destination), attribute)
 }
 
 func (c *rawConn) expectCount(destination, attribute string, want int) {

@@ -164,6 +164,14 @@ func (r *costRun) measure(named []namedLoad) {
 	for _, s := range r.servers {
 		peak = max(peak, s.peakMB())
 	}
+	// The formula has no row for what a cluster's replication takes.
+	if len(r.servers) == 1 {
+		formula := r.formulaMB()
+		b.ReportMetric(formula, "formula-MB")
+		if peak > formula {
+			b.Errorf("the server took %.0f MB, and the formula in docs/operations.md gives %.0f", peak, formula)
+		}
+	}
 	for _, l := range loads {
 		if l.verify != nil && !l.failed.Load() {
 			l.await("check", l.verify)
