@@ -118,7 +118,7 @@ func serve(c *cli.Context) error {
 	if d == nil {
 		return err
 	}
-	go returnMemory(ctx, d.TakeTransitPeak, freeMemory)
+	go returnMemory(ctx, d.Budget().TakePeak, freeMemory)
 	for {
 		select {
 		case <-hangups:

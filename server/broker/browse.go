@@ -10,6 +10,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/ids"
+	"github.com/wompmq/womp/server/internal/budget"
 	"github.com/wompmq/womp/server/selector"
 )
 
@@ -111,11 +112,15 @@ func (p *page) finished() bool { return p.more || p.failure != nil }
 // fill has jobs look at the next entries, until one has seen one more message than fits.
 func (p *page) fill() *protocol.Error {
 	req := p.request
+	req.conn.chargeReply(p.bytes)
 	if !p.finished() && !p.queue.messages.IsEmpty() {
 		s := p.queue.newSearch(p.filter, p.selector)
 		defer s.release()
 		switch run := p.nextRun(&s); {
+		case len(run.refs) > 0 && p.bytes >= scarceBytes && req.conn.transit.account.DeliveriesScarce():
+			p.more = true
 		case len(run.refs) > 0:
+			req.conn.chargeReply(p.bytes + p.smallBytes(run.refs))
 			p.evaluate(run)
 			return nil
 		case run.behind != nil:
@@ -126,6 +131,7 @@ func (p *page) fill() *protocol.Error {
 			return nil
 		}
 	}
+	defer req.conn.chargeReply(0)
 	if p.failure != nil {
 		req.refuseWith(p.failure)
 		return nil
@@ -167,7 +173,7 @@ func (p *page) nextRun(s *search) (run entryRun) {
 	if p.selector == nil {
 		limit = min(limit, p.limit-len(p.messages)+1)
 	}
-	for len(run.refs) < limit && !size.full() && !b.meter.Exhausted() {
+	for len(run.refs) < limit && !size.full() && size.bytes < p.request.conn.outboxLimit() && !b.meter.Exhausted() {
 		b.meter.Charge(1)
 		e, settled := p.queue.messages.FindAfter(&s.Search, p.cursor, p.horizon)
 		if !settled {
@@ -185,6 +191,18 @@ func (p *page) nextRun(s *search) (run entryRun) {
 		p.cursor = e.Ref()
 	}
 	return run
+}
+
+// smallBytes returns the size of the entries that a job reads, or 0 if the job may have to wait for a large one.
+func (p *page) smallBytes(refs []backlog.Ref) (bytes int) {
+	for _, ref := range refs {
+		size := int(p.queue.messages.Find(ref).Size)
+		if size >= budget.LargeBytes {
+			return 0
+		}
+		bytes += size
+	}
+	return bytes
 }
 
 func listedState(s backlog.State) protocol.State {

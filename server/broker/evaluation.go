@@ -75,6 +75,11 @@ func (job *evaluation) run(env Env) error {
 			continue
 		}
 		shown.showWithID(&m, job.broker)
+		if job.selector.ReadsBody() {
+			if granted := reserveTree(env, len(m.Body)); !granted {
+				break
+			}
+		}
 		result.matched, result.failure = job.selector.Evaluate(&m)
 		if result.failure != nil {
 			result.failure = protocol.Errorf(result.failure.Code, "message %s: %s", m.MessageID, result.failure.Text)

@@ -83,13 +83,16 @@ func (c *Conn) startJob(weight jobWeight, run func(Env) error, finish func()) *J
 func (req *request) await(weight jobWeight, run func(Env) error, then func() *protocol.Error) {
 	c := req.conn
 	c.suspended = true
+	if bodyBytes := c.transit.runningBytes; weight == heavyJob && bodyBytes > 0 {
+		run = withTree(bodyBytes, run) // a selector or a route may parse the request's own body
+	}
 	job := c.startJob(weight, run, func() {
 		c.resume()
 		if err := then(); err != nil {
 			req.refuse(err)
 		}
 	})
-	job.request = req
+	job.request, job.Sends = req, req.command == protocol.Browse
 }
 
 // withRule goes on with a request once the rule that it names, if any, is loaded.

@@ -70,6 +70,7 @@ func (r *Report) finish() {
 // answer sends the report as the reply to STATS. A job joins the pages of a large one.
 func (r *Report) answer(req *request) {
 	if !r.large {
+		req.conn.chargeReply(0)
 		req.reply(&protocol.Reply{Stats: r.Statistics()}, outputBytes*r.rows)
 		return
 	}
@@ -79,6 +80,7 @@ func (r *Report) answer(req *request) {
 		return nil
 	}, func() *protocol.Error {
 		req.reply(reply, outputBytes*r.rows)
+		req.conn.chargeReply(0)
 		return nil
 	})
 }

@@ -31,6 +31,19 @@ func (b *Broker) stats(req *request, r *protocol.Request) *protocol.Error {
 			return protocol.Errorf(protocol.Forbidden, "user %q has no permission on %s", c.user.Name(), d)
 		}
 	}
+	rows := len(wanted)
+	if wanted == nil || slices.ContainsFunc(wanted, protocol.Destination.IsPattern) {
+		rows += len(b.queues.byName) + len(b.topics.byName) + len(b.topics.subscriptions)
+	}
+	if withConnections {
+		rows += len(b.conns.byID) + b.usage.consumers
+	}
+	return req.withReplyMemory(outputBytes*rows, func() *protocol.Error { return b.report(req, wanted, withConnections) })
+}
+
+// report collects the reply to a STATS that is permitted.
+func (b *Broker) report(req *request, wanted []protocol.Destination, withConnections bool) *protocol.Error {
+	c := req.conn
 	report := &Report{broker: b, viewer: c}
 	req.awaitTask(func(t *task) {
 		report.task = t

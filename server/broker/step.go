@@ -142,6 +142,7 @@ func (b *Broker) postponeConn(c *Conn) {
 
 // Tick does a share of what has come due, and of what earlier steps have postponed.
 func (b *Broker) Tick() {
+	b.buffers.forgetMessages()
 	for b.steady.UntilNext() == 0 && !b.meter.Exhausted() {
 		b.meter.Charge(1)
 		b.steady.RunDue(1)

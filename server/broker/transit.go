@@ -3,6 +3,7 @@ package broker
 import (
 	"sync/atomic"
 
+	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/budget"
 )
 
@@ -134,4 +135,42 @@ type Reserver interface {
 func reserveTree(env Env, bodyBytes int) (granted bool) {
 	reserver, ok := env.(Reserver)
 	return !ok || reserver.ReserveTree(bodyBytes)
+}
+
+// withTree returns a job's function that first reserves the tree of a body.
+func withTree(bodyBytes int, run func(Env) error) func(Env) error {
+	return func(env Env) error {
+		if granted := reserveTree(env, bodyBytes); !granted {
+			return nil
+		}
+		return run(env)
+	}
+}
+
+// withReplyMemory goes on with a request once the budget has room for a reply of about that many bytes. They
+// stay charged until the request calls chargeReply.
+func (req *request) withReplyMemory(bytes int, then func() *protocol.Error) *protocol.Error {
+	c := req.conn
+	if bytes < budget.LargeBytes || c.transit.account == nil {
+		return then()
+	}
+	req.await(lightJob, func(env Env) error {
+		if reserver, ok := env.(Reserver); ok {
+			reserver.ReserveResult(int64(bytes))
+		}
+		return nil
+	}, func() *protocol.Error {
+		c.chargeReply(bytes)
+		return then()
+	})
+	return nil
+}
+
+// forgetMessages lets go of the last message that each buffer was used for, which may be large.
+func (b *buffers) forgetMessages() {
+	copies, planned, xHeaders := b.message.copies, b.plan.copies, b.view.XHeaders
+	clear(copies[:cap(copies)])
+	clear(planned)
+	clear(xHeaders[:cap(xHeaders)])
+	b.message, b.view = message{copies: copies[:0]}, protocol.Message{XHeaders: xHeaders[:0]}
 }

@@ -71,8 +71,8 @@ func readWOMP(in *bufio.Reader) (string, error) {
 	if err := protocol.ParseReply(string(xml), &r); err != nil {
 		return "", err
 	}
-	if r.Status != protocol.StatusOK {
-		return "", fmt.Errorf("the reply is %s", xml)
+	if r.Status != protocol.StatusOK && r.Command != protocol.Deliver {
+		return "", fmt.Errorf("the reply is %.500s", xml)
 	}
 	return r.Body, nil
 }

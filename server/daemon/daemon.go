@@ -15,6 +15,7 @@ import (
 	"github.com/wompmq/womp/server/cluster"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/forward"
+	"github.com/wompmq/womp/server/internal/budget"
 	"github.com/wompmq/womp/server/rest"
 )
 
@@ -91,8 +92,8 @@ func (d *Daemon) fail(err error) {
 // Failed is closed when the daemon cannot go on. Close then returns the cause.
 func (d *Daemon) Failed() <-chan struct{} { return d.failed }
 
-// TakeTransitPeak returns the most memory that was in transit at once since the last call.
-func (d *Daemon) TakeTransitPeak() int64 { return d.server.Budget().TakePeak() }
+// Budget returns the server's budget for memory in transit.
+func (d *Daemon) Budget() *budget.Budget { return d.server.Budget() }
 
 // Addr returns the bound address of "womp", "http" or "stomp", or of one of them
 // followed by "s" for TLS. It is empty for a listener that is off.

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/wompmq/womp/internal/testwait"
+	"github.com/wompmq/womp/protocol"
 )
 
 const mib = 1 << 20
@@ -22,12 +25,12 @@ func (f *fixture) uncached(t *testing.T) {
 
 func (f *fixture) awaitEmptyBudget(t *testing.T) {
 	t.Helper()
-	testwait.Until(t, "the budget to be free", func() bool { return f.daemon.TakeTransitPeak() == 0 })
+	testwait.Until(t, "the budget to be free", func() bool { return f.daemon.Budget().TakePeak() == 0 })
 }
 
 func (f *fixture) expectPeak(t *testing.T, least, most int) {
 	t.Helper()
-	if peak := f.daemon.TakeTransitPeak(); peak < int64(least) || peak > int64(most) {
+	if peak := f.daemon.Budget().TakePeak(); peak < int64(least) || peak > int64(most) {
 		t.Errorf("%d bytes were in transit at once; want %d to %d", peak, least, most)
 	}
 }
@@ -101,7 +104,7 @@ func TestRequestsBehindWaitingGetsAreBoundedAndLetALargeMessageThrough(t *testin
 		c := f.dial(t, plainWOMP)
 		waiting = append(waiting, c.write(c.receive("q")+strings.Repeat(c.send("other", "small"), behind)))
 	}
-	testwait.Until(t, "the requests to wait", func() bool { return f.daemon.TakeTransitPeak() > mib/6 })
+	testwait.Until(t, "the requests to wait", func() bool { return f.daemon.Budget().TakePeak() > mib/6 })
 	producer, large := f.dial(t, plainWOMP), strings.Repeat("x", 400<<10)
 	producer.store("large", large).write(producer.receive("large")).expectBody(large)
 	for range connections {
@@ -113,5 +116,110 @@ func TestRequestsBehindWaitingGetsAreBoundedAndLetALargeMessageThrough(t *testin
 			c.reply()
 		}
 	}
+	f.awaitEmptyBudget(t)
+}
+
+// ask sends a WOMP request, and returns the reply, which must be OK.
+func (c *client) ask(r *protocol.Request) *protocol.Reply {
+	c.t.Helper()
+	c.write(string(protocol.AppendRequest(nil, r)))
+	var length int
+	_, err := fmt.Fscanf(c.in, "%d\n", &length)
+	check(c.t, err)
+	xml := make([]byte, length)
+	_, err = io.ReadFull(c.in, xml)
+	check(c.t, err)
+	var reply protocol.Reply
+	if err := protocol.ParseReply(string(xml), &reply); err != nil || reply.Err != nil {
+		c.t.Fatalf("the reply is %.300s", xml)
+	}
+	return &reply
+}
+
+func TestManySubscriptionsOfOneConnectionReadOnlyAFewMessagesAhead(t *testing.T) {
+	t.Parallel()
+	const subscriptions, size = 24, 400 << 10
+	f, body := newFixture(t, ""), strings.Repeat("x", size)
+	f.uncached(t)
+	c, subscribe := f.dial(t, plainWOMP), ""
+	for i := range subscriptions {
+		c.store(fmt.Sprint("q", i), body)
+		subscribe += wompFrame(fmt.Sprintf("<subscribe><destination>q%d</destination><quiet>true</quiet></subscribe>", i))
+	}
+	f.awaitEmptyBudget(t)
+	c.write(subscribe)
+	for range subscriptions {
+		c.expectBody(body)
+	}
+	f.expectPeak(t, size, mib+3*size)
+}
+
+func TestPagesAreShorterInASmallBudgetAndListEveryMessage(t *testing.T) {
+	t.Parallel()
+	const messages = 60
+	f := newFixture(t, `<limits max-transit-bytes="1MiB"/>`)
+	c, body := f.dial(t, plainWOMP), strings.Repeat("x", 50<<10)
+	for range messages {
+		c.store("q", body)
+	}
+	browse, listed, pages := &protocol.Request{Command: protocol.Browse}, map[string]bool{}, 0
+	for browse.Destination = "q"; pages == 0 || browse.After != ""; pages++ {
+		page := c.ask(browse)
+		for _, m := range page.Messages {
+			listed[m.MessageID] = true
+		}
+		browse.After = page.Next
+	}
+	if len(listed) != messages || pages < 3 {
+		t.Errorf("%d pages list %d messages", pages, len(listed))
+	}
+	f.awaitEmptyBudget(t)
+}
+
+func TestXPathSelectorsAndRulesAreChargedForLargeBodies(t *testing.T) {
+	t.Parallel()
+	const size = 800 << 10
+	f := newFixture(t, `<limits max-transit-bytes="1MiB"/><route from="routed" when="XPATH '/a'" to="q"/>`)
+	check(t, os.MkdirAll(f.config.Rules, 0o700))
+	check(t, os.WriteFile(filepath.Join(f.config.Rules, "text.xsl"),
+		[]byte(`<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"><xsl:output method="text"/></xsl:stylesheet>`), 0o600))
+	c, text := f.dial(t, plainWOMP), strings.Repeat("x", size)
+	message := protocol.Message{Destination: "routed", Body: "<a>" + text + "</a>"}
+	queue := protocol.Message{Destination: "q"}
+	for _, step := range []struct {
+		request protocol.Request
+		times   int // its body's size
+		body    string
+	}{
+		{protocol.Request{Command: protocol.Put, Message: message}, 8, ""},
+		{protocol.Request{Command: protocol.Browse, Message: queue, Selector: "XPATH '/b'"}, 8, ""},
+		{protocol.Request{Command: protocol.Get, Message: queue, Rule: "text"}, 40, text},
+	} {
+		if reply := c.ask(&step.request); reply.Body != step.body {
+			t.Errorf("%s got a body of %d bytes", step.request.Command, len(reply.Body))
+		}
+		f.expectPeak(t, step.times*size, (step.times+5)*size)
+		f.awaitEmptyBudget(t)
+	}
+}
+
+func TestLargeStatisticsWaitForTheBudgetAndSmallOnesDoNot(t *testing.T) {
+	t.Parallel()
+	const queues = 300
+	f, body := newFixture(t, `<limits max-transit-bytes="1MiB"/>`), strings.Repeat("x", 8*mib)
+	c, slow := f.dial(t, plainWOMP), f.dial(t, plainWOMP)
+	for i := range queues {
+		c.write(wompFrame(fmt.Sprintf("<create><destination>q%d</destination><quiet>true</quiet></create>", i)))
+	}
+	c.store("q0", body)
+	check(t, slow.conn.(*net.TCPConn).SetReadBuffer(256<<10))
+	_, err := slow.write(slow.receive("q0")).in.Peek(1)
+	check(t, err)
+
+	f.dial(t, plainWOMP).write(wompFrame("<stats><destination>q1</destination></stats>")).reply()
+	c.write(wompFrame("<stats/>"))
+	testwait.Until(t, "STATS to wait", func() bool { return f.daemon.Budget().Deliveries.Waiting() == 1 })
+	slow.expectBody(body)
+	c.reply()
 	f.awaitEmptyBudget(t)
 }
