@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"slices"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/selector"
@@ -15,6 +17,7 @@ type bulkOperation struct {
 	filter   backlog.Filter
 	selector *selector.Selector
 	horizon  uint64
+	skipped  []*commitShare // were not yet visible when it began, and so count as later messages
 
 	count int // of the messages that it has deleted or moved
 
@@ -42,6 +45,7 @@ func (b *Broker) newBulkOperation(req *request, r *protocol.Request, ds []protoc
 			op.queues = append(op.queues, q)
 		}
 	}
+	op.skipped = b.unpublishedShares(op.queues)
 	op.selector, err = compileSelector(r.Selector, &b.config.Limits)
 	return op, err
 }
@@ -82,7 +86,7 @@ func (op *bulkOperation) visitNext(q *queue) {
 	e := q.messages.Find(op.matches[0])
 	op.matches = op.matches[1:]
 	q.broker.meter.Charge(1)
-	if e == nil || q.removed {
+	if e == nil || q.removed || slices.ContainsFunc(op.skipped, func(s *commitShare) bool { return s.hasAdded(e.ID) }) {
 		return
 	}
 	if more := op.visit(q, e); !more {

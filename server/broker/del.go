@@ -145,7 +145,7 @@ func (b *Broker) removePurged(c *Conn, d protocol.Destination) {
 		return
 	}
 	q := b.findQueue(d)
-	if q == nil || q.subscription == nil && q.messages.Len() > 0 {
+	if q == nil || q.subscription == nil && q.messages.Len()+q.messages.Count(backlog.Uncommitted) > 0 {
 		return
 	}
 	for bound := range q.bindings.All {

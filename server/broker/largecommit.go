@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/dedup"
@@ -27,6 +28,7 @@ type largeCommit struct {
 	transaction *transaction // which is not among its connection's if the request is a PUT
 	sequence    dedup.Sequence
 	id          uint64 // queues whose firstID is above it are newer
+	inTable     container.Node[largeCommit]
 
 	plan      plan
 	writing   bool
@@ -90,6 +92,8 @@ func (c *largeCommit) run() *protocol.Error {
 		defer func() { b.transactions.deduplicating = nil }()
 	}
 	c.id = b.ids.Take()
+	b.transactions.committing.PushBack(&c.inTable, c)
+	defer c.inTable.Remove()
 	if err := c.check(); err != nil {
 		return err
 	}
@@ -99,12 +103,16 @@ func (c *largeCommit) run() *protocol.Error {
 	}
 	if err != nil {
 		c.undo()
+		if err.Code == protocol.StoreFull && c.entries == 0 {
+			return errNeedsOneStep // the disk has filled since the check, and acknowledgements must still succeed
+		}
 		return err
 	}
 	if sequence := c.request.requiredSequence; sequence > b.journal.Committed() {
 		c.awaitSync(sequence)
 		if sequence > b.journal.Committed() {
-			return nil // the broker is stopping, and the next start finishes the work
+			c.leaveToNextStart() // the broker is stopping
+			return nil
 		}
 	}
 	c.publish()
@@ -195,11 +203,14 @@ func (c *largeCommit) endPart() *protocol.Error {
 // check refuses a commit that would fail as things stand.
 func (c *largeCommit) check() *protocol.Error {
 	b, p, tx := c.broker, &c.plan, c.transaction
-	for len(tx.heldAcks) > 0 {
-		b.releaseHeldAcks(tx, entriesPerStep)
+	for {
 		if err := c.goOn(); err != nil {
 			return err
 		}
+		if len(tx.heldAcks) == 0 {
+			break
+		}
+		b.releaseHeldAcks(tx, entriesPerStep)
 	}
 	if err := c.planAll(); err != nil {
 		return err
@@ -258,6 +269,9 @@ func (c *largeCommit) write() *protocol.Error {
 // writePart applies the plan. It records the part if the part stores anything.
 func (c *largeCommit) writePart(part *record.CommitPart, recorded bool) *protocol.Error {
 	b, p := c.broker, &c.plan
+	if len(p.evaluations) > 0 {
+		return errNeedsJob // the check took a message for a duplicate, and its duplicate id has been forgotten since
+	}
 	if recorded {
 		if err := c.open(); err != nil {
 			return err
@@ -302,9 +316,16 @@ func (c *largeCommit) add(t target, template *backlog.Entry, m *message, death *
 	return e
 }
 
-// commit is the one step after which the transaction has taken effect.
+// commit ends with the one step after which the transaction has taken effect.
 func (c *largeCommit) commit() *protocol.Error {
 	b, req := c.broker, c.request
+	if c.sequence.Producer != "" {
+		// Once the sequence number is recorded, the producer may send its next message on another connection.
+		c.lockQueues()
+		if err := c.goOn(); err != nil {
+			return err
+		}
+	}
 	if repeated, err := b.isRepeated(req.conn, c.sequence); repeated || err != nil {
 		return errSequenceUsed
 	}

@@ -1,10 +1,16 @@
 package broker
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/internal/record"
 )
+
+var errRemoteAckLost = protocol.Errorf(protocol.StoreFailed,
+	"the transaction has committed, but the link to an acknowledged message's own broker was lost; that message may come again")
 
 // publish lets other clients see a committed transaction. It deals first with the queues that somebody waits for.
 func (c *largeCommit) publish() {
@@ -13,10 +19,7 @@ func (c *largeCommit) publish() {
 		s := c.share(d.queue)
 		s.acknowledged = append(s.acknowledged, d)
 	}
-	for _, q := range c.queues {
-		c.spend(1)
-		c.lock(q)
-	}
+	c.lockQueues()
 	for t, n := range c.published {
 		c.spend(1)
 		t.published += n
@@ -28,6 +31,23 @@ func (c *largeCommit) publish() {
 		c.publishShare(q)
 	}
 	c.forgetParts()
+}
+
+func (c *largeCommit) lockQueues() {
+	for _, q := range c.queues {
+		c.spend(1)
+		c.lock(q)
+	}
+}
+
+// leaveToNextStart takes the place of publish. A start finishes all that is in the log, but acknowledges nothing on another broker.
+func (c *largeCommit) leaveToNextStart() {
+	for _, d := range c.transaction.acked {
+		c.spend(1)
+		if d.queue.remote != nil {
+			c.transaction.fail(errRemoteAckLost)
+		}
+	}
 }
 
 // publishShare does nothing the second time.
@@ -43,8 +63,7 @@ func (c *largeCommit) publishShare(q *queue) {
 	for _, d := range s.acknowledged {
 		c.spend(1)
 		if d.queue.remote != nil && d.findEntry() == nil {
-			c.transaction.fail(protocol.Errorf(protocol.StoreFailed,
-				"the transaction has committed, but the link to an acknowledged message's own broker was lost; that message may come again"))
+			c.transaction.fail(errRemoteAckLost)
 		}
 		b.acknowledge(d)
 	}
@@ -67,6 +86,24 @@ func (c *largeCommit) publishShare(q *queue) {
 		}
 	}
 	c.unlock(q)
+}
+
+// unpublishedShares returns what the large commits that are under way have added to some queues.
+func (b *Broker) unpublishedShares(queues []*queue) (shares []*commitShare) {
+	for c := range b.transactions.committing.All {
+		for _, q := range queues {
+			b.meter.Charge(1)
+			if s := c.shares[q]; s != nil && len(s.added) > 0 {
+				shares = append(shares, s)
+			}
+		}
+	}
+	return shares
+}
+
+func (s *commitShare) hasAdded(id uint64) bool {
+	_, found := slices.BinarySearchFunc(s.added, id, func(e uncommittedEntry, id uint64) int { return cmp.Compare(e.id, id) })
+	return found
 }
 
 // undo removes what the commit has added. The CommitKey goes last, so a crash meanwhile removes the rest.

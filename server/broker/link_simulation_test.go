@@ -29,6 +29,17 @@ func eachFaultyNetwork(t *testing.T, run func(t *testing.T, seed int, random *ra
 	}
 }
 
+// newFaultyNetwork gives the brokers of half the networks a small quantum, so that frames come between the steps of most work.
+func newFaultyNetwork(t *testing.T, random *rand.Rand, settings ...string) faultyNetwork {
+	s := faultyNetwork{newNetwork(t, settings...), random}
+	if random.IntN(2) == 0 {
+		for _, r := range s.brokers {
+			r.setQuantum(32)
+		}
+	}
+	return s
+}
+
 func (s faultyNetwork) anyBroker() *harness { return s.brokers[s.random.IntN(len(s.brokers))] }
 
 func (s faultyNetwork) randomEvent() {
@@ -40,7 +51,9 @@ func (s faultyNetwork) randomEvent() {
 	}
 	switch chance := s.random.IntN(200); {
 	case chance < 100 && end != nil:
+		end.harness.manualTicks = end.harness.quantum != 0
 		end.pass(1 + s.random.IntN(6))
+		end.harness.manualTicks = false
 	case chance < 140:
 		r.flow()
 	case chance < 176:
@@ -51,7 +64,9 @@ func (s faultyNetwork) randomEvent() {
 		r.disk.store(s.random.IntN(len(r.disk.held) + 1))
 		r.crash()
 	case chance < 185 && end != nil:
+		end.harness.manualTicks = end.harness.quantum != 0
 		end.disconnect()
+		end.harness.manualTicks = false
 	default:
 		s.redial()
 	}
@@ -95,7 +110,7 @@ func byNumber(x, y string) int {
 func TestSoakTransfersAreExactlyOnceAndInOrder(t *testing.T) {
 	eachFaultyNetwork(t, func(t *testing.T, seed int, random *rand.Rand) {
 		const small = `<memory>400</memory><queues><queue name="tight" max-messages="5"/></queues>`
-		s := faultyNetwork{newNetwork(t, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small), random}
+		s := newFaultyNetwork(t, random, `<memory>2000</memory><forward to="`+[]string{"b", "b, c"}[seed%2]+`" mode="store"/>`, small, small)
 		sent, got := map[string][]string{}, map[string][]string{}
 		drain := func(r *harness, queue string) {
 			c := r.connect()
@@ -201,7 +216,7 @@ func (l settlements) work(s faultyNetwork, w *worker) {
 
 func TestSoakRemoteDeliveriesAreNeverLostStrandedOrReordered(t *testing.T) {
 	eachFaultyNetwork(t, func(t *testing.T, _ int, random *rand.Rand) {
-		s := faultyNetwork{newNetwork(t, `<forward to="b, c"/><queues><queue name="q" max-failures="60000" retry-delay="0"/></queues>`, "<memory>1</memory>", ""), random}
+		s := newFaultyNetwork(t, random, `<forward to="b, c"/><queues><queue name="q" max-failures="60000" retry-delay="0"/></queues>`, "<memory>1</memory>", "")
 		l := settlements{map[string]bool{}, map[string]bool{}}
 		var sent []string
 		workers := []*worker{l.startWorker(s), l.startWorker(s), l.startWorker(s)}
@@ -236,7 +251,7 @@ func TestSoakRemoteDeliveriesAreNeverLostStrandedOrReordered(t *testing.T) {
 // Whatever a peer says, the broker stays up, and a queue that the link may not touch stays whole.
 func TestSoakNonsenseEndsOnlyItsLink(t *testing.T) {
 	eachFaultyNetwork(t, func(t *testing.T, seed int, random *rand.Rand) {
-		s := faultyNetwork{newNetwork(t, `<forward to="b" destinations="q, topic://t" mode="`+[]string{"demand", "store"}[seed%2]+`"/>`, ""), random}
+		s := newFaultyNetwork(t, random, `<forward to="b" destinations="q, topic://t" mode="`+[]string{"demand", "store"}[seed%2]+`"/>`, "")
 		s.put(s.brokers[0], "private", "kept")
 		pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
 		for n := range 60 {

@@ -22,8 +22,12 @@ func (t *task) lock(q *queue) {
 	if q.lock == nil {
 		q.lock = &queueLock{}
 	}
-	if !slices.Contains(q.lock.tasks, t) {
-		q.lock.tasks, t.locked = append(q.lock.tasks, t), append(t.locked, q)
+	if slices.Contains(q.lock.tasks, t) {
+		return
+	}
+	q.lock.tasks, t.locked = append(q.lock.tasks, t), append(t.locked, q)
+	if len(q.lock.waiting) > 0 {
+		t.wanted.Push(q)
 	}
 }
 

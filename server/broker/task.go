@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"fmt"
 	"iter"
+	"runtime/debug"
 	"slices"
 
 	"github.com/wompmq/womp/internal/container"
@@ -36,6 +38,7 @@ type task struct {
 func (b *Broker) startTask(work func(*task)) {
 	t := &task{broker: b}
 	t.next, _ = iter.Pull(func(yield func(struct{}) bool) {
+		defer keepPanicStack()
 		t.yield = yield
 		work(t)
 		t.unlockAll()
@@ -46,6 +49,13 @@ func (b *Broker) startTask(work func(*task)) {
 	})
 	b.postponed.tasks++
 	t.takeTurn()
+}
+
+// keepPanicStack adds a task's stack to its panic, because iter.Pull passes on only the value.
+func keepPanicStack() {
+	if cause := recover(); cause != nil {
+		panic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
+	}
 }
 
 // awaitTask runs work as a task, after which the request goes on in the function then, unless its connection has closed. The

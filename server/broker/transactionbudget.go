@@ -23,7 +23,8 @@ const (
 type transactionTable struct {
 	bytes         int64
 	holders       container.List[transaction] // have messages and are not committing; the longest idle first
-	deduplicating *largeCommit                // the one that has duplicate ids
+	committing    container.List[largeCommit]
+	deduplicating *largeCommit // the one that has duplicate ids
 }
 
 func (tx *transaction) overhead() int64 { return int64(len(tx.messages)) * heldMessageBytes }
