@@ -7,6 +7,7 @@ import (
 
 // formulaMB sums the table under "Memory" in docs/operations.md for the server as it is now, which has the default
 // limits but for max-transaction-bytes. It leaves out the rows for rules and links, which no load uses.
+// It also leaves out the rows for indexes and selectors, which STATS cannot count, so it is stricter than the table.
 func (r *costRun) formulaMB() float64 {
 	c := dialRaw(r.leader.addresses["womp"], r.b.Fatalf)
 	defer c.Close()
