@@ -19,6 +19,10 @@ const (
 	maxHeadersPerSet = 8
 )
 
+// maxJoins bounds the work of finding a selector's lookups, which is done under the broker's lock.
+// An AND that would make more conjunctions leaves the equalities of one operand out.
+const maxJoins = 4 * maxLookupKeys
+
 // A HeaderSet is the headers by whose values an index files messages.
 type HeaderSet struct {
 	name    string
@@ -57,25 +61,40 @@ type equality struct {
 	key    uint64
 }
 
+func (e equality) isOn(header *node) bool { return compareHeaders(e.header, header) == 0 }
+
 // A conjunction is equalities that all hold, at most one for each header.
 type conjunction []equality
 
+func (c conjunction) headerSet() *HeaderSet {
+	set := &HeaderSet{}
+	for _, e := range c {
+		// An index outlives the selector, so it must not keep the source.
+		set.headers = append(set.headers, &node{op: e.header.op, name: strings.Clone(e.header.name)})
+		set.name += strconv.Itoa(int(e.header.op)) + strconv.Quote(e.header.name)
+	}
+	return set
+}
+
+// A lookupPlanner finds the equalities of one selector.
+type lookupPlanner struct {
+	joins int // the conjunctions that it has made for ANDs
+}
+
 func lookupsOf(root *node) (lookups []Lookup) {
-	for _, c := range root.alternatives() {
+	var planner lookupPlanner
+	for _, c := range planner.alternatives(root) {
 		slices.SortFunc(c, func(a, b equality) int { return compareHeaders(a.header, b.header) })
-		set, key := &HeaderSet{}, uint64(0)
+		var key uint64
 		for _, e := range c {
-			// An index outlives the selector, so it must not keep the source.
-			set.headers = append(set.headers, &node{op: e.header.op, name: strings.Clone(e.header.name)})
-			set.name += strconv.Itoa(int(e.header.op)) + strconv.Quote(e.header.name)
 			key = combine(key, e.key)
 		}
-		i := slices.IndexFunc(lookups, func(l Lookup) bool { return l.Headers.name == set.name })
+		i := slices.IndexFunc(lookups, func(l Lookup) bool { return slices.EqualFunc(c, l.Headers.headers, equality.isOn) })
 		switch {
 		case i < 0 && len(lookups) == maxLookups:
 			return nil
 		case i < 0:
-			lookups = append(lookups, Lookup{set, []uint64{key}})
+			lookups = append(lookups, Lookup{c.headerSet(), []uint64{key}})
 		case !slices.Contains(lookups[i].Keys, key):
 			lookups[i].Keys = append(lookups[i].Keys, key)
 		}
@@ -88,11 +107,11 @@ func compareHeaders(a, b *node) int {
 }
 
 // alternatives returns conjunctions of which one holds whenever the condition n is true, or nil if it knows none.
-func (n *node) alternatives() (all []conjunction) {
+func (p *lookupPlanner) alternatives(n *node) (all []conjunction) {
 	switch n.op {
 	case opOr:
 		for _, operand := range n.operands {
-			some := operand.alternatives()
+			some := p.alternatives(operand)
 			if some == nil || len(all)+len(some) > maxLookupKeys {
 				return nil
 			}
@@ -100,7 +119,7 @@ func (n *node) alternatives() (all []conjunction) {
 		}
 	case opAnd:
 		for _, operand := range n.operands {
-			all = both(all, operand.alternatives())
+			all = p.both(all, p.alternatives(operand))
 		}
 	case opEqual:
 		header, literal := n.operands[0], n.operands[1]
@@ -125,22 +144,25 @@ func (n *node) alternatives() (all []conjunction) {
 }
 
 // both returns the alternatives of an AND. Leaving an equality out of the result only makes a lookup name more messages.
-func both(left, right []conjunction) (all []conjunction) {
+func (p *lookupPlanner) both(left, right []conjunction) (all []conjunction) {
+	joins := len(left) * len(right)
+	tooMany := joins > maxLookupKeys || p.joins+joins > maxJoins
 	switch {
 	case left == nil:
 		return right
 	case right == nil:
 		return left
-	case len(left)*len(right) > maxLookupKeys && len(left) >= len(right):
+	case tooMany && len(left) >= len(right):
 		return left // a header that has more values tells more messages apart
-	case len(left)*len(right) > maxLookupKeys:
+	case tooMany:
 		return right
 	}
+	p.joins += joins
 	for _, l := range left {
 		for _, r := range right {
 			joined := slices.Clone(l)
 			for _, e := range r {
-				sameHeader := func(other equality) bool { return compareHeaders(other.header, e.header) == 0 }
+				sameHeader := func(other equality) bool { return other.isOn(e.header) }
 				if len(joined) < maxHeadersPerSet && !slices.ContainsFunc(joined, sameHeader) {
 					joined = append(joined, e)
 				}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wompmq/womp/protocol"
@@ -94,5 +95,29 @@ func TestTheLookupsNameEveryMessageThatMatches(t *testing.T) {
 	}
 	if matches < 1000 {
 		t.Errorf("only %d pairs match", matches)
+	}
+}
+
+// The broker compiles a selector under its lock, so a short operand must not be multiplied by a long list.
+func TestTheWorkOfFindingLookupsIsBoundedByTheSelectorsLength(t *testing.T) {
+	values := make([]string, maxLookupKeys)
+	for i := range values {
+		values[i] = fmt.Sprintf("'%d'", i)
+	}
+	list := "n IN (" + strings.Join(values, ",") + ")"
+	m := &protocol.Message{XHeaders: []protocol.XHeader{{Name: "n", Value: "7"}, {Name: "b", Value: "true"}}}
+	for name, source := range map[string]string{
+		"a chain":   list + strings.Repeat(" AND b", 2400),
+		"a nest":    strings.Repeat("(", 90) + list + strings.Repeat(" AND b AND b)", 90),
+		"a product": list + strings.Repeat(" AND ((b OR c)"+strings.Repeat(" AND (b OR c)", 7)+")", 100),
+	} {
+		var s *Selector
+		allocations := testing.AllocsPerRun(1, func() { s, _ = Compile(source, 16<<10, 100) })
+		if s == nil || !s.Match(m) || !isNamed(s, m) {
+			t.Errorf("%s does not compile to lookups that name a message which it matches", name)
+		}
+		if limit := 2*len(source) + 4*maxLookupKeys; int(allocations) > limit {
+			t.Errorf("%s of %d bytes takes %.0f allocations, want at most %d", name, len(source), allocations, limit)
+		}
 	}
 }
