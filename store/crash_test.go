@@ -73,7 +73,7 @@ func killedThenCrashed(t *testing.T, disk *vfs.Memory, w *workload, confirmed ui
 func TestPowerLossAtEveryStepLosesNothingConfirmed(t *testing.T) {
 	for seed := range uint64(scale(1, 100)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			ops := crashEverywhere(t, vfs.NewMemory(), newModel(), seed+1, 200, scale(1, 2))
+			ops := crashEverywhere(t, vfs.NewMemory(), newModel(), seed+1, scale(140, 200), scale(1, 2))
 			if ops[vfs.OpRename] < 4 {
 				t.Errorf("the workload hardly recycled a segment: %v", ops)
 			}

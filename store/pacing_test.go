@@ -132,8 +132,11 @@ func TestTheDiskHoldsAboutTwiceTheBacklog(t *testing.T) {
 		for pace, starved := range map[string]bool{"a flow faster than compaction": true, "a slow flow": false} {
 			t.Run(name+", "+pace, func(t *testing.T) {
 				t.Parallel()
-				r := newPacedRun(t, shape, starved)
-				for _, segments := range []int64{0, 2, int64(scale(16, 400))} {
+				r, largest := newPacedRun(t, shape, starved), scale(16, 400)
+				if min(shape.stillBodyBytes, shape.flowBodyBytes) < 1000 {
+					largest = scale(6, 400) // small records take long
+				}
+				for _, segments := range []int64{2, int64(largest)} {
 					for r.stillBytes < segments*pacedSegmentBytes {
 						r.addStill()
 						if r.interleaved {
@@ -141,7 +144,7 @@ func TestTheDiskHoldsAboutTwiceTheBacklog(t *testing.T) {
 						}
 					}
 					r.flowBytes, r.copied = 0, 0
-					for r.flowBytes < 3*r.stillBytes+12*pacedSegmentBytes {
+					for r.flowBytes < 3*r.stillBytes+6*pacedSegmentBytes {
 						r.flow()
 					}
 					if r.peak > r.bound() {

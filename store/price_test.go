@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPriceCoversTheRecordAndWhatItAddsToTheReserve(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(scale(20, 500)) {
 		j, err := open("data", Options{FS: vfs.NewMemory()})
 		if err != nil {
 			t.Fatal(err)
@@ -77,9 +77,10 @@ func TestAFullJournalCanBeEmptiedOneRemovalAtATime(t *testing.T) {
 		"fan-out, and settling":            {5, 200, 100, 1, 100},
 	} {
 		t.Run(name, func(t *testing.T) {
-			disk := vfs.NewMemory()
-			disk.SetCapacity(1 << 20)
-			j, err := open("data", Options{FS: disk, SegmentBytes: 16 << 10})
+			t.Parallel()
+			disk, capacity := vfs.NewMemory(), int64(scale(256<<10, 1<<20))
+			disk.SetCapacity(capacity)
+			j, err := open("data", Options{FS: disk, SegmentBytes: int64(scale(8<<10, 16<<10))})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -116,7 +117,7 @@ func TestAFullJournalCanBeEmptiedOneRemovalAtATime(t *testing.T) {
 					t.Fatalf("there is no space to settle entry %d of %d", id, entries)
 				}
 			}
-			if entries == 0 || j.Room() < 512<<10 {
+			if entries == 0 || j.Room() < capacity/2 {
 				t.Fatalf("after %d entries came and went, there is room for %d bytes", entries, j.Room())
 			}
 		})

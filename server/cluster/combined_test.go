@@ -247,6 +247,7 @@ func (tr *combinedTrial) drain(conn *client.Client) {
 
 // With WOMP_SOAK=1 this test runs many random seeds, with more rounds of each fault.
 func TestCombinedFaultsLoseNothingAndLeaveTheBrokerDrainable(t *testing.T) {
+	t.Parallel()
 	seeds, rounds := []uint64{1}, 1
 	if soak {
 		seeds, rounds = nil, 3
@@ -306,4 +307,5 @@ func runCombinedTrial(t *testing.T, seed uint64, rounds int) {
 	})
 	tr.awaitAllVoting()
 	tr.checkPrices(conn)
+	tr.checkExpiryWithoutRoom(conn)
 }

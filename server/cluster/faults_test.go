@@ -96,6 +96,7 @@ var faults = []struct {
 
 // With WOMP_SOAK=1 this test runs many rounds, in a random order, and on five nodes too.
 func TestNoFaultUndoesAConfirmation(t *testing.T) {
+	t.Parallel()
 	sizes, rounds, seed := []int{3}, 1, uint64(1)
 	if soak {
 		sizes, rounds, seed = []int{3, 5}, 8, rand.Uint64()

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -33,9 +34,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// These tests spend most of their time waiting for timeouts, so more of them run at once than there are processors.
+	err := flag.Set("test.parallel", fmt.Sprint(max(runtime.GOMAXPROCS(0), 4)))
 	flag.Parse()
-	var err error
-	scratch, err = os.MkdirTemp("", "womp-cluster")
+	if err == nil {
+		scratch, err = os.MkdirTemp("", "womp-cluster")
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
@@ -24,6 +25,7 @@ type host struct {
 	memory  atomic.Pointer[vfs.Memory]
 	daemon  *daemon.Daemon
 	stalled sync.RWMutex // every sync waits while it is locked
+	ahead   atomic.Int64 // the time.Duration by which the broker's clock is ahead
 }
 
 func (n *node) newHost(disk *vfs.Memory, configXML, electionTimeout string) *host {
@@ -65,7 +67,8 @@ func (h *host) boot() {
 	h.t.Helper()
 	h.intercept(func(vfs.Call) {})
 	var err error
-	h.daemon, err = daemon.Start(server.Options{Config: h.config, FS: h.disk(), Logger: h.logger})
+	clock := func() time.Time { return time.Now().Add(time.Duration(h.ahead.Load())) }
+	h.daemon, err = daemon.Start(server.Options{Config: h.config, FS: h.disk(), Logger: h.logger, Clock: clock})
 	check(h.t, err)
 }
 

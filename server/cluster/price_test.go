@@ -89,6 +89,47 @@ func (tr *combinedTrial) checkPrices(conn *client.Client) {
 	}
 }
 
+// checkExpiryWithoutRoom lets messages expire into a dead-letter queue while the disks have no room, and checks that the
+// records of that wait. The disks stay just short of full, so that a write that should have waited succeeds and is counted.
+func (tr *combinedTrial) checkExpiryWithoutRoom(conn *client.Client) {
+	const messages, freeBytes, leastRecordBytes = 500, 128 << 10, 20
+	t := tr.t
+	testwait.Until(t, "a confirmation", func() bool {
+		tx := conn.Begin()
+		for range messages {
+			_ = tx.Put("expiring", client.Message{Body: "x", TimeToLive: time.Hour}) // Commit fails too
+		}
+		return tx.Commit(testContext(t)) == nil
+	})
+	meters := map[*node]*writeMeter{}
+	for n, h := range tr.hosts {
+		disk, meter := h.disk(), &writeMeter{}
+		meters[n] = meter
+		disk.SetCapacity(disk.Used() + freeBytes)
+		h.intercept(func(call vfs.Call) {
+			disk.SetCapacity(disk.Used() + freeBytes)
+			meter.observe(call)
+		})
+	}
+	testwait.Until(t, "a refusal", func() bool { return priceIn(pricedRequests["a small message"](testContext(t), conn, "x")) > 0 })
+	leaderLog := &meters[tr.leader()].log.bytes // a follower may still be catching up on earlier entries
+	before := leaderLog.Load()
+	for _, h := range tr.hosts {
+		h.ahead.Store(int64(2 * time.Hour))
+	}
+	testwait.Until(t, "the messages to expire", func() bool {
+		stats, err := conn.Stats(testContext(t), "queue://DLQ.expiring")
+		return err == nil && len(stats) == 1 && stats[0].Ready >= messages
+	})
+	testwait.Until(t, "an acknowledgement, which follows all earlier records", func() bool {
+		d, err := conn.Get(testContext(t), "plain", nil)
+		return err == nil && d.Ack(testContext(t)) == nil
+	})
+	if written := leaderLog.Load() - before; written > messages*leastRecordBytes {
+		t.Errorf("without room, the expiry of %d messages added %d bytes to Raft's log", messages, written)
+	}
+}
+
 // priceIn returns the price that a refusal quotes, or 0.
 func priceIn(err error) (price int64) {
 	if !errors.Is(err, protocol.StoreFull) {

@@ -46,6 +46,7 @@ func (n *node) unpack(disk vfs.FS, name string) {
 }
 
 func TestDirectoriesThatTheReleaseLeftOpenWhole(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"killed", "sealed"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -79,13 +80,13 @@ func TestADiskThatTheReleaseFilledCanBeDrained(t *testing.T) {
 		check(t, d.Ack(ctx))
 	}
 	for i := 1; i < subscriptions; i++ {
-		removed, err := conn.Purge(ctx, fmt.Sprint("subscription://s", i))
+		removed, err := conn.Purge(testContext(t), fmt.Sprint("subscription://s", i))
 		if err != nil || removed != messages {
 			t.Fatalf("subscription %d had %d messages: %v", i, removed, err)
 		}
 	}
 	testwait.Until(t, "room for a send", func() bool {
-		_, err := conn.Put(ctx, "orders", client.Message{Body: "x"})
+		_, err := conn.Put(testContext(t), "orders", client.Message{Body: "x"})
 		return err == nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
@@ -21,6 +22,8 @@ const (
 	// A disk this small gets the journal's smallest segments, so that little traffic fills many.
 	smallDiskBytes    = 16 * mib
 	smallSegmentBytes = 256 * kib
+
+	startTimeout = timeout / 2
 )
 
 func must(t testing.TB, err error) {
@@ -60,9 +63,20 @@ type broker struct {
 }
 
 func tryStart(o server.Options) (*broker, error) {
-	d, err := daemon.Start(o)
-	if err != nil {
-		return nil, err
+	var d *daemon.Daemon
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		d, err = daemon.Start(o)
+		started <- err
+	}()
+	select {
+	case err := <-started:
+		if err != nil {
+			return nil, err
+		}
+	case <-time.After(startTimeout):
+		return nil, errors.New("the server has neither started nor failed; it may be waiting for disk space")
 	}
 	return &broker{d, d.Addr("womp"), sync.OnceValue(d.Close)}, nil
 }

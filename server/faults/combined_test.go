@@ -105,8 +105,9 @@ func (a *actor) awaitExpiry() {
 // Each round fills a small disk with fan-out, transactions, dead letters and messages that then expire
 // all at once. It then stalls a sync under more traffic, and loses power. Nobody adds space until a consumer has drained it.
 func TestFaultsAndLoadCombined(t *testing.T) {
+	t.Parallel()
 	const capacity = 2 * mib
-	for seed := range scale[uint64](2, 40) {
+	for seed := range scale[uint64](1, 40) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			random, disk, model := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), newOracle()
@@ -123,7 +124,7 @@ func TestFaultsAndLoadCombined(t *testing.T) {
 			for i := range subscribers {
 				a.subscribe(i)
 			}
-			for round := range 3 {
+			for round := range scale(2, 3) {
 				work := []func() error{
 					func() error { return a.publish(1 + random.IntN(10)) },
 					func() error { return a.produceExpiring(1 + random.IntN(400)) },
@@ -180,8 +181,29 @@ type atomicDuration struct{ atomic.Int64 }
 func (d *atomicDuration) get() time.Duration   { return time.Duration(d.Load()) }
 func (d *atomicDuration) add(by time.Duration) { d.Add(int64(by)) }
 
+// haltWhenWedged fails the test, and stops the server, once the journal has long been trying a write for which the disk has no space.
+func haltWhenWedged(t *testing.T, disk *vfs.Memory) {
+	const maxTries = 200
+	var writes atomic.Int64 // since the last sync or deletion
+	disk.Intercept(func(c vfs.Call) error {
+		if c.Op == vfs.OpSync || c.Op == vfs.OpRemove {
+			writes.Store(0)
+		}
+		if c.Op != vfs.OpWrite || !strings.HasSuffix(c.Name, ".segment") {
+			return nil
+		}
+		tries := writes.Add(1)
+		if tries == maxTries {
+			t.Errorf("the journal has tried %d times to write %d bytes to a full disk", tries, len(c.Data))
+			disk.Halt()
+		}
+		return nil
+	})
+}
+
 // An older version could use up the whole reserve on other records, and leave a directory like this one.
 func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
+	t.Parallel()
 	disk, model := smallDisk(), newOracle()
 	var ahead atomicDuration
 	b := start(t, deadLetteringOptions(t, disk, ahead.get))
@@ -202,6 +224,7 @@ func TestADirectoryWhoseReserveIsSpentStartsAndDrains(t *testing.T) {
 	}
 	must(t, dir.Close())
 	disk.SetCapacity(disk.Used())
+	haltWhenWedged(t, disk)
 
 	ahead.add(2 * time.Hour)
 	b = start(t, deadLetteringOptions(t, disk, ahead.get))

@@ -79,6 +79,7 @@ func crashAtEachStep(t *testing.T, disk *vfs.Memory, model *oracle) (stop func()
 }
 
 func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
+	t.Parallel()
 	disk, model := smallDisk(), newOracle()
 	a := model.actor(t, startOn(t, disk).address, "only")
 	a.keepOld()
@@ -94,6 +95,7 @@ func TestPowerLossAtEachStepOfTransactionsMovesAndCompaction(t *testing.T) {
 }
 
 func TestPowerLossUnderLoadAgainAndAgain(t *testing.T) {
+	t.Parallel()
 	disk, model := vfs.NewMemory(), newOracle()
 	for round := range scale[uint64](3, 40) {
 		b := startOn(t, disk)
@@ -120,6 +122,7 @@ func TestTheOracleNoticesAConfirmationThatWasNotSynced(t *testing.T) {
 }
 
 func TestATornTailThenMoreWritesAndAnotherCrash(t *testing.T) {
+	t.Parallel()
 	disk, model := smallDisk(), newOracle()
 	a := model.actor(t, startOn(t, disk).address, "first")
 	a.keepOld()

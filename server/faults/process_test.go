@@ -130,6 +130,7 @@ func spawn(t *testing.T, data string, variables ...string) (address string, kill
 }
 
 func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
+	t.Parallel()
 	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data)
 	model.actor(t, address, "first").keepOld()
@@ -151,6 +152,7 @@ func TestKillsUnderLoadAndAtEachStepOfRecovery(t *testing.T) {
 }
 
 func TestAPanicUnderTheBrokersLockEndsTheProcessAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, "FAULTS_FATAL_STEP=500")
 	startTraffic(t, model, address).running.Wait()
@@ -178,6 +180,7 @@ func exists(data string, segment int) bool {
 }
 
 func TestWithNoDescriptorsLeftClientsAreServedAndNewOnesWait(t *testing.T) {
+	t.Parallel()
 	const descriptors, openSegments = 320, 256
 	data, model := t.TempDir(), newOracle()
 	address, kill := spawn(t, data, fmt.Sprint("FAULTS_DESCRIPTORS=", descriptors))

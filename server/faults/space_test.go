@@ -12,6 +12,7 @@ import (
 )
 
 func TestOldMessagesDoNotPinTheDiskUnderHeavyTraffic(t *testing.T) {
+	t.Parallel()
 	const bodyBytes = 16 * kib
 	disk, model := smallDisk(), newOracle()
 	a := model.actor(t, startOn(t, disk).address, "only")
@@ -68,6 +69,7 @@ func (a *actor) awaitRoom(bytes int) {
 }
 
 func TestAFullDiskRefusesSendsLetsConsumersDrainAndRecoversUnaided(t *testing.T) {
+	t.Parallel()
 	const capacity = 4 * mib
 	for name, shrink := range map[string]func(*vfs.Memory){
 		"filled by the broker":     func(*vfs.Memory) {},
@@ -148,6 +150,7 @@ func TestANonPersistentBacklogThatFillsTheDiskBlocksNobody(t *testing.T) {
 }
 
 func TestAFullDiskRecoversThoughEverySegmentKeepsSomethingAlive(t *testing.T) {
+	t.Parallel()
 	disk, model := vfs.NewMemory(), newOracle()
 	disk.SetCapacity(4 * mib)
 	a := model.actor(t, startOn(t, disk).address, "only")

@@ -138,15 +138,9 @@ func verifyRecovery(t *testing.T, disk *vfs.Memory, before model, failed operati
 	}
 }
 
-func workloads() uint64 {
-	if soak {
-		return 60
-	}
-	return 3
-}
-
 func TestAPowerLossOrAKillAtEveryStepKeepsWhatWasStored(t *testing.T) {
-	for seed := range workloads() {
+	t.Parallel()
+	for seed := range scale[uint64](1, 60) {
 		list := randomOperations(seed, 50)
 		for step := 1; ; step++ {
 			disk := vfs.NewMemory()
@@ -157,7 +151,7 @@ func TestAPowerLossOrAKillAtEveryStepKeepsWhatWasStored(t *testing.T) {
 			}
 			when := fmt.Sprintf("workload %d, step %d", seed, step)
 			verifyRecovery(t, disk.Clone(), before, failed, when+", a kill")
-			for loss := range uint64(6) {
+			for loss := range scale[uint64](4, 6) {
 				verifyRecovery(t, disk.Crash(loss*uint64(step)), before, failed, fmt.Sprint(when, ", power loss ", loss))
 			}
 		}
@@ -165,9 +159,10 @@ func TestAPowerLossOrAKillAtEveryStepKeepsWhatWasStored(t *testing.T) {
 }
 
 func TestAPowerLossAtEveryStepOfRecoveryKeepsWhatWasStored(t *testing.T) {
-	for seed := range workloads() / 3 {
+	t.Parallel()
+	for seed := range scale[uint64](1, 20) {
 		list := randomOperations(seed, 25)
-		for step := 1; ; step++ {
+		for step := 1; ; step += scale(5, 1) { // of the first loss; the second comes at every step
 			disk := vfs.NewMemory()
 			halted := haltAt(disk, step)
 			before, failed := runUntilFailure(disk, list)
@@ -190,7 +185,8 @@ func TestAPowerLossAtEveryStepOfRecoveryKeepsWhatWasStored(t *testing.T) {
 }
 
 func TestAnIOErrorAtEveryStepKeepsWhatWasStored(t *testing.T) {
-	for seed := range workloads() {
+	t.Parallel()
+	for seed := range scale[uint64](1, 60) {
 		list := randomOperations(seed, 50)
 		for step, injected := 1, true; injected; step++ {
 			disk := vfs.NewMemory()

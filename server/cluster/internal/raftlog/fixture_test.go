@@ -21,6 +21,14 @@ const (
 
 var soak = os.Getenv("WOMP_SOAK") == "1"
 
+// scale returns short, or long when WOMP_SOAK=1.
+func scale[T any](short, long T) T {
+	if soak {
+		return long
+	}
+	return short
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -33,10 +33,7 @@ func TestEveryFlippedByteIsFoundOrChangesNothing(t *testing.T) {
 	disk := vfs.NewMemory()
 	l, list := filledLog(t, disk)
 	must(t, l.Close())
-	sound, stride, refusals := files(t, disk), 7, 0
-	if soak {
-		stride = 1
-	}
+	sound, stride, refusals := files(t, disk), scale(19, 1), 0
 	for name, content := range sound {
 		for offset := 0; offset < len(content); offset += stride {
 			damaged := maps.Clone(sound)

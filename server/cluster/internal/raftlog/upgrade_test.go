@@ -57,7 +57,11 @@ func TestReleasedLogsOpenWhole(t *testing.T) {
 		"sealed":    {3, 41, "third order"},
 		"conflicts": {3, 32, "kept 9"},
 	} {
-		disk := diskWith(t, releasedLog(t, name))
+		released := releasedLog(t, name)
+		if name == "conflicts" && !soak {
+			released = withoutPreallocation(released)
+		}
+		disk := diskWith(t, released)
 		report, err := Check(disk, testPath)
 		must(t, err)
 		l := mustOpen(t, options(disk))
@@ -88,6 +92,7 @@ func withoutPreallocation(all map[string][]byte) map[string][]byte {
 }
 
 func TestAPowerLossOrAKillAtEveryStepOfAnUpgradeLosesNothing(t *testing.T) {
+	t.Parallel()
 	released := withoutPreallocation(releasedLog(t, "conflicts"))
 	want, values := upgraded(t, released)
 	for step := 1; ; step++ {
@@ -96,7 +101,11 @@ func TestAPowerLossOrAKillAtEveryStepOfAnUpgradeLosesNothing(t *testing.T) {
 		if _, err := Open(testPath, options(disk)); err == nil {
 			return
 		}
-		for _, left := range []*vfs.Memory{disk.Clone(), disk.Crash(0), disk.Crash(uint64(step)), disk.Crash(uint64(1000 + step))} {
+		outcomes := []*vfs.Memory{disk.Clone(), disk.Crash(uint64(step))}
+		if soak {
+			outcomes = append(outcomes, disk.Crash(0), disk.Crash(uint64(1000+step)))
+		}
+		for _, left := range outcomes {
 			if all := files(t, left); !bytes.Equal(all[MarkerName], markerContent()) {
 				maps.DeleteFunc(all, func(name string, _ []byte) bool { return name == StateName })
 				if got, _ := upgraded(t, all); !sameEntries(got, want) {
@@ -140,6 +149,7 @@ func TestAnUpgradeShrinksALogThatFillsTheDisk(t *testing.T) {
 }
 
 func TestDamageToAReleasedLogIsFound(t *testing.T) {
+	t.Parallel()
 	released := withoutPreallocation(releasedLog(t, "conflicts"))
 	want, _ := upgraded(t, released)
 	oldest := slices.Min(slices.Collect(maps.Keys(released)))
