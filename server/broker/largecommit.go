@@ -37,6 +37,8 @@ type largeCommit struct {
 	queues    []*queue // those that have a share, in order
 	published map[*topic]int64
 
+	changedRelays container.OrderedSet[*queue] // see addChangedRelays
+
 	recorded      bool // the check has found something to store
 	opened        bool // the log has its CommitKey
 	parts         int

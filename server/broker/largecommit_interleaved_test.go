@@ -2,6 +2,7 @@ package broker_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -155,6 +156,35 @@ func TestHeldAcksReturnIfTheirCommitLosesItsConnectionWhileItWaits(t *testing.T)
 	r.step(func() { r.broker.Close(first.conn) })
 	r.finish()
 	is(t, "ready", r.stats("queue://in").Ready, messages)
+}
+
+func TestALargeCommitReachesARemoteSubscriberWhileOthersComeThere(t *testing.T) {
+	const messages = 3
+	for _, kind := range [][]string{{"durable", "name=old"}, nil} {
+		t.Run(strings.Join(kind, ","), func(t *testing.T) {
+			eachPause(t, func(t *testing.T, steps int) bool {
+				n, a, b := linked(t, onDemand, "")
+				local := a.connect()
+				for range 7 {
+					local.subscribe("topic://t", "prefetch=0")
+				}
+				old := n.subscriber(b, "topic://t", kind...)
+				b.connect().subscribe("topic://>", "durable", "name=new", "prefetch=0")
+				b.settle()
+				underWay := a.transactionOf("topic://t", messages).startCommit(steps)
+				n.links[0].home.pass(allFrames)
+				a.finish()
+				n.settle()
+				got := map[string]bool{}
+				for _, d := range old.pushes {
+					got[d.Body] = true
+				}
+				is(t, "different messages", len(got), messages)
+				is(t, "deliveries", len(old.pushes), messages)
+				return underWay
+			})
+		})
+	}
 }
 
 func TestAStoppingBrokerConfirmsNoRemoteAckThatHomeNeverHeardOf(t *testing.T) {

@@ -135,12 +135,17 @@ func (h *linkHost) Subscribe(relay *federation.Relay, id federation.RelayID, top
 	q := b.topics.subscriptions[name]
 	if q == nil {
 		q = b.createSubscription(&subscription{subscriptionID: name, durable: id != federation.RelayID{}, topics: topics, selector: s, relay: relay})
-		return q.linkHandle()
+	} else {
+		b.disconnectTopics(q)
+		q.subscription.topics = topics
+		b.connectTopics(q)
+		b.writeSubscription(q)
 	}
-	b.disconnectTopics(q)
-	q.subscription.topics = topics
-	b.connectTopics(q)
-	b.writeSubscription(q)
+	if q.subscription.durable {
+		for c := range b.transactions.committing.All {
+			c.changedRelays.Add(q)
+		}
+	}
 	return q.linkHandle()
 }
 

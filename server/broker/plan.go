@@ -245,7 +245,7 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 			p.addDeadLetter(&p.targets[planned], t, result.failure)
 		}
 	}
-	return nil
+	return p.addChangedRelays(t, relayedTo)
 }
 
 // slowResult returns a selector's result for the current copy. If no job has evaluated that yet, it asks for one and returns no match.

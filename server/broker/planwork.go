@@ -2,6 +2,7 @@ package broker
 
 import (
 	"math"
+	"slices"
 
 	"github.com/wompmq/womp/protocol"
 )
@@ -88,4 +89,23 @@ func (p *plan) share(q *queue) *plannedShare {
 // reaches reports whether a subscription's queue, or one that a virtual topic feeds, is among the plan's targets.
 func (p *plan) reaches(q *queue) bool {
 	return p.commit == nil || !q.removed && q.firstID <= p.commit.id
+}
+
+// addChangedRelays follows the subscribers of a topic. A durable relay that is made or gets other topics during a large
+// commit may not have been among those, although it serves subscribers on another broker that are older than the commit.
+func (p *plan) addChangedRelays(t *topic, relayedTo []*queue) *protocol.Error {
+	if p.commit == nil || p.current().message.relayed {
+		return nil
+	}
+	for q := range p.commit.changedRelays.All {
+		p.spend(1)
+		s := q.subscription
+		if q.removed || !s.covers(t.destination) || queueOf(s.relay.Target(t.destination)) == nil || slices.Contains(relayedTo, q) {
+			continue
+		}
+		if err := p.addTarget(q, t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
