@@ -1,5 +1,5 @@
 // Package broker is the queue manager. It has every rule of messaging, and no
-// sockets, files, goroutines or clock.
+// sockets, files, concurrency or clock.
 //
 // Its driver holds one lock around each step:
 //
@@ -155,13 +155,12 @@ func newBroker(o Options, now Time) *Broker {
 		maxFiledEntries: maxFiledEntries,
 		journal:         journal.New(o.Log, o.Scratch, checker), ids: ids.New(o.Seed),
 		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
-		queues: queueTable{byName: map[protocol.Destination]*queue{}},
-		topics: topicTable{byName: map[protocol.Destination]*topic{}, subscriptions: map[subscriptionID]*queue{}, version: 1},
+		topics: topicTable{version: 1},
 	}
 	b.setTime(now)
 	b.backlogs = backlog.NewPool(&b.wall)
 	b.meter = &b.backlogs.Meter
-	b.duplicates = dedup.NewDuplicates(b.journal, &b.wall, b.logger)
+	b.duplicates = dedup.NewDuplicates(b.journal, &b.wall, b.meter, b.logger)
 	b.producers = dedup.NewProducers(b.journal, &b.wall)
 	b.links = federation.New(federation.Options{
 		Host: &linkHost{b}, Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,

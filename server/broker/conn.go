@@ -63,7 +63,7 @@ type Conn struct {
 	transit transit
 
 	consumers       container.List[consumer]
-	subscriptions   map[string]*consumer
+	subscriptions   container.Map[string, *consumer]
 	subscriptionIDs int
 	transactions    []*transaction
 	temporaries     container.OrderedSet[protocol.Destination]

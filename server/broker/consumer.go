@@ -80,7 +80,7 @@ func (b *Broker) newConsumer(conn *Conn, r *protocol.Request, rule *rule) (*cons
 		if err := b.checkSource(conn, d, r.Command); err != nil {
 			return nil, err
 		}
-		if d.Kind == protocol.Queue && !d.IsPattern() && b.queues.byName[d] == nil {
+		if d.Kind == protocol.Queue && !d.IsPattern() && b.queues.byName.Get(d) == nil {
 			if err := b.checkCreate(conn, d, fresh); err != nil {
 				return nil, err
 			}
@@ -163,7 +163,7 @@ func (b *Broker) endConsumer(c *consumer) {
 	b.usage.consumers--
 	c.announce()
 	c.inBlocked.Remove()
-	delete(c.conn.subscriptions, c.id)
+	c.conn.subscriptions.Delete(c.id)
 	b.requeueStaged(c)
 	c.conn.unindexConsumer(c)
 	if c.hasQueuePattern() {

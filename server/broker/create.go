@@ -26,7 +26,7 @@ func (b *Broker) create(req *request, r *protocol.Request) *protocol.Error {
 		if err := access.CheckCreate(c.user, d); err != nil {
 			return err
 		}
-		if d.Kind != protocol.Topic && b.queues.byName[d] == nil {
+		if d.Kind != protocol.Topic && b.queues.byName.Get(d) == nil {
 			if err := b.checkCreate(c, d, fresh); err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ func (b *Broker) scopeDuplicateKey(m *message, sender *Conn, to []protocol.Desti
 }
 
 func (b *Broker) hasPerUserDuplicates(d protocol.Destination) bool {
-	if q := b.queues.byName[d]; q != nil {
+	if q := b.queues.byName.Get(d); q != nil {
 		return q.policy.PerUserDuplicates
 	}
 	return b.policies.Of(d).PerUserDuplicates

@@ -3,7 +3,7 @@ package broker
 // addExclusive lists the binding of an exclusive consumer. The first such consumer takes the queue's groups from the others.
 func (q *queue) addExclusive(bound *binding) {
 	q.exclusives.Add(bound)
-	if q.exclusives.Len() > 1 || len(q.groups) == 0 {
+	if q.exclusives.Len() > 1 || q.groups.Len() == 0 {
 		return
 	}
 	q.broker.startTask(func(t *task) {

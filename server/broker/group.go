@@ -55,17 +55,14 @@ func (gs *groupTable) active() int { return gs.count - gs.idle.Len() }
 
 // join counts a new entry into its group, and returns the group's handle. At the limit, a new group takes the place of an idle one.
 func (gs *groupTable) join(q *queue, name string, limit int) uint32 {
-	g := q.groups[name]
+	g := q.groups.Get(name)
 	if g == nil {
 		if idle := gs.idle.Front(); idle != nil && gs.count >= limit {
 			gs.forget(idle)
 		}
-		if q.groups == nil {
-			q.groups = map[string]*group{}
-		}
 		g = &group{name: strings.Clone(name), queue: q}
 		g.handle = gs.handles.Add(g)
-		q.groups[g.name] = g
+		q.groups.Set(g.name, g)
 		gs.count++
 	}
 	g.inIdle.Remove()
@@ -90,7 +87,7 @@ func (gs *groupTable) forget(g *group) {
 	gs.meter.Charge(2)
 	g.inOwner.Remove()
 	g.inIdle.Remove()
-	delete(g.queue.groups, g.name)
+	g.queue.groups.Delete(g.name)
 	gs.handles.Remove(g.handle)
 	gs.count--
 }

@@ -99,7 +99,7 @@ func (h *linkHost) StartProxy(on federation.Conn, o federation.ProxyOptions) fed
 	if o.OnlyAllowed {
 		fresh := 0
 		c.sources = slices.DeleteFunc(c.sources, func(d protocol.Destination) bool {
-			if d.IsPattern() || b.queues.byName[d] != nil {
+			if d.IsPattern() || b.queues.byName.Get(d) != nil {
 				return false
 			}
 			fresh++
@@ -132,7 +132,7 @@ func (*linkHost) Detach(c federation.Consumer, from federation.Queue) {
 
 func (h *linkHost) Subscribe(relay *federation.Relay, id federation.RelayID, topics []protocol.Destination, s *selector.Selector) federation.Queue {
 	b, name := h.broker, subscriptionID{id.ClientID, id.Name}
-	q := b.topics.subscriptions[name]
+	q := b.topics.subscriptions.Get(name)
 	if q == nil {
 		q = b.createSubscription(&subscription{subscriptionID: name, durable: id != federation.RelayID{}, topics: topics, selector: s, relay: relay})
 	} else {

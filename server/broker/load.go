@@ -199,7 +199,7 @@ func (l *loader) finishQueue(q *queue) {
 	if q.subscription == nil {
 		l.addQueue(q)
 	}
-	for _, g := range q.groups {
+	for _, g := range q.groups.All {
 		slices.SortFunc(g.waiting.Items(), backlog.ByArrival)
 	}
 	q.messages.FinishRestore(func(e *backlog.Entry) {

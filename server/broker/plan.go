@@ -165,7 +165,7 @@ func (p *plan) addRemoteTemporary(d protocol.Destination, skipGone bool) *protoc
 
 func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
 	b := p.broker
-	q := b.queues.byName[d]
+	q := b.queues.byName.Get(d)
 	if q == nil {
 		q = p.newByName[d]
 	}
@@ -316,7 +316,7 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 	if err := p.payer().CheckStore(p.storedBytes); err != nil {
 		return err
 	}
-	if m.group != "" && q.groups[m.group] == nil {
+	if m.group != "" && q.groups.Get(m.group) == nil {
 		p.newGroups++
 		if b.groups.active()+p.newGroups > limits.MaxGroups {
 			return protocol.Errorf(protocol.TooLarge, "the server has its max-groups of %d groups with messages", limits.MaxGroups)

@@ -80,7 +80,7 @@ func (b *Broker) rejectionPrice(named []*delivery, reason string) (price int64) 
 
 // definitionPrice is the price of recording that a queue exists. It is 0 once that is recorded.
 func (b *Broker) definitionPrice(d protocol.Destination) int64 {
-	if q := b.queues.byName[d]; d.Kind != protocol.Queue || q != nil && !q.undefined {
+	if q := b.queues.byName.Get(d); d.Kind != protocol.Queue || q != nil && !q.undefined {
 		return 0
 	}
 	return record.QueuePrice(d.Name) + record.CreatorPrice(b.quotas.CreatorBytes())

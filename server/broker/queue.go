@@ -33,7 +33,7 @@ type queue struct {
 	messages backlog.Backlog
 	indexes  []*index
 	cache    cacheShare
-	groups   map[string]*group
+	groups   container.Map[string, *group]
 	totals   totals
 
 	bindings   container.List[binding]

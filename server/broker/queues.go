@@ -14,7 +14,7 @@ import (
 
 // queueTable is the queues that have a name of their own. It does not have the queues of subscriptions.
 type queueTable struct {
-	byName     map[protocol.Destination]*queue
+	byName     container.Map[protocol.Destination, *queue]
 	order      container.List[queue]
 	names      route.Names[*queue] // those that a wildcard can match
 	fed        route.FedQueues[*queue]
@@ -26,7 +26,7 @@ func (b *Broker) findQueue(d protocol.Destination) *queue {
 	if d.Kind == protocol.Subscription {
 		return b.topics.durables.find(d.Name)
 	}
-	return b.queues.byName[d]
+	return b.queues.byName.Get(d)
 }
 
 // checkCreate reports why a queue cannot be created beside that many others that are about to be.
@@ -39,7 +39,7 @@ func (b *Broker) checkCreate(c *Conn, d protocol.Destination, others int) *proto
 			return err
 		}
 	}
-	if limit := b.config.Limits.MaxDestinations; len(b.queues.byName)+b.topics.temporaries+others >= limit {
+	if limit := b.config.Limits.MaxDestinations; b.queues.byName.Len()+b.topics.temporaries+others >= limit {
 		return protocol.Errorf(protocol.TooLarge, "the server has its max-destinations of %d; DEL with remove deletes a queue", limit)
 	}
 	return c.checkUserCreate(d, others)
@@ -56,7 +56,7 @@ func (b *Broker) newQueue(d protocol.Destination) *queue {
 // ensureQueue creates a queue if need be, and reports whether it wrote a record of that.
 // If the disk has no space, the record is deferred. The creator is nil for a queue that the broker makes itself.
 func (b *Broker) ensureQueue(d protocol.Destination, creator *quota.Account) (q *queue, recorded bool) {
-	q = b.queues.byName[d]
+	q = b.queues.byName.Get(d)
 	created := q == nil
 	if created {
 		q = b.newQueue(d)
@@ -87,7 +87,7 @@ func (b *Broker) createQueue(q *queue) {
 // addQueue lists a queue, so that the virtual topics that feed it and the wildcards that match it can find it.
 func (b *Broker) addQueue(q *queue) {
 	b.meter.Charge(2 * nameUnits(q.destination))
-	b.queues.byName[q.destination] = q
+	b.queues.byName.Set(q.destination, q)
 	q.creator.AddDestinations(1)
 	b.queues.order.PushBack(&q.inTable, q)
 	if q.owner == nil {
@@ -120,7 +120,7 @@ func (b *Broker) removeQueue(q *queue) {
 
 func (b *Broker) unlistQueue(q *queue) {
 	b.meter.Charge(2 * nameUnits(q.destination))
-	delete(b.queues.byName, q.destination)
+	b.queues.byName.Delete(q.destination)
 	q.inTable.Remove()
 	if q.owner == nil {
 		b.queues.names.Remove(q.destination.Name, q)

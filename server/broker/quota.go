@@ -70,7 +70,7 @@ func (c *consumer) checkUserSubscription(s *subscription, old *queue) *protocol.
 		added = 0
 	}
 	for _, d := range c.sources {
-		if d.Kind == protocol.Queue && !d.IsPattern() && c.conn.broker.queues.byName[d] == nil {
+		if d.Kind == protocol.Queue && !d.IsPattern() && c.conn.broker.queues.byName.Get(d) == nil {
 			added++
 		}
 	}

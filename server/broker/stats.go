@@ -33,7 +33,7 @@ func (b *Broker) stats(req *request, r *protocol.Request) *protocol.Error {
 	}
 	rows := len(wanted)
 	if wanted == nil || slices.ContainsFunc(wanted, protocol.Destination.IsPattern) {
-		rows += len(b.queues.byName) + len(b.topics.byName) + len(b.topics.subscriptions)
+		rows += b.queues.byName.Len() + b.topics.byName.Len() + b.topics.subscriptions.Len()
 	}
 	if withConnections {
 		rows += len(b.conns.byID) + b.usage.consumers
@@ -140,7 +140,7 @@ func (r *Report) addNamed(d protocol.Destination) {
 	if q := b.findQueue(d); q != nil {
 		r.task.awaitUnlocked(q)
 		row = q.describe()
-	} else if t := b.topics.byName[d]; t != nil {
+	} else if t := b.topics.byName.Get(d); t != nil {
 		row = b.describeTopic(t)
 	} else if dest.IsTopic(d) {
 		row = b.describeTopic(&topic{destination: d, name: row.Name})

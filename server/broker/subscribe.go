@@ -16,7 +16,7 @@ const defaultPrefetch = 100
 // subscribe runs SUBSCRIBE.
 func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *protocol.Error {
 	c := req.conn
-	if c.subscriptions[r.Subscription] != nil {
+	if c.subscriptions.Get(r.Subscription) != nil {
 		return protocol.Errorf(protocol.InUse, "this connection already has a subscription %q", r.Subscription)
 	}
 	consumer, err := b.newConsumer(c, r, rule)
@@ -96,7 +96,7 @@ func requestedSubscription(c *consumer, r *protocol.Request) (*subscription, *pr
 
 // ensureSubscription finds or makes the queue of the subscription that a new consumer asks for.
 func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace bool) (*queue, *protocol.Error) {
-	q := b.topics.subscriptions[s.subscriptionID]
+	q := b.topics.subscriptions.Get(s.subscriptionID)
 	unaffordable := b.journal.CheckPrice(journal.Headroom, s.price()+b.fedQueuesPrice(consumer.sources))
 	pastLimit := consumer.checkUserSubscription(s, q)
 	if q == nil || s.name == "" {
@@ -141,7 +141,7 @@ func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace
 func (c *Conn) newSubscriptionID() string {
 	for {
 		c.subscriptionIDs++
-		if id := "sub-" + strconv.Itoa(c.subscriptionIDs); c.subscriptions[id] == nil {
+		if id := "sub-" + strconv.Itoa(c.subscriptionIDs); c.subscriptions.Get(id) == nil {
 			return id
 		}
 	}
@@ -149,15 +149,12 @@ func (c *Conn) newSubscriptionID() string {
 
 // startSubscriber is startConsumer for a consumer that its client can name.
 func (b *Broker) startSubscriber(c *consumer) (recorded bool) {
-	if c.conn.subscriptions == nil {
-		c.conn.subscriptions = map[string]*consumer{}
-	}
-	c.conn.subscriptions[c.id] = c
+	c.conn.subscriptions.Set(c.id, c)
 	return b.startConsumer(c)
 }
 
 func (c *Conn) subscriber(id string) (*consumer, *protocol.Error) {
-	if found := c.subscriptions[id]; found != nil {
+	if found := c.subscriptions.Get(id); found != nil {
 		return found, nil
 	}
 	return nil, protocol.Errorf(protocol.NotFound, "this connection has no subscription %q", id)

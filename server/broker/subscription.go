@@ -85,7 +85,7 @@ func (q *queue) isLocal(publisher *Conn) bool {
 // DurableSelector returns the selector of the durable subscription with this
 // name and no client-id, which whoever attaches to it must repeat.
 func (b *Broker) DurableSelector(name string) (selector string, found bool) {
-	if q := b.topics.subscriptions[subscriptionID{name: name}]; q != nil && q.subscription.durable {
+	if q := b.topics.subscriptions.Get(subscriptionID{name: name}); q != nil && q.subscription.durable {
 		return q.subscription.selectorText, true
 	}
 	return "", false
@@ -124,7 +124,7 @@ func (b *Broker) addSubscription(s *subscription) *queue {
 func (b *Broker) connectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
-		b.topics.subscriptions[s.subscriptionID] = q
+		b.topics.subscriptions.Set(s.subscriptionID, q)
 		b.topics.named.PushBack(&q.inNamed, q)
 	}
 	if s.durable {
@@ -145,7 +145,7 @@ func (b *Broker) connectTopics(q *queue) {
 func (b *Broker) disconnectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
-		delete(b.topics.subscriptions, s.subscriptionID)
+		b.topics.subscriptions.Delete(s.subscriptionID)
 		q.inNamed.Remove()
 	}
 	if s.durable {

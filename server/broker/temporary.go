@@ -26,20 +26,20 @@ func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destinati
 func (b *Broker) removeTemporary(c *Conn, d protocol.Destination) {
 	c.temporaries.Remove(d)
 	if d.Kind == protocol.TempTopic {
-		b.topics.byName[d].owner = nil
-		b.topics.byName[d].creator.AddDestinations(-1)
+		b.topics.byName.Get(d).owner = nil
+		b.topics.byName.Get(d).creator.AddDestinations(-1)
 		b.topics.temporaries--
 	} else {
-		b.removeQueue(b.queues.byName[d])
+		b.removeQueue(b.queues.byName.Get(d))
 	}
 }
 
 // ownerOf returns nil for a temporary destination that is gone.
 func (b *Broker) ownerOf(d protocol.Destination) *Conn {
-	if t := b.topics.byName[d]; t != nil {
+	if t := b.topics.byName.Get(d); t != nil {
 		return t.owner
 	}
-	if q := b.queues.byName[d]; q != nil {
+	if q := b.queues.byName.Get(d); q != nil {
 		return q.owner
 	}
 	return nil
@@ -83,7 +83,7 @@ func (b *Broker) ensureReplyConsumer(req *request) (*consumer, *protocol.Error) 
 		if err := b.checkCreate(c, protocol.Destination{Kind: protocol.TempQueue}, 0); err != nil {
 			return nil, err
 		}
-		c.replyQueue = b.queues.byName[b.createTemporary(c, protocol.TempQueue)]
+		c.replyQueue = b.queues.byName.Get(b.createTemporary(c, protocol.TempQueue))
 	}
 	replies := &consumer{
 		conn: c, id: c.newSubscriptionID(), sources: []protocol.Destination{c.replyQueue.destination},

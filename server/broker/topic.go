@@ -38,13 +38,13 @@ type topic struct {
 
 // topicTable is the topics and their subscriptions.
 type topicTable struct {
-	byName      map[protocol.Destination]*topic
+	byName      container.Map[protocol.Destination, *topic]
 	names       route.Names[*topic] // those that a wildcard can match
 	handles     container.Slab[*topic]
 	temporaries int
 
-	subscriptions map[subscriptionID]*queue // those that have a name
-	named         container.List[queue]     // the same
+	subscriptions container.Map[subscriptionID, *queue] // those that have a name
+	named         container.List[queue]                 // the same
 	durables      durableTable
 	sets          container.Map[subscriberKey, *subscriberSet]
 	patterns      route.Trie[*subscriberSet] // by their topics
@@ -69,7 +69,7 @@ func (ts *topicTable) all(yield func(*topic) bool) {
 // topic finds or makes a topic.
 func (b *Broker) topic(d protocol.Destination) *topic {
 	ts := &b.topics
-	t := ts.byName[d]
+	t := ts.byName.Get(d)
 	if t != nil {
 		return t
 	}
@@ -77,7 +77,7 @@ func (b *Broker) topic(d protocol.Destination) *topic {
 	d.Name = strings.Clone(d.Name)
 	t = &topic{destination: d, name: d.String()}
 	t.handle = ts.handles.Add(t)
-	ts.byName[d] = t
+	ts.byName.Set(d, t)
 	if d.Kind == protocol.Topic {
 		ts.names.Add(d.Name, t)
 	}
@@ -99,7 +99,7 @@ func (b *Broker) forgetIdleTopics() {
 		for t := range paced(task, 1, ts.all) {
 			if t.entries == 0 && t.owner == nil && t.subscriptions == 0 {
 				b.meter.Charge(nameUnits(t.destination))
-				delete(ts.byName, t.destination)
+				ts.byName.Delete(t.destination)
 				ts.names.Remove(t.destination.Name, t)
 				ts.handles.Remove(t.handle)
 			}

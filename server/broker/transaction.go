@@ -116,7 +116,7 @@ func (b *Broker) putInTransaction(req *request, tx *transaction, m *message) *pr
 	for _, routed := range m.copies {
 		bytes += int64(len(routed.Content))
 		for _, d := range routed.To {
-			if d.Kind == protocol.Queue && b.queues.byName[d] == nil {
+			if d.Kind == protocol.Queue && b.queues.byName.Get(d) == nil {
 				if err := b.checkCreate(req.conn, d, 0); err != nil {
 					return err
 				}

@@ -90,7 +90,7 @@ func (t *task) findUnsubscribed(c *Conn, r *protocol.Request) (*unsubscribed, *p
 	switch {
 	case r.Subscription != "":
 		description = strconv.Quote(r.Subscription)
-		if consumer := c.subscriptions[r.Subscription]; consumer != nil {
+		if consumer := c.subscriptions.Get(r.Subscription); consumer != nil {
 			add(consumer)
 		}
 	case r.Destination != "":
@@ -107,7 +107,7 @@ func (t *task) findUnsubscribed(c *Conn, r *protocol.Request) (*unsubscribed, *p
 	default:
 		description = "named " + strconv.Quote(id.destination().Name)
 	}
-	if q := b.topics.subscriptions[id]; remove && q != nil && q.subscription.durable && (r.Name != "" || u.ending == nil) {
+	if q := b.topics.subscriptions.Get(id); remove && q != nil && q.subscription.durable && (r.Name != "" || u.ending == nil) {
 		u.removing.Add(q)
 	}
 	if u.ending == nil && u.removing.Len() == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/dedup"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
@@ -28,6 +29,7 @@ type harness struct {
 	log        *store.Journal
 	writer     *journal.Writer
 	wall       container.Timers
+	meter      quantum.Meter
 	warnings   strings.Builder
 	duplicates *dedup.Duplicates
 	producers  *dedup.Producers
@@ -74,7 +76,7 @@ func (h *harness) restart() {
 	now := h.wall.Now()
 	h.wall = container.Timers{}
 	h.wall.SetNow(now)
-	h.duplicates = dedup.NewDuplicates(h.writer, &h.wall, slog.New(slog.NewTextHandler(&h.warnings, nil)))
+	h.duplicates = dedup.NewDuplicates(h.writer, &h.wall, &h.meter, slog.New(slog.NewTextHandler(&h.warnings, nil)))
 	h.duplicates.SetLimits(window, h.limit)
 	h.producers = dedup.NewProducers(h.writer, &h.wall)
 	h.producers.SetLimit(h.limit)
@@ -183,19 +185,44 @@ func TestAFullTableForgetsItsOldestDuplicateIDAndWarnsOnce(t *testing.T) {
 }
 
 func TestManyExpiredDuplicateIDsAreForgottenInSeveralSteps(t *testing.T) {
-	const count = 5000
+	const count = 1000
 	h := newHarness(t, count)
 	for i := range count {
 		h.add(fmt.Sprint(i), 1, true)
 	}
 	h.advance(window)
-	h.wall.RunDue(math.MaxInt)
+	h.meter.Start()
+	h.wall.RunDue(1)
 	if left := len(h.stored()); left == 0 || left == count {
 		t.Errorf("one step left %d of %d", left, count)
 	}
-	h.advance(time.Millisecond)
-	h.wall.RunDue(math.MaxInt)
+	h.meter.Start()
+	h.wall.RunDue(1)
 	h.expectStored()
+}
+
+func TestATableWhoseLimitIsLoweredShrinksALittleAtEachAddition(t *testing.T) {
+	const count = 100
+	h := newHarness(t, count)
+	add := func(i int) {
+		h.add(fmt.Sprint(i), 1, true)
+		h.record(fmt.Sprint(i), 1)
+	}
+	for i := range count {
+		add(i)
+	}
+	h.duplicates.SetLimits(window, 1)
+	h.producers.SetLimit(1)
+	add(count)
+	if left := len(h.stored()); left >= 2*count || left < 2*count-10 {
+		t.Errorf("one addition to each table left %d of %d", left, 2*count)
+	}
+	for i := range count {
+		add(count + 1 + i)
+	}
+	if left := len(h.stored()); left != 2 {
+		t.Errorf("%d are left, want one in each table", left)
+	}
 }
 
 func (h *harness) record(producer string, number uint64) {

@@ -15,21 +15,23 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
-// forgottenPerStep bounds the work under one hold of the broker's lock.
-const forgottenPerStep = 4096
+// forgottenPerAddition bounds the work of adding to a table. A table whose limit has been lowered shrinks as it is used.
+const forgottenPerAddition = 4
 
 // Duplicates remembers the duplicate-ids of recent messages.
 type Duplicates struct {
 	journal *journal.Writer
 	wall    *container.Timers
+	meter   *quantum.Meter
 	logger  *slog.Logger
 	window  time.Duration
 	limit   int
 
-	byKey    map[string]*duplicateID
+	byKey    container.Map[string, *duplicateID]
 	order    container.FIFO[*duplicateID] // the oldest first
 	sweep    container.Timer
 	warnedAt int64
@@ -42,8 +44,8 @@ type duplicateID struct {
 }
 
 // NewDuplicates returns an empty table, whose window follows the wall clock.
-func NewDuplicates(w *journal.Writer, wall *container.Timers, logger *slog.Logger) *Duplicates {
-	d := &Duplicates{journal: w, wall: wall, logger: logger, byKey: map[string]*duplicateID{}}
+func NewDuplicates(w *journal.Writer, wall *container.Timers, meter *quantum.Meter, logger *slog.Logger) *Duplicates {
+	d := &Duplicates{journal: w, wall: wall, meter: meter, logger: logger}
 	d.sweep.Fire = d.forgetExpired
 	return d
 }
@@ -79,7 +81,7 @@ func (d *Duplicates) Find(key string) (record.Original, bool) {
 	if key == "" {
 		return record.Original{}, false
 	}
-	id := d.byKey[key]
+	id := d.byKey.Get(key)
 	if id == nil || d.expiry(id) <= d.wall.Now() {
 		return record.Original{}, false
 	}
@@ -89,7 +91,7 @@ func (d *Duplicates) Find(key string) (record.Original, bool) {
 // Add remembers a message's key. A non-persistent message's key is not stored. If it
 // outlived a crash that lost the message, the resend would be rejected as a duplicate.
 func (d *Duplicates) Add(key string, original record.Original, persistent bool) {
-	for d.order.Len() >= max(d.limit, 1) {
+	for n := 0; n < forgottenPerAddition && d.order.Len() >= max(d.limit, 1); n++ {
 		if d.wall.Now()-d.warnedAt > time.Minute.Milliseconds() {
 			d.warnedAt = d.wall.Now()
 			d.logger.Warn("forgetting duplicate-ids before their window is over", "max-duplicate-ids", d.limit)
@@ -98,11 +100,11 @@ func (d *Duplicates) Add(key string, original record.Original, persistent bool) 
 	}
 	if persistent {
 		d.journal.Batch.Set(record.KeyDuplicateID+key, original.Encode())
-	} else if expired := d.byKey[key]; expired != nil && expired.stored {
+	} else if expired := d.byKey.Get(key); expired != nil && expired.stored {
 		d.journal.Batch.Unset(record.KeyDuplicateID + key)
 	}
 	id := &duplicateID{key, original, persistent}
-	d.byKey[key] = id
+	d.byKey.Set(key, id)
 	d.order.Push(id)
 	if !d.sweep.IsSet() {
 		d.wall.Set(&d.sweep, d.expiry(id))
@@ -111,7 +113,7 @@ func (d *Duplicates) Add(key string, original record.Original, persistent bool) 
 
 // Remove forgets a key whose message was not stored after all.
 func (d *Duplicates) Remove(key string) {
-	if id := d.byKey[key]; id != nil {
+	if id := d.byKey.Get(key); id != nil {
 		d.forget(id)
 	}
 }
@@ -120,7 +122,7 @@ func (d *Duplicates) Remove(key string) {
 func (d *Duplicates) Restore(key, value string) error {
 	original, err := record.DecodeOriginal(value)
 	id := &duplicateID{key, original, true}
-	d.byKey[key] = id
+	d.byKey.Set(key, id)
 	d.order.Push(id)
 	return err
 }
@@ -136,23 +138,24 @@ func (d *Duplicates) expiry(id *duplicateID) int64 {
 }
 
 func (d *Duplicates) forgetOldest() {
+	d.meter.Charge(3)
 	id, _ := d.order.Pop()
-	if d.byKey[id.key] == id { // or else a later message has taken the key over
+	if d.byKey.Get(id.key) == id { // or else a later message has taken the key over
 		d.forget(id)
 	}
 }
 
 func (d *Duplicates) forget(id *duplicateID) {
-	delete(d.byKey, id.key)
+	d.byKey.Delete(id.key)
 	if id.stored {
 		d.journal.Batch.Unset(record.KeyDuplicateID + id.key)
 	}
 }
 
 func (d *Duplicates) forgetExpired() {
-	for n := 0; d.order.Len() > 0; n++ {
-		if at := d.expiry(d.order.Items()[0]); at > d.wall.Now() || n == forgottenPerStep {
-			d.wall.Set(&d.sweep, max(at, d.wall.Now()+1))
+	for d.order.Len() > 0 {
+		if at := d.expiry(d.order.Items()[0]); at > d.wall.Now() || d.meter.Exhausted() {
+			d.wall.Set(&d.sweep, at)
 			return
 		}
 		d.forgetOldest()

@@ -38,7 +38,7 @@ type Producers struct {
 	wall    *container.Timers
 	limit   int
 
-	byID    map[string]*producer
+	byID    container.Map[string, *producer]
 	order   container.List[producer] // the longest idle first
 	unsaved []*producer
 }
@@ -54,7 +54,7 @@ func (p *producer) id() string { return p.key[len(record.KeyProducer):] }
 
 // NewProducers returns an empty table.
 func NewProducers(w *journal.Writer, wall *container.Timers) *Producers {
-	return &Producers{journal: w, wall: wall, byID: map[string]*producer{}}
+	return &Producers{journal: w, wall: wall}
 }
 
 // SetLimit sets how many producers are remembered.
@@ -62,7 +62,7 @@ func (ps *Producers) SetLimit(limit int) { ps.limit = limit }
 
 // Owner returns the user who last used a producer-id, or "".
 func (ps *Producers) Owner(id string) string {
-	if p := ps.byID[id]; p != nil {
+	if p := ps.byID.Get(id); p != nil {
 		return p.Owner
 	}
 	return ""
@@ -71,7 +71,7 @@ func (ps *Producers) Owner(id string) string {
 // Check reports whether a number was recorded already, and refuses a number that leaves a gap.
 func (ps *Producers) Check(s Sequence) (duplicate bool, err *protocol.Error) {
 	var last uint64
-	if p := ps.byID[s.Producer]; p != nil {
+	if p := ps.byID.Get(s.Producer); p != nil {
 		last = p.Sequence
 	}
 	if s.Number > last+1 {
@@ -82,11 +82,11 @@ func (ps *Producers) Check(s Sequence) (duplicate bool, err *protocol.Error) {
 
 // Record takes a number that has passed Check. Save must follow in the same step.
 func (ps *Producers) Record(s Sequence, user string) {
-	p := ps.byID[s.Producer]
+	p := ps.byID.Get(s.Producer)
 	if p == nil {
 		ps.forgetIdle()
 		p = &producer{key: record.KeyProducer + s.Producer}
-		ps.byID[p.id()] = p
+		ps.byID.Set(p.id(), p)
 	}
 	p.Producer = record.Producer{Sequence: s.Number, UsedAt: ps.wall.Now(), Owner: user}
 	ps.order.PushBack(&p.inOrder, p)
@@ -110,14 +110,14 @@ func (ps *Producers) Save() {
 
 // forgetIdle makes room for a new producer.
 func (ps *Producers) forgetIdle() {
-	for n := 0; n < forgottenPerStep && ps.order.Len() > 0; n++ {
+	for n := 0; n < forgottenPerAddition && ps.order.Len() > 0; n++ {
 		p := ps.order.Front()
 		if ps.order.Len() < ps.limit && ps.wall.Now()-p.UsedAt < producerMemory.Milliseconds() {
 			return
 		}
 		p.inOrder.Remove()
 		p.unsaved = false
-		delete(ps.byID, p.id())
+		ps.byID.Delete(p.id())
 		ps.journal.Batch.Unset(p.key)
 	}
 }
@@ -126,7 +126,7 @@ func (ps *Producers) forgetIdle() {
 func (ps *Producers) Restore(id, value string) (err error) {
 	p := &producer{key: record.KeyProducer + id}
 	p.Producer, err = record.DecodeProducer(value)
-	ps.byID[p.id()] = p
+	ps.byID.Set(p.id(), p)
 	ps.order.PushBack(&p.inOrder, p)
 	return err
 }
