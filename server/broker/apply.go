@@ -63,9 +63,7 @@ func (p *plan) applyCopy(planned *plannedCopy, targets []target) {
 	if !planned.continued {
 		p.sender.link.CountMoved()
 	}
-	wantedSoon := slices.ContainsFunc(targets, func(t target) bool {
-		return t.queue.bindings.Len() > 0 && t.queue.messages.Bytes() < b.config.MemoryBytes/4
-	})
+	wantedSoon := slices.ContainsFunc(targets, func(t target) bool { return t.queue.isFlowing() })
 	if cache := &b.backlogs.Cache; cache.Admits(len(planned.content), b.config.MemoryBytes, wantedSoon) {
 		e.Body = cache.Add(planned.content, len(targets))
 	}
@@ -132,6 +130,7 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 		} else {
 			added = t.queue.add(&e, m.key, death, m.group, m.due)
 		}
+		t.queue.fileArrival(added, planned.content)
 		if logged && t.queue.number != 0 && needsFirstState(t.queue, death) {
 			b.writeFirstState(t.queue, added, m.due)
 		}

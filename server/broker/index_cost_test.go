@@ -102,3 +102,36 @@ func TestASearchPassesManyDelayedMessagesInSteps(t *testing.T) {
 		t.Errorf("a step did %d units of work", r.mostWork)
 	}
 }
+
+func TestPublishingTakesNoLongerBesideManySubscriptionsWithEqualities(t *testing.T) {
+	expectFlat(t, func(r *harness, c *client, size int) func() {
+		subscribers := r.connect()
+		for i := range size {
+			subscribers.subscribe("topic://t", fmt.Sprint("selector=kind = 'job' AND n = ", i))
+		}
+		return func() {
+			c.put("topic://t", "wanted", numbered(7)...)
+			subscribers.gets("wanted")
+		}
+	})
+}
+
+func TestALargeTransactionOnAnIndexedQueueStaysWithinTheQuantum(t *testing.T) {
+	for _, size := range []int{700, 1400, 3000} {
+		r := newHarness(t, "")
+		c, idle := r.connect(), r.connect()
+		for _, selector := range []string{"n = -1", "kind = 'none'", "JMSPriority = 1", "n = -1 AND kind = 'job'"} {
+			idle.subscribe("q", "selector="+selector)
+		}
+		c.subscribe("q", "selector=kind = 'job'", "prefetch=5000")
+		c.ok("BEGIN", "transaction=in")
+		c.putMany("q", size, func(i int) []string { return append(numbered(i), "transaction=in", fmt.Sprint("key=", i)) })
+		c.ok("COMMIT", "transaction=in")
+		c.ok("BEGIN", "transaction=out")
+		for _, d := range c.gets(numbers(size)...) {
+			c.send("ACK", "ack-id="+d.AckID, "transaction=out", "quiet")
+		}
+		c.ok("COMMIT", "transaction=out")
+		r.holds("q")
+	}
+}

@@ -201,7 +201,7 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 	}
 	var view *protocol.Message // made for the first selector that needs it
 	var relayedTo []*queue
-	for q := range b.subscribers(t).All {
+	for q := range b.candidateSubscribers(t, m, p.current().content).All {
 		if p.work >= p.maxWork {
 			view = nil // another request may use its memory during a pause
 		}
@@ -328,7 +328,7 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 		added.topic, topicBytes = t.handle, len(t.name)
 	}
 	p.messagePrice += store.EntryPrice
-	p.work += entryWork
+	p.work += entryWork + q.messages.TrackingWork(m.key != "")
 	if m.persistent && q.isDurable() {
 		p.durable = true
 		if death := m.arrival.Death(); needsFirstState(q, death) {
