@@ -270,6 +270,9 @@ func (p *plan) awaitEvaluations(req *request, then func() *protocol.Error) {
 				e.message.results = map[copySelector]selectorResult{}
 			}
 			messageViewer{e.message, name}.View(e.message.copies[e.copyIndex].Content, &view)
+			if granted := reserveTree(env, len(view.Body)); !granted {
+				break
+			}
 			matched, failure := e.selector.Evaluate(&view)
 			e.message.results[e.copySelector] = selectorResult{matched, failure}
 		}
