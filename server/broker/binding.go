@@ -125,7 +125,7 @@ func (c *consumer) bind(q *queue) {
 	// The messages of a remote queue or of a relay were selected on their way in.
 	preselected := q.remote != nil || q.subscription != nil && q.subscription.relay != nil
 	if !preselected && (bound.filters() || bound.selects()) {
-		bound.startSearching(q.newSearch(c.filter, c.selector))
+		bound.startSearching(c.newSearch(q))
 	}
 	if c.exclusive {
 		q.addExclusive(bound)

@@ -3,6 +3,7 @@ package broker_test
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 )
@@ -117,4 +118,32 @@ func TestADelayedMessageTakesNoMemoryForEachSelectorConsumer(t *testing.T) {
 	}
 	consumers.ok("START", "subscription=0")
 	consumers.gets(numbers(100)...)
+}
+
+func TestALongListOfValuesTakesNoMemoryForEachDestination(t *testing.T) {
+	const destinations = 100
+	selector := "selector=n IN ('" + strings.Join(numbers(256), "', '") + "')"
+	for _, kind := range []string{"queue", "topic"} {
+		r := newHarness(t, "")
+		c, consumer := r.connect(), r.connect()
+		var names []string
+		for _, number := range numbers(destinations) {
+			names = append(names, kind+"://d."+number)
+			c.put(names[len(names)-1], "unwanted")
+		}
+		source := strings.Join(names, ",")
+		if kind == "queue" {
+			source = "d.>"
+		}
+		before := liveBytes()
+		consumer.subscribe(source, selector)
+		if each := (liveBytes() - before) / destinations; each > 8<<10 {
+			t.Errorf("the consumer took %d bytes for each %s", each, kind)
+		}
+		for _, name := range []string{names[0], names[destinations-1]} {
+			c.put(name, "other", "@n=256")
+			c.put(name, "wanted", "@n=7")
+			consumer.gets("wanted")
+		}
+	}
 }

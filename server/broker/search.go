@@ -6,6 +6,22 @@ import (
 	"github.com/wompmq/womp/server/selector"
 )
 
+// A consumer is listed under each of its selector's keys in each of its queues or topics. So that
+// a long IN list is not multiplied by a wildcard, a selector with more than fewKeys keys gets at most maxListings.
+const (
+	fewKeys     = 4
+	maxListings = 1024
+)
+
+// exceedsListings reports whether a selector with these lookups has too many keys to use an index in that many destinations.
+func exceedsListings(lookups []selector.Lookup, destinations int) bool {
+	keys := 0
+	for _, l := range lookups {
+		keys += len(l.Keys)
+	}
+	return keys > fewKeys && keys*destinations > maxListings
+}
+
 // A search names the entries of a queue that may match a filter and a selector. It uses the
 // filter if there is one, or else the selector's equalities, or else it names every entry.
 type search struct {
@@ -33,6 +49,14 @@ func (q *queue) newSearch(filter backlog.Filter, s *selector.Selector) search {
 		found.Lookups = append(found.Lookups, backlog.Lookup{Index: x.Index, Keys: l.Keys}, backlog.Lookup{Index: x.Index, Keys: unreadableKeys})
 	}
 	return found
+}
+
+// newSearch returns the search of the consumer's newest binding, which the caller must release.
+func (c *consumer) newSearch(q *queue) search {
+	if c.selector != nil && exceedsListings(c.selector.Lookups(), c.bindings.Len()) {
+		return q.newSearch(c.filter, nil)
+	}
+	return q.newSearch(c.filter, c.selector)
 }
 
 func (s *search) release() {

@@ -48,7 +48,7 @@ func (xs *subscriberIndexes) add(q *queue) {
 			needed++
 		}
 	}
-	if lookups == nil || needed > maxSubscriberIndexes {
+	if lookups == nil || needed > maxSubscriberIndexes || exceedsListings(lookups, len(q.subscription.sets)) {
 		xs.unfiled.Add(q)
 		return
 	}
