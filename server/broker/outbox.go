@@ -255,7 +255,7 @@ func (b *Broker) Written(c *Conn, ok bool) {
 		return // the write outlasted a change of leader
 	}
 	outputs := c.outbox.writing
-	c.outbox.writing = nil
+	c.outbox.writing, c.outbox.staging.largeRead = nil, false
 	for i := range outputs {
 		c.dropOutput(&outputs[i])
 		switch q, e := outputs[i].sentEntry(); {

@@ -68,6 +68,9 @@ func (b *Broker) startStagedJob(c *consumer, queue *stagingQueue) {
 			}
 		}
 		queue.bytes -= counted
+		if staging := &conn.outbox.staging; queue == &staging.large {
+			staging.largeRead = true
+		}
 		conn.chargeOutputs()
 		b.work.staged.Push(c)
 		c.markCredited()

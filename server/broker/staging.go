@@ -9,6 +9,7 @@ import (
 // have their own turns, because they may wait for the budget and small ones must not wait behind them.
 type staging struct {
 	small, large stagingQueue
+	largeRead    bool // a job for large messages has ended since the last write did
 }
 
 type stagingQueue struct {
@@ -40,9 +41,19 @@ func (b *Broker) queueStagedJob(c *consumer) {
 func (b *Broker) startStagedJobs(c *Conn) {
 	staging := &c.outbox.staging
 	for _, queue := range [...]*stagingQueue{&staging.small, &staging.large} {
+		if queue == &staging.large && c.mustWriteBeforeReading() {
+			return
+		}
 		for queue.consumers.Len() > 0 && queue.bytes+c.outbox.bytes < c.outboxLimit() {
 			consumer, _ := queue.consumers.Pop()
 			b.startStagedJob(consumer, queue)
 		}
 	}
+}
+
+// mustWriteBeforeReading reports that the next large message stays on disk until the client has taken the last one.
+// A client may read nothing while it works on a message, and what is read ahead for it would keep idle clients waiting.
+func (c *Conn) mustWriteBeforeReading() bool {
+	box := &c.outbox
+	return box.staging.largeRead && (box.writing != nil || box.bytes > 0) && c.transit.account.DeliveriesHalfUsed()
 }

@@ -63,7 +63,8 @@ func (c *Conn) outboxLimit() int {
 // chargeOutputs counts outputs twice, because the driver encodes them into a buffer.
 func (c *Conn) chargeOutputs() {
 	t := &c.transit
-	t.account.SetOutputs(2*t.outputBytes + t.replyBytes + c.outbox.staging.small.bytes)
+	t.account.SetOutputs(2 * t.outputBytes)
+	t.account.SetUnfinishedOutputs(t.replyBytes + c.outbox.staging.small.bytes)
 }
 
 // chargeReply counts the bytes that the current request holds for its reply, in place of its earlier bytes.
@@ -148,10 +149,12 @@ func withTree(bodyBytes int, run func(Env) error) func(Env) error {
 }
 
 // withReplyMemory goes on with a request once the budget has room for a reply of about that many bytes. They
-// stay charged until the request calls chargeReply.
+// stay charged until the request calls chargeReply. A reply that fits in the outbox does not wait, so that the
+// metrics and the console still answer while large deliveries hold the budget.
 func (req *request) withReplyMemory(bytes int, then func() *protocol.Error) *protocol.Error {
 	c := req.conn
-	if bytes < budget.LargeBytes || c.transit.account == nil {
+	if bytes < max(budget.LargeBytes, c.outboxLimit()) || c.transit.account == nil {
+		c.chargeReply(bytes)
 		return then()
 	}
 	req.await(lightJob, func(env Env) error {

@@ -89,6 +89,7 @@ func idsWithReason(r *http.Request, session *web.Session, queue, why string) (id
 				ids = append(ids, strings.Clone(m.MessageID))
 			}
 		}
+		session.Drop(page) // or the next page could wait for this page's memory
 		browse.After = page.Next
 		if page.Next == "" {
 			return ids, nil

@@ -205,21 +205,104 @@ func TestXPathSelectorsAndRulesAreChargedForLargeBodies(t *testing.T) {
 
 func TestLargeStatisticsWaitForTheBudgetAndSmallOnesDoNot(t *testing.T) {
 	t.Parallel()
-	const queues = 300
 	f, body := newFixture(t, `<limits max-transit-bytes="1MiB"/>`), strings.Repeat("x", 8*mib)
 	c, slow := f.dial(t, plainWOMP), f.dial(t, plainWOMP)
-	for i := range queues {
-		c.write(wompFrame(fmt.Sprintf("<create><destination>q%d</destination><quiet>true</quiet></create>", i)))
+	create := func(from, to int) {
+		var frames strings.Builder
+		for i := from; i < to; i++ {
+			frames.WriteString(wompFrame(fmt.Sprintf("<create><destination>q%d</destination><quiet>true</quiet></create>", i)))
+		}
+		c.write(frames.String()).store("q1", "small")
 	}
+	create(0, 1000)
 	c.store("q0", body)
 	check(t, slow.conn.(*net.TCPConn).SetReadBuffer(256<<10))
 	_, err := slow.write(slow.receive("q0")).in.Peek(1)
 	check(t, err)
 
-	f.dial(t, plainWOMP).write(wompFrame("<stats><destination>q1</destination></stats>")).reply()
+	c.write(wompFrame("<stats/>")).reply()
+	if f.daemon.Budget().Deliveries.Used() < 8*mib {
+		t.Fatal("STATS of 1,000 queues was answered only when the slow client had been disconnected")
+	}
+	create(1000, 4200)
+	c.write(wompFrame("<stats><destination>q1</destination></stats>")).reply()
 	c.write(wompFrame("<stats/>"))
 	testwait.Until(t, "STATS to wait", func() bool { return f.daemon.Budget().Deliveries.Waiting() == 1 })
 	slow.expectBody(body)
 	c.reply()
 	f.awaitEmptyBudget(t)
+}
+
+func TestRulesThatOutgrowTheirFirstMemoryDoNotWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	const consumers = 8
+	f := newFixture(t, `<limits max-transit-bytes="1MiB"/>`)
+	check(t, os.MkdirAll(f.config.Rules, 0o700))
+	check(t, os.WriteFile(filepath.Join(f.config.Rules, "repeat.xsl"), []byte(
+		`<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"><xsl:output method="text"/>`+
+			`<xsl:template match="/">`+strings.Repeat(`<xsl:value-of select="."/>`, 30)+`</xsl:template></xsl:stylesheet>`), 0o600))
+	c, text := f.dial(t, plainWOMP), strings.Repeat("x", 40<<10)
+	for range consumers {
+		c.ask(&protocol.Request{Command: protocol.Subscribe, Message: protocol.Message{Destination: "topic://t"}, Rule: "repeat"})
+	}
+	f.dial(t, plainWOMP).store("topic://t", "<![CDATA[<a>"+text+"</a>]]>")
+	for range consumers {
+		c.expectBody(strings.Repeat(text, 30))
+	}
+	f.awaitEmptyBudget(t)
+}
+
+func TestASTOMPClientThatMustWaitKeepsNoOtherLargeFrameWaiting(t *testing.T) {
+	t.Parallel()
+	const size = 2 * mib
+	f, backlog, large := newFixture(t, `<limits max-transit-bytes="9MiB"/>`), strings.Repeat("x", 6*mib), strings.Repeat("y", size)
+	other, slow := f.dial(t, plainWOMP), f.dial(t, endpoint{name: "stomp", dialect: dialects["stomp"]}).open()
+	check(t, slow.conn.(*net.TCPConn).SetReadBuffer(256<<10))
+	slow.write(slow.receive("q")).store("other", "small")
+	other.store("q", backlog).store("q", backlog)
+	budget := f.daemon.Budget()
+	testwait.Until(t, "the outbox to fill", func() bool { return budget.Deliveries.Used() >= int64(2*len(backlog)) })
+
+	slow.write(slow.send("large", large))
+	testwait.Until(t, "the frame to be counted once", func() bool { return budget.Requests.Used() == size })
+	other.store("large", large)
+	slow.expectBody(backlog)
+	slow.expectBody(backlog)
+	slow.reply()
+	f.awaitEmptyBudget(t)
+}
+
+func TestTheConsoleMovesMoreDeadLettersThanFitInTheBudget(t *testing.T) {
+	t.Parallel()
+	const messages = 6
+	f := newFixture(t, `<limits max-transit-bytes="1MiB"/>`)
+	f.uncached(t)
+	c := f.dial(t, plainWOMP)
+	for range messages {
+		c.store("q", strings.Repeat("x", 400<<10))
+	}
+	const form = "destination=q&reason=&to=moved"
+	console := f.dial(t, endpoint{name: "http", dialect: dialects["http"]})
+	console.write(fmt.Sprintf("POST /console/api/move-reason HTTP/1.1\r\nHost: 127.0.0.1\r\n"+
+		"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n\r\n%s", len(form), form))
+	console.expectBody(fmt.Sprintf("{\"count\":%d}\n", messages))
+	f.awaitEmptyBudget(t)
+}
+
+func TestNothingLargeIsReadAheadForABusyClientOnceHalfOfTheBudgetIsUsed(t *testing.T) {
+	t.Parallel()
+	const size, messages = 6 * mib, 3
+	f, body := newFixture(t, `<limits max-transit-bytes="30MiB"/>`), strings.Repeat("x", size)
+	f.uncached(t)
+	busy := f.dial(t, plainWOMP)
+	for range messages {
+		busy.store("q", body)
+	}
+	f.awaitEmptyBudget(t)
+	check(t, busy.conn.(*net.TCPConn).SetReadBuffer(256<<10))
+	busy.write(wompFrame("<subscribe><destination>q</destination><quiet>true</quiet></subscribe>"))
+	for range messages {
+		busy.expectBody(body)
+	}
+	f.expectPeak(t, size, size+mib)
 }

@@ -52,12 +52,24 @@ func (c *connection) validate(r *protocol.Request, err *protocol.Error) *protoco
 }
 
 func (c *connection) submitBatch() {
-	if requests := c.batch.Requests(); len(requests) > 0 {
-		c.submit(requests)
-		c.batch.Clear()
+	requests := c.batch.Requests()
+	if len(requests) == 0 {
+		return
+	}
+	c.submitting.Lock()
+	defer c.submitting.Unlock()
+	session := c.conn.Session()
+	more := session.Submit(requests)
+	c.batch.Clear()
+	if !more {
+		// The broker has its own copy of the requests that wait, and counts it.
+		c.decoder.Trim()
+		c.conn.ReleaseBudget()
+		session.Wait()
 	}
 }
 
+// submit is for a task that runs beside Decode.
 func (c *connection) submit(requests []protocol.Request) {
 	c.submitting.Lock()
 	defer c.submitting.Unlock()

@@ -26,6 +26,7 @@ type Account struct {
 	// These are written under the budget's lock.
 	requests, outputs int64
 	requestsBlocked   bool
+	unfinished        int64 // see SetUnfinishedOutputs
 
 	// The budget's lock guards these.
 	bodies      map[*body]int
@@ -43,6 +44,11 @@ func (a *Account) RequestsScarce() bool { return a != nil && a.budget.Requests.S
 
 // DeliveriesScarce is Scarce of the budget's Deliveries.
 func (a *Account) DeliveriesScarce() bool { return a != nil && a.budget.Deliveries.Scarce() }
+
+// DeliveriesHalfUsed reports that half of the budget's Deliveries is in use, large bodies included.
+func (a *Account) DeliveriesHalfUsed() bool {
+	return a != nil && a.budget.Deliveries.Used() > a.budget.Deliveries.Limit()/2
+}
 
 // SetRequests counts the requests that wait to run. They are blocked if they wait for a message to arrive.
 func (a *Account) SetRequests(bytes int, blocked bool) {
@@ -78,6 +84,26 @@ func (a *Account) SetOutputs(bytes int) {
 	})
 }
 
+// SetUnfinishedOutputs counts the replies and deliveries that jobs are still making. Those jobs may wait for the
+// budget, so these bytes are blocked.
+func (a *Account) SetUnfinishedOutputs(bytes int) {
+	counted := int64(bytes) / stepBytes * stepBytes
+	if a == nil || counted == a.unfinished {
+		return
+	}
+	a.change(func() {
+		a.countUnfinished(-1)
+		a.unfinished = counted
+		a.countUnfinished(+1)
+	})
+}
+
+func (a *Account) countUnfinished(sign int64) {
+	p := &a.budget.Deliveries
+	p.addQueued(sign * a.unfinished)
+	p.blocked += sign * a.unfinished
+}
+
 // Hold counts a message's content or body, which is not empty, until Drop. All who hold it share the cost.
 func (a *Account) Hold(text string) {
 	if a == nil {
@@ -111,6 +137,7 @@ func (a *Account) Close() {
 	a.change(func() {
 		a.countRequests(-1)
 		a.budget.Deliveries.addQueued(-a.outputs)
+		a.countUnfinished(-1)
 		for held, holds := range a.bodies {
 			held.holders -= holds - 1
 			a.budget.release(held)
@@ -119,7 +146,9 @@ func (a *Account) Close() {
 	})
 }
 
-func (a *Account) holdsDeliveries() bool { return a.outputs > 0 || len(a.bodies) > 0 }
+func (a *Account) holdsDeliveries() bool {
+	return a.outputs > 0 || a.unfinished > 0 || len(a.bodies) > 0
+}
 
 func (a *Account) change(edit func()) {
 	b := a.budget

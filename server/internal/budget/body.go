@@ -58,7 +58,7 @@ type Source struct {
 // memory or somebody is reading it, Read shares that copy. Otherwise it first waits for room.
 // It passes each channel that it has to wait for to await, which returns false if ctx ends first.
 func (r *Reservation) Read(ctx context.Context, source Source, await func(<-chan struct{}) bool) (string, error) {
-	for {
+	for ctx.Err() == nil {
 		held, first := r.share(source, 0)
 		if held == nil {
 			if granted := await(r.Resize(r.bytes + source.Bytes)); !granted {
@@ -77,6 +77,7 @@ func (r *Reservation) Read(ctx context.Context, source Source, await func(<-chan
 			return held.content, nil
 		}
 	}
+	return "", ctx.Err()
 }
 
 // share holds the body of a source if there is one. If there is none and its bytes are reserved, share

@@ -264,3 +264,63 @@ func TestGrowingRequestsAllFinishWithinTheLimitAndOneRequest(t *testing.T) {
 		}
 	})
 }
+
+func TestOutputsThatJobsAreMakingNeverKeepThoseJobsWaiting(t *testing.T) {
+	withBudget(t, func(t *testing.T, b *Budget) {
+		account, job := b.NewAccount(nil), b.Deliveries.NewReservation(nil)
+		account.SetUnfinishedOutputs(2 * share)
+		expect(t, "scarce", account.DeliveriesScarce(), true)
+		expect(t, "the job's result", Granted(job.Resize(share)), true)
+		job.Release()
+		account.Close()
+	})
+}
+
+// The job of a connection that has closed goes on to its next message. withBudget checks what is left.
+func TestAJobThatGaveUpAWaitLeavesNothingCounted(t *testing.T) {
+	withBudget(t, func(t *testing.T, b *Budget) {
+		source := func(place int) Source {
+			return Source{Place: place, Bytes: share / 4, Read: func() (string, error) { return strings.Repeat("x", share/4), nil }}
+		}
+		job, other, overdrawn := b.Deliveries.NewReservation(nil), b.Deliveries.NewReservation(nil), b.Deliveries.NewReservation(nil)
+		for place, r := range []*Reservation{job, other} {
+			_, err := r.Read(t.Context(), source(place), block)
+			expect(t, "a read", err, nil)
+		}
+		expect(t, "the overdraft", Granted(overdrawn.Resize(share)), true)
+		expect(t, "the first result", Granted(job.Resize(share)), false)
+		ended, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := job.Read(ended, source(1), Granted)
+		expect(t, "the next read", err, context.Canceled)
+		expect(t, "the next result", Granted(job.Resize(share)), false)
+		job.Release()
+		other.Release()
+		overdrawn.Release()
+	})
+}
+
+func TestABusyClientKeepsItsConnectionWhileThoseWhoWaitAreServed(t *testing.T) {
+	withBudget(t, func(t *testing.T, b *Budget) {
+		busy := &reader{}
+		account := b.NewAccount(busy)
+		defer account.Close()
+		account.SetOutputs(share / 2)
+		running := b.Deliveries.NewReservation(nil)
+		running.Resize(share)
+		serveOthers := func(duration time.Duration) {
+			for start := time.Now(); time.Since(start) < duration; {
+				next := b.Deliveries.NewReservation(nil)
+				expect(t, "a job need not wait", Granted(next.Resize(share)), false)
+				time.Sleep(starvationTimeout - time.Second)
+				running.Release()
+				running = next
+			}
+		}
+		serveOthers(busyTimeout - starvationTimeout)
+		expect(t, "disconnected while busy", busy.disconnected.Load(), false)
+		serveOthers(2 * starvationTimeout)
+		expect(t, "disconnected in the end", busy.disconnected.Load(), true)
+		running.Release()
+	})
+}

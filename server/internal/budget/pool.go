@@ -2,6 +2,7 @@ package budget
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/wompmq/womp/internal/container"
 )
@@ -18,7 +19,8 @@ type Pool struct {
 	waiting     container.List[Reservation]
 	blocked     int64 // the part of used that must not keep the overdraft from anybody
 	overdraft   *Reservation
-	newestFirst bool // the next overdraft goes to the newest of the waiting reservations
+	newestFirst bool      // the next overdraft goes to the newest of the waiting reservations
+	servedAt    time.Time // when a waiting reservation was last granted, or else when the first began to wait
 }
 
 // Limit returns the size of the share.

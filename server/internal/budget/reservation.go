@@ -37,11 +37,12 @@ var grantedAtOnce = func() chan struct{} {
 }()
 
 // Resize asks for a new size, and returns a channel that is closed once the reservation has that size.
-// Until then the only method that may be called is Release.
+// A caller that gives up the wait may call only Resize, Release, or Read with a context that has ended.
 func (r *Reservation) Resize(bytes int64) (granted <-chan struct{}) {
 	p := r.pool
 	p.budget.mu.Lock()
 	defer p.budget.mu.Unlock()
+	r.stopWaiting()
 	r.begin()
 	if bytes <= r.bytes || bytes-r.bytes <= p.room() || p.overdraft == r {
 		r.set(bytes)
@@ -49,6 +50,9 @@ func (r *Reservation) Resize(bytes int64) (granted <-chan struct{}) {
 	}
 	r.wanted, r.granted = bytes, make(chan struct{})
 	r.inSenders.Remove()
+	if p.waiting.Len() == 0 {
+		p.servedAt = time.Now()
+	}
 	p.waiting.PushBack(&r.inWaiting, r)
 	p.blocked += r.bytes + r.bodyBytes
 	p.admitWaiting()
@@ -151,5 +155,6 @@ func (r *Reservation) takeOverdraft() { r.pool.overdraft, r.overdrawnAt = r, tim
 func (r *Reservation) grant() {
 	r.stopWaiting()
 	r.set(r.wanted)
+	r.pool.servedAt = time.Now()
 	close(r.granted)
 }

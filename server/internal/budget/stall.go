@@ -11,6 +11,11 @@ const (
 	sendTimeout      = 5 * time.Second
 	overdraftTimeout = time.Minute
 	receiveTimeout   = 10 * time.Second
+
+	// A client may read nothing while it works on a message. It has busyTimeout in place of receiveTimeout for as
+	// long as one of those who wait is served in each starvationTimeout.
+	busyTimeout       = 5 * time.Minute
+	starvationTimeout = 5 * time.Second
 )
 
 // sweep disconnects the stalled clients that hold memory which others need.
@@ -39,7 +44,15 @@ func (b *Budget) sweep() {
 
 // short reports whether the share is needed by others. It can be far past its limit with nobody waiting,
 // because a delivery from the cache of bodies does not wait.
-func (p *Pool) short() bool { return p.waiting.Len() > 0 || -p.room()-p.blocked > p.Limit() }
+func (p *Pool) short() bool { return p.waiting.Len() > 0 || p.farPastLimit() }
+
+func (p *Pool) farPastLimit() bool { return -p.room()-p.blocked > p.Limit() }
+
+// needsBack reports whether the share must have the memory of a client that has read nothing for so long.
+func (p *Pool) needsBack(now time.Time, unread time.Duration) bool {
+	starved := p.waiting.Len() > 0 && now.Sub(p.servedAt) >= starvationTimeout
+	return unread >= receiveTimeout && (starved || p.farPastLimit()) || unread >= busyTimeout && p.short()
+}
 
 func (b *Budget) takeStalledSenders(now time.Time) (stalled []*Reservation) {
 	p := &b.Requests
@@ -62,6 +75,7 @@ func (a *Account) noteProgress(now time.Time, position int64, writing bool) (sta
 	if !writing || position != a.position {
 		a.position, a.activeAt = position, now
 	}
-	needed := a.requests > 0 && b.Requests.short() || a.holdsDeliveries() && b.Deliveries.short()
-	return needed && a.inReceivers.List() != nil && now.Sub(a.activeAt) >= receiveTimeout
+	unread := now.Sub(a.activeAt)
+	needed := a.requests > 0 && b.Requests.needsBack(now, unread) || a.holdsDeliveries() && b.Deliveries.needsBack(now, unread)
+	return needed && a.inReceivers.List() != nil
 }

@@ -77,7 +77,7 @@ func (c *Conn) decode(p []byte, atEOF bool) {
 	progress := c.codec.Decode(p, atEOF)
 	c.in.large.Store(progress.Buffered > largeFrameBytes && !progress.SessionFull)
 	if progress.Submitted {
-		c.releaseBudget() // the broker counts the requests that have not run
+		c.ReleaseBudget() // the broker counts the requests that have not run
 	} else {
 		c.session.Heard()
 	}
@@ -87,7 +87,7 @@ func (c *Conn) decode(p []byte, atEOF bool) {
 	case progress.SessionFull:
 		c.in.pause = forSession
 	case progress.Buffered <= SmallFrameBytes:
-		c.releaseBudget()
+		c.ReleaseBudget()
 	case !c.session.Trusted():
 		c.in.pause = forLogin
 	default:
@@ -114,7 +114,9 @@ func (c *Conn) reserve(price int64) pause {
 // InLargeFrame reports whether so much of a frame has arrived that parsing it would hold up an event loop.
 func (c *Conn) InLargeFrame() bool { return c.in.large.Load() }
 
-func (c *Conn) releaseBudget() {
+// ReleaseBudget stops counting the frame that was unfinished, which happens anyway when Decode returns. A Decode
+// that has submitted the frame calls it before it blocks, or other clients' large frames would wait as well.
+func (c *Conn) ReleaseBudget() {
 	if c.in.reserved {
 		c.in.reserved = false
 		c.in.reservation.Release()
@@ -249,7 +251,7 @@ func (c *Conn) stopDecoding() {
 		c.in.stopped, c.in.pause = true, notPaused
 		c.in.large.Store(false)
 		c.codec.Discard()
-		c.releaseBudget()
+		c.ReleaseBudget()
 	}
 }
 

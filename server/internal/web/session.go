@@ -108,7 +108,8 @@ func (s *Session) Release() {
 	}
 }
 
-// Drop gives a reply's memory back to the budget. A handler needs it only in a session that outlives its request.
+// Drop gives a reply's memory back to the budget. A handler needs it before another call that may wait for the
+// budget, and in a session that outlives its request.
 func (s *Session) Drop(reply *protocol.Reply) { s.peer.drop(reply) }
 
 // Closed is closed once the session has ended, for whatever reason.
