@@ -3,6 +3,8 @@ package protocol
 import (
 	"math"
 	"strings"
+
+	"github.com/wompmq/womp/internal/largecopy"
 )
 
 // Style is the form of a connection's frames.
@@ -79,7 +81,7 @@ func (f *Framer) Feed(p []byte) {
 		}
 		f.buffer.Reset()
 		f.buffer.Grow(room)
-		f.buffer.WriteString(f.data)
+		largecopy.Write(&f.buffer, f.data)
 	}
 	f.buffer.Write(p)
 	f.data = f.buffer.String()[f.buffer.Len()-size:]

@@ -1,8 +1,9 @@
 package store
 
 import (
-	"slices"
 	"sort"
+
+	"github.com/wompmq/womp/internal/largecopy"
 )
 
 // largeBodyBytes is the size from which a body is held by reference. Batches are built and appended under locks
@@ -56,7 +57,7 @@ func (e *encoding) addWhole(p []byte) {
 	for at := 0; len(p)-at > largeBodyBytes && r.parse(p[at:]); at += r.size() {
 		if r.hasLargeBody() {
 			e.buf = append(e.buf, p[from:at+len(r.head)]...)
-			e.addBody(string(p[at+len(r.head) : at+r.size()]))
+			e.addBody(largecopy.String(p[at+len(r.head) : at+r.size()]))
 			from = at + r.size()
 		}
 	}
@@ -74,10 +75,12 @@ func (e *encoding) add(other *encoding) {
 
 // appendWhole appends the records to dst, bodies and all.
 func (e *encoding) appendWhole(dst []byte) []byte {
-	dst = slices.Grow(dst, e.size())
+	if size := len(dst) + e.size(); size > cap(dst) {
+		dst = append(make([]byte, 0, size), dst...) // unlike slices.Grow, make can be interrupted while it clears
+	}
 	from := 0
 	for _, body := range e.bodies {
-		dst = append(append(dst, e.buf[from:body.at]...), body.text...)
+		dst = largecopy.Append(append(dst, e.buf[from:body.at]...), body.text)
 		from = body.at
 	}
 	return append(dst, e.buf[from:]...)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,7 +144,11 @@ func (m *machine) assemble(e entry) error {
 	if !e.last {
 		return nil
 	}
-	proposal := slices.Concat(m.parts...)
+	proposal := make([]byte, 0, len(m.parts)*maxPartBytes)
+	for _, part := range m.parts {
+		proposal = append(proposal, part...)
+		runtime.Gosched() // see package largecopy
+	}
 	m.parts = nil
 	return m.batch.AddBytes(proposal)
 }

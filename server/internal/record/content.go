@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wompmq/womp/internal/largecopy"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/store"
 )
@@ -59,7 +60,7 @@ func EncodeContent(m *protocol.Message) string {
 	var content strings.Builder
 	content.Grow(len(head) + len(m.Body))
 	content.Write(head)
-	content.WriteString(m.Body)
+	largecopy.Write(&content, m.Body)
 	return content.String()
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/wompmq/womp/internal/largecopy"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -68,7 +69,7 @@ func (d *Decoder) Feed(p []byte) {
 	if d.start > 0 {
 		d.dropDecoded(len(p))
 	}
-	d.received.Grow(len(p))
+	largecopy.Grow(&d.received, len(p))
 	d.received.Write(p)
 }
 

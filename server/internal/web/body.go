@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/wompmq/womp/internal/largecopy"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -26,7 +27,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request, maxBytes int, limit string
 	// A declared length alone must not reserve much memory.
 	body.Grow(int(min(max(r.ContentLength, 0), 64<<10)))
 	buffer := make([]byte, bufferBytes(r.ContentLength))
-	if _, err := io.CopyBuffer(&body, http.MaxBytesReader(w, r.Body, int64(maxBytes)), buffer); err != nil {
+	if _, err := io.CopyBuffer(doubling{&body}, http.MaxBytesReader(w, r.Body, int64(maxBytes)), buffer); err != nil {
 		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 			return "", tooLarge()
 		}
@@ -36,6 +37,14 @@ func ReadBody(w http.ResponseWriter, r *http.Request, maxBytes int, limit string
 		return "", protocol.Errorf(protocol.BadFrame, "the body broke off after %d bytes: %v", body.Len(), err)
 	}
 	return body.String(), nil
+}
+
+// doubling grows a body by doubling. A builder's own Write grows it by a quarter, and so copies it five times over.
+type doubling struct{ body *strings.Builder }
+
+func (d doubling) Write(p []byte) (int, error) {
+	largecopy.Grow(d.body, len(p))
+	return d.body.Write(p)
 }
 
 func bufferBytes(contentLength int64) int64 {
