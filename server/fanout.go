@@ -15,11 +15,11 @@ type Copier interface {
 }
 
 const (
-	fanOutBits     = 10
+	fanOutBits     = 11
 	maxFanOutBytes = 1 << 20
 )
 
-// fanOut remembers the frames of one round of writes.
+// fanOut remembers the frames of a turn's rounds of writes. One subscriber may get a message a round later than another.
 type fanOut struct {
 	slots  []fanOutSlot // by a hash of the message
 	used   []int
@@ -54,6 +54,12 @@ func (t *turn) frame(o *broker.Output, style protocol.Style, name string) []byte
 		*slot, f.used = fanOutSlot{f.look, style, start, len(f.frames)}, append(f.used, i)
 	}
 	return f.frames[slot.start:slot.end]
+}
+
+func (f *fanOut) resetIfFull() {
+	if len(f.frames) > maxFanOutBytes/2 {
+		f.reset()
+	}
 }
 
 func (f *fanOut) reset() {

@@ -121,7 +121,7 @@ func (s *Server) runEffects(t *turn, rounds int) {
 		for _, w := range t.Writes {
 			sessionOf(w.Conn).write(t, w.Outputs)
 		}
-		t.fanOut.reset()
+		t.fanOut.resetIfFull()
 		for _, c := range t.Resumed {
 			sessionOf(c).signal()
 		}
@@ -140,6 +140,7 @@ func (s *Server) runEffects(t *turn, rounds int) {
 		clear(t.written)
 		t.written = t.written[:0]
 	}
+	t.fanOut.reset()
 	t.renderer.Forget()
 	turns.Put(t)
 }

@@ -163,10 +163,10 @@ func (b *Broker) continueDispatch(q *queue) {
 			b.postponeDispatch(q)
 			return
 		}
-		b.meter.Charge(1)
 		q.untried--
 		bound := q.rotation.Front()
 		if !bound.consumer.hasCredit() {
+			b.meter.Charge(1)
 			bound.park()
 			continue
 		}
@@ -174,9 +174,12 @@ func (b *Broker) continueDispatch(q *queue) {
 		if e := b.nextFor(bound); e != nil {
 			b.deliver(bound, e)
 			q.untried = q.rotation.Len()
-		} else if b.meter.Exhausted() {
+			continue
+		}
+		if b.meter.Exhausted() {
 			b.postponeBinding(bound)
 		}
+		b.meter.Charge(1)
 	}
 }
 

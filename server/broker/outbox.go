@@ -131,11 +131,12 @@ func (b *Broker) startWrite(c *Conn) {
 		return
 	}
 	wasCongested := c.congested()
+	waiting := box.outputs.Len()
 	box.writing = b.takeOutputs(c)
 	box.full = box.bytes >= c.outboxLimit()
 	c.chargeOutputs()
 	b.startStagedJobs(c)
-	if box.writing == nil && b.meter.Exhausted() {
+	if left := box.outputs.Len(); box.writing == nil && left > 0 && (left < waiting || b.meter.Exhausted()) {
 		b.postponeConn(c)
 	}
 	if wasCongested && !c.congested() {
@@ -157,14 +158,27 @@ func (b *Broker) startWrite(c *Conn) {
 	}
 }
 
+// outputsPerWrite divides part of the quantum evenly among the connections that the step's first write finds writable.
+// A topic's subscribers then get the same messages in the same round of writes, which encodes each message once.
+func (b *Broker) outputsPerWrite() int {
+	const fewest = 16
+	if b.work.outputsPerWrite == 0 {
+		b.work.outputsPerWrite = max(3*b.meter.Share()/2/(1+b.work.writable.Len()), fewest)
+	}
+	return b.work.outputsPerWrite
+}
+
 // takeOutputs removes the first outputs that wait for nothing, and returns those that are still worth writing.
 func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 	box, pool := &c.outbox, &b.buffers.outputs
 	outputs := box.outputs.Items()
 	bytes, n, kept := 0, 0, 0
+	outputs = outputs[:min(len(outputs), b.outputsPerWrite())]
 	for ; n < len(outputs) && bytes < maxWriteBytes && !b.meter.Exhausted(); n++ {
-		b.meter.Charge(1)
 		o := &outputs[n]
+		if o.needsAck || o.command != protocol.Deliver { // the others change their entry's state, which is charged
+			b.meter.Charge(1)
+		}
 		ready := b.resolveDependencies(c, o)
 		if !ready {
 			break

@@ -36,6 +36,8 @@ type workLists struct {
 	runnable container.FIFO[*Conn]     // can go on with their requests
 	writable container.FIFO[*Conn]     // may have outputs to write, or be ready to close
 	staged   container.FIFO[*consumer] // have staged deliveries and no job
+
+	outputsPerWrite int // 0 until the step's first write
 }
 
 func (b *Broker) setTime(now Time) {
@@ -47,6 +49,7 @@ func (b *Broker) setTime(now Time) {
 func (b *Broker) Begin(now Time) {
 	b.setTime(now)
 	b.meter.Start()
+	b.work.outputsPerWrite = 0
 	if advanced := b.journal.Begin(b.ids.Next()); advanced {
 		b.flushAwaitingSync()
 		b.resumeSyncedTasks()
