@@ -62,6 +62,13 @@ func (b *Broker) report(req *request, wanted []protocol.Destination, withConnect
 	return nil
 }
 
+// Statistics describes every destination at once, in no order. The server uses CollectStatistics, which keeps to the quantum.
+func (b *Broker) Statistics() *protocol.Statistics {
+	report := &Report{broker: b}
+	report.addDestinations(nil)
+	return report.Statistics()
+}
+
 // CollectStatistics describes every destination in bounded steps, and calls done in the last of them.
 func (b *Broker) CollectStatistics(done func(*Report)) {
 	b.startForDriver(func(t *task) {

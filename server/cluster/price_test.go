@@ -182,11 +182,11 @@ type writeCount struct {
 
 func (m *writeMeter) observe(call vfs.Call) {
 	count := map[string]*writeCount{".segment": &m.journal, ".log": &m.log}[filepath.Ext(call.Name)]
-	if count == nil || len(bytes.Trim(call.Data, "\x00")) == 0 {
+	if count == nil || len(bytes.Trim(call.Data(), "\x00")) == 0 {
 		return // zeros prepare the next segment
 	}
-	count.bytes.Add(int64(len(call.Data)))
-	if bytes.Contains(call.Data, m.marker) {
+	count.bytes.Add(int64(len(call.Data())))
+	if bytes.Contains(call.Data(), m.marker) {
 		count.sawMarker.Store(true)
 	}
 }

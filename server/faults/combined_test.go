@@ -194,7 +194,7 @@ func haltWhenWedged(t *testing.T, disk *vfs.Memory) {
 		}
 		tries := writes.Add(1)
 		if tries == maxTries {
-			t.Errorf("the journal has tried %d times to write %d bytes to a full disk", tries, len(c.Data))
+			t.Errorf("the journal has tried %d times to write %d bytes to a full disk", tries, len(c.Data()))
 			disk.Halt()
 		}
 		return nil

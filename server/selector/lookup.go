@@ -53,7 +53,12 @@ type Lookup struct {
 
 // Lookups returns where to look for the messages that s may match, or nil if s may match any. Every
 // message that matches is named by one of the lookups. The selector must still be evaluated on each.
-func (s *Selector) Lookups() []Lookup { return s.lookups }
+func (s *Selector) Lookups() []Lookup {
+	if s.lookups == nil {
+		return nil
+	}
+	return *s.lookups
+}
 
 // An equality says that a header's value has this key.
 type equality struct {

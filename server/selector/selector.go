@@ -29,7 +29,7 @@ const (
 type Selector struct {
 	source    string
 	root      *node
-	lookups   []Lookup
+	lookups   *[]Lookup // a pointer, so that a Selector is comparable
 	cheap     bool
 	readsBody bool
 }
@@ -48,7 +48,7 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 		return nil, err
 	}
 	return &Selector{
-		source: p.source, root: root, lookups: lookupsOf(root),
+		source: p.source, root: root, lookups: new(lookupsOf(root)),
 		cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens, readsBody: p.readsBody,
 	}, nil
 }

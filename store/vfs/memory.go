@@ -34,7 +34,16 @@ type Call struct {
 	N    int // 1, 2, 3… since Intercept
 	Op   Op
 	Name string
-	Data []byte // what a write stores; it is valid only during the call
+
+	data *[]byte // a pointer, so that a Call is comparable
+}
+
+// Data returns what a write stores. It is valid only during the call.
+func (c Call) Data() []byte {
+	if c.data == nil {
+		return nil
+	}
+	return *c.data
 }
 
 // Memory is a file system for tests. It keeps what is stored apart from what

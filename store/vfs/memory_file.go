@@ -72,7 +72,7 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (f *memoryFile) WriteAt(p []byte, offset int64) (n int, err error) {
-	err = f.do(Call{Op: OpWrite, Data: p}, func() error {
+	err = f.do(Call{Op: OpWrite, data: &p}, func() error {
 		n = int(max(0, min(int64(len(p)), f.largest()-offset)))
 		if n > 0 {
 			f.inode.edit(edit{offset: offset, data: slices.Clone(p[:n])})
