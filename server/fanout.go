@@ -24,7 +24,6 @@ type fanOut struct {
 	slots  []fanOutSlot // by a hash of the message
 	used   []int
 	frames []byte
-	look   broker.Look
 }
 
 type fanOutSlot struct {
@@ -36,22 +35,24 @@ type fanOutSlot struct {
 // frame returns the shared encoding of an output, or nil if the output is not worth sharing.
 func (t *turn) frame(o *broker.Output, style protocol.Style, name string) []byte {
 	f := &t.fanOut
-	if !o.Look(&f.look) {
+	number := o.SharedNumber()
+	if number == 0 {
 		return nil
 	}
 	if f.slots == nil {
 		f.slots = make([]fanOutSlot, 1<<fanOutBits)
 	}
 	const golden = 0x9e3779b97f4a7c15 // spreads numbers that rise in even steps
-	i := int(f.look.Number() * golden >> (64 - fanOutBits))
+	i := int(number * golden >> (64 - fanOutBits))
 	slot := &f.slots[i]
-	if slot.end == 0 || slot.style != style || slot.look != f.look {
+	if slot.end == 0 || slot.style != style || !o.HasLook(&slot.look) {
 		if len(f.frames) > maxFanOutBytes {
 			return nil
 		}
 		start := len(f.frames)
 		f.frames = protocol.AppendReply(f.frames, style, t.renderer.Render(o, name))
-		*slot, f.used = fanOutSlot{f.look, style, start, len(f.frames)}, append(f.used, i)
+		o.Look(&slot.look)
+		slot.style, slot.start, slot.end, f.used = style, start, len(f.frames), append(f.used, i)
 	}
 	return f.frames[slot.start:slot.end]
 }
@@ -69,7 +70,7 @@ func (f *fanOut) reset() {
 	for _, i := range f.used {
 		f.slots[i] = fanOutSlot{}
 	}
-	f.used, f.frames, f.look = f.used[:0], f.frames[:0], broker.Look{}
+	f.used, f.frames = f.used[:0], f.frames[:0]
 	if cap(f.frames) > 2*maxFanOutBytes {
 		f.frames = nil
 	}

@@ -125,7 +125,7 @@ func (j *Journal) enqueue(b *Batch) *group {
 		if !r.parse(g.buf[at:]) {
 			panic("store: a Batch was changed during Append")
 		}
-		g.noteRecord(r, offset)
+		g.noteRecord(r, at)
 		j.noteFormat(r)
 		overheadBytes += r.summaryBytes()
 		if r.isPosition() {

@@ -145,18 +145,18 @@ func (c *copier) flush(last bool) (err error) {
 	}
 	s, d := c.segment, &c.frameBuffer
 	d.reset()
-	d.buf = c.batch.appendWhole(d.buf)
+	d.add(&c.batch.encoding)
 	c.batch.Reset()
 	var r record
-	for at := frameHeaderBytes; r.parse(d.buf[at:]); at += r.size() {
+	for at := frameHeaderBytes; r.parse(d.buf[at:]); at += r.bufferedBytes() {
 		d.noteRecord(&r, at)
 	}
 	c.frames++
-	d.seal(d.buf, s.salt, c.frames, s.end)
-	if err := writeAt(s.file, d.buf, s.end); err != nil {
+	d.seal(s.salt, c.frames, s.end)
+	if err := d.writeAt(s.file, s.end); err != nil {
 		return err
 	}
-	s.end += int64(len(d.buf))
+	s.end += int64(d.size())
 	if s.end < c.segmentBytes && !last {
 		return nil
 	}

@@ -41,33 +41,20 @@ func (j *Journal) reportCatchUp() {
 	}
 }
 
-// wholeFrame returns the bytes of g's frame, which are valid until the next call.
-func (j *Journal) wholeFrame(g *group) []byte {
-	if len(g.bodies) == 0 {
-		return g.buf
-	}
-	frame := g.appendWhole(j.frame[:0])
-	if cap(frame) <= 2*j.groupBytes() {
-		j.frame = frame
-	}
-	return frame
-}
-
 // commit writes and syncs one frame, if one is due.
 func (j *Journal) commit() bool {
 	g, s, offset, number := j.nextCommit()
 	if g == nil {
 		return false
 	}
-	frame := j.wholeFrame(g)
-	g.seal(frame, s.salt, number, offset)
+	g.seal(s.salt, number, offset)
 	var began time.Time
 	if j.options.OnSync != nil {
 		began = time.Now()
 	}
 	err := j.raiseFormat()
 	if err == nil {
-		err = j.writeFrame(s, frame, offset)
+		err = j.writeFrame(s, &g.frameBuffer, offset)
 	}
 	raised := g.sequence > j.committed.Load()
 	sequence := g.sequence
@@ -120,9 +107,9 @@ func (j *Journal) nextCommit() (g *group, s *segment, offset int64, number uint6
 
 // writeFrame writes and syncs a frame. A write that found the disk full is retried, because nothing has been
 // confirmed yet. A sync is never retried.
-func (j *Journal) writeFrame(s *segment, frame []byte, offset int64) error {
+func (j *Journal) writeFrame(s *segment, frame *frameBuffer, offset int64) error {
 	for {
-		_, err := s.file.WriteAt(frame, offset)
+		err := frame.writeAt(s.file, offset)
 		if err == nil {
 			return syncOnce(s.file)
 		}
@@ -131,7 +118,7 @@ func (j *Journal) writeFrame(s *segment, frame []byte, offset int64) error {
 		}
 		j.room.Store(0)
 		signal(j.maintenanceWake)
-		if j.freeSpace(int64(len(frame))) {
+		if j.freeSpace(int64(frame.size())) {
 			continue
 		}
 		j.mu.Lock()

@@ -1,13 +1,15 @@
 package store
 
 import (
+	"io"
 	"sort"
+	"unsafe"
 
 	"github.com/wompmq/womp/internal/largecopy"
 )
 
 // largeBodyBytes is the size from which a body is held by reference. Batches are built and appended under locks
-// that every client needs, so only the commit goroutine copies such a body.
+// that every client needs, so such a body is never copied: the commit goroutine writes it from where it is.
 const largeBodyBytes = 64 << 10
 
 // encoding is a run of records. Its buffer has all their bytes except the large bodies.
@@ -22,6 +24,9 @@ type largeBody struct {
 	at     int // where the body belongs in the buffer
 	offset int // where the body begins in the whole encoding
 }
+
+// bytes returns the body without a copy. Nothing may change the result.
+func (b *largeBody) bytes() []byte { return unsafe.Slice(unsafe.StringData(b.text), len(b.text)) }
 
 func (r *record) hasLargeBody() bool { return r.bodyBytes >= largeBodyBytes }
 
@@ -73,17 +78,23 @@ func (e *encoding) add(other *encoding) {
 	e.largeBytes += other.largeBytes
 }
 
-// appendWhole appends the records to dst, bodies and all.
-func (e *encoding) appendWhole(dst []byte) []byte {
-	if size := len(dst) + e.size(); size > cap(dst) {
-		dst = append(make([]byte, 0, size), dst...) // unlike slices.Grow, make can be interrupted while it clears
-	}
+// writeAt writes the records, bodies and all, at an offset of a file.
+func (e *encoding) writeAt(file io.WriterAt, offset int64) error {
 	from := 0
 	for _, body := range e.bodies {
-		dst = largecopy.Append(append(dst, e.buf[from:body.at]...), body.text)
+		if _, err := file.WriteAt(e.buf[from:body.at], offset+int64(body.offset-(body.at-from))); err != nil {
+			return err
+		}
+		if _, err := file.WriteAt(body.bytes(), offset+int64(body.offset)); err != nil {
+			return err
+		}
 		from = body.at
 	}
-	return append(dst, e.buf[from:]...)
+	if from == len(e.buf) {
+		return nil
+	}
+	_, err := file.WriteAt(e.buf[from:], offset+int64(e.largeBytes+from))
+	return err
 }
 
 // whole returns the records, bodies and all. Without a large body, that is the encoding's own buffer.
@@ -91,7 +102,12 @@ func (e *encoding) whole() []byte {
 	if len(e.bodies) == 0 {
 		return e.buf
 	}
-	return e.appendWhole(nil)
+	dst, from := make([]byte, 0, e.size()), 0
+	for _, body := range e.bodies {
+		dst = largecopy.Append(append(dst, e.buf[from:body.at]...), body.text)
+		from = body.at
+	}
+	return append(dst, e.buf[from:]...)
 }
 
 // recordAt parses the record that begins at an offset of the whole encoding. It returns the body as

@@ -46,7 +46,7 @@ type frameBuffer struct {
 	spans []span // of the records that have a checksum
 }
 
-// A span holds offsets in the whole frame.
+// A span holds offsets in the buffer. The body of a span that ends at its body is empty, or is held by reference.
 type span struct{ start, body, end uint32 }
 
 func (d *frameBuffer) reset() {
@@ -55,23 +55,30 @@ func (d *frameBuffer) reset() {
 	d.spans = d.spans[:0]
 }
 
-// noteRecord records that r lies at start in the frame, so that seal can fill in its checksum.
+// noteRecord records that r lies at start in the buffer, so that seal can fill in its checksum.
 func (d *frameBuffer) noteRecord(r *record, start int) {
 	if r.hasChecksum() {
-		d.spans = append(d.spans, span{uint32(start), uint32(start + len(r.head)), uint32(start + r.size())})
+		d.spans = append(d.spans, span{uint32(start), uint32(start + len(r.head)), uint32(start + r.bufferedBytes())})
 	}
 }
 
-// seal takes the whole frame p, and fills in the header and the checksums for an offset in a segment. It changes no body.
-func (d *frameBuffer) seal(p []byte, salt, number uint64, offset int64) {
+// seal fills in the header and the checksums for an offset in a segment. It changes no body.
+func (d *frameBuffer) seal(salt, number uint64, offset int64) {
+	p, bodies := d.buf, d.bodies
 	heads, from := seed(salt, offset), uint32(frameHeaderBytes)
+	largeBytes := int64(0) // of the large bodies before the span
 	for _, s := range d.spans {
-		le.PutUint32(p[s.start+1:], recordChecksum(salt, offset+int64(s.start), p[s.start:s.end]))
+		sum := recordChecksum(salt, offset+largeBytes+int64(s.start), p[s.start:s.end])
+		if len(bodies) > 0 && bodies[0].at == int(s.end) {
+			sum = checksum(sum, bodies[0].bytes())
+			largeBytes, bodies = largeBytes+int64(len(bodies[0].text)), bodies[1:]
+		}
+		le.PutUint32(p[s.start+1:], sum)
 		heads, from = checksum(heads, p[from:s.body]), s.end
 	}
 	le.PutUint64(p, salt)
 	le.PutUint64(p[8:], number)
-	le.PutUint32(p[16:], uint32(len(p)-frameHeaderBytes))
+	le.PutUint32(p[16:], uint32(d.size()-frameHeaderBytes))
 	le.PutUint32(p[20:], checksum(heads, p[from:]))
 	le.PutUint32(p[24:], checksum(seed(salt, offset), p[:24]))
 }

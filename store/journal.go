@@ -102,7 +102,6 @@ type Journal struct {
 
 	reserve     reserve
 	pacing      pacing
-	frame       []byte // the commit goroutine's buffer for a frame with large bodies
 	maintenance maintenance
 
 	commitWake, maintenanceWake chan struct{}

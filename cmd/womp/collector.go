@@ -10,7 +10,7 @@ import (
 )
 
 // paceCollector bounds the garbage that a server holds at half of --memory, or if
-// that is more, at a quarter of what a collection must scan, or a twentieth of the
+// that is more, at what a collection must scan, or a twentieth of the
 // live heap. Go's default lets garbage equal the live heap: a small heap is then
 // collected too often, and a large backlog, which holds no pointers and is cheap to
 // collect, takes twice its size. A fixed memory limit would make a backlog past it
@@ -26,7 +26,7 @@ func paceCollector(memoryBytes int64) {
 	adjust = func(struct{}) {
 		metrics.Read(samples)
 		live, scanned := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
-		debug.SetGCPercent(int(max(100*max(garbageBytes, scanned/4)/max(live, leastHeapBytes), leastPercent)))
+		debug.SetGCPercent(int(max(100*max(garbageBytes, scanned)/max(live, leastHeapBytes), leastPercent)))
 		runtime.AddCleanup(new(*byte), adjust, struct{}{}) // runs after the next collection
 	}
 	adjust(struct{}{})

@@ -19,7 +19,7 @@ import (
 )
 
 // The cost benchmarks put a server under loads that are within every limit but costly,
-// and report what those do to an ordinary producer and consumer, and to the server's memory.
+// and report what those do to ordinary producers and consumers, and to the server's memory.
 
 var (
 	costSizes = flag.String("cost.sizes", "10,100", "the sizes of the cost benchmarks, in percent of each load's full size")
@@ -99,7 +99,8 @@ func (r *costRun) serve(nodes int) {
 		for _, s := range r.servers {
 			c := dialRaw(s.addresses["womp"], r.b.Fatalf)
 			c.write(requestFrame("GET", "", "destination=pair"))
-			if strings.Contains(string(c.read()), emptyReply) {
+			// A node that becomes the leader closes its connections first.
+			if _, err := c.in.Peek(1); err == nil && strings.Contains(string(c.read()), emptyReply) {
 				r.leader = s
 			}
 			c.Close()
@@ -138,7 +139,7 @@ func (r *costRun) term() (highest int) {
 
 func (r *costRun) measure(named []namedLoad) {
 	b, address := r.b, r.leader.addresses["womp"]
-	quiet := measurePair(b, address, func() { time.Sleep(*costTime / 2) })
+	quiet := measurePairs(b, address, func() { time.Sleep(*costTime / 2) })
 	if len(r.servers) > 1 {
 		before := r.term()
 		defer func() {
@@ -159,18 +160,15 @@ func (r *costRun) measure(named []namedLoad) {
 	}
 	runtime.GC()
 	time.Sleep(time.Until(r.startAt))
-	loaded := measurePair(b, address, func() { runLoads(loads) })
+	loaded := measurePairs(b, address, func() { runLoads(loads) })
 	peak := 0.0
 	for _, s := range r.servers {
 		peak = max(peak, s.peakMB())
 	}
-	// The formula has no row for what a cluster's replication takes.
-	if len(r.servers) == 1 {
-		formula := r.formulaMB()
-		b.ReportMetric(formula, "formula-MB")
-		if peak > formula {
-			b.Errorf("the server took %.0f MB, and the formula in docs/operations.md gives %.0f", peak, formula)
-		}
+	formula := r.formulaMB()
+	b.ReportMetric(formula, "formula-MB")
+	if peak > formula {
+		b.Errorf("a server took %.0f MB, and the formula in docs/operations.md gives %.0f", peak, formula)
 	}
 	for _, l := range loads {
 		if l.verify != nil && !l.failed.Load() {
@@ -178,20 +176,20 @@ func (r *costRun) measure(named []namedLoad) {
 		}
 	}
 
-	milliseconds := func(d time.Duration) float64 { return d.Seconds() * 1000 }
-	b.ReportMetric(milliseconds(quiet.p99), "quiet-p99-ms")
-	b.ReportMetric(milliseconds(loaded.p99), "loaded-p99-ms")
-	b.ReportMetric(milliseconds(loaded.longest), "loaded-max-ms")
-	b.ReportMetric(float64(loaded.p99)/float64(quiet.p99), "p99-ratio")
+	for i, mode := range pairModes {
+		b.ReportMetric(quiet[i].p99.Seconds()*1000, mode+"-quiet-p99-ms")
+		b.ReportMetric(loaded[i].p99.Seconds()*1000, mode+"-p99-ms")
+		b.ReportMetric(loaded[i].longest.Seconds()*1000, mode+"-max-ms")
+	}
 	b.ReportMetric(peak, "peak-MB")
 	if b.Failed() {
-		b.Logf("quiet p99 %v, loaded p99 %v and max %v, peak %.0f MB", quiet.p99, loaded.p99, loaded.longest, peak)
+		b.Logf("the pairs' latencies were %v when quiet and %v under load; the peak was %.0f MB", quiet, loaded, peak)
 	}
 }
 
 // runLoads starts all the loads at once. It returns when -cost.time has passed and each load's burst is over.
 func runLoads(loads []*load) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the other processors are left to the server and the pair
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the other processors are left to the server and the pairs
 	var bursts, rounds sync.WaitGroup
 	over := make(chan struct{})
 	bursts.Go(func() { time.Sleep(*costTime) })

@@ -16,8 +16,11 @@ import (
 	"time"
 )
 
-// The pair is an ordinary producer and consumer of persistent messages. It runs in a process of its own, with no
+// A pair is an ordinary producer and consumer. It runs in a process of its own, with no
 // garbage collector, so that the load generator's goroutines and garbage do not delay it.
+
+// pairModes is the delivery mode of each pair. Only the first pair waits for the disk.
+var pairModes = []string{"persistent", "nonpersistent"}
 
 const pairInterval = 2 * time.Millisecond
 
@@ -28,12 +31,13 @@ type latency struct {
 	p99, longest time.Duration
 }
 
-// runPair sends to the server that its argument names until its input ends, and then prints a latency.
+// runPair sends until its input ends, and then prints a latency. Its arguments are a server's address and a delivery mode.
 func runPair() {
 	debug.SetGCPercent(-1)
 	producer, consumer := dialRaw(os.Args[1], log.Fatalf), dialRaw(os.Args[1], log.Fatalf)
-	consumer.do("SUBSCRIBE", "destination=pair")
-	message, last := requestFrame("PUT", bodyOf(256), "destination=pair"), requestFrame("PUT", "<body>last</body>", "destination=pair")
+	queue, mode := "destination=pair."+os.Args[2], "delivery-mode="+os.Args[2]
+	consumer.do("SUBSCRIBE", queue)
+	message, last := requestFrame("PUT", bodyOf(256), queue, mode), requestFrame("PUT", "<body>last</body>", queue, mode)
 	var inputEnded atomic.Bool
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
@@ -60,7 +64,7 @@ func runPair() {
 	for !bytes.Contains(consumer.expect(delivered), []byte(">last<")) {
 		all = append(all, time.Since(intended(len(all))))
 	}
-	consumer.do("UNSUBSCRIBE", "destination=pair")
+	consumer.do("UNSUBSCRIBE", queue)
 	slices.Sort(all)
 	fmt.Println(int64(all[len(all)*99/100]), int64(all[len(all)-1]))
 }
@@ -72,9 +76,23 @@ func sleepUntil(t time.Time) {
 	}
 }
 
-// measurePair returns the pair's latency for as long as a function runs.
-func measurePair(b *testing.B, address string, during func()) (l latency) {
-	pair := exec.CommandContext(b.Context(), "womp-pair", address)
+// measurePairs returns the latency of each of the pairModes for as long as a function runs.
+func measurePairs(b *testing.B, address string, during func()) []latency {
+	var ends []func() latency
+	for _, mode := range pairModes {
+		ends = append(ends, startPair(b, address, mode))
+	}
+	during()
+	latencies := make([]latency, len(ends))
+	for i, end := range ends {
+		latencies[i] = end()
+	}
+	return latencies
+}
+
+// startPair returns once the pair is sending.
+func startPair(b *testing.B, address, mode string) (end func() latency) {
+	pair := exec.CommandContext(b.Context(), "womp-pair", address, mode)
 	var complaints bytes.Buffer
 	pair.Stderr = &complaints
 	input, err := pair.StdinPipe()
@@ -83,13 +101,15 @@ func measurePair(b *testing.B, address string, during func()) (l latency) {
 	mustSucceed(b, err)
 	mustSucceed(b, pair.Start())
 	output := bufio.NewReader(pipe)
-	if _, err = output.ReadString('\n'); err == nil {
-		during()
-		mustSucceed(b, input.Close())
-		_, err = fmt.Fscan(output, &l.p99, &l.longest)
+	_, err = output.ReadString('\n')
+	return func() (l latency) {
+		if err == nil {
+			mustSucceed(b, input.Close())
+			_, err = fmt.Fscan(output, &l.p99, &l.longest)
+		}
+		if pair.Wait() != nil || err != nil {
+			b.Fatalf("the %s pair failed: %v: %s", mode, err, &complaints)
+		}
+		return l
 	}
-	if pair.Wait() != nil || err != nil {
-		b.Fatalf("the pair failed: %v: %s", err, &complaints)
-	}
-	return l
 }

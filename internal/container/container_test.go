@@ -52,6 +52,9 @@ func TestAFIFOAgreesWithASlice(t *testing.T) {
 				t.Fatalf("step %d: Pop gave %d, %v from %v", step, item, ok, model)
 			}
 			model = model[min(1, len(model)):]
+		case n < 98:
+			fifo.Skip(i)
+			model = model[i:]
 		case n < 99:
 			fifo.Drop(i)
 			model = model[i:]
@@ -78,6 +81,15 @@ func TestAFIFOThatNeverEmptiesReusesItsMemory(t *testing.T) {
 	})
 	if allocations > 0 {
 		t.Errorf("it made %v allocations", allocations)
+	}
+}
+
+func TestAFIFOGivesBackAllItsMemoryAfterASkip(t *testing.T) {
+	const capacity = 10_000
+	fifo := container.NewFIFO(make([]int, capacity))
+	fifo.Skip(capacity - 1)
+	if items := fifo.Drain(); len(items) != 1 || cap(items) != capacity {
+		t.Errorf("Drain gave %d items in room for %d", len(items), cap(items))
 	}
 }
 

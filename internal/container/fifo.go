@@ -20,11 +20,15 @@ func (f *FIFO[T]) Items() []T { return f.buffer[f.start:] }
 // Push adds an item at the back.
 func (f *FIFO[T]) Push(item T) {
 	if len(f.buffer) == cap(f.buffer) && f.start > f.Len() {
-		n := copy(f.buffer, f.Items())
-		clear(f.buffer[n:])
-		f.buffer, f.start = f.buffer[:n], 0
+		f.moveToStart()
 	}
 	f.buffer = append(f.buffer, item)
+}
+
+func (f *FIFO[T]) moveToStart() {
+	n := copy(f.buffer, f.Items())
+	clear(f.buffer[n:])
+	f.buffer, f.start = f.buffer[:n], 0
 }
 
 // Pop removes the oldest item, and reports whether there was one.
@@ -39,12 +43,17 @@ func (f *FIFO[T]) Pop() (item T, ok bool) {
 
 // Drop removes the n oldest items.
 func (f *FIFO[T]) Drop(n int) {
+	f.Skip(n)
+	f.shrink()
+}
+
+// Skip is Drop that keeps all the memory, for an owner that takes the memory back with Drain.
+func (f *FIFO[T]) Skip(n int) {
 	clear(f.buffer[f.start : f.start+n])
 	f.start += n
 	if f.start == len(f.buffer) {
 		f.buffer, f.start = f.buffer[:0], 0
 	}
-	f.shrink()
 }
 
 func (f *FIFO[T]) shrink() {
@@ -53,9 +62,12 @@ func (f *FIFO[T]) shrink() {
 	}
 }
 
-// Drain empties f, and returns its items in the memory that f had.
+// Drain empties f, and returns its items at the start of the memory that f had.
 func (f *FIFO[T]) Drain() []T {
-	items := f.Items()
+	if f.start > 0 {
+		f.moveToStart()
+	}
+	items := f.buffer
 	*f = FIFO[T]{}
 	return items
 }

@@ -37,6 +37,34 @@ func UntilState(t testing.TB, what string, condition func() (ok bool, state any)
 	}
 }
 
+// stallTime is how long work must make no progress to count as held back. A busy machine can only make that come early.
+const stallTime = 300 * time.Millisecond
+
+// HeldBack calls round that many times on another goroutine, and reports whether
+// the rounds stalled. It calls release whenever they do, and fails the test on an error.
+func HeldBack(t testing.TB, rounds int, round func() error, release func()) (stalled bool) {
+	t.Helper()
+	results := make(chan error, rounds)
+	go func() {
+		for range rounds {
+			results <- round()
+		}
+	}()
+	for done := 0; done < rounds; {
+		select {
+		case err := <-results:
+			if err != nil {
+				t.Fatal(err)
+			}
+			done++
+		case <-time.After(stallTime):
+			stalled = true
+			release()
+		}
+	}
+	return stalled
+}
+
 // poll reports whether condition became true within the timeout.
 func poll(timeout time.Duration, condition func() bool) bool {
 	deadline := time.Now().Add(timeout)

@@ -23,6 +23,7 @@ func (p *plan) apply(req *request) {
 // store makes the plan's queues, entries and duplicate keys.
 func (p *plan) store(req *request) {
 	b, c := p.broker, p.sender
+	c.countStored(p.messagePrice + p.valuePrice)
 	for _, q := range p.newQueues {
 		b.createQueue(q)
 	}
@@ -68,17 +69,18 @@ func (p *plan) applyCopy(planned *plannedCopy, targets []target) {
 		e.Body = cache.Add(planned.content, len(targets))
 	}
 	if m.persistent {
-		p.addEntries(planned, targets, e, true)
+		stored := e
+		p.addEntries(planned, targets, &stored, true)
 	}
-	p.addEntries(planned, targets, e, false)
+	p.addEntries(planned, targets, &e, false)
 }
 
-// addEntries makes those of a copy's entries that go in the log, or those that do not.
+// addEntries makes those of a copy's entries that go in the log, or those that do not. It changes the template e.
 //
 // A persistent message never spills, because it may yet be moved or dead-lettered, and must then outlive a restart.
 // If it is not cached, it goes in the log even for a queue that is not durable. That queue has the number 0, and a
 // start clears its entries away.
-func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entry, logged bool) {
+func (p *plan) addEntries(planned *plannedCopy, targets []target, e *backlog.Entry, logged bool) {
 	b, m := p.broker, planned.message
 	included := func(q *queue) bool { return logged == (m.persistent && (e.Body == 0 || q.isDurable())) }
 	p.queueNumbers = p.queueNumbers[:0]
@@ -96,7 +98,7 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
 		if planned.loggedID == 0 {
 			planned.loggedID = firstID
-			b.writeMessage(firstID, &e, m.key, m.group, p.payer().User(), m.due, planned.content, p.queueNumbers)
+			b.writeMessage(firstID, e, m.key, m.group, p.payer().User(), m.due, planned.content, p.queueNumbers)
 		} else {
 			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
 		}
@@ -123,12 +125,12 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e backlog.Entr
 			continue
 		}
 		e.ID, e.Topic = b.ids.Take(), t.topic
-		t.queue.charge(&e, p.payer())
+		t.queue.charge(e, p.payer())
 		var added *backlog.Entry
 		if p.commit != nil {
-			added = p.commit.add(t, &e, m, death)
+			added = p.commit.add(t, e, m, death)
 		} else {
-			added = t.queue.add(&e, m.key, death, m.group, m.due)
+			added = t.queue.add(e, m.key, death, m.group, m.due)
 		}
 		t.queue.fileArrival(added, planned.content)
 		if logged && t.queue.number != 0 && needsFirstState(t.queue, death) {

@@ -126,6 +126,7 @@ type Broker struct {
 	meter     *quantum.Meter
 	work      workLists
 	postponed postponedWork
+	throttle  throttle
 	effects   Effects
 	buffers   buffers
 }
@@ -138,6 +139,9 @@ type usage struct {
 
 // buffers is memory that one request after another uses, so that a PUT, its delivery
 // and its ACK allocate nothing (BenchmarkDelivery). No result is left in it.
+//
+// Reused memory is cleared and then filled in field by field. Go would build a literal
+// with fields aside and then copy it, and those copies are 3% of the benchmark W3.
 type buffers struct {
 	targets    dest.TargetCache
 	message    message

@@ -25,7 +25,6 @@ type connTable struct {
 	order           container.List[Conn]
 	unauthenticated container.List[Conn] // the oldest first
 
-	throttled    []*Conn         // their next PUT waits for the disk
 	awaitingSync []*Conn         // their next output waits for the log
 	batchTimer   container.Timer // ends the batching of their writes if the log stalls
 }
@@ -55,6 +54,7 @@ type Conn struct {
 	paused       bool // the driver has been told to stop reading
 	gets         int  // that are unanswered
 
+	stored              storeRate
 	lastPutSequence     uint64                  // of its last persistent PUT
 	unconfirmedSequence uint64                  // of its last quiet request that made a record
 	pendingAcks         *federation.PendingAcks // that no reply has confirmed yet

@@ -28,7 +28,9 @@ func (ds *deliveryTable) allocate() *delivery {
 }
 
 func (ds *deliveryTable) recycle(d *delivery) {
-	*d = delivery{handle: d.handle, timeout: d.timeout}
+	handle, fire := d.handle, d.timeout.Fire
+	*d = delivery{} // see the comment of buffers
+	d.handle, d.timeout.Fire = handle, fire
 	if len(ds.spare) < maxSpareDeliveries {
 		ds.spare = append(ds.spare, d)
 	} else {

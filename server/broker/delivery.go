@@ -82,31 +82,35 @@ func (b *Broker) deliver(bound *binding, e *backlog.Entry) {
 		}
 		return
 	}
-	view := q.view(e)
-	b.emit(d, e, &view)
+	var o Output
+	o.set(q, e)
+	b.emit(d, e, &o)
 }
 
-// emit puts a delivery in its connection's outbox.
-func (b *Broker) emit(d *delivery, e *backlog.Entry, view *messageView) {
+// emit puts a delivery in its connection's outbox. The output has only its view so far.
+func (b *Broker) emit(d *delivery, e *backlog.Entry, o *Output) {
 	c, q, get := d.consumer, d.queue, d.get
 	c.unacknowledged.PushBack(&d.inConsumer, d)
 	d.emitted, d.get = true, nil
-	e.Deliveries = view.deliveries
+	e.Deliveries = o.deliveries
 	if e.Deliveries > 1 {
 		q.totals.redelivered++
 		b.usage.totals.redelivered++
 	}
 
-	o := Output{command: protocol.Deliver, classic: c.classic, tag: c.tag}
-	if get != nil {
-		o = get.request.output(protocol.StatusOK)
+	if get == nil {
+		o.command, o.classic, o.tag = protocol.Deliver, c.classic, c.tag
+	} else {
+		view := o.messageView
+		*o = get.request.output(protocol.StatusOK)
+		o.messageView = view
 	}
 	if e.Has(backlog.Fenced) {
 		o.requiredSequence = max(o.requiredSequence, b.journal.RequiredSequence(e.ID))
 	}
-	o.messageView, o.subscription, o.delivery = *view, c.id, d.ref()
+	o.subscription, o.delivery = c.id, d.ref()
 	if c.conn.link != nil {
-		prepared := b.prepareForLink(d, e, &o)
+		prepared := b.prepareForLink(d, e, o)
 		if !prepared {
 			return
 		}
@@ -123,12 +127,12 @@ func (b *Broker) emit(d *delivery, e *backlog.Entry, view *messageView) {
 			b.recordCountSoon(d)
 		}
 	case get != nil:
-		b.markSent(&o, d) // a pipelined GET behind this one must find the message gone
+		b.markSent(o, d) // a pipelined GET behind this one must find the message gone
 	}
 	if get != nil {
-		b.answerGet(get, &o)
+		b.answerGet(get, o)
 	} else {
-		c.conn.send(&o)
+		c.conn.send(o)
 	}
 }
 

@@ -36,7 +36,7 @@ func (q *queue) newEvaluation(refs []backlog.Ref, s *selector.Selector) *evaluat
 }
 
 // entriesPerEvaluation is the most entries whose results one step can take.
-func (b *Broker) entriesPerEvaluation() int { return max(b.meter.Share()/4, 1) }
+func (b *Broker) entriesPerEvaluation() int { return max(b.meter.Share()/8, 1) }
 
 func needsBody(s *selector.Selector) bool { return s == nil || s.ReadsBody() }
 

@@ -153,7 +153,7 @@ func (c *largeCommit) share(q *queue) *commitShare {
 // planAll plans every message. The plan calls endPart whenever it has a part's worth of targets.
 func (c *largeCommit) planAll() *protocol.Error {
 	b, p := c.broker, &c.plan
-	*p = plan{broker: b, sender: c.request.conn, serial: p.serial + 1, commit: c, maxWork: b.meter.Share()}
+	*p = plan{broker: b, sender: c.request.conn, serial: p.serial + 1, commit: c, maxWork: b.meter.BackgroundShare()}
 	for _, m := range c.transaction.messages {
 		if err := p.checkWork(); err != nil {
 			return err

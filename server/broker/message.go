@@ -40,11 +40,10 @@ type copySelector struct {
 // newMessage returns a message that is valid until the next call, unless it is retained.
 func (b *Broker) newMessage(r *protocol.Request, number uint64, timestamp int64, to []protocol.Destination, content string) *message {
 	m := &b.buffers.message
-	*m = message{
-		number: number, timestamp: timestamp, priority: uint8(r.Priority.Or(protocol.DefaultPriority)),
-		persistent: r.DeliveryMode != protocol.NonPersistent, key: r.Key, group: r.Group,
-		copies: append(m.copies[:0], route.Copy{Content: content, To: to}),
-	}
+	copies := append(m.copies[:0], route.Copy{Content: content, To: to})
+	*m = message{} // see the comment of buffers
+	m.number, m.timestamp, m.priority = number, timestamp, uint8(r.Priority.Or(protocol.DefaultPriority))
+	m.persistent, m.key, m.group, m.copies = r.DeliveryMode != protocol.NonPersistent, r.Key, r.Group, copies
 	return m
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/quantum"
 )
 
 const (
@@ -160,10 +161,12 @@ func (b *Broker) startWrite(c *Conn) {
 
 // outputsPerWrite divides part of the quantum evenly among the connections that the step's first write finds writable.
 // A topic's subscribers then get the same messages in the same round of writes, which encodes each message once.
+// The part is small enough for the step that follows a round, which charges three units for each output: it ends one
+// delivery, hands the next over, and dispatches a third.
 func (b *Broker) outputsPerWrite() int {
-	const fewest = 16
+	const fewest, unitsPerOutput = 16, 3
 	if b.work.outputsPerWrite == 0 {
-		b.work.outputsPerWrite = max(3*b.meter.Share()/2/(1+b.work.writable.Len()), fewest)
+		b.work.outputsPerWrite = max(int(quantum.Dispatch)*b.meter.Share()/unitsPerOutput/(1+b.work.writable.Len()), fewest)
 	}
 	return b.work.outputsPerWrite
 }
@@ -201,7 +204,7 @@ func (b *Broker) takeOutputs(c *Conn) (taken []Output) {
 	if kept > 0 {
 		taken = append(pool.take(), outputs[:kept]...)
 	}
-	box.outputs.Drop(n)
+	box.outputs.Skip(n)
 	if box.outputs.Len() == 0 {
 		pool.put(box.outputs.Drain())
 	}

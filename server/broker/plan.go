@@ -22,12 +22,21 @@ type plan struct {
 	serial uint64
 	commit *largeCommit // nil unless the plan is made and applied in parts
 
-	work, maxWork int // of making and applying it, in the units of package quantum
-	copyCount     int // of all its parts
+	maxWork   int // the most work that one step applies
+	copyCount int // of all its parts
 
-	copies      []plannedCopy
-	targets     []target
-	topics      []*topic
+	copies  []plannedCopy
+	targets []target
+	topics  []*topic
+	planTotals
+
+	queueNumbers []uint32 // a buffer for apply
+}
+
+// planTotals is what a plan has gathered besides its entries.
+type planTotals struct {
+	work int // of making and applying the plan, in the units of package quantum
+
 	newQueues   []*queue
 	newByName   map[protocol.Destination]*queue
 	overrun     []*queue            // non-durable subscriptions that are past max-backlog
@@ -41,8 +50,6 @@ type plan struct {
 	messagePrice int64 // of its contents and entries, if none of them can stay in memory
 	valuePrice   int64 // of its other records
 	cacheBytes   int   // that its contents take in memory
-
-	queueNumbers []uint32 // a buffer for apply
 }
 
 // A plannedCopy is one copy of a message, and its run of the plan's targets.
@@ -54,6 +61,7 @@ type plannedCopy struct {
 
 	// A large commit may spread a copy's targets over several parts. The later ones share the first one's record.
 	continued           bool
+	priced              bool // the check, which writes nothing, has paid for the content in an earlier part
 	loggedID, spilledID uint64
 }
 
@@ -64,9 +72,9 @@ func (c *plannedCopy) addsDuplicateKey() bool {
 // isRecorded reports whether an earlier part has stored the content where this one would.
 func (c *plannedCopy) isRecorded() bool {
 	if c.message.persistent {
-		return c.loggedID != 0
+		return c.priced || c.loggedID != 0
 	}
-	return c.spilledID != 0
+	return c.priced || c.spilledID != 0
 }
 
 // A target is a queue that gets an entry.
@@ -93,11 +101,17 @@ type pendingEvaluation struct {
 func (b *Broker) newPlan(sender *Conn, maxWork int) *plan {
 	p := &b.buffers.plan
 	clear(p.copies)
-	*p = plan{
-		broker: b, sender: sender, serial: p.serial + 1, maxWork: maxWork,
-		copies: p.copies[:0], targets: p.targets[:0], topics: p.topics[:0], queueNumbers: p.queueNumbers,
-	}
+	p.broker, p.sender, p.maxWork = b, sender, maxWork
+	p.serial++
+	p.copyCount = 0
+	p.clear()
 	return p
+}
+
+// clear empties the plan, and keeps its buffers.
+func (p *plan) clear() {
+	p.planTotals = planTotals{}
+	p.copies, p.targets, p.topics = p.copies[:0], p.targets[:0], p.topics[:0]
 }
 
 // current returns the copy whose targets are being added.
@@ -165,7 +179,7 @@ func (p *plan) addRemoteTemporary(d protocol.Destination, skipGone bool) *protoc
 
 func (p *plan) addQueue(d protocol.Destination) *protocol.Error {
 	b := p.broker
-	q := b.queues.byName.Get(d)
+	q := b.queues.findTarget(d)
 	if q == nil {
 		q = p.newByName[d]
 	}

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"math"
 	"slices"
 
 	"github.com/wompmq/womp/protocol"
@@ -18,7 +17,7 @@ const (
 )
 
 // maxStepWork is the work of the largest plan that is applied in one step.
-func (b *Broker) maxStepWork() int { return b.meter.Share() * 3 / 2 }
+func (b *Broker) maxStepWork() int { return b.meter.Share() * 3 / 4 }
 
 // spend counts work that making the plan takes.
 func (p *plan) spend(units int) {
@@ -55,7 +54,7 @@ func (p *plan) checkWorkInCopy(t *topic) *protocol.Error {
 	next := *last
 	next.continued, next.start = true, 0
 	if !p.commit.writing && next.end > last.start {
-		next.loggedID, next.spilledID = math.MaxUint64, math.MaxUint64 // the check writes nothing
+		next.priced = true
 	}
 	p.copies = append(p.copies, next)
 	return nil
@@ -67,10 +66,7 @@ func (p *plan) startPart(applied bool) {
 		for _, t := range p.targets {
 			p.share(t.queue).entries = 0
 		}
-		*p = plan{
-			broker: p.broker, sender: p.sender, serial: p.serial, commit: p.commit, maxWork: p.maxWork, copyCount: p.copyCount,
-			copies: p.copies, targets: p.targets, queueNumbers: p.queueNumbers,
-		}
+		p.clear()
 	}
 	p.work, p.copies, p.targets, p.topics, p.overrun = 0, p.copies[:0], p.targets[:0], nil, nil
 }

@@ -229,7 +229,12 @@ func (b *Broker) recordSequence(req *request, s dedup.Sequence) {
 }
 
 func (req *request) confirmPut(m *message) {
-	o := req.putOutput(m)
+	if req.quiet {
+		req.ok()
+		return
+	}
+	o := req.output(protocol.StatusOK)
+	o.nameReplyQueue(m)
 	o.message, o.timestamp = m.number, m.timestamp
 	req.confirm(&o)
 }
@@ -237,7 +242,8 @@ func (req *request) confirmPut(m *message) {
 // confirmDuplicate waits for the sync of the original message, which may have come on another connection. m may be nil.
 func (req *request) confirmDuplicate(m *message, original record.Original) {
 	req.awaitAllRecords()
-	o := req.putOutput(m)
+	o := req.output(protocol.StatusOK)
+	o.nameReplyQueue(m)
 	if o.reply == nil {
 		o.reply = &protocol.Reply{}
 	}
@@ -246,11 +252,10 @@ func (req *request) confirmDuplicate(m *message, original record.Original) {
 	req.confirm(&o)
 }
 
-func (req *request) putOutput(m *message) Output {
-	o := req.output(protocol.StatusOK)
+// nameReplyQueue tells the sender of m, which may be nil, what its reply-to auto stands for.
+func (o *Output) nameReplyQueue(m *message) {
 	if m != nil && m.replyTo != nil {
 		o.subscription = m.replyTo.id
 		o.reply = &protocol.Reply{Message: protocol.Message{ReplyTo: m.replyTo.sources[0].String()}}
 	}
-	return o
 }

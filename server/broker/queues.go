@@ -19,6 +19,15 @@ type queueTable struct {
 	names      route.Names[*queue] // those that a wildcard can match
 	fed        route.FedQueues[*queue]
 	lastNumber uint32
+	lastTarget *queue
+}
+
+// findTarget returns a queue, or nil. It spares a run of messages to one queue the hashing of its name.
+func (qs *queueTable) findTarget(d protocol.Destination) *queue {
+	if q := qs.lastTarget; q == nil || q.destination != d {
+		qs.lastTarget = qs.byName.Get(d)
+	}
+	return qs.lastTarget
 }
 
 // findQueue returns a queue, or the queue of a durable subscription, or nil.
@@ -121,6 +130,7 @@ func (b *Broker) removeQueue(q *queue) {
 func (b *Broker) unlistQueue(q *queue) {
 	b.meter.Charge(2 * nameUnits(q.destination))
 	b.queues.byName.Delete(q.destination)
+	b.queues.lastTarget = nil
 	q.inTable.Remove()
 	if q.owner == nil {
 		b.queues.names.Remove(q.destination.Name, q)

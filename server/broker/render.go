@@ -56,12 +56,27 @@ func (l *Look) Number() uint64 { return l.message }
 
 // Look reports false for an output that no other connection is likely to get.
 func (o *Output) Look(l *Look) bool {
-	if o.command != protocol.Deliver || o.needsAck || !strings.HasPrefix(o.destination, "topic:") {
+	if o.SharedNumber() == 0 {
 		return false
 	}
 	l.messageView, l.subscription, l.classic, l.tag = o.messageView, o.subscription, o.classic, o.tag
 	l.id = 0
 	return true
+}
+
+// SharedNumber returns the Number of an output's Look, or 0 if it has none.
+func (o *Output) SharedNumber() uint64 {
+	if o.command != protocol.Deliver || o.needsAck || !strings.HasPrefix(o.destination, "topic:") {
+		return 0
+	}
+	return o.message
+}
+
+// HasLook reports whether an output that has a Look renders as l does. It is faster than making the Look and comparing that.
+func (o *Output) HasLook(l *Look) bool {
+	return o.message == l.message && o.timestamp == l.timestamp && o.expires == l.expires && o.deliveries == l.deliveries &&
+		o.death == l.death && o.unreadable == l.unreadable && o.tag == l.tag && o.classic == l.classic &&
+		o.subscription == l.subscription && o.destination == l.destination && o.content == l.content
 }
 
 // Forget lets go of the last message rendered.

@@ -24,10 +24,11 @@ type request struct {
 
 // newRequest reuses the memory of the connection's last request, since a connection runs one at a time (BenchmarkDelivery).
 func (c *Conn) newRequest(r *protocol.Request) *request {
-	c.current = request{
-		conn: c, command: r.Command, classic: r.Classic, quiet: r.Flags.Has(protocol.FlagQuiet), tag: r.Tag, id: strings.Clone(r.RequestID),
-	}
-	return &c.current
+	req := &c.current
+	*req = request{} // see the comment of buffers
+	req.conn, req.command, req.classic, req.tag = c, r.Command, r.Classic, r.Tag
+	req.quiet, req.id = r.Flags.Has(protocol.FlagQuiet), strings.Clone(r.RequestID)
+	return req
 }
 
 // awaitRecords makes the OK wait for the sync of this step's records.
@@ -47,7 +48,18 @@ func (req *request) output(status protocol.Status) Output {
 	return Output{requiredSequence: req.requiredSequence, command: req.command, status: status, classic: req.classic, tag: req.tag, requestID: req.id}
 }
 
-func (req *request) ok() { req.reply(nil, 0) }
+func (req *request) ok() {
+	if req.quiet {
+		req.noteUnconfirmed(req.requiredSequence)
+		return
+	}
+	req.reply(nil, 0)
+}
+
+// noteUnconfirmed has the connection's next PING wait for that sequence, in place of a quiet request's OK.
+func (req *request) noteUnconfirmed(sequence uint64) {
+	req.conn.unconfirmedSequence = max(req.conn.unconfirmedSequence, sequence)
+}
 
 // reply answers with OK and the headers in r, which takes about that many bytes.
 func (req *request) reply(r *protocol.Reply, bytes int) {
@@ -60,7 +72,7 @@ func (req *request) reply(r *protocol.Reply, bytes int) {
 func (req *request) confirm(o *Output) {
 	c := req.conn
 	if req.quiet {
-		c.unconfirmedSequence = max(c.unconfirmedSequence, o.requiredSequence)
+		req.noteUnconfirmed(o.requiredSequence)
 		return
 	}
 	// These replies confirm their own acknowledgements, and the quiet ones before them.

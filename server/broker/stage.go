@@ -122,7 +122,7 @@ func (b *Broker) finishStaged(d *delivery, s *stagedMessage) {
 		b.requeueDelivery(d, backlog.Outcome{Unseen: true})
 	case s.ruleErr == nil:
 		d.consumer.stagedBytes -= int(d.size)
-		b.emit(d, e, &s.messageView)
+		b.emit(d, e, &Output{messageView: s.messageView})
 	case d.get == nil:
 		b.requeueDelivery(d, backlog.Outcome{Dead: true, Reason: s.ruleErr.Error()})
 	default:

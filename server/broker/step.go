@@ -54,13 +54,7 @@ func (b *Broker) Begin(now Time) {
 		b.flushAwaitingSync()
 		b.resumeSyncedTasks()
 	}
-	if len(b.conns.throttled) > 0 && !b.journal.Behind() {
-		for _, c := range b.conns.throttled {
-			c.throttled = false
-			b.work.runnable.Push(c)
-		}
-		b.conns.throttled = nil
-	}
+	b.endThrottle()
 }
 
 // End finishes a step, and swaps its effects into e, which must be empty.
@@ -145,6 +139,7 @@ func (b *Broker) postponeConn(c *Conn) {
 
 // Tick does a share of what has come due, and of what earlier steps have postponed.
 func (b *Broker) Tick() {
+	b.meter.ShortenInput()
 	b.buffers.forgetMessages()
 	for b.steady.UntilNext() == 0 && !b.meter.Exhausted() {
 		b.meter.Charge(1)

@@ -65,7 +65,7 @@ func (b *Broker) Submit(c *Conn, requests []protocol.Request, contents []string)
 func (b *Broker) SubmitSome(c *Conn, requests []protocol.Request, contents []string) (taken int, more bool) {
 	b.Heard(c)
 	for ; taken < len(requests) && c.pending.Len() == 0 && !c.released; taken++ {
-		b.throttleIfAhead(c, &requests[taken])
+		b.throttleIfAhead(c, &requests[taken], contents[taken])
 		if !c.mayRun() {
 			break
 		}
@@ -103,19 +103,11 @@ func (c *Conn) mayRun() bool {
 	return !c.suspended && !c.throttled && (!c.congested() || c.link.IsHome())
 }
 
-// throttleIfAhead holds back a producer whose next request, r, would take it too far ahead of the disk.
-func (b *Broker) throttleIfAhead(c *Conn, r *protocol.Request) {
-	stores := r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit || linkwire.VerbOf(r).HasMessage()
-	if stores && !b.stopping && c.mayRun() && b.journal.Behind() {
-		c.throttled = true
-		b.conns.throttled = append(b.conns.throttled, c)
-	}
-}
-
 // runPending goes on with the requests that had to wait.
 func (b *Broker) runPending(c *Conn) {
 	for c.pending.Len() > 0 {
-		b.throttleIfAhead(c, c.pending.Items()[0].request)
+		next := &c.pending.Items()[0]
+		b.throttleIfAhead(c, next.request, next.content)
 		if !c.mayRun() {
 			break
 		}

@@ -23,16 +23,19 @@ type messageView struct {
 }
 
 // view shows an entry as its next delivery will.
-func (q *queue) view(e *backlog.Entry) messageView {
-	v := messageView{
-		content: q.broker.backlogs.Cache.Content(e), destination: q.name, death: q.messages.Death(e),
-		id: e.ID, message: e.Message, timestamp: e.Timestamp, expires: e.Expires,
-		size: e.Size, deliveries: backlog.Increment(e.Deliveries), flags: e.Flags,
-	}
+func (q *queue) view(e *backlog.Entry) (v messageView) {
+	v.set(q, e)
+	return v
+}
+
+// set is view without the copy, which every delivery would pay for.
+func (v *messageView) set(q *queue, e *backlog.Entry) {
+	v.content, v.destination, v.death, v.unreadable = q.broker.backlogs.Cache.Content(e), q.name, q.messages.Death(e), nil
+	v.id, v.message, v.timestamp, v.expires = e.ID, e.Message, e.Timestamp, e.Expires
+	v.size, v.deliveries, v.flags = e.Size, backlog.Increment(e.Deliveries), e.Flags
 	if e.Topic != 0 {
 		v.destination = q.broker.topics.of(e).name
 	}
-	return v
 }
 
 // views is view for entries that are all in q.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/store/vfs"
 )
 
@@ -29,27 +29,13 @@ func TestProducersWaitForTheLeadersCompactionAndThenGoOn(t *testing.T) {
 		}
 	})
 
-	sent := make(chan error, rounds)
-	go func() {
-		for range rounds {
-			_, err := conn.Put(ctx, "flow", client.Message{Body: strings.Repeat("x", segmentBytes/2)})
-			if err == nil {
-				_, err = conn.Purge(ctx, "flow")
-			}
-			sent <- err
+	waited := testwait.HeldBack(t, rounds, func() error {
+		_, err := conn.Put(ctx, "flow", client.Message{Body: strings.Repeat("x", segmentBytes/2)})
+		if err == nil {
+			_, err = conn.Purge(ctx, "flow")
 		}
-	}()
-	waited := false
-	for done := 0; done < rounds; {
-		select {
-		case err := <-sent:
-			check(t, err)
-			done++
-		case <-time.After(300 * time.Millisecond):
-			waited = true
-			allowReads()
-		}
-	}
+		return err
+	}, allowReads)
 	if !waited {
 		t.Errorf("%d segments flowed past a compaction that could not read", rounds/2)
 	}

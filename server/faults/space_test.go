@@ -4,7 +4,6 @@ import (
 	"errors"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
@@ -183,24 +182,10 @@ func TestProducersWaitForCompactionAndThenGoOn(t *testing.T) {
 		return nil
 	})
 
-	sent := make(chan error, rounds)
-	go func() {
-		for range rounds {
-			_, err := w.roundTrip(put(in, newBody(smallSegmentBytes/2)), request(protocol.Del, in))
-			sent <- err
-		}
-	}()
-	waited := false
-	for done := 0; done < rounds; {
-		select {
-		case err := <-sent:
-			must(t, err)
-			done++
-		case <-time.After(300 * time.Millisecond):
-			waited = true
-			allowReads()
-		}
-	}
+	waited := testwait.HeldBack(t, rounds, func() error {
+		_, err := w.roundTrip(put(in, newBody(smallSegmentBytes/2)), request(protocol.Del, in))
+		return err
+	}, allowReads)
 	if !waited {
 		t.Errorf("%d segments flowed past a compaction that could not read", rounds/2)
 	}

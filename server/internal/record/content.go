@@ -66,7 +66,9 @@ func EncodeContent(m *protocol.Message) string {
 
 // DecodeContent overwrites m with substrings of content. It reuses m.XHeaders.
 func DecodeContent(content string, m *protocol.Message) error {
-	*m = protocol.Message{XHeaders: m.XHeaders[:0]}
+	xHeaders := m.XHeaders[:0]
+	*m = protocol.Message{}
+	m.XHeaders = xHeaders
 	f := NewReader(content)
 	for f.More() {
 		switch tag := f.Tag(); tag {

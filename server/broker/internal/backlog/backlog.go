@@ -31,6 +31,7 @@ type Pool struct {
 
 	wall         *container.Timers
 	spareChunks  []*chunk
+	firstChunks  int // how many levels have been given a first chunk
 	countedBytes int64
 	filedEntries int
 }
@@ -109,8 +110,8 @@ func (b *Backlog) Add(template *Entry, key string, death *Death) *Entry {
 
 func (b *Backlog) append(template *Entry, key string, death *Death) (*chunk, *Entry) {
 	c, e := b.levels[template.Priority].append(b.pool, template)
-	e.state, e.places = removed, 0
-	b.SetState(e, Blocked)
+	e.state, e.places = Blocked, 0
+	b.recount(removed, Blocked, template.Size)
 	if e.Body != 0 {
 		b.cachedBytes += int64(e.Size)
 	}
@@ -138,30 +139,35 @@ func (b *Backlog) Remove(e *Entry) {
 
 // SetState sets any state but Ready and Delayed, which MakeReady and Delay set.
 func (b *Backlog) SetState(e *Entry, s State) {
-	if was := e.state.Visible(); was != s.Visible() {
-		change := 1
-		if was {
-			change = -1
-		}
-		b.length += change
-		b.bytes += int64(change) * int64(e.Size)
-	}
-	if took := e.state.takesSpace(); b.counted && took != s.takesSpace() {
-		if took {
-			b.pool.countedBytes -= int64(e.Size)
-		} else {
-			b.pool.countedBytes += int64(e.Size)
-		}
-	}
-	b.pool.Meter.Charge(1)
-	b.counts[e.state]--
-	b.counts[s]++
 	was := e.state
+	b.recount(was, s, e.Size)
 	e.state = s
 	tracked := e.places&inExtras != 0 || len(b.indexes) > 0 || b.scans != nil
 	if tracked && (s == removed || (was == Ready) != (s == Ready)) {
 		b.restamp(e, was)
 	}
+}
+
+// recount counts an entry of that size out of one state and into another.
+func (b *Backlog) recount(from, to State, size uint32) {
+	if from.Visible() != to.Visible() {
+		change := 1
+		if from.Visible() {
+			change = -1
+		}
+		b.length += change
+		b.bytes += int64(change) * int64(size)
+	}
+	if b.counted && from.takesSpace() != to.takesSpace() {
+		if from.takesSpace() {
+			b.pool.countedBytes -= int64(size)
+		} else {
+			b.pool.countedBytes += int64(size)
+		}
+	}
+	b.pool.Meter.Charge(1)
+	b.counts[from]--
+	b.counts[to]++
 }
 
 // MakeReady lets NextReady return an entry.

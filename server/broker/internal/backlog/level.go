@@ -29,6 +29,7 @@ type position struct {
 // has one timer for all its entries that expire, so a time-to-live costs no memory.
 type chunk struct {
 	entries []Entry
+	limit   int // the most entries that it takes
 	live    int
 	expiry  container.Timer
 
@@ -137,7 +138,7 @@ func (l *level) nextReady(pool *Pool, cursor *uint64) (e *Entry, settled bool) {
 
 func (l *level) append(pool *Pool, e *Entry) (*chunk, *Entry) {
 	n := len(l.chunks)
-	if n == 0 || len(l.chunks[n-1].entries) == entriesPerChunk {
+	if n == 0 || len(l.chunks[n-1].entries) == l.chunks[n-1].limit {
 		l.chunks = append(l.chunks, pool.newChunk(n > 0))
 		l.follow(n)
 		n++
@@ -174,6 +175,7 @@ func (l *level) vacate(pool *Pool, id uint64, indexes []*Index) {
 }
 
 // newChunk allocates all of a chunk at once only if it is large, since a level with one chunk may stay small.
+// The other chunks have limits that differ, so that the queues of a topic's subscribers do not all grow in one step.
 func (p *Pool) newChunk(large bool) *chunk {
 	var c *chunk
 	if n := len(p.spareChunks); n > 0 {
@@ -181,7 +183,11 @@ func (p *Pool) newChunk(large bool) *chunk {
 	} else {
 		c = &chunk{}
 	}
-	if large && cap(c.entries) < entriesPerChunk {
+	c.limit = entriesPerChunk
+	if !large {
+		p.firstChunks++
+		c.limit -= p.firstChunks % (entriesPerChunk / 2)
+	} else if cap(c.entries) < entriesPerChunk {
 		c.entries = make([]Entry, 0, entriesPerChunk)
 	}
 	return c

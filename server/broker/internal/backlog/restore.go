@@ -30,16 +30,21 @@ func (b *Backlog) FinishRestore(visit func(*Entry)) {
 	}
 }
 
-// restoredChunks sorts a level by id. All its chunks but the last are full.
+// restoredChunks sorts a level by id. All its chunks but the first and the last have entriesPerChunk entries.
 type restoredChunks []*chunk
 
-func (cs restoredChunks) at(i int) *Entry { return &cs[i/entriesPerChunk].entries[i%entriesPerChunk] }
-
-func (cs restoredChunks) Len() int {
-	if len(cs) == 0 {
-		return 0
+func (cs restoredChunks) at(i int) *Entry {
+	if i >= cs[0].limit {
+		i += entriesPerChunk - cs[0].limit
 	}
-	return (len(cs)-1)*entriesPerChunk + len(cs[len(cs)-1].entries)
+	return &cs[i/entriesPerChunk].entries[i%entriesPerChunk]
+}
+
+func (cs restoredChunks) Len() (n int) {
+	for _, c := range cs {
+		n += len(c.entries)
+	}
+	return n
 }
 
 func (cs restoredChunks) Less(i, j int) bool { return cs.at(i).ID < cs.at(j).ID }

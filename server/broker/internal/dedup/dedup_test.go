@@ -185,7 +185,7 @@ func TestAFullTableForgetsItsOldestDuplicateIDAndWarnsOnce(t *testing.T) {
 }
 
 func TestManyExpiredDuplicateIDsAreForgottenInSeveralSteps(t *testing.T) {
-	const count = 1000
+	const count = quantum.Size / 8
 	h := newHarness(t, count)
 	for i := range count {
 		h.add(fmt.Sprint(i), 1, true)

@@ -1,12 +1,12 @@
 // Package quantum bounds the work of one step of the broker, and so the time for which the broker's lock is held.
 //
-// Work is counted, not timed, so the broker stays deterministic. One unit is about a tenth of a microsecond: a
+// Work is counted, not timed, so the broker stays deterministic. One unit is less than a tenth of a microsecond: a
 // change to one entry, or a look at one queue or consumer. Whatever does such work charges the meter. A loop whose
 // length a client can choose stops when the meter is exhausted, and goes on in a later step.
 package quantum
 
 // Size is the most work that a step may do, which takes about a millisecond.
-const Size = 8192
+const Size = 16384
 
 // A Phase is a part of a step. Each has a share of the quantum, and also gets what the earlier phases have left.
 // One share is kept back for the piece of work that is under way when the meter becomes exhausted.
@@ -20,6 +20,8 @@ const (
 
 	shares = 4
 )
+
+const leastBackgroundShare = 64
 
 // bytesPerUnit is about how many bytes are copied in the time of one unit.
 const bytesPerUnit = 512
@@ -47,14 +49,21 @@ func (m *Meter) Start() {
 	m.Enter(Input)
 }
 
+// ShortenInput gives the first phase only a BackgroundShare.
+func (m *Meter) ShortenInput() { m.limit = m.BackgroundShare() }
+
+// BackgroundShare returns the share of timers and postponed work. Their memory is rarely in the
+// processor's cache, so each of their units takes about four times as long as a request's does.
+func (m *Meter) BackgroundShare() int { return max(m.Share()/4, min(m.Share(), leastBackgroundShare)) }
+
 // Enter moves on to a later phase.
 func (m *Meter) Enter(p Phase) { m.limit = int(p) * m.Share() }
 
 // Charge counts that many units of work.
 func (m *Meter) Charge(units int) { m.used += units }
 
-// UnitsOfBytes returns the work of copying one body. That cannot be divided, so it counts for at most half a share.
-func (m *Meter) UnitsOfBytes(bytes int) int { return min(bytes/bytesPerUnit, m.Share()/2) }
+// UnitsOfBytes returns the work of copying one body. That cannot be divided, so it counts for at most a quarter of a share.
+func (m *Meter) UnitsOfBytes(bytes int) int { return min(bytes/bytesPerUnit, m.Share()/4) }
 
 // ChargeBytes counts the copying of one body.
 func (m *Meter) ChargeBytes(bytes int) { m.used += m.UnitsOfBytes(bytes) }

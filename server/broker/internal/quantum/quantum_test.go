@@ -26,6 +26,25 @@ func TestAPhaseGetsItsShareAndWhatEarlierPhasesLeft(t *testing.T) {
 	}
 }
 
+func TestBackgroundWorkHasAShorterFirstPhaseAndTheUsualLaterOnes(t *testing.T) {
+	var m Meter
+	m.Start()
+	m.ShortenInput()
+	m.Charge(m.Share()/4 - 1)
+	if m.Exhausted() {
+		t.Fatal("exhausted before a quarter of the share")
+	}
+	m.Charge(1)
+	if !m.Exhausted() {
+		t.Fatal("not exhausted after a quarter of the share")
+	}
+	m.Enter(Dispatch)
+	m.Charge(m.Share())
+	if m.Exhausted() {
+		t.Fatal("the dispatch did not get its share")
+	}
+}
+
 func TestOneBodyNeverTakesAWholeShare(t *testing.T) {
 	var m Meter
 	m.Start()
