@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -139,6 +140,7 @@ func (r *costRun) term() (highest int) {
 
 func (r *costRun) measure(named []namedLoad) {
 	b, address := r.b, r.leader.addresses["womp"]
+	syscall.Sync() // or the disk would still be busy with the files of an earlier run
 	quiet := measurePairs(b, address, func() { time.Sleep(*costTime / 2) })
 	if len(r.servers) > 1 {
 		before := r.term()
