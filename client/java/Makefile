@@ -49,8 +49,8 @@ test: $(OUT)/tests.jar
 
 # Debian's jars name others in their manifests that need not be there, hence -path.
 lint:
-	$(JAVAC) -Xlint:all,-path -Xdoclint:all,-missing -Werror -cp $(call classpath,$(TEST_JARS)) \
-		-d $(OUT)/lint $(MAIN) $(TEST) $(BENCH) $(wildcard ../interop/testdata/*.java)
+	$(JAVAC) -Xlint:all,-path -Xdoclint:all,-missing -Werror -cp $(call classpath,$(TEST_JARS) $(ACTIVEMQ_JARS)) \
+		-d $(OUT)/lint $(MAIN) $(TEST) $(BENCH) $(wildcard ../interop/testdata/*.java ../../server/internal/openwire/testdata/*.java)
 
 bench: $(OUT)/womp.jar
 	$(JAVAC) -cp $(JMS) -d $(OUT)/bench $(BENCH)
