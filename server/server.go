@@ -19,6 +19,7 @@ import (
 	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/budget"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/store"
 	"github.com/wompmq/womp/store/vfs"
@@ -57,6 +58,8 @@ type Server struct {
 	workers  workers
 	budget   *budget.Budget
 
+	foreignLog *foreign.Log
+
 	failed   chan struct{}
 	failure  error
 	failOnce sync.Once
@@ -78,6 +81,7 @@ func newServer(o Options) *Server {
 	s := &Server{fs: o.FS, logger: o.Logger, rules: rules.Open(o.Config.Rules), started: time.Now(), clock: o.Clock, failed: make(chan struct{})}
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
+	s.foreignLog = foreign.NewLog(o.Logger)
 	s.workers.init()
 	s.budget = budget.New(o.Config.Limits.TransitBytes())
 	s.timer = time.AfterFunc(time.Hour, s.tick)

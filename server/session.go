@@ -108,6 +108,9 @@ func (s *Session) Submit(requests []protocol.Request) (more bool) {
 		n := min(len(requests), requestsPerStep)
 		part, contents := requests[:n], buffer[:n]
 		for i := range part {
+			if r := &part[i]; len(r.XHeaders) > 0 && r.Command == protocol.Put && r.Err == nil {
+				s.server.readForeignHeaders(r)
+			}
 			contents[i] = broker.Prepare(&part[i], cfg)
 			if cfg.Logging {
 				s.log(&part[i])

@@ -35,6 +35,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/quota"
 	"github.com/wompmq/womp/server/broker/internal/route"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/store"
 )
 
@@ -91,6 +92,8 @@ type Broker struct {
 	users   *auth.Users
 	logger  *slog.Logger
 	cluster Cluster
+
+	foreignLog *foreign.Log
 
 	// The parts, each of which owns its data.
 	wall, steady container.Timers
@@ -161,6 +164,7 @@ func newBroker(o Options, now Time) *Broker {
 		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
 		topics: topicTable{version: 1},
 	}
+	b.foreignLog = foreign.NewLog(o.Logger)
 	b.setTime(now)
 	b.backlogs = backlog.NewPool(&b.wall)
 	b.meter = &b.backlogs.Meter

@@ -6,6 +6,8 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/extension"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/linkwire"
 	"github.com/wompmq/womp/server/internal/record"
 )
@@ -32,6 +34,10 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 	}
 	if r.DeliveryMode == 0 {
 		r.DeliveryMode = cfg.DeliveryMode
+	}
+	// Another broker's message goes to the name that the bridge gives.
+	if r.Command == protocol.Put && r.Via == "" && (foreign.MayHoldInstruction(r.Destination) || foreign.MayHoldInstruction(r.ReplyTo)) {
+		r.Flags |= extension.FlagForeignName
 	}
 	if r.Command == protocol.Put && strings.EqualFold(r.ReplyTo, replyToAuto) {
 		r.ReplyTo = replyToAuto
@@ -164,10 +170,15 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 		return protocol.Errorf(protocol.Unauthenticated, "this server has users: CONNECT with a login and a passcode first")
 	case c.link != nil && !c.link.IsHome() && r.Command != protocol.Ping:
 		return protocol.Errorf(protocol.BadFrame, "this connection is a link, which takes no %s", r.Command)
+	case r.Flags.Has(extension.FlagForeignName):
+		return b.putToForeignName(req, r, content)
 	case r.Command == protocol.Put:
 		return b.put(req, r, content)
 	case r.Command == protocol.Ack:
 		return b.ack(req, r)
+	}
+	if err := b.readForeignNames(req.conn, r); err != nil {
+		return err
 	}
 	// Dispatch waits for the end of a run of PUTs and ACKs. Other commands must not be able to tell.
 	b.dispatchAll()

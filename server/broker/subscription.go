@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/selector"
 )
 
@@ -16,6 +17,9 @@ type subscriptionID struct {
 }
 
 func subscriptionIDOf(c *Conn, r *protocol.Request) subscriptionID {
+	if r.Flags.Has(extension.FlagNoClientID) {
+		return subscriptionID{name: strings.Clone(r.Name)}
+	}
 	return subscriptionID{strings.Clone(cmp.Or(r.ClientID, c.clientID)), strings.Clone(r.Name)}
 }
 

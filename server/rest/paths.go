@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 )
 
 // checkPath refuses a path that looks as if a shell variable in it were unset.
@@ -32,13 +33,14 @@ func scheme(r *http.Request) string {
 // destination returns the destination that a request's path names. In a
 // composite, a member without a prefix is of the path's kind.
 func destination(r *http.Request) string {
-	members := strings.Split(r.PathValue("name"), ",")
+	names, options := foreign.CutOptions(r.PathValue("name"))
+	members := strings.Split(names, ",")
 	for i, member := range members {
 		if i == 0 || !strings.Contains(member, "://") {
 			members[i] = scheme(r) + strings.TrimSpace(member)
 		}
 	}
-	return strings.Join(members, ",")
+	return strings.Join(members, ",") + options
 }
 
 // pathOf returns the path of a destination that the server wrote, or of a

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -41,6 +42,7 @@ func (c *connection) connect(f *stompwire.Frame) *protocol.Error {
 	if !c.connected {
 		return nil
 	}
+	foreign.ReadConnect(f, c.warnAbout(f))
 	c.decoder.Version, c.decoder.MaxFrameBytes = c.version, c.limits.MaxFrameBytes
 	if c.serverHeartbeat > 0 {
 		c.conn.StartHeartbeat(c.serverHeartbeat, []byte{'\n'})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 	"github.com/wompmq/womp/server/internal/transport"
 )
@@ -16,8 +17,9 @@ const ownHeaders = 64
 // connection is the transport.Codec of one STOMP client. Decode runs on the connection's
 // reading goroutine, and may wait for a reply. Encode runs on any goroutine.
 type connection struct {
-	conn   *transport.Conn
-	limits config.Limits
+	conn       *transport.Conn
+	limits     config.Limits
+	foreignLog *foreign.Log
 
 	// Only Decode uses these.
 	decoder       stompwire.Decoder
@@ -47,10 +49,11 @@ type connection struct {
 	results    chan result // of the request that Decode waits for
 }
 
-func newConnection(conn *transport.Conn, limits config.Limits) *connection {
+func newConnection(conn *transport.Conn, limits config.Limits, foreignLog *foreign.Log) *connection {
 	c := &connection{
 		conn:          conn,
 		limits:        limits,
+		foreignLog:    foreignLog,
 		results:       make(chan result, 1),
 		subscriptions: map[string]*subscription{},
 		transactions:  map[string]*transaction{},
@@ -124,5 +127,12 @@ func (c *connection) translate(f *stompwire.Frame) *protocol.Error {
 		return nil
 	default:
 		return protocol.Errorf(protocol.UnknownCommand, "%s is no command of a STOMP client", f.Command)
+	}
+}
+
+// warnAbout returns the function that logs those of a frame's instructions that are not obeyed.
+func (c *connection) warnAbout(f *stompwire.Frame) foreign.Warn {
+	return func(instruction, instead string) {
+		c.foreignLog.Warn(time.Now().UnixMilli(), f.Get("destination"), instruction, instead)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -142,6 +143,11 @@ func (c *connection) settle(f *stompwire.Frame, command protocol.Command) *proto
 		}
 	}
 
+	var flags protocol.Flags
+	if command == protocol.Nack {
+		flags = foreign.ReadNack(f, c.warnAbout(f))
+	}
+
 	first := c.take(ref, command)
 	switch {
 	case first == nil:
@@ -154,7 +160,7 @@ func (c *connection) settle(f *stompwire.Frame, command protocol.Command) *proto
 			// The receipt comes after these replies, and so after their sync.
 			c.withReceipt(c.addSettlement(command, tagImplied, d), f).RequestID = ""
 		}
-		c.withReceipt(c.addSettlement(command, tagLenient, d), f)
+		c.withReceipt(c.addSettlement(command, tagLenient, d), f).Flags |= flags
 	}
 	return nil
 }

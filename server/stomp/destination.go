@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -14,27 +15,38 @@ type temporaries struct {
 	clientName map[string]string // the reverse
 }
 
-// resolve turns a destination header into one for the broker. If a temporary
-// destination cannot be made, the connection is finishing.
-func (c *connection) resolve(header string, f *stompwire.Frame) string {
-	header = strings.TrimSpace(header)
-	commas := strings.Count(header, ",")
-	if commas == 0 {
-		return c.resolveOne(header, f)
+// resolve turns a destination header into one for the broker. With multicast, a name without a prefix is
+// a topic's. If a temporary destination cannot be made, the connection is finishing.
+func (c *connection) resolve(header string, multicast bool, f *stompwire.Frame) string {
+	names, options := foreign.CutOptions(strings.TrimSpace(header))
+	commas := strings.Count(names, ",")
+	if commas == 0 && !multicast {
+		return c.resolveOne(names, f) + options
 	}
-	if commas >= c.limits.MaxComposite {
-		return header // for the broker to refuse
+	if commas >= c.limits.MaxComposite && commas > 0 {
+		return names // for the broker to refuse
 	}
-	members := strings.Split(header, ",")
+	members := strings.Split(names, ",")
 	for i, member := range members {
 		// In ActiveMQ, /topic/a,b is two topics.
 		member = strings.TrimSpace(member)
-		if isTopic(header) && member != "" && member[0] != '/' && !strings.Contains(member, "://") {
+		if (multicast || isTopic(names)) && member != "" && member[0] != '/' && !strings.Contains(member, "://") {
 			member = "/topic/" + member
 		}
 		members[i] = c.resolveOne(member, f)
 	}
-	return strings.Join(members, ",")
+	return strings.Join(members, ",") + options
+}
+
+// resolveReplyTo warns of a temporary destination that the client has not subscribed to, because RabbitMQ
+// would subscribe for the client. WOMP cannot: a client of ActiveMQ may subscribe after its SEND.
+func (c *connection) resolveReplyTo(f *stompwire.Frame) string {
+	known := len(c.temporaries.brokerName)
+	replyTo := c.resolve(f.Get("reply-to"), false, f)
+	if len(c.temporaries.brokerName) > known {
+		c.warnAbout(f)("reply-to", "replies wait in the temporary queue until the client subscribes to it")
+	}
+	return replyTo
 }
 
 func isTopic(destination string) bool {
@@ -54,7 +66,7 @@ func (c *connection) resolveOne(name string, f *stompwire.Frame) string {
 	case strings.HasPrefix(name, "/temp-topic/"):
 		kind = "temp-topic://"
 	default:
-		return stompwire.WireDestination(name)
+		return stompwire.WireDestination(foreign.ReplacePrefix(name))
 	}
 	t := &c.temporaries
 	if known, ok := t.brokerName[name]; ok { // only this goroutine writes it

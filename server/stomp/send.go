@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
 func (c *connection) send(f *stompwire.Frame) *protocol.Error {
 	// These come first, because each may take a request of its own.
-	destination := c.resolve(f.Get("destination"), f)
-	replyTo := c.resolve(f.Get("reply-to"), f)
+	destination := c.resolve(f.Get("destination"), foreign.IsMulticast(f.Get(foreign.DestinationType)), f)
+	replyTo := c.resolveReplyTo(f)
 	if c.conn.Finishing() {
 		return nil
 	}
@@ -25,11 +26,8 @@ func (c *connection) send(f *stompwire.Frame) *protocol.Error {
 	}
 	err := stompwire.ReadMessage(f, &r.Message, time.Now)
 	r.Destination, r.ReplyTo, r.Transaction = destination, replyTo, f.Get("transaction")
-	for _, h := range r.XHeaders {
-		// Sent once and at once, the message would not be what was asked for.
-		if (h.Name == "AMQ_SCHEDULED_CRON" || h.Name == "AMQ_SCHEDULED_REPEAT") && h.Value != "" && h.Value != "0" {
-			err = protocol.Errorf(protocol.BadHeader, "%s is not supported; only AMQ_SCHEDULED_DELAY is", h.Name)
-		}
+	if err == nil && len(r.XHeaders) > 0 {
+		err = foreign.ReadSend(&r.Message, isTopic(destination), c.warnAbout(f))
 	}
 	if err := c.validate(r, err); err != nil {
 		return err

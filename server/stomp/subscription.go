@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -27,6 +29,7 @@ type subscription struct {
 	id          string
 	anonymous   bool   // as STOMP 1.0 allows; id is then made up
 	destination string // as the client wrote it
+	queueName   string // of the durable subscription that it shares under the name of an Artemis or RabbitMQ queue
 	mode        ackMode
 	bridged     bool        // it is another broker's bridge, which wants to know where a message has been
 	pages       chan result // set for a browser
@@ -42,11 +45,6 @@ type subscription struct {
 func (s *subscription) tag(kind uint64) uint64 { return s.serial<<tagBits | kind }
 
 func anonymousID(destination string) string { return "/subscription/" + destination }
-
-// durableName also reads the misspelling that ActiveMQ has always taken.
-func durableName(f *stompwire.Frame) string {
-	return cmp.Or(f.Get("activemq.subscriptionName"), f.Get("activemq.subcriptionName"))
-}
 
 func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	c.lastSerial++
@@ -64,7 +62,7 @@ func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	if c.subscriptions[s.id] != nil {
 		return protocol.Errorf(protocol.InUse, "this connection already has the subscription %.80q", s.id)
 	}
-	destination := c.resolve(s.destination, f)
+	destination := c.resolve(s.destination, foreign.IsMulticast(f.Get(foreign.SubscriptionType)), f)
 	if c.conn.Finishing() {
 		return nil
 	}
@@ -78,19 +76,13 @@ func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 	if s.mode != ackAuto {
 		r.AckMode = protocol.AckClient
 	}
-	// ActiveMQ ignores each of these on the other kind of destination.
-	switch topic := isTopic(destination); {
-	case topic && f.IsTrue("activemq.noLocal"):
-		r.Flags |= protocol.FlagNoLocal
-	case !topic && f.IsTrue("activemq.exclusive"):
-		r.Flags |= protocol.FlagExclusive
-	}
-	r.Name = durableName(f)
-	if r.Name != "" {
-		r.Flags |= protocol.FlagDurable | protocol.FlagReplace
-	}
-	if err := c.validate(r, readPrefetch(r, f)); err != nil {
+	err := foreign.ReadSubscribe(f, r, isTopic(destination), c.warnAbout(f))
+	r.Prefetch = protocol.Some(r.Prefetch.Or(defaultPrefetch))
+	if err := c.validate(r, cmp.Or(err, readGroupPrefetch(r, f))); err != nil {
 		return err
+	}
+	if r.Flags.Has(extension.FlagNoClientID) && r.Flags.Has(protocol.FlagDurable) {
+		s.queueName = strings.Clone(r.Name)
 	}
 	c.withReceipt(r, f)
 	c.register(s)
@@ -107,20 +99,14 @@ func readSelection(r *protocol.Request, destination string, f *stompwire.Frame) 
 	}
 }
 
-func readPrefetch(r *protocol.Request, f *stompwire.Frame) (err *protocol.Error) {
-	// STOMP cannot poll, so 0 counts as 1.
-	read := func(names ...string) int {
-		for _, name := range names {
-			if text := f.Get(name); text != "" {
-				n, bad := stompwire.ParseNumber(name, text)
-				err = cmp.Or(err, bad)
-				return int(min(max(n, 1), math.MaxInt32))
-			}
-		}
-		return defaultPrefetch
+func readGroupPrefetch(r *protocol.Request, f *stompwire.Frame) *protocol.Error {
+	r.GroupPrefetch = defaultPrefetch
+	text := f.Get("group-prefetch")
+	if text == "" {
+		return nil
 	}
-	r.Prefetch = protocol.Some(read("activemq.prefetchSize", "prefetch"))
-	r.GroupPrefetch = read("group-prefetch")
+	n, err := stompwire.ParseNumber("group-prefetch", text)
+	r.GroupPrefetch = int(min(max(n, 1), math.MaxInt32))
 	return err
 }
 
@@ -132,7 +118,7 @@ func (c *connection) register(s *subscription) {
 }
 
 func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
-	id, destination, name := f.Get("id"), f.Get("destination"), durableName(f)
+	id, destination := f.Get("id"), f.Get("destination")
 	var ending []*subscription
 	if id != "" || destination == "" {
 		if s := c.subscriptions[id]; s != nil {
@@ -145,6 +131,11 @@ func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
 			}
 		}
 	}
+	var queueName string
+	if len(ending) == 1 {
+		queueName = ending[0].queueName
+	}
+	name, flags := foreign.ReadUnsubscribe(f, queueName)
 	switch {
 	case id == "" && destination == "" && name == "":
 		return protocol.Errorf(protocol.BadHeader, "UNSUBSCRIBE needs an id or a destination")
@@ -162,7 +153,7 @@ func (c *connection) unsubscribe(f *stompwire.Frame) *protocol.Error {
 	}
 	r := c.add(protocol.Unsubscribe, tagPlain)
 	r.Name = name
-	r.Flags |= protocol.FlagRemove
+	r.Flags |= protocol.FlagRemove | flags
 	if err := c.validate(r, nil); err != nil {
 		return err
 	}

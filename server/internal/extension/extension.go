@@ -16,3 +16,10 @@ const StateExpired protocol.State = "expired"
 // FlagVerifyLogin makes a CONNECT only check its login and passcode. The connection stays
 // as it was, so the check needs none of the user's max-connections.
 const FlagVerifyLogin protocol.Flags = 1 << 30
+
+// FlagNoClientID makes a SUBSCRIBE or an UNSUBSCRIBE name its subscription without the connection's client-id.
+const FlagNoClientID protocol.Flags = 1 << 29
+
+// FlagForeignName marks a PUT whose destination or reply-to may hold an instruction for another broker.
+// broker.Prepare sets it, so that an ordinary PUT's names are not searched under the lock.
+const FlagForeignName protocol.Flags = 1 << 28

@@ -24,7 +24,7 @@ const ViaHeader = "womp-via"
 func isMapped(name string) bool {
 	switch name {
 	case "destination", "persistent", "priority", "expires", "reply-to", "correlation-id", "content-type", "JMSXGroupID",
-		"AMQ_SCHEDULED_DELAY", "content-length", "receipt", "transaction", ViaHeader,
+		"content-length", "receipt", "transaction", ViaHeader,
 		"message-id", "timestamp", "redelivered", "JMSXDeliveryCount", "subscription", "ack":
 		return true
 	default:
@@ -42,15 +42,23 @@ func ReadMessage(f *Frame, m *protocol.Message, now func() time.Time) *protocol.
 	}
 	var seen nameSet
 	var expires int64
+	var jmsType string
 	for _, h := range f.Headers {
 		if !seen.add(h.Name) {
 			continue
+		}
+		if h.Name == "type" {
+			jmsType = h.Value
 		}
 		if !isMapped(h.Name) {
 			m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: h.Name, Value: h.Value})
 		} else if err := readHeader(h.Name, strings.TrimSpace(h.Value), m, &expires); err != nil {
 			return err
 		}
+	}
+	// The header type is also kept as it is, for the selectors and the clients that read it.
+	if jmsType != "" && seen.add("JMSType") {
+		m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: "JMSType", Value: jmsType})
 	}
 	if expires > 0 {
 		ExpireIn(m, expires-now().UnixMilli())
@@ -63,7 +71,12 @@ func ExpireIn(m *protocol.Message, milliseconds int64) {
 	if milliseconds <= 0 {
 		m.State = extension.StateExpired
 	}
-	m.TimeToLive = time.Duration(min(max(milliseconds, 1), maxMilliseconds)) * time.Millisecond
+	m.TimeToLive = Duration(max(milliseconds, 1))
+}
+
+// Duration returns that many milliseconds, but no more than the wire carries.
+func Duration(milliseconds int64) time.Duration {
+	return time.Duration(min(milliseconds, maxMilliseconds)) * time.Millisecond
 }
 
 func readHeader(name, value string, m *protocol.Message, expires *int64) (err *protocol.Error) {
@@ -101,11 +114,6 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 		m.Priority = protocol.Some(int(min(n, 9))) // as ActiveMQ does
 	case "expires":
 		*expires, err = ParseNumber(name, value)
-	case "AMQ_SCHEDULED_DELAY":
-		n, err = ParseNumber(name, value)
-		if n > 0 {
-			m.Delay = protocol.Some(time.Duration(min(n, maxMilliseconds)) * time.Millisecond)
-		}
 	}
 	return err
 }
@@ -149,7 +157,10 @@ func (e *Encoder) Message(m *protocol.Message) {
 	var jmsType string
 	for _, h := range m.XHeaders {
 		endsBrowsing := h.Name == "browser" && strings.TrimSpace(h.Value) == "end"
-		if !isMapped(h.Name) && !endsBrowsing && seen.add(h.Name) {
+		repeatsType := h.Name == "JMSType" && slices.Contains(m.XHeaders, protocol.XHeader{Name: "type", Value: h.Value})
+		// A message that an earlier release stored may have this x-header, and the receiver must not delay it.
+		delays := h.Name == "AMQ_SCHEDULED_DELAY"
+		if !isMapped(h.Name) && !endsBrowsing && !repeatsType && !delays && seen.add(h.Name) {
 			e.Header(h.Name, h.Value)
 			if h.Name == "JMSType" {
 				jmsType = h.Value

@@ -136,7 +136,7 @@ func TestBadNumbersAreRefusedAndLargeOnesDoNotWrap(t *testing.T) {
 		err = ReadMessage(&Frame{Headers: []Header{{name, value}}}, &m, time.Now)
 		return m, err
 	}
-	for _, name := range []string{"priority", "expires", "AMQ_SCHEDULED_DELAY", "persistent"} {
+	for _, name := range []string{"priority", "expires", "persistent"} {
 		if _, err := read(name, "soon"); err == nil || !strings.Contains(err.Text, name) {
 			t.Errorf("%s: got %v", name, err)
 		}

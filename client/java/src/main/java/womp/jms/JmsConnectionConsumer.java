@@ -46,9 +46,9 @@ final class JmsConnectionConsumer implements ConnectionConsumer {
             connection.report(Errors.of(cause));
           }
         };
+    int prefetch = DestinationOptions.prefetch(options.destination, 1, connection.prefetch);
     subscriber =
-        new Subscriber(
-            connection.channel(), options.request, connection.prefetch, options.isNonDurable(), monitor, owner);
+        new Subscriber(connection.channel(), options.request, prefetch, options.isNonDurable(), monitor, owner);
   }
 
   void start() throws JMSException {

@@ -57,12 +57,16 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
 
   private int prefetch() {
     JmsConnection connection = session.connection;
-    if (!options.hasCompetitors()) {
-      return connection.prefetch;
+    int forListener = DestinationOptions.prefetch(options.destination, 1, connection.prefetch);
+    // A change of prefetch subscribes again, which would cost an exclusive consumer its queue.
+    if (!options.hasCompetitors() || DestinationOptions.isExclusive(options.destination)) {
+      return forListener;
     } else if (!connection.isStarted()) {
       return 0;
     }
-    return listener == null ? connection.receivePrefetch : connection.prefetch;
+    return listener == null
+        ? DestinationOptions.prefetch(options.destination, 0, connection.receivePrefetch)
+        : forListener;
   }
 
   /** Updates the prefetch after a start, a stop, or a change of listener. */

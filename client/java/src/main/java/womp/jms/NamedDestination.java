@@ -59,10 +59,13 @@ abstract class NamedDestination implements Destination, Serializable, Referencea
   final String wireName() {
     String known = wireName;
     if (known == null) {
+      int options = name.contains("?") ? DestinationOptions.start(name) : name.length();
+      String members = name.substring(0, options);
       known =
-          name.contains(",")
-              ? Arrays.stream(name.split(",", -1)).map(this::qualify).collect(Collectors.joining(","))
-              : qualify(name);
+          members.contains(",")
+              ? Arrays.stream(members.split(",", -1)).map(this::qualify).collect(Collectors.joining(","))
+              : qualify(members);
+      known += name.substring(options);
       wireName = known;
     }
     return known;
