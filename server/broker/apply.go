@@ -11,6 +11,7 @@ import (
 
 // apply carries a plan out, and has the request's reply wait for the records that need it.
 func (p *plan) apply(req *request) {
+	p.sender.countStored(p.price())
 	p.store(req)
 	for _, t := range p.topics {
 		t.published++
@@ -23,7 +24,6 @@ func (p *plan) apply(req *request) {
 // store makes the plan's queues, entries and duplicate keys.
 func (p *plan) store(req *request) {
 	b, c := p.broker, p.sender
-	c.countStored(p.messagePrice + p.valuePrice)
 	for _, q := range p.newQueues {
 		b.createQueue(q)
 	}

@@ -48,7 +48,9 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 	case err != nil:
 		b.failCommit(req, tx, err)
 	case len(p.evaluations) > 0:
-		p.awaitEvaluations(req, func() *protocol.Error { return b.tryCommit(req, tx, sequence, maxWork) })
+		p.awaitEvaluations(req, b.commitAgain(req, tx, sequence, maxWork))
+	case len(p.targets) > 0 && c.mustWait(p.price()):
+		req.awaitLog(b.commitAgain(req, tx, sequence, maxWork))
 	default:
 		b.endTransaction(c, tx)
 		for _, d := range tx.acked {
@@ -63,14 +65,24 @@ func (b *Broker) tryCommit(req *request, tx *transaction, sequence dedup.Sequenc
 	return nil
 }
 
+// commitAgain returns a function that calls tryCommit, for a COMMIT that has had to wait.
+func (b *Broker) commitAgain(req *request, tx *transaction, sequence dedup.Sequence, maxWork int) func() *protocol.Error {
+	return func() *protocol.Error {
+		req.conn.noteLog()
+		return b.tryCommit(req, tx, sequence, maxWork)
+	}
+}
+
 func (b *Broker) commitLargeTransaction(req *request, tx *transaction, sequence dedup.Sequence) {
-	retry := func() *protocol.Error { return b.tryCommit(req, tx, sequence, b.maxStepWork()) }
+	retry := b.commitAgain(req, tx, sequence, b.maxStepWork())
 	b.commitInSteps(req, tx, sequence, func(c *largeCommit, err *protocol.Error) *protocol.Error {
 		switch err {
 		case nil:
 			req.confirmCommit(tx)
 		case errNeedsJob:
 			c.plan.awaitEvaluations(req, retry)
+		case errThrottled:
+			req.awaitLog(retry)
 		case errSequenceUsed:
 			return retry()
 		case errNeedsOneStep:

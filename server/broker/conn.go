@@ -49,12 +49,13 @@ type Conn struct {
 	current      request // the memory of the request that is running
 	pending      container.FIFO[pendingRequest]
 	pendingBytes int
-	suspended    bool // the current request waits for a job or a message
+	suspended    bool // the current request waits for a job, a message or the log
 	throttled    bool // the next request waits for the disk
 	paused       bool // the driver has been told to stop reading
 	gets         int  // that are unanswered
 
 	stored              storeRate
+	afterThrottle       func() *protocol.Error  // the rest of the current request, if that waits for the log
 	lastPutSequence     uint64                  // of its last persistent PUT
 	unconfirmedSequence uint64                  // of its last quiet request that made a record
 	pendingAcks         *federation.PendingAcks // that no reply has confirmed yet

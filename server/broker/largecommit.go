@@ -69,6 +69,7 @@ var (
 	errNeedsSteps   = protocol.Errorf(protocol.TooLarge, "the request is too much work for one step")
 	errNeedsOneStep = protocol.Errorf(protocol.InUse, "the log cannot take the request in parts")
 	errNeedsJob     = protocol.Errorf(protocol.InUse, "a job must first evaluate selectors")
+	errThrottled    = protocol.Errorf(protocol.InUse, "the log must first catch up")
 	errSequenceUsed = protocol.Errorf(protocol.InUse, "another connection has used the producer-id meanwhile")
 )
 
@@ -99,6 +100,7 @@ func (c *largeCommit) run() *protocol.Error {
 	if err := c.check(); err != nil {
 		return err
 	}
+	c.request.conn.countStored(c.plan.price()) // all at once, so that no other request is let through between the parts
 	err := c.write()
 	if err == nil {
 		err = c.commit()
@@ -228,6 +230,8 @@ func (c *largeCommit) check() *protocol.Error {
 	switch {
 	case err != nil:
 		return err
+	case c.entries > 0 && p.sender.mustWait(p.price()):
+		return errThrottled
 	case !c.recorded:
 		return p.checkPrice(c.finalPrice())
 	}

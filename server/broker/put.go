@@ -113,7 +113,18 @@ func (b *Broker) storeAfterJob(req *request, m *message, sequence dedup.Sequence
 	if answered, err := b.checkSequence(req, sequence); answered || err != nil {
 		return err
 	}
+	req.conn.noteLog()
 	return b.store(req, m, sequence, tx)
+}
+
+// storeAfterThrottle stores a message once the log has caught up. Its routed copies count against the memory budget meanwhile.
+func (b *Broker) storeAfterThrottle(req *request, retained *message, sequence dedup.Sequence) {
+	bytes := 0
+	for _, routed := range retained.copies {
+		bytes += len(routed.Content)
+	}
+	req.conn.transit.runningBytes = bytes
+	req.awaitLog(func() *protocol.Error { return b.storeAfterJob(req, retained, sequence, nil) })
 }
 
 // store puts a routed message in its queues, or keeps it for its transaction.
@@ -156,6 +167,10 @@ func (b *Broker) storeWithin(maxWork int, req *request, m *message, sequence ded
 	if err := p.checkPrice(sequencePrice + m.arrival.Price()); err != nil {
 		return err
 	}
+	if req.conn.mustWait(p.price()) {
+		b.storeAfterThrottle(req, m.retain(), sequence.Clone())
+		return nil
+	}
 	p.apply(req)
 	b.recordSequence(req, sequence)
 	if m.arrival != nil {
@@ -173,6 +188,8 @@ func (b *Broker) storeInSteps(req *request, m *message, sequence dedup.Sequence)
 		switch {
 		case err == errNeedsJob:
 			b.storeWhenEvaluated(req, &c.plan, m, sequence)
+		case err == errThrottled:
+			b.storeAfterThrottle(req, m, sequence)
 		case err == errSequenceUsed:
 			return b.storeAfterJob(req, m, sequence, nil)
 		case err == errNeedsOneStep:

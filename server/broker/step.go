@@ -96,7 +96,7 @@ func (b *Broker) doNextWork() bool {
 		return true
 	}
 	if c, ok := b.work.runnable.Pop(); ok {
-		b.runPending(c)
+		b.runWaiting(c)
 		return true
 	}
 	return b.doNextOutput()
@@ -132,7 +132,7 @@ func (b *Broker) postponeRequestsAndDispatch() {
 // postponeConn has a later step go on with a connection's requests and outputs.
 func (b *Broker) postponeConn(c *Conn) {
 	b.postpone(c, func() {
-		b.runPending(c)
+		b.runWaiting(c)
 		b.startWrite(c)
 	})
 }
