@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -23,7 +24,7 @@ type Filter struct {
 }
 
 func (f Filter) apply(r *protocol.Request) {
-	r.Key, r.MessageID, r.Selector = f.Key, f.ID, f.Selector
+	r.Key, r.MessageID, r.Selector = f.Key, f.ID, formfeed.ToSpace(f.Selector)
 }
 
 // Rule is a stylesheet in the server's rules directory, which transforms a body

@@ -19,7 +19,7 @@ func TestGetPicksByKeyIDAndSelector(t *testing.T) {
 	receipt, err := c.Put(c.ctx, "q", client.Message{Body: "id"})
 	check(t, err)
 
-	for want, filter := range map[string]client.Filter{"key": {Key: "k"}, "selector": {Selector: "n > 5"}, "id": {ID: receipt.ID}} {
+	for want, filter := range map[string]client.Filter{"key": {Key: "k"}, "selector": {Selector: "n\f> 5"}, "id": {ID: receipt.ID}} {
 		d, err := c.Get(c.ctx, "q", &client.GetOptions{Filter: filter})
 		check(t, err)
 		wantBodies(t, []string{d.Body}, want)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/internal/container"
+	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -100,7 +101,7 @@ func (c *Client) Subscribe(ctx context.Context, destination string, options *Sub
 		AckTimeout:    o.AckTimeout,
 		Prefetch:      protocol.Some(cmp.Or(o.Prefetch, prefetchPerHandler*s.concurrency)),
 		GroupPrefetch: o.GroupPrefetch,
-		Selector:      o.Selector,
+		Selector:      formfeed.ToSpace(o.Selector),
 		Name:          o.Name,
 	}
 	s.request.Destination = destination

@@ -229,9 +229,6 @@ func (p *page) add(env Env, view *messageView, ref backlog.Ref, state protocol.S
 	var m protocol.Message
 	view.showWithID(&m, broker)
 	m.State = state
-	if state == protocol.StateInFlight {
-		m.DeliveryCount = max(m.DeliveryCount-1, 1) // the count of the delivery under way
-	}
 	if p.rule != nil {
 		if err := env.Apply(p.rule.compiled, &m, p.rule.params); err != nil {
 			p.failure = &protocol.Reply{Err: err, Message: protocol.Message{MessageID: m.MessageID}}

@@ -90,7 +90,7 @@ func (b *Broker) newConsumer(conn *Conn, r *protocol.Request, rule *rule) (*cons
 	if err := b.journal.CheckPrice(journal.Headroom, b.fedQueuesPrice(c.sources)); err != nil {
 		return nil, err
 	}
-	c.selector, err = compileSelector(r.Selector, &b.config.Limits)
+	c.selector, err = c.compileSelector(r)
 	return c, err
 }
 

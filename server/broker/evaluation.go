@@ -1,8 +1,11 @@
 package broker
 
 import (
+	"cmp"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
+	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/record"
@@ -15,6 +18,22 @@ func compileSelector(source string, limits *config.Limits) (*selector.Selector, 
 		return nil, nil
 	}
 	return selector.Compile(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
+}
+
+// compileSelector compiles a new consumer's selector. A stored subscription's selector
+// may have a flaw, and is accepted all the same, because whoever attaches must repeat it.
+func (c *consumer) compileSelector(r *protocol.Request) (*selector.Selector, *protocol.Error) {
+	b := c.conn.broker
+	compiled, err := compileSelector(r.Selector, &b.config.Limits)
+	if err == nil || !r.Flags.Has(protocol.FlagDurable) {
+		return compiled, err
+	}
+	id := subscriptionIDOf(c.conn, r)
+	id.name = cmp.Or(id.name, dest.Join(c.sources))
+	if q := b.topics.subscriptions.Get(id); q != nil && q.subscription.selectorText == r.Selector && q.subscription.selector.Flaw() != nil {
+		return q.subscription.selector, nil
+	}
+	return nil, err
 }
 
 // A selectorResult is what a selector says of one message.
@@ -32,7 +51,13 @@ type evaluation struct {
 }
 
 func (q *queue) newEvaluation(refs []backlog.Ref, s *selector.Selector) *evaluation {
-	return &evaluation{selector: s, broker: q.broker.Name(), views: q.views(refs), results: make([]selectorResult, len(refs))}
+	views := q.views(refs)
+	for i, ref := range refs {
+		if e := q.messages.Find(ref); e.State() == backlog.InFlight {
+			views[i].deliveries = max(e.Deliveries, 1) // the count of the delivery under way
+		}
+	}
+	return &evaluation{selector: s, broker: q.broker.Name(), views: views, results: make([]selectorResult, len(refs))}
 }
 
 // entriesPerEvaluation is the most entries whose results one step can take.
@@ -80,7 +105,7 @@ func (job *evaluation) run(env Env) error {
 				break
 			}
 		}
-		result.matched, result.failure = job.selector.Evaluate(&m)
+		result.matched, result.failure = job.selector.EvaluatePartial(&m, max(int(shown.size)-len(shown.content), 0))
 		if result.failure != nil {
 			result.failure = protocol.Errorf(result.failure.Code, "message %s: %s", m.MessageID, result.failure.Text)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,9 +37,10 @@ type harness struct {
 
 	work, mostWork int // of all steps, and of the longest
 	afterStep      func(work int)
-	quantum        int  // 0 for the usual one
-	manualTicks    bool // a step does not run what is due or postponed
-	overQuantum    bool // the test expects a step to do more than its quantum
+	quantum        int      // 0 for the usual one
+	storedEdits    []string // pairs of texts that a start replaces in the stored values, to make what an older version wrote
+	manualTicks    bool     // a step does not run what is due or postponed
+	overQuantum    bool     // the test expects a step to do more than its quantum
 }
 
 // newHarness starts a broker with these elements of config.xml.
@@ -56,10 +58,20 @@ func newSeededHarness(t testing.TB, seed byte, settings string) *harness {
 	return r
 }
 
+type editedState struct {
+	broker.State
+	edits []string
+}
+
+func (s editedState) Values(visit func(key, value string) error) error {
+	replacer := strings.NewReplacer(s.edits...)
+	return s.State.Values(func(key, value string) error { return visit(key, replacer.Replace(value)) })
+}
+
 func (r *harness) start(fs *vfs.Memory) {
 	r.disk, r.jobs, r.writing = openDisk(r.t, fs), nil, nil
 	var err error
-	r.broker, err = broker.Load(r.disk.journal, broker.Options{
+	r.broker, err = broker.Load(editedState{r.disk.journal, r.storedEdits}, broker.Options{
 		Config: r.config, Users: auth.NewUsers(r.config.Users), Log: r.disk, Scratch: r.disk.scratch, Logger: slog.New(slog.DiscardHandler),
 		Seed: [32]byte{r.seed},
 	}, r.now)

@@ -119,6 +119,9 @@ func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 			return err
 		}
 		q = l.addSubscription(s)
+		if flaw := s.selector.Flaw(); flaw != nil {
+			l.logger.Warn("a durable subscription's selector has a mistake", "subscription", q.name, "cause", flaw.Text)
+		}
 		if federation.IsRelayClientID(s.clientID) {
 			s.relay = l.links.RestoreRelay(federation.RelayID{ClientID: s.clientID, Name: s.name}, q.linkHandle(), s.topics)
 		}

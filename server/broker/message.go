@@ -31,9 +31,10 @@ type message struct {
 	results map[copySelector]selectorResult // of the slow selectors that jobs have evaluated
 }
 
-// A copySelector is one selector on the copy of a message with that index.
+// A copySelector is one selector on the copy of a message with that index, as it is published to one topic.
 type copySelector struct {
 	copyIndex int
+	topic     string
 	selector  *selector.Selector
 }
 
@@ -75,9 +76,10 @@ type messageViewer struct {
 	broker  string
 }
 
-func (v messageViewer) View(content string, shown *protocol.Message) {
+func (v messageViewer) View(content, destination string, shown *protocol.Message) {
 	m := v.message
-	view := messageView{content: content, message: m.number, timestamp: m.timestamp, expires: m.expires, deliveries: 1}
+	view := messageView{content: content, destination: destination, message: m.number, timestamp: m.timestamp, expires: m.expires, deliveries: 1}
+	view.death = m.arrival.Death()
 	view.showWithID(shown, v.broker)
 }
 

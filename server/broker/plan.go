@@ -234,11 +234,11 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 		case s.selector.Cheap():
 			if view == nil {
 				view = &b.buffers.view
-				messageViewer{m, b.Name()}.View(p.current().content, view)
+				messageViewer{m, b.Name()}.View(p.current().content, t.name, view)
 			}
 			result.matched = s.selector.Match(view)
 		default:
-			result = p.slowResult(s.selector)
+			result = p.slowResult(s.selector, t)
 		}
 		if !result.matched && result.failure == nil {
 			continue
@@ -263,9 +263,9 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 }
 
 // slowResult returns a selector's result for the current copy. If no job has evaluated that yet, it asks for one and returns no match.
-func (p *plan) slowResult(s *selector.Selector) selectorResult {
+func (p *plan) slowResult(s *selector.Selector, t *topic) selectorResult {
 	c := p.current()
-	key := copySelector{c.index, s}
+	key := copySelector{c.index, t.name, s}
 	result, evaluated := c.message.results[key]
 	if !evaluated {
 		p.evaluations = append(p.evaluations, pendingEvaluation{c.message, key})
@@ -283,7 +283,7 @@ func (p *plan) awaitEvaluations(req *request, then func() *protocol.Error) {
 			if e.message.results == nil {
 				e.message.results = map[copySelector]selectorResult{}
 			}
-			messageViewer{e.message, name}.View(e.message.copies[e.copyIndex].Content, &view)
+			messageViewer{e.message, name}.View(e.message.copies[e.copyIndex].Content, e.topic, &view)
 			if granted := reserveTree(env, len(view.Body)); !granted {
 				break
 			}

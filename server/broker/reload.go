@@ -62,6 +62,9 @@ func (b *Broker) applySettings(t *task, s *Settings, switched func()) {
 	b.quotas.Configure(cfg.Users)
 	b.links.Configure(cfg, s.users.Required())
 	switched()
+	for _, flaw := range s.router.Flaws() {
+		b.logger.Warn("a route's selector has a mistake", "cause", flaw.Text)
+	}
 
 	for c := range paced(t, 1, b.conns.order.Walk) {
 		b.reauthorize(t, c)

@@ -101,7 +101,7 @@ func (b *Broker) candidateSubscribers(t *topic, m *message, content string) cand
 	for _, set := range found.sets {
 		for _, x := range set.selectors.indexes {
 			if !shown {
-				messageViewer{m, b.Name()}.View(content, &b.buffers.view)
+				messageViewer{m, b.Name()}.View(content, t.name, &b.buffers.view)
 				shown = true
 			}
 			b.meter.Charge(1)

@@ -183,7 +183,7 @@ func (r *reader) routeSchema() schema {
 			"when": func(source string) error {
 				route.When = source
 				limits := &r.config.Limits
-				_, err := selector.Compile(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
+				_, err := selector.CompileAccepted(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
 				return withoutCode(err)
 			},
 		},

@@ -48,7 +48,7 @@ func listReasons(w http.ResponseWriter, r *http.Request, session *web.Session) e
 	return nil
 }
 
-// moveByReason moves the dead letters that died for one reason, which no selector can pick.
+// moveByReason moves the dead letters that died for one reason.
 func moveByReason(w http.ResponseWriter, r *http.Request, session *web.Session) error {
 	fields, err := web.Form(w, r)
 	if err != nil {

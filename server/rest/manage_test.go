@@ -52,7 +52,7 @@ func TestDeletingOneSomeAllAndTheQueue(t *testing.T) {
 	c.send("/queues/q", "rest")
 	c.do(200, "DELETE "+one, "").is(`{"count":1}` + "\n")
 	c.do(404, "DELETE "+one, "").refused(protocol.NotFound, "")
-	c.do(200, "DELETE /queues/q/messages", "selector=n+%3D+1").is(`{"count":2}` + "\n")
+	c.do(200, "DELETE /queues/q/messages", "selector=n%0C%3D+1").is(`{"count":2}` + "\n")
 	c.holds("q", "rest")
 	c.do(200, "DELETE /queues/q/messages", "").is(`{"count":1}` + "\n")
 	c.do(200, "DELETE /queues/q", "")

@@ -34,12 +34,31 @@ var foreignOperators = map[string]string{"==": "=", "!=": "<>", "&&": "AND", "||
 // next moves to the following token, and returns the one that it leaves.
 func (p *parser) next() token {
 	left := p.token
-	rest := strings.TrimLeftFunc(p.source[left.end:], unicode.IsSpace)
+	rest := p.skipSpace(p.source[left.end:])
 	start := len(p.source) - len(rest)
 	kind, text, size := p.scan(rest, start)
 	p.token = token{kind, text, start, start + size}
 	p.tokenCount++
 	return left
+}
+
+// skipSpace returns the rest of the source without the white space and the comments at its start.
+func (p *parser) skipSpace(rest string) string {
+	for {
+		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
+		at := len(p.source) - len(rest)
+		if strings.HasPrefix(rest, "-- ") && at < p.lastLineBreak {
+			p.noteFlaw(at, "-- is two minus signs; a comment is written /* like this */")
+		}
+		if !strings.HasPrefix(rest, "/*") {
+			return rest
+		}
+		var closed bool
+		_, rest, closed = strings.Cut(rest[len("/*"):], "*/")
+		if !closed {
+			p.fail(at, "the comment is never closed")
+		}
+	}
 }
 
 func (p *parser) scan(s string, at int) (kind tokenKind, text string, size int) {
@@ -55,11 +74,17 @@ func (p *parser) scan(s string, at int) (kind tokenKind, text string, size int) 
 	case first == '"':
 		text, size = p.scanQuoted(s, at)
 		return quotedNameToken, text, size
+	case first == '[':
+		name, _, closed := strings.Cut(s[1:], "]")
+		if !closed {
+			p.fail(at, "the bracket [ is never closed")
+		}
+		return quotedNameToken, name, len(name) + len("[]")
 	case isDigit(s[0]), first == '.' && isDigit(pair[len(pair)-1]):
 		size = numberSize(s)
 		return numberToken, s[:size], size
 	case startsName(first):
-		size = len(s) - len(strings.TrimLeftFunc(s, continuesName))
+		size = p.nameSize(s)
 		for _, keyword := range keywords {
 			if len(keyword) == size && strings.EqualFold(keyword, s[:size]) {
 				return symbolToken, keyword, size
@@ -89,6 +114,21 @@ func (p *parser) scanQuoted(s string, at int) (text string, size int) {
 			return strings.ReplaceAll(s[1:size-1], quote+quote, quote), size
 		}
 	}
+}
+
+// nameSize measures the name that s starts with. A dot before a letter is part of it, as in RabbitMQ's properties.subject.
+func (p *parser) nameSize(s string) int {
+	for i, r := range s {
+		if r == '.' {
+			r, _ = utf8.DecodeRuneInString(s[i+1:])
+			if !startsName(r) {
+				return i
+			}
+		} else if !continuesName(r) && (r != '-' || !p.hyphenated) {
+			return i
+		}
+	}
+	return len(s)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -26,7 +26,7 @@ const maxJoins = 4 * maxLookupKeys
 // A HeaderSet is the headers by whose values an index files messages.
 type HeaderSet struct {
 	name    string
-	headers []*node // in the order of compareHeaders
+	headers []header // in the order of compareHeaders
 }
 
 // Name is the same for two sets if and only if they have the same headers. It is never empty.
@@ -36,7 +36,7 @@ func (h *HeaderSet) Name() string { return h.name }
 // The key of a message never changes. Its highest bit is set, which leaves the small numbers to the caller.
 func (h *HeaderSet) Key(m *protocol.Message) (key uint64, ok bool) {
 	for _, header := range h.headers {
-		v := header.evaluate(m, nil)
+		v := header.value(m, 0)
 		if v.kind == null {
 			return 0, false
 		}
@@ -62,11 +62,11 @@ func (s *Selector) Lookups() []Lookup {
 
 // An equality says that a header's value has this key.
 type equality struct {
-	header *node
+	header header
 	key    uint64
 }
 
-func (e equality) isOn(header *node) bool { return compareHeaders(e.header, header) == 0 }
+func (e equality) isOn(h header) bool { return e.header == h }
 
 // A conjunction is equalities that all hold, at most one for each header.
 type conjunction []equality
@@ -75,8 +75,8 @@ func (c conjunction) headerSet() *HeaderSet {
 	set := &HeaderSet{}
 	for _, e := range c {
 		// An index outlives the selector, so it must not keep the source.
-		set.headers = append(set.headers, &node{op: e.header.op, name: strings.Clone(e.header.name)})
-		set.name += strconv.Itoa(int(e.header.op)) + strconv.Quote(e.header.name)
+		set.headers = append(set.headers, header{e.header.field, strings.Clone(e.header.xHeader)})
+		set.name += strconv.Itoa(int(e.header.field)) + strconv.Quote(e.header.xHeader)
 	}
 	return set
 }
@@ -107,8 +107,8 @@ func lookupsOf(root *node) (lookups []Lookup) {
 	return lookups
 }
 
-func compareHeaders(a, b *node) int {
-	return cmp.Or(cmp.Compare(a.op, b.op), cmp.Compare(a.name, b.name))
+func compareHeaders(a, b header) int {
+	return cmp.Or(cmp.Compare(a.field, b.field), cmp.Compare(a.xHeader, b.xHeader))
 }
 
 // alternatives returns conjunctions of which one holds whenever the condition n is true, or nil if it knows none.
@@ -181,11 +181,11 @@ func (p *lookupPlanner) both(left, right []conjunction) (all []conjunction) {
 // equalsOneOf returns the alternatives of n being equal to one of the literals. The result
 // is nil unless n is a header whose value stays the same from one delivery to the next.
 func (n *node) equalsOneOf(literals ...value) (all []conjunction) {
-	if n.op < opXHeader || n.op > opType || n.op == opDeliveryCount {
+	if n.op != opHeader || !n.header.isIndexable() {
 		return nil
 	}
 	for _, literal := range literals {
-		if n.op == opMessageID && literal.kind == text {
+		if n.header.field == messageIDField && literal.kind == text {
 			literal.kind = messageID
 		}
 		keys := keysEqualTo(literal)
@@ -193,16 +193,18 @@ func (n *node) equalsOneOf(literals ...value) (all []conjunction) {
 			return nil
 		}
 		for _, key := range keys {
-			all = append(all, conjunction{{n, key}})
+			all = append(all, conjunction{{n.header, key}})
 		}
 	}
 	return all
 }
 
 // keysEqualTo returns the keys of all the values that are equal to a literal. It returns nil
-// for a float or a double that is so large that many whole numbers are rounded to it.
+// for a float or a double that is so large that many whole numbers are rounded to it, and for a string that converts.
 func keysEqualTo(literal value) []uint64 {
 	switch literal.kind {
+	case untyped:
+		return nil
 	case exact:
 		return slices.Compact([]uint64{valueKey(literal), realKey(literal.promoted(double)), realKey(literal.promoted(float))})
 	case float, double:

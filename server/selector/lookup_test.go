@@ -21,9 +21,11 @@ func TestEqualitiesHaveLookups(t *testing.T) {
 	for source, want := range map[string]int{
 		"JMSCorrelationID = 'a'": 1, "'ID:a' = JMSMessageID": 1, "JMSType = 'a'": 1, "n = -7": 1, "n = 2.5": 1, "urgent": 1,
 		"urgent = FALSE": 1, "n IN ('a', 'b')": 1, "n = 1 OR n = 2": 1, "n = 1 OR s = 'a'": 2, "n > 3 AND (s = 'a' AND t = 'b')": 1,
+		"JMSReplyTo = 'a'": 1, "JMSDestination IN ('a')": 1, "AMQGroupID = 'a'": 1, "convert_string_expressions:s = 'a' AND n = 1": 1,
 		"n = 1 AND XPATH '/a'": 1, "(a = 1 AND b = 2) OR (b = 3 AND a = 4)": 1,
 
 		"": 0, "n > 1": 0, "n <> 1": 0, "NOT n = 1": 0, "n = s": 0, "n + 1 = 2": 0, "n = 1 OR s > 2": 0, "JMSXDeliveryCount = 1": 0,
+		"JMSRedelivered": 0, "JMSRedelivered = FALSE": 0, "JMSExpiration = 0": 0, "AMQSize = 5": 0, "JMS_WOMP_DeadReason = 'a'": 0,
 		"n NOT IN ('a')": 0, "n = 1e18": 0, "a = 1 OR b = 1 OR c = 1 OR d = 1 OR e = 1": 0,
 	} {
 		if got := len(compile(t, source).Lookups()); got != want {
@@ -62,14 +64,16 @@ func TestTheLookupsNameEveryMessageThatMatches(t *testing.T) {
 	for _, text := range texts {
 		for _, typeName := range []string{"", "string", "boolean", "long", "float", "double"} {
 			headers := []protocol.XHeader{{Name: "a", Type: typeName, Value: text}, {Name: "type", Value: texts[len(messages)%len(texts)]}}
-			messages = append(messages, &protocol.Message{MessageID: text, CorrelationID: text, XHeaders: headers})
+			messages = append(messages, &protocol.Message{MessageID: text, CorrelationID: text, ReplyTo: "queue://" + text, XHeaders: headers})
 		}
 	}
-	names := []string{"a", "JMSType", "JMSCorrelationID", "JMSMessageID"}
+	names := []string{"a", "JMSType", "JMSCorrelationID", "JMSMessageID", "JMSReplyTo", "AMQUserID", "p.message_id"}
 	var sources []string
 	for _, name := range names {
 		for _, literal := range literals {
-			sources = append(sources, name+" = "+literal)
+			if _, err := Compile(name+" = "+literal, testBytes, testDepth); err == nil {
+				sources = append(sources, name+" = "+literal)
+			}
 		}
 		for _, text := range texts {
 			sources = append(sources, fmt.Sprintf("%s IN ('%s', 'b')", name, text))
@@ -80,6 +84,9 @@ func TestTheLookupsNameEveryMessageThatMatches(t *testing.T) {
 	for range 1000 {
 		pick := func() string { return sources[random.IntN(len(sources))] }
 		sources = append(sources, "("+pick()+[]string{" AND ", " OR ", " OR "}[random.IntN(3)]+pick()+")")
+	}
+	for _, source := range sources[:len(sources)/2] {
+		sources = append(sources, "convert_string_expressions:"+source)
 	}
 	matches := 0
 	for _, source := range sources {

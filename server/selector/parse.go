@@ -2,6 +2,7 @@ package selector
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 
 // parser reads this grammar by recursive descent:
 //
+//	selector   = { prefix } [ or ]
 //	or         = and { OR and }
 //	and        = not { AND not }
 //	not        = NOT not | comparison
@@ -19,7 +21,7 @@ import (
 //	sum        = product { ("+" | "-") product }
 //	product    = signed { ("*" | "/" | "%") signed }
 //	signed     = ("+" | "-") signed | primary
-//	primary    = "(" or ")" | XPATH string | literal | name
+//	primary    = "(" or ")" | XPATH string | function | literal | name
 type parser struct {
 	source          string
 	token           token
@@ -27,6 +29,14 @@ type parser struct {
 	tokenCount      int
 	cost            int
 	readsBody       bool
+	lastLineBreak   int
+	flaw            *protocol.Error // the first one
+
+	// What the prefixes ask for:
+	hyphenated bool // a hyphen may be part of a name
+	textKind   kind // of the strings in headers, or null to leave each as it is
+
+	regexBytes, regexSize, largeClasses int // of all the regular expressions
 }
 
 // parseError is the panic value that carries an error up through the recursive descent.
@@ -42,6 +52,8 @@ func (p *parser) parse() (root *node, err *protocol.Error) {
 			panic(cause)
 		}
 	}()
+	p.lastLineBreak = strings.LastIndexAny(p.source, "\r\n")
+	p.readPrefixes()
 	p.next()
 	if p.token.kind == endToken {
 		return &node{op: opLiteral, literal: yes.value()}, nil
@@ -50,13 +62,73 @@ func (p *parser) parse() (root *node, err *protocol.Error) {
 	if p.token.kind != endToken {
 		p.expected("an operator or the end")
 	}
-	return p.require(root, condition), nil
+	p.require(root, condition)
+	if c := fatalMismatch(root); c != nil {
+		p.noteFlaw(c.at, "%s is compared with %s, so no message can match", c.operands[0].staticType, c.operands[1].staticType)
+	}
+	return root, nil
+}
+
+// readPrefixes moves past the prefixes of ActiveMQ and Artemis, such as "hyphenated_props:".
+func (p *parser) readPrefixes() {
+	for {
+		prefix, rest, found := strings.Cut(p.source[p.token.end:], ":")
+		switch prefix = strings.TrimSpace(prefix); {
+		case !found:
+			return
+		case prefix == "convert_string_expressions":
+			p.textKind = untyped
+		case prefix == "no_convert_string_expressions":
+			p.textKind = text
+		case prefix == "hyphenated_props", prefix == "no_hyphenated_props":
+			p.hyphenated = prefix == "hyphenated_props"
+		default:
+			return
+		}
+		p.token.end = len(p.source) - len(rest)
+	}
+}
+
+// fatalMismatch returns a comparison of unlike types that keeps the condition n from ever being true, or nil.
+func fatalMismatch(n *node) (found *node) {
+	switch n.op {
+	case opEqual, opUnequal:
+		a, b := n.operands[0], n.operands[1]
+		unlike := a.staticType != b.staticType && a.staticType != anything && b.staticType != anything
+		// 1 = 'a' is false on purpose, whereas TRUE = 0 takes a keyword for a name.
+		deliberate := a.op == opLiteral && b.op == opLiteral && a.staticType != condition && b.staticType != condition
+		if unlike && !deliberate {
+			return n
+		}
+	case opAnd:
+		for i := 0; i < len(n.operands) && found == nil; i++ {
+			found = fatalMismatch(n.operands[i])
+		}
+	case opOr:
+		for _, operand := range slices.Backward(n.operands) {
+			found = fatalMismatch(operand)
+			if found == nil {
+				break
+			}
+		}
+	}
+	return found
+}
+
+func (p *parser) errorAt(at int, format string, args ...any) *protocol.Error {
+	column := utf8.RuneCountInString(p.source[:at]) + 1
+	return protocol.Errorf(protocol.BadSelector, "at character %d of the selector: %s", column, fmt.Sprintf(format, args...))
 }
 
 func (p *parser) fail(at int, format string, args ...any) {
-	column := utf8.RuneCountInString(p.source[:at]) + 1
-	panic(parseError{protocol.Errorf(protocol.BadSelector,
-		"at character %d of the selector: %s", column, fmt.Sprintf(format, args...))})
+	panic(parseError{p.errorAt(at, format, args...)})
+}
+
+// noteFlaw is fail for a mistake that earlier versions accepted. The parser goes on, and reads the selector as they did.
+func (p *parser) noteFlaw(at int, format string, args ...any) {
+	if p.flaw == nil {
+		p.flaw = p.errorAt(at, format, args...)
+	}
 }
 
 func (p *parser) expected(what string) {
@@ -171,7 +243,7 @@ func (p *parser) acceptOneOf(operators map[string]operator) (operator, bool) {
 func (p *parser) comparison() *node {
 	left := p.sum()
 	if op, ok := p.acceptOneOf(comparisons); ok {
-		if p.token.kind == quotedNameToken {
+		if p.token.kind == quotedNameToken && p.source[p.token.start] == '"' {
 			// region = "NL" is far more likely a mistake than a comparison of two headers.
 			p.expected("a string in single quotes")
 		}
@@ -187,7 +259,7 @@ func (p *parser) comparison() *node {
 	case p.accept("BETWEEN"):
 		return p.between(left, negated)
 	case p.accept("IN"):
-		return negatedIf(negated, p.in(left))
+		return p.in(left, negated)
 	case p.accept("LIKE"):
 		return negatedIf(negated, p.like(left))
 	case negated:
@@ -208,6 +280,14 @@ func (p *parser) compare(op operator, left, right *node) *node {
 	if op != opEqual && op != opUnequal {
 		p.require(left, numeric)
 		p.require(right, numeric)
+		return logical(op, left, right)
+	}
+	for _, pair := range [][2]*node{{left, right}, {right, left}} {
+		if subject, other := pair[0], pair[1]; subject.header.isDestination() && other.op == opLiteral && other.literal.kind == text {
+			n := membership(subject, op == opUnequal)
+			n.addMember(other.literal.text)
+			return n
+		}
 	}
 	return logical(op, left, right)
 }
@@ -222,19 +302,29 @@ func (p *parser) between(subject *node, negated bool) *node {
 	return logical(opAnd, p.compare(opAtLeast, subject, low), p.compare(opAtMost, subject, high))
 }
 
-func (p *parser) in(subject *node) *node {
-	n := logical(opIn, p.require(p.requireNonLiteral(subject), textual))
-	n.members = map[string]bool{}
+func (p *parser) in(subject *node, negated bool) *node {
+	n := membership(p.require(p.requireNonLiteral(subject), textual), negated)
 	p.expect("(")
 	for more := true; more; more = p.accept(",") {
-		member := p.expectString().text
-		if subject.op == opMessageID {
-			member = strings.TrimPrefix(member, messageIDPrefix)
-		}
-		n.members[member] = true
+		n.addMember(p.expectString().text)
 	}
 	p.expect(")")
 	return n
+}
+
+// membership returns an IN or a NOT IN with no members. NOT IN is an operator of its own, because both are false of a number.
+func membership(subject *node, negated bool) *node {
+	n := logical(opIn, subject)
+	if negated {
+		n.op = opNotIn
+	}
+	n.members = map[string]bool{}
+	return n
+}
+
+func (n *node) addMember(member string) {
+	n.members[member] = true
+	n.members[n.operands[0].header.canonical(member)] = true
 }
 
 func (p *parser) like(subject *node) *node {
@@ -294,14 +384,16 @@ func (p *parser) primary() *node {
 	case t.kind == numberToken:
 		return literal(numeric, p.number(p.next(), false))
 	case t.kind == stringToken:
-		return literal(textual, value{kind: text, text: p.next().text})
-	case t.kind == nameToken, t.kind == quotedNameToken:
-		p.next()
-		// XPATH is no keyword of JMS, so it stays free as a header's name.
-		if t.kind == nameToken && strings.EqualFold(t.text, "XPATH") && p.token.kind == stringToken {
-			return p.xpath(p.next())
+		v := value{kind: untyped, text: p.next().text}
+		if p.textKind == untyped && v.asBoolean().asNumber().kind != untyped {
+			return literal(anything, v)
 		}
-		return p.header(t)
+		v.kind = text
+		return literal(textual, v)
+	case t.kind == nameToken:
+		return p.named(p.next())
+	case t.kind == quotedNameToken:
+		return p.header(p.next())
 	case p.accept("TRUE"):
 		return literal(condition, yes.value())
 	case p.accept("FALSE"):
@@ -317,23 +409,15 @@ func (p *parser) primary() *node {
 	return nil
 }
 
-var standardHeaders = map[string]node{
-	"JMSPriority":       {op: opPriority, staticType: numeric},
-	"JMSTimestamp":      {op: opTimestamp, staticType: numeric},
-	"JMSXDeliveryCount": {op: opDeliveryCount, staticType: numeric},
-	"JMSCorrelationID":  {op: opCorrelationID, staticType: textual},
-	"JMSMessageID":      {op: opMessageID, staticType: textual},
-	"JMSDeliveryMode":   {op: opDeliveryMode, staticType: textual},
-	"JMSXGroupID":       {op: opGroup, staticType: textual},
-	"JMSType":           {op: opType},
-}
-
-func (p *parser) header(t token) *node {
-	p.cost += lookupCost
-	n, standard := standardHeaders[t.text]
-	if !standard {
-		n = node{op: opXHeader, name: t.text}
+// named parses what starts with a name. XPATH and the functions are no keywords of JMS, so they stay free as names of headers.
+func (p *parser) named(t token) *node {
+	switch {
+	case p.token.kind == stringToken && strings.EqualFold(t.text, "XPATH"):
+		return p.xpath(p.next())
+	case p.token.kind == stringToken && strings.EqualFold(t.text, "XQUERY"):
+		p.fail(t.start, "XQUERY is not supported; write the condition with XPATH")
+	case p.at("("):
+		return p.nested(func() *node { return p.function(t) })
 	}
-	n.at = t.start
-	return &n
+	return p.header(t)
 }

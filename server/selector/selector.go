@@ -1,16 +1,15 @@
 // Package selector compiles and evaluates JMS message selectors.
 //
-// The language is that of JMS 1.1, with three additions: the % operator, a
-// header name in double quotes ("order-id"), and the condition XPATH '…' on the
-// body. Exact numbers are always 64 bits wide, so 2000000 * 2000000 does not
-// wrap as Java's int would.
+// The language is that of JMS 1.1, with the % operator, header names in double
+// quotes ("order-id"), the condition XPATH '…' on the body, and the names, functions
+// and prefixes of other brokers that docs/selectors.md lists. Exact numbers are
+// always 64 bits wide, so 2000000 * 2000000 does not wrap as Java's int would.
 //
 // It is not a public API.
 package selector
 
 import (
 	"strings"
-	"time"
 
 	"github.com/wompmq/womp/protocol"
 )
@@ -30,6 +29,7 @@ type Selector struct {
 	source    string
 	root      *node
 	lookups   *[]Lookup // a pointer, so that a Selector is comparable
+	flaw      *protocol.Error
 	cheap     bool
 	readsBody bool
 }
@@ -37,6 +37,16 @@ type Selector struct {
 // Compile parses a selector of at most maxBytes, nested at most maxDepth deep.
 // The error is bad-selector or too-large. A blank selector matches everything.
 func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error) {
+	s, err := CompileAccepted(source, maxBytes, maxDepth)
+	if err == nil && s.flaw != nil {
+		return nil, s.flaw
+	}
+	return s, err
+}
+
+// CompileAccepted is Compile for a selector that an earlier version may have
+// accepted, such as a stored subscription's. It admits a selector that has a Flaw.
+func CompileAccepted(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error) {
 	if len(source) > maxBytes {
 		return nil, protocol.Errorf(protocol.TooLarge,
 			"the selector has %d bytes; max-selector is %d", len(source), maxBytes)
@@ -48,7 +58,7 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 		return nil, err
 	}
 	return &Selector{
-		source: p.source, root: root, lookups: new(lookupsOf(root)),
+		source: p.source, root: root, lookups: new(lookupsOf(root)), flaw: p.flaw,
 		cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens, readsBody: p.readsBody,
 	}, nil
 }
@@ -70,18 +80,29 @@ func (s *Selector) Source() string {
 	return s.source
 }
 
-// Evaluate reports whether the selector is true of m: not false, and not unknown.
-// It fails with too-large if the answer depends on an XPATH condition that
-// reached a limit. It allocates only for XPATH.
-func (s *Selector) Evaluate(m *protocol.Message) (bool, *protocol.Error) {
-	return s.evaluate(m, xpathTime)
+// Flaw returns why Compile refuses a selector that CompileAccepted has admitted. It returns nil if Compile does not, and for a nil s.
+func (s *Selector) Flaw() *protocol.Error {
+	if s == nil {
+		return nil
+	}
+	return s.flaw
 }
 
-func (s *Selector) evaluate(m *protocol.Message, timeLimit time.Duration) (bool, *protocol.Error) {
-	b := body{timeLimit: timeLimit}
-	result := s.root.test(m, &b)
-	if result == unknown && b.limitErr != nil {
-		return false, protocol.Errorf(protocol.TooLarge, "the selector's XPATH condition cannot be evaluated: %v", b.limitErr)
+// Evaluate reports whether the selector is true of m: not false, and not unknown. It fails with too-large if the
+// answer depends on an XPATH condition or a regular expression that reached a limit. It allocates only for those two.
+func (s *Selector) Evaluate(m *protocol.Message) (bool, *protocol.Error) {
+	return s.EvaluatePartial(m, 0)
+}
+
+// EvaluatePartial is Evaluate for a message whose body lacks that many bytes. It must lack none if the selector ReadsBody.
+func (s *Selector) EvaluatePartial(m *protocol.Message, unreadBytes int) (bool, *protocol.Error) {
+	return s.evaluate(m, evaluation{bodyBytes: len(m.Body) + unreadBytes, timeLimit: xpathTime})
+}
+
+func (s *Selector) evaluate(m *protocol.Message, e evaluation) (bool, *protocol.Error) {
+	result := s.root.test(m, &e)
+	if result == unknown && e.limitErr != nil {
+		return false, protocol.Errorf(protocol.TooLarge, "the selector's %v", e.limitErr)
 	}
 	return result == yes, nil
 }

@@ -55,7 +55,7 @@ type value struct {
 	kind  kind
 	exact int64 // a boolean keeps its truth value here
 	real  float64
-	text  string
+	text  string // a float or a double keeps its spelling here, if it has one
 }
 
 func exactValue(n int64) value { return value{kind: exact, exact: n} }
@@ -89,7 +89,7 @@ func parseReal(k kind, s string) value {
 	}
 	// The protocol has checked a typed value. Out of range, the result is an infinity.
 	f, _ := strconv.ParseFloat(strings.TrimSpace(s), bits)
-	return value{kind: k, real: f}
+	return value{kind: k, real: f, text: s}
 }
 
 // asBoolean converts an untyped value that spells a boolean, and leaves any other.
@@ -156,6 +156,21 @@ func fitsLong(digits string, negative bool) bool {
 		digits = strings.TrimLeft(digits, "0")
 	}
 	return len(digits) < len(limit) || len(digits) == len(limit) && digits <= limit
+}
+
+// spelling returns a value that is not null as the string that a JMS program would make of it.
+func (v value) spelling() string {
+	switch {
+	case v.kind == messageID:
+		return messageIDPrefix + strings.TrimPrefix(v.text, messageIDPrefix)
+	case v.kind == boolean:
+		return strconv.FormatBool(v.exact != 0)
+	case v.kind == exact:
+		return strconv.FormatInt(v.exact, 10)
+	case v.isNumber() && v.text == "":
+		return strconv.FormatFloat(v.real, 'g', -1, 64)
+	}
+	return v.text
 }
 
 // promoted returns a number as a float or a double.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -27,32 +28,22 @@ func (p *parser) xpath(source token) *node {
 	return &node{op: opXPath, staticType: condition, at: source.start, path: path}
 }
 
-// body is a message's body, parsed when the first XPATH condition needs it.
-type body struct {
-	timeLimit time.Duration
-
-	ctx      context.Context
-	root     tree.Node
-	parseErr error
-	limitErr error // the first limit that was reached
-}
-
-// test evaluates an XPATH condition, which is false on a body that is not XML. At a limit the result is unknown,
+// testXPath evaluates an XPATH condition, which is false on a body that is not XML. At a limit the result is unknown,
 // so that neither a condition nor its negation selects a message that was not evaluated.
-func (b *body) test(path *xpath.Expr, m *protocol.Message) truth {
-	if b.ctx == nil {
-		b.ctx = xpath.WithTimeLimit(context.Background(), b.timeLimit)
-		b.root, b.parseErr = tree.Parse(b.ctx, m.Body)
+func (e *evaluation) testXPath(path *xpath.Expr, m *protocol.Message) truth {
+	if e.ctx == nil {
+		e.ctx = xpath.WithTimeLimit(context.Background(), e.timeLimit)
+		e.root, e.parseErr = tree.Parse(e.ctx, m.Body)
 	}
-	holds, err := false, b.parseErr
+	holds, err := false, e.parseErr
 	if err == nil {
-		holds, err = path.Boolean(b.ctx, b.root)
+		holds, err = path.Boolean(e.ctx, e.root)
 	}
 	switch {
 	case errors.Is(err, xpath.ErrLimit):
-		b.limitErr = cmp.Or(b.limitErr, err)
+		e.limitErr = cmp.Or(e.limitErr, fmt.Errorf("XPATH condition cannot be evaluated: %w", err))
 		return unknown
-	case b.parseErr != nil:
+	case e.parseErr != nil:
 		return no
 	case err != nil:
 		return unknown

@@ -44,11 +44,11 @@ func TestXPathIsAConditionOnXMLAndFalseOnAnythingElse(t *testing.T) {
 }
 
 func TestTheBodyIsParsedOncePerMatch(t *testing.T) {
-	m, b := &protocol.Message{Body: "<a/>"}, body{timeLimit: time.Hour}
+	m, e := &protocol.Message{Body: "<a/>"}, evaluation{timeLimit: time.Hour}
 	root := compile(t, "XPATH '/a'").root
-	first := root.test(m, &b)
+	first := root.test(m, &e)
 	m.Body = "<b/>"
-	if first != yes || root.test(m, &b) != yes {
+	if first != yes || root.test(m, &e) != yes {
 		t.Error("the second condition did not use the first one's tree")
 	}
 }
@@ -58,12 +58,13 @@ func TestAnXPathLimitIsAnErrorWhereItDecidesTheAnswer(t *testing.T) {
 	runaway := "XPATH '" + strings.Repeat("//*[count(. | ", 6) + "." + strings.Repeat(") > 0]", 6) + "'"
 	for source, want := range map[string]struct{ matches, fails bool }{
 		runaway:                          {fails: true},
+		runaway + " IS NULL":             {fails: true},
 		"NOT " + runaway:                 {fails: true},
 		runaway + " OR JMSPriority = 0":  {fails: true},
 		runaway + " OR JMSPriority = 4":  {matches: true},
 		runaway + " AND JMSPriority = 0": {},
 	} {
-		matches, err := compile(t, source).evaluate(m, 20*time.Millisecond)
+		matches, err := compile(t, source).evaluate(m, evaluation{timeLimit: 20 * time.Millisecond})
 		if matches != want.matches || (err != nil) != want.fails || want.fails && !strings.Contains(err.Text, "limit of 20ms") {
 			t.Errorf("%s: got %v, %v", source, matches, err)
 		}

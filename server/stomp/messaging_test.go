@@ -149,7 +149,7 @@ func TestADurableSubscriptionLastsUntilItIsUnsubscribedByName(t *testing.T) {
 func TestActiveMQsSubscriptionHeaders(t *testing.T) {
 	b := start(t, "")
 	both := []string{"activemq.noLocal:true", "activemq.exclusive:true"}
-	p := b.connect().subscribe("/topic/b", append(both, "selector:n > 9")...).call("SEND", "own", "destination:/topic/b", "n:10")
+	p := b.connect().subscribe("/topic/b", append(both, "selector:n\f> 9")...).call("SEND", "own", "destination:/topic/b", "n:10")
 	b.connect().call("SEND", "small", "destination:/topic/b", "n:9").call("SEND", "other", "destination:/topic/a,b", "n:10")
 	p.receive("other")
 

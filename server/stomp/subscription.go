@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/foreign"
@@ -91,7 +92,7 @@ func (c *connection) subscribe(f *stompwire.Frame) *protocol.Error {
 
 // readSelection reads the headers that subscribers and browsers share.
 func readSelection(r *protocol.Request, destination string, f *stompwire.Frame) {
-	r.Destination, r.Selector, r.Rule = destination, strings.TrimSpace(f.Get("selector")), strings.TrimSpace(f.Get("rule"))
+	r.Destination, r.Selector, r.Rule = destination, formfeed.ToSpace(strings.TrimSpace(f.Get("selector"))), strings.TrimSpace(f.Get("rule"))
 	for _, h := range f.Headers {
 		if name, ok := strings.CutPrefix(h.Name, "param."); ok {
 			r.Params = append(r.Params, protocol.Param{Name: name, Value: h.Value})

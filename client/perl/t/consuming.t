@@ -49,6 +49,11 @@ subtest 'closing a subscription returns the prefetched and keeps the received' =
       [ map { [ $_, 1 ] } 2 .. 300 ];
 };
 
+subtest 'a form feed in a selector is white space' => sub {
+    $womp->put( 'spaced', 'pears', headers => { n => 'a' } );
+    is $womp->get( 'spaced', selector => "n\f=\f'a'" )->body, 'pears';
+};
+
 subtest 'a refused subscription dies' => sub {
     is error_of( sub { $womp->subscribe( 'quiet', selector => 'n =' ) } )->code, 'bad-selector';
     is $womp->subscribe('quiet')->receive( wait => 0.01 ),                       undef;

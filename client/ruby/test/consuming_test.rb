@@ -63,6 +63,12 @@ class ConsumingTest < BrokerTest
     assert_equal [%w[a b], %w[c]], [seen, bodies]
   end
 
+  def test_a_form_feed_in_a_selector_is_white_space_outside_quotes
+    womp.put(queue, "pears", headers: { n: 1 })
+    assert_error(ArgumentError, /U\+000C/) { womp.get(queue, selector: "n = '\f'") }
+    assert_equal "pears", womp.get(queue, selector: "n\f=\f1").body
+  end
+
   def test_a_refused_subscription_raises
     assert_error(WOMP::ServerError, /bad-selector/) { womp.subscribe(queue, selector: "n =") }
     assert_nil womp.subscribe(queue).receive(wait: 0.01)

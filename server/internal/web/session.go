@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/internal/extension"
@@ -133,6 +134,7 @@ func (s *Session) Do(r protocol.Request) (*protocol.Reply, error) {
 
 // Start submits a request, for Await.
 func (s *Session) Start(r protocol.Request) <-chan *protocol.Reply {
+	r.Selector = formfeed.ToSpace(r.Selector)
 	if r.Err == nil {
 		r.Err = r.Validate(s.Limits())
 	}

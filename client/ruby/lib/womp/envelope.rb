@@ -41,12 +41,18 @@ module WOMP
         case name
         when :headers then value.compact.map { |id, item| named("x-header", id, *typed(id, item)) }.join
         when :params then value.map { |id, item| named("param", id, nil, item) }.join
+        when :selector then element("selector", without_form_feeds(value))
         when :persistent then element("delivery-mode", value ? "PERSISTENT" : "NONPERSISTENT")
         else element(name.name.tr("_", "-"), plain(name, value))
         end
       end
 
       def plain(name, value) = DURATIONS.include?(name) ? Clock.milliseconds(Clock.seconds(name, value)) : value
+
+      # JMS counts a form feed outside quotes as white space, and XML cannot carry one.
+      def without_form_feeds(selector)
+        XML.utf8(selector.to_s)&.gsub(/'[^']*'|"[^"]*"|\f/) { |found| found == "\f" ? " " : found } || selector
+      end
 
       def element(tag, value) = "<#{tag}>#{XML.escape(text(tag, value))}</#{tag}>"
 

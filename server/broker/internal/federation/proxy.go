@@ -49,7 +49,7 @@ func (l *Link) addProxy(f *linkwire.Control) (err *protocol.Error) {
 	}
 	var compiled *selector.Selector
 	if f.Selector != "" {
-		compiled, err = selector.Compile(f.Selector, ls.config.Limits.MaxSelectorBytes, ls.config.Limits.MaxSelectorDepth)
+		compiled, err = selector.CompileAccepted(f.Selector, ls.config.Limits.MaxSelectorBytes, ls.config.Limits.MaxSelectorDepth)
 		if err != nil {
 			return err
 		}

@@ -33,9 +33,9 @@ type Copy struct {
 	To      []protocol.Destination
 }
 
-// A Viewer shows a content of the message being routed, with its id and timestamp, as selectors and validations see it.
+// A Viewer shows a content of the message being routed, with its id and timestamp, as selectors and validations see it at a destination.
 type Viewer interface {
-	View(content string, m *protocol.Message)
+	View(content, destination string, m *protocol.Message)
 }
 
 // Rules loads and runs rules.
@@ -69,11 +69,21 @@ func CompileAccepted(source string) (*selector.Selector, error) {
 	if source == "" {
 		return nil, nil
 	}
-	s, err := selector.Compile(source, math.MaxInt32, math.MaxInt32)
+	s, err := selector.CompileAccepted(source, math.MaxInt32, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Flaws returns an error for each route whose selector would be refused in a request.
+func (r *Router) Flaws() (flaws []*protocol.Error) {
+	for i := range r.routes {
+		if flaw := r.routes[i].when.Flaw(); flaw != nil {
+			flaws = append(flaws, r.routes[i].explain(flaw))
+		}
+	}
+	return flaws
 }
 
 // IsAlias reports whether d is the name of a composite.
@@ -148,7 +158,7 @@ func (t *traversal) validate(i int, d protocol.Destination) *protocol.Error {
 		}
 		rule, err := t.rules.Rule(v.Rule)
 		if err == nil {
-			t.viewer.View(t.copies[i].Content, &t.view)
+			t.viewer.View(t.copies[i].Content, d.String(), &t.view)
 			err = t.rules.Validate(rule, &t.view)
 		}
 		if err != nil {
@@ -172,7 +182,7 @@ func (t *traversal) match(i int, d protocol.Destination) (*route, *protocol.Erro
 		if t.rules == nil && !rt.when.Cheap() {
 			return nil, ErrSlow
 		}
-		t.viewer.View(t.copies[i].Content, &t.view)
+		t.viewer.View(t.copies[i].Content, d.String(), &t.view)
 		matched, err := rt.when.Evaluate(&t.view)
 		if err != nil {
 			return nil, rt.explain(err)

@@ -47,7 +47,7 @@ func newHarness(t *testing.T) *harness {
 	return &harness{directory: rules.Open(dir)}
 }
 
-func (*harness) View(content string, m *protocol.Message) {
+func (*harness) View(content, _ string, m *protocol.Message) {
 	if err := record.DecodeContent(content, m); err != nil {
 		panic(err)
 	}

@@ -95,6 +95,9 @@ sub _header {
     my $tag = $name =~ tr/_/-/r;
     return $value ? "<$tag/>" : q{}                   if $FLAG{$name};
     $value = milliseconds( seconds( $name, $value ) ) if $DURATION{$name};
+
+    # JMS counts a form feed outside quotes as white space, and XML cannot carry one.
+    $value = _string( $name, $value ) =~ s{('[^']*'|"[^"]*")|\f}{$1 // q{ }}gerx if $name eq 'selector';
     return "<$tag>" . _escape( _text( $name, $value ) ) . "</$tag>";
 }
 

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.Base64;
 import java.util.Locale;
+import java.util.regex.Pattern;
 
 /**
  * A request, encoded as it is built, so that sending it again is a copy. A value that XML cannot
@@ -13,6 +14,8 @@ import java.util.Locale;
 public final class Request {
   /** Marks a base64 body as text that XML could not carry. */
   private static final String UTF8_PARAMETER = "charset=utf-8";
+
+  private static final Pattern QUOTED_OR_FORM_FEED = Pattern.compile("'[^']*'|\"[^\"]*\"|\\f");
 
   private static final byte[] OPEN = "<message><headers>".getBytes(US_ASCII);
   private static final byte[] MIDDLE = "</headers>".getBytes(US_ASCII);
@@ -44,11 +47,19 @@ public final class Request {
   /** Adds a header, unless the value is null. */
   public Request header(String name, String value) {
     if (value != null) {
-      byte[] content = Xml.escape(value, false, name).getBytes(UTF_8);
+      String carried = name.equals("selector") ? withoutFormFeeds(value) : value;
+      byte[] content = Xml.escape(carried, false, name).getBytes(UTF_8);
       headers.markup("<").markup(name).markup(">").add(content);
       headers.markup("</").markup(name).markup(">");
     }
     return this;
+  }
+
+  /** JMS counts a form feed outside quotes as white space, and XML cannot carry one. */
+  private static String withoutFormFeeds(String selector) {
+    return QUOTED_OR_FORM_FEED
+        .matcher(selector)
+        .replaceAll(found -> found.group().equals("\f") ? " " : "$0");
   }
 
   /** Adds a header that holds a number. */

@@ -73,6 +73,23 @@ public class PropertiesTest extends JmsFixture {
   }
 
   @Test
+  public void selectorsSeeTheHeadersThatTheDriverShows() throws Exception {
+    Message message = session.createMessage();
+    message.setJMSReplyTo(new WompTopic("answers"));
+    message.setIntProperty("n", 0);
+    producer.setTimeToLive(3_600_000);
+    producer.send(queue, message);
+    for (String invalid : List.of("TRUE = 0", "FALSE = 0", "n = '\f'")) {
+      assertThrows(InvalidSelectorException.class, () -> session.createConsumer(queue, invalid));
+    }
+    assertFalse(session.createBrowser(queue, "n NOT IN ('a')").getEnumeration().hasMoreElements());
+    String selector =
+        "JMSExpiration = %d AND JMSDestination = '%s' AND JMSReplyTo\f=\f'%s' AND NOT JMSRedelivered"
+            .formatted(message.getJMSExpiration(), queue, message.getJMSReplyTo());
+    assertEquals(0, session.createConsumer(queue, selector).receiveNoWait().getIntProperty("n"));
+  }
+
+  @Test
   public void selectorsSeePropertiesWithTheirTypesAndHeaders() throws Exception {
     Message message = session.createMessage();
     message.setJMSType("car");
