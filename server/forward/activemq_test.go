@@ -90,6 +90,7 @@ func TestBridgesToActiveMQ(t *testing.T) {
 	t.Run("a text arrives whole or not at all", peer.testTextsArriveWhole)
 	t.Run("a queue flows behind more than a prefetch of them", peer.testAQueueFlowsBehindMany)
 	t.Run("a durable subscription keeps them", peer.testADurableSubscriptionKeepsThem)
+	t.Run("it is as the manual's comparison says", peer.testComparisons)
 	testAnyBroker(t, peer.address)
 	t.Run("what cannot be kept stays there", func(t *testing.T) { testWhatCannotBeKeptStaysThere(t, peer.address) })
 	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, peer.address) })

@@ -43,12 +43,12 @@ type stompClient struct {
 	early   []stompwire.Frame // messages that came before an awaited receipt
 }
 
-func dialSTOMP(t *testing.T, address string) *stompClient {
+func dialSTOMP(t *testing.T, address string, headers ...string) *stompClient {
 	socket, err := net.Dial("tcp", address)
 	check(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	c := &stompClient{t: t, socket: socket, decoder: stompwire.Decoder{MaxFrameBytes: 8 << 20, MaxHeaders: 1000}}
-	c.write("CONNECT", "", "accept-version:1.2")
+	c.write("CONNECT", "", append(headers, "accept-version:1.2")...)
 	c.read("CONNECTED")
 	c.decoder.Version = stompwire.V12
 	return c

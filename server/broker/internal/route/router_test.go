@@ -68,7 +68,7 @@ func (h *harness) describe(copies []route.Copy) string {
 	var lines []string
 	for _, c := range copies {
 		var m protocol.Message
-		h.View(c.Content, &m)
+		h.View(c.Content, "", &m)
 		lines = append(lines, strings.TrimSpace(m.Body)+" to "+strings.ReplaceAll(dest.Join(c.To), "queue://", ""))
 	}
 	return strings.Join(lines, "; ")
