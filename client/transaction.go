@@ -105,9 +105,10 @@ func (tx *Tx) Commit(ctx context.Context) error {
 	return err
 }
 
-// Rollback drops the transaction's messages, and returns its deliveries to their queues
-// at once. Only the last delivery counts a failure. After Commit, Rollback returns
-// ErrTxDone and does nothing, so it can be deferred.
+// Rollback drops the transaction's messages, and returns its deliveries to their queues.
+// Only the last delivery counts a failure. While that message waits out its queue's retry
+// delay, the subscriptions that the deliveries came from are sent nothing. After Commit,
+// Rollback returns ErrTxDone and does nothing, so it can be deferred.
 func (tx *Tx) Rollback() error {
 	tx.client.mu.Lock()
 	defer tx.client.mu.Unlock()

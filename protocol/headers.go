@@ -166,7 +166,7 @@ var commandHeaders = [Deliver + 1]headerSet{
 	Move:        1<<hDestination | 1<<hTo | 1<<hMessageID | 1<<hSelector,
 	Begin:       1 << hTransaction,
 	Commit:      1<<hTransaction | numbered,
-	Rollback:    1 << hTransaction,
+	Rollback:    1<<hTransaction | 1<<hReason,
 	Create:      1 << hDestination,
 	Backup:      1 << hAfter,
 	Connect:     1<<hClientID | 1<<hLogin | 1<<hPasscode | 1<<hHeartbeat,

@@ -130,40 +130,50 @@ func (b *Broker) nack(req *request, r *protocol.Request) *protocol.Error {
 		return err
 	}
 	o := backlog.Outcome{Failed: true, Delay: r.Delay, Reason: strings.Clone(r.Reason)}
-	recovering := false
 	switch r.Flags & (protocol.FlagDead | protocol.FlagUnseen | protocol.FlagRecover) {
 	case protocol.FlagRecover:
-		recovering = true
+		recovered := rolledBack{failure: o}
+		req.settleInSteps(named, func(t *task, d *delivery, last bool) *protocol.Error {
+			recovered.requeue(t, d, last)
+			return nil
+		})
+		return nil
 	case protocol.FlagDead:
 		o.Dead = true
+		return b.reject(req, named, o)
 	case protocol.FlagUnseen:
 		o.Failed, o.Unseen = false, true
 	case 0:
 	default:
 		return protocol.Errorf(protocol.BadHeader, "a NACK takes at most one of dead, unseen and recover")
 	}
-	if err := b.checkRejectionPrice(named, o); err != nil {
-		return err
-	}
-	req.settleInSteps(named, func(t *task, d *delivery, last bool) *protocol.Error {
-		if recovering {
-			o = atOnce(last, o.Reason)
-		}
-		// Other requests may have taken the space since the last step.
-		err := b.checkRejectionPrice([]*delivery{d}, o)
-		if err == nil {
-			t.requeue(d, o)
-		}
-		return err
+	req.settleInSteps(named, func(t *task, d *delivery, _ bool) *protocol.Error {
+		t.requeue(d, o)
+		return nil
 	})
 	return nil
 }
 
-func (b *Broker) checkRejectionPrice(named []*delivery, o backlog.Outcome) *protocol.Error {
-	if !o.Dead {
-		return nil
+// reject runs a NACK with the flag dead.
+func (b *Broker) reject(req *request, named []*delivery, o backlog.Outcome) *protocol.Error {
+	reason := cmp.Or(o.Reason, rejected)
+	var price int64
+	for _, d := range named {
+		price += b.rejectionPrice(d, reason)
 	}
-	return b.journal.CheckPrice(journal.Headroom, b.rejectionPrice(named, cmp.Or(o.Reason, rejected)))
+	if err := b.journal.CheckPrice(journal.Headroom, price); err != nil {
+		return err
+	}
+	req.settleInSteps(named, func(t *task, d *delivery, _ bool) *protocol.Error {
+		if t.turns > 1 { // other requests may have taken the space meanwhile
+			if err := b.journal.CheckPrice(journal.Headroom, b.rejectionPrice(d, reason)); err != nil {
+				return err
+			}
+		}
+		t.requeue(d, o)
+		return nil
+	})
+	return nil
 }
 
 // touch runs TOUCH.

@@ -11,6 +11,7 @@ import (
 // An actor is one of the simulator's clients. Each of its commands goes to the model and then to the broker.
 type actor struct {
 	*client
+	paused      []*modelConsumer // have ended, and leave any pause to their successors
 	sim         *simulation
 	name        string
 	expected    []*expectation
@@ -29,16 +30,32 @@ type modelConsumer struct {
 	since    int
 	ended    bool
 	holding  []holding
+	awaited  []redelivery // pause it
+}
+
+// A redelivery is a message that has been delayed since a rollback at that moment.
+type redelivery struct {
+	item  *item
+	since int
+}
+
+// pausedBy reports whether a rollback that came before a moment still keeps messages from the consumer.
+func (t *modelConsumer) pausedBy(m *model, before int) bool {
+	return slices.ContainsFunc(t.awaited, func(r redelivery) bool {
+		return r.since < before && m.has(r.item) && r.item.delayed && r.item.since == r.since
+	})
 }
 
 type holding struct {
-	item  *item
-	ackID string
+	item     *item
+	ackID    string
+	consumer *modelConsumer
 }
 
 type transaction struct {
-	puts  []func()
-	acked []*item
+	puts      []func()
+	acked     []*item
+	consumers []*modelConsumer // of the acknowledged items
 }
 
 type expectation struct {
@@ -120,6 +137,8 @@ func (a *actor) take(t *modelConsumer, r *protocol.Reply) {
 		return
 	case !i.ready() || !t.wants(i) || !slices.Contains(t.places, place) || len(t.holding) >= t.prefetch:
 		s.t.Fatalf("%+v was delivered to %+v", i, t)
+	case t.pausedBy(&s.model, max(s.burstStart, t.since)):
+		s.t.Fatalf("%s was delivered to %s, which waits for a rolled-back message", i.body, t.name)
 	case i.sync > s.disk.committed || i.persistent && i.id > s.lastArrival():
 		s.t.Fatalf("%s was delivered before its sync", i.body)
 	}
@@ -128,7 +147,7 @@ func (a *actor) take(t *modelConsumer, r *protocol.Reply) {
 	if i.since = s.model.moment; t.auto {
 		i.status, a.leaving = leaving, append(a.leaving, i)
 	} else {
-		i.status, t.holding = held, append(t.holding, holding{i, r.AckID})
+		i.status, t.holding = held, append(t.holding, holding{i, r.AckID, t})
 	}
 }
 
@@ -138,7 +157,7 @@ func (a *actor) endWrite(ok bool) {
 		if ok {
 			s.model.remove(i)
 		} else {
-			s.model.requeue(i, false, false)
+			s.model.requeue(i, false)
 		}
 	}
 	a.leaving = nil
@@ -193,20 +212,27 @@ func (a *actor) newConsumer(places ...string) (*modelConsumer, []string) {
 	s := a.sim
 	t := &modelConsumer{name: s.name("s"), places: places, prefetch: 1, since: s.model.moment}
 	a.consumers = append(a.consumers, t)
-	if places[0] == simSubscription || !s.oneIn(3) {
-		return t, nil
+	var words []string
+	if places[0] != simSubscription && s.oneIn(3) {
+		t.colour = pick(s, []string{"red", "blue"})
+		words = []string{"selector=colour = '" + t.colour + "'"}
 	}
-	t.colour = pick(s, []string{"red", "blue"})
-	return t, []string{"selector=colour = '" + t.colour + "'"}
+	for _, ended := range a.paused {
+		if slices.Equal(ended.places, places) && ended.colour == t.colour {
+			t.awaited = append(t.awaited, ended.awaited...)
+		}
+	}
+	return t, words
 }
 
 func (a *actor) get() {
 	t, words := a.newConsumer(pick(a.sim, simQueues))
 	t.ended = true
+	paused := t.pausedBy(&a.sim.model, t.since)
 	a.request(func(r *protocol.Reply) {
 		if r.HasMessage {
 			a.take(t, r)
-		} else {
+		} else if !paused {
 			a.sim.recordObservation(t, nil)
 		}
 	}, "GET", append(words, "destination="+t.places[0], "ack=client")...)
@@ -242,9 +268,10 @@ func (a *actor) unsubscribe() {
 	}
 	t := a.consumers[at]
 	for _, h := range t.holding {
-		s.model.requeue(h.item, false, false)
+		s.model.requeue(h.item, false)
 	}
 	t.ended, t.holding = true, nil
+	a.paused = append(a.paused, t)
 	s.doubtOrder()
 	a.request(nil, "UNSUBSCRIBE", "subscription="+t.name)
 }
@@ -267,6 +294,7 @@ func (a *actor) ack() {
 	case !found:
 	case a.transaction != nil:
 		h.item.status, a.transaction.acked = promised, append(a.transaction.acked, h.item)
+		a.transaction.consumers = append(a.transaction.consumers, h.consumer)
 		a.request(nil, "ACK", "ack-id="+h.ackID, "transaction=t")
 	default:
 		a.sim.model.remove(h.item)
@@ -281,10 +309,10 @@ func (a *actor) nack() {
 		a.sim.model.deadLetter(h.item)
 		a.request(nil, "NACK", "ack-id="+h.ackID, "dead")
 	case a.sim.oneIn(8):
-		a.sim.model.requeue(h.item, false, false)
+		a.sim.model.requeue(h.item, false)
 		a.request(nil, "NACK", "ack-id="+h.ackID, "unseen")
 	default:
-		a.sim.model.requeue(h.item, true, false)
+		a.sim.model.requeue(h.item, true)
 		a.request(nil, "NACK", "ack-id="+h.ackID)
 	}
 }
@@ -310,10 +338,20 @@ func (a *actor) transact() {
 }
 
 func (a *actor) rollBack() {
-	for n, i := range a.transaction.acked {
-		a.sim.model.requeue(i, n == len(a.transaction.acked)-1, true)
-	}
+	tx, model := a.transaction, &a.sim.model
 	a.transaction = nil
+	for n, i := range tx.acked {
+		last := n == len(tx.acked)-1
+		model.requeue(i, last)
+		if last && model.has(i) && i.delayed {
+			for _, t := range tx.consumers {
+				t.awaited = append(t.awaited, redelivery{i, model.moment})
+				if t.ended {
+					a.paused = append(a.paused, t)
+				}
+			}
+		}
+	}
 }
 
 func (a *actor) del() {
@@ -359,7 +397,7 @@ func (a *actor) hangUp() {
 	}
 	for _, t := range a.consumers {
 		for n, h := range t.holding {
-			s.model.requeue(h.item, n == 0, false)
+			s.model.requeue(h.item, n == 0)
 		}
 	}
 	s.doubtOrder()

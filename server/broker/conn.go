@@ -67,6 +67,7 @@ type Conn struct {
 	subscriptions   container.Map[string, *consumer]
 	subscriptionIDs int
 	transactions    []*transaction
+	pauses          container.Map[pauseKey, *pause] // that ended consumers have left
 	temporaries     container.OrderedSet[protocol.Destination]
 	replyQueue      *queue
 	replyConsumer   *consumer

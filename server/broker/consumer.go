@@ -46,11 +46,12 @@ type consumer struct {
 	evaluations     int                        // of its selector, that jobs are running
 	postponed       int                        // searches for its messages that a later step goes on with
 	horizon         uint64                     // a GET whose wait is over does not look at ids from this one on; 0 for none
+	pause           *pause                     // nil unless it waits for a rolled-back message
 	stopped         bool
 	ended           bool
 	credited        bool // it is on the work list
 
-	inConn, inBlocked container.Node[consumer]
+	inConn, inBlocked, inPause container.Node[consumer]
 
 	staged         container.List[delivery] // wait, in order, for their content or their rule
 	stagedBytes    int
@@ -116,6 +117,7 @@ func (b *Broker) checkSource(c *Conn, d protocol.Destination, command protocol.C
 // startConsumer binds a consumer to the queues that it names or matches, present and
 // future. It reports whether it recorded a new queue.
 func (b *Broker) startConsumer(c *consumer) (recorded bool) {
+	c.inheritPause()
 	for _, d := range c.sources {
 		if !dest.IsTopic(d) && !d.IsPattern() {
 			q, defined := b.ensureQueue(d, c.conn.account)
@@ -163,6 +165,7 @@ func (b *Broker) endConsumer(c *consumer) {
 	b.usage.consumers--
 	c.announce()
 	c.inBlocked.Remove()
+	c.leavePause()
 	c.conn.subscriptions.Delete(c.id)
 	b.requeueStaged(c)
 	c.conn.unindexConsumer(c)

@@ -52,6 +52,7 @@ func (b *Broker) deadLetter(q *queue, e *backlog.Entry, reason string, fund jour
 	g.addWaiting(e.Ref())
 	g.update()
 	b.writeState(q, e)
+	q.endRedelivery(e.ID)
 }
 
 // deadLetterUnselectable dead-letters a message on which a consumer's selector could not be evaluated.

@@ -81,15 +81,13 @@ func (q *queue) delete(e *backlog.Entry) (count int) {
 func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
 	b := t.broker
 	for _, in := range entries {
-		t.pause()
-		b.meter.Charge(1)
+		t.spend(1)
 		t.lock(in.queue) // so that none of them gets a new delivery
 	}
 	for _, d := range b.deliveries.all.Slots() {
 		if len(entries) == 0 {
 			break
 		}
-		b.meter.Charge(1)
 		if d.serial != 0 && entries[d.entry.ID].queue == d.queue {
 			delete(entries, d.entry.ID)
 			if e := d.findEntry(); e != nil {
@@ -99,11 +97,10 @@ func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
 				b.endDelivery(d)
 			}
 		}
-		t.pause()
+		t.spend(1)
 	}
 	for _, id := range slices.Sorted(maps.Keys(entries)) { // their deliveries ended meanwhile
-		t.pause()
-		b.meter.Charge(1)
+		t.spend(1)
 		if in := entries[id]; in.queue.messages.Find(in.entry) != nil {
 			count += in.queue.delete(in.queue.messages.Find(in.entry))
 		}

@@ -180,7 +180,11 @@ func (h *linkHost) Acknowledge(id federation.DeliveryID) { h.broker.acknowledge(
 func (h *linkHost) MarkTaken(id federation.DeliveryID)   { h.deliveryOf(id).markTaken() }
 
 func (h *linkHost) Requeue(id federation.DeliveryID, o backlog.Outcome) {
-	h.broker.requeueDelivery(h.deliveryOf(id), o)
+	if o.RolledBack {
+		h.broker.requeueRolledBack(h.deliveryOf(id), o)
+	} else {
+		h.broker.requeueDelivery(h.deliveryOf(id), o)
+	}
 }
 
 func (h *linkHost) HoldInDoubt(id federation.DeliveryID, label string) (price int64, held bool) {

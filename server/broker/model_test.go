@@ -103,8 +103,8 @@ func (m *model) deadLetter(i *item) {
 	m.move(i, "queue://DLQ."+name)
 }
 
-// requeue returns a delivery. A failure waits from the second on, unless it is a rollback's.
-func (m *model) requeue(i *item, failed, rollback bool) {
+// requeue returns a delivery. A failure waits from the second on.
+func (m *model) requeue(i *item, failed bool) {
 	if !m.has(i) {
 		return
 	}
@@ -114,7 +114,7 @@ func (m *model) requeue(i *item, failed, rollback bool) {
 	}
 	if i.failures++; i.failures == modelMaxFailures {
 		m.deadLetter(i)
-	} else if i.failures == 2 && !rollback {
+	} else if i.failures == 2 {
 		i.due, i.delayed = m.now+modelRetryDelayMs, true
 	}
 }

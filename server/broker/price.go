@@ -66,16 +66,15 @@ func (b *Broker) movePrice(from *queue, e *backlog.Entry, to protocol.Destinatio
 	return b.deferredLetterPrice(from, e) + b.copyPrice(to, from, e, textBytes) + b.placeholderPrice(from, e)
 }
 
-// rejectionPrice is the price of dead-lettering deliveries. A consumer that asks for
+// rejectionPrice is the price of dead-lettering a delivery. A consumer that asks for
 // that is told OK only once it is recorded, so those records cannot be deferred.
-func (b *Broker) rejectionPrice(named []*delivery, reason string) (price int64) {
-	for _, d := range named {
-		if q, e := d.queue, d.findEntry(); e != nil && q.remote == nil && !q.isDeadLetterQueue() {
-			to, death := b.planDeath(q, e, reason)
-			price += b.deadLetterPrice(q, e, to, death)
-		}
+func (b *Broker) rejectionPrice(d *delivery, reason string) int64 {
+	q, e := d.queue, d.findEntry()
+	if e == nil || q.remote != nil || q.isDeadLetterQueue() {
+		return 0
 	}
-	return price
+	to, death := b.planDeath(q, e, reason)
+	return b.deadLetterPrice(q, e, to, death)
 }
 
 // definitionPrice is the price of recording that a queue exists. It is 0 once that is recorded.

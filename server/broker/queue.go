@@ -36,6 +36,8 @@ type queue struct {
 	groups   container.Map[string, *group]
 	totals   totals
 
+	redeliveries container.Map[uint64, *redelivery] // by entry id
+
 	bindings   container.List[binding]
 	rotation   container.List[binding] // take turns; one without credit leaves when its turn comes
 	filtering  awaitingBindings
@@ -140,13 +142,17 @@ func (q *queue) remove(e *backlog.Entry) {
 	if g := q.groupOf(&old); g != nil {
 		g.leave(old.Ref())
 	}
+	q.endRedelivery(old.ID)
 	if origin, placeholder := b.placeholderOf(death, old.Priority); placeholder != nil {
 		origin.remove(placeholder)
 	}
 }
 
 // DelayEnded implements backlog.Listener.
-func (q *queue) DelayEnded(e *backlog.Entry) { q.makeAvailable(e) }
+func (q *queue) DelayEnded(e *backlog.Entry) {
+	q.makeAvailable(e)
+	q.endRedelivery(e.ID)
+}
 
 // Expired implements backlog.Listener.
 func (q *queue) Expired(e *backlog.Entry) { q.broker.expire(q, e) }

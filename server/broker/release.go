@@ -28,7 +28,7 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 			t.endLostConsumer(consumer, countFailures)
 		}
 		for _, tx := range transactions {
-			t.requeueAtOnce(tx.acked, countFailures, connectionClosed)
+			t.requeueAcked(tx, countFailures, connectionClosed)
 		}
 		for consumer := range paced(t, 1, c.consumers.Walk) { // those that have deliveries
 			t.requeueUnacknowledged(consumer)
@@ -42,9 +42,8 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 }
 
 func (t *task) endLostConsumer(c *consumer, countFailure bool) {
-	t.pause()
+	t.spend(1)
 	b := t.broker
-	b.meter.Charge(1)
 	t.lockSources(c)
 	if d := c.unacknowledged.Front(); d != nil && countFailure {
 		t.lock(d.queue)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/config"
@@ -99,19 +98,6 @@ func (t *task) requeueUnacknowledged(c *consumer) {
 	for t.pause(); c.unacknowledged.Len() > 0; t.pause() {
 		t.requeue(c.unacknowledged.Front(), backlog.Outcome{})
 	}
-}
-
-// requeueAtOnce requeues deliveries without a delay, as a rollback does. With countFailure, the last of them counts a failure.
-// The deliveries must be a transaction's, so that nothing else ends them meanwhile.
-func (t *task) requeueAtOnce(ds []*delivery, countFailure bool, reason string) {
-	for i, d := range ds {
-		t.pause()
-		t.requeue(d, atOnce(countFailure && i == len(ds)-1, reason))
-	}
-}
-
-func atOnce(failed bool, reason string) backlog.Outcome {
-	return backlog.Outcome{Failed: failed, Delay: protocol.Some[time.Duration](0), Reason: reason}
 }
 
 // requeue requeues one of many deliveries. It locks the queue, so that no newer message overtakes the rest.

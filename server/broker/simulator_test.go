@@ -323,7 +323,7 @@ func (s *simulation) checkNothingIsStuck() {
 		var able, unable int
 		for _, t := range consumers {
 			if !t.ended && slices.Contains(t.places, i.place) {
-				if t.wants(i) && len(t.holding) < t.prefetch {
+				if t.wants(i) && len(t.holding) < t.prefetch && !t.pausedBy(&s.model, s.model.moment) {
 					able++
 				} else {
 					unable++

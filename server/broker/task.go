@@ -24,6 +24,7 @@ type task struct {
 	next   func() (struct{}, bool)
 	yield  func(struct{}) bool
 
+	turns        int    // that it has begun
 	earlierBytes int    // of the records of its earlier turns
 	batchBytes   int    // the size of the step's batch when its turn began
 	syncedBytes  int    // of the records that it has waited for
@@ -95,6 +96,7 @@ func (req *request) confirmAfterTask(work func(*task) *protocol.Error) {
 }
 
 func (t *task) takeTurn() {
+	t.turns++
 	t.batchBytes = t.broker.journal.Batch.Len()
 	t.next()
 	t.earlierBytes = t.bytes()

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/wompmq/womp/internal/container"
@@ -172,8 +173,9 @@ func (b *Broker) rollback(req *request, r *protocol.Request) *protocol.Error {
 	if err != nil {
 		return err
 	}
+	reason := cmp.Or(strings.Clone(r.Reason), "its transaction was rolled back")
 	req.confirmAfterTask(func(t *task) *protocol.Error {
-		t.abort(req.conn, tx, true, "its transaction was rolled back")
+		t.abort(req.conn, tx, true, reason)
 		return nil
 	})
 	return nil
@@ -185,7 +187,7 @@ func (t *task) abort(c *Conn, tx *transaction, countFailure bool, reason string)
 		return // its connection is closing, and has seen to that
 	}
 	t.broker.endTransaction(c, tx)
-	t.requeueAtOnce(tx.acked, countFailure, reason)
+	t.requeueAcked(tx, countFailure, reason)
 }
 
 func (b *Broker) endTransaction(c *Conn, tx *transaction) {

@@ -94,7 +94,8 @@ subtest 'a transaction that dies returns its messages and counts a failure for t
         die "no\n";
     };
     is error_of( sub { $womp->transaction($work) } ), "no\n";
-    is take( $womp, 'DLQ.once.in' )->body,            'b';
+    my $dead = take( $womp, 'DLQ.once.in' );
+    is_deeply [ $dead->body, $dead->dead_reason ], [ 'b', 'failed once: no' ];
     is_deeply [ bodies( $womp, 'once.in' ), bodies( $womp, 'dropped' ) ], [ ['a'], [] ];
 };
 

@@ -155,10 +155,12 @@ class ConsumingTest < BrokerTest
       womp.transaction do |tx|
         2.times { tx.ack(take("once.#{queue}")) }
         tx.put(queue, "dropped")
-        raise IOError
+        raise IOError, "disk gone"
       end
     end
-    assert_equal ["b", ["a"], []], [take("DLQ.once.#{queue}").body, bodies("once.#{queue}"), bodies]
+    dead = take("DLQ.once.#{queue}")
+    assert_equal ["b", ["a"], []], [dead.body, bodies("once.#{queue}"), bodies]
+    assert_equal "failed once: IOError: disk gone", dead.dead_reason
   end
 
   def test_a_failed_commit_names_its_cause_and_the_next_one_works

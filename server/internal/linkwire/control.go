@@ -45,6 +45,7 @@ type Control struct {
 	Polls         int
 	Delay         protocol.Optional[time.Duration]
 	Reason        string
+	RolledBack    bool // Return: the consumer waits for as long as the message does
 }
 
 const (
@@ -62,6 +63,8 @@ const (
 	controlPolls
 	controlDelay // stored plus one, so that zero differs from absent
 	controlReason
+
+	controlRolledBack = record.SkippableNumber + 1
 )
 
 // maxListed bounds a frame's tickets, and its destinations.
@@ -98,6 +101,9 @@ func (c *Control) Encode() string {
 	dst = record.AppendNumberField(dst, controlPolls, c.Polls)
 	if c.Delay.Set {
 		dst = record.AppendNumberField(dst, controlDelay, c.Delay.Value.Milliseconds()+1)
+	}
+	if c.RolledBack {
+		dst = record.AppendNumberField(dst, controlRolledBack, 1)
 	}
 	return string(record.AppendTextField(dst, controlReason, c.Reason))
 }
@@ -158,6 +164,8 @@ func (c *Control) read(r *record.Reader[string], tag byte) {
 		c.Polls = int(r.NumberUpTo(maxCount))
 	case controlDelay:
 		c.Delay = protocol.Some(time.Duration(max(r.NumberUpTo(maxMilliseconds), 1)-1) * time.Millisecond)
+	case controlRolledBack:
+		c.RolledBack = r.Number() != 0
 	case controlReason:
 		c.Reason = r.Text()
 	default:

@@ -11,6 +11,9 @@ module WOMP
     DOCTYPE = /\A(?>\s+|<!--.*?-->|<\?.*?\?>)*<!DOCTYPE/m
 
     class << self
+      # Describes an exception, as the reason of a NACK can carry it.
+      def reason(error) = "#{error.class}: #{XML.utf8(error.message.scrub)}"[0, 500].to_s.gsub(XML::FORBIDDEN, " ")
+
       # The headers and the body of a PUT.
       def put(destination, body, options)
         check(options, PUT)

@@ -113,7 +113,7 @@ module WOMP
       wait ? ack : settle_async(command: "ACK")
       value
     rescue Exception => e # rubocop:disable Lint/RescueException
-      reason = "#{e.class}: #{XML.utf8(e.message.scrub)}"[0, 500].gsub(XML::FORBIDDEN, " ")
+      reason = Envelope.reason(e)
       raise
     ensure
       settle_async(command: "NACK", reason: reason) unless finished

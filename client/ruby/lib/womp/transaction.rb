@@ -44,17 +44,21 @@ module WOMP
       @session.await(@session.post(Call.new(:commit, Envelope.headers(command: "COMMIT"), parts: @parts)))
       committed = true
       value
+    rescue Exception => e # rubocop:disable Lint/RescueException
+      reason = Envelope.reason(e)
+      raise
     ensure
       @open = false
-      roll_back unless committed
+      roll_back(reason) unless committed
     end
 
     # One stale ack-id fails a whole request, so each NACK is sent separately. Only the last delivery counts as a
     # failure.
-    def roll_back
+    def roll_back(reason)
       calls = @ack_ids.map do |ack_id|
         flag = ack_id.equal?(@ack_ids.last) ? :recover : :unseen
-        @session.post(Call.new(:connection_bound, Envelope.headers(command: "NACK", ack_id: ack_id, flag => true)))
+        nack = Envelope.headers(command: "NACK", ack_id: ack_id, reason: reason, flag => true)
+        @session.post(Call.new(:connection_bound, nack))
       end
       @session.await(calls.last) unless calls.empty?
     rescue Error

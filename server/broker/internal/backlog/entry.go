@@ -128,6 +128,8 @@ type Outcome struct {
 	Dead   bool
 	Delay  protocol.Optional[time.Duration] // in place of the queue's retry delay
 	Reason string
+	// RolledBack says that the failure is a rollback's, so the consumer waits for as long as the message does.
+	RolledBack bool
 }
 
 // A Death says where and why a message was dead-lettered. It does not change after the step that made it.

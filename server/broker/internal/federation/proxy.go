@@ -114,6 +114,7 @@ func (l *Link) receiveReport(f *linkwire.Control) {
 			}
 			host.Requeue(id, backlog.Outcome{
 				Unseen: f.Has(linkwire.Unseen), Failed: f.Has(linkwire.Failed), Dead: f.Has(linkwire.Dead), Delay: f.Delay, Reason: f.Reason,
+				RolledBack: f.RolledBack,
 			})
 		}
 	}

@@ -134,6 +134,7 @@ func (q *RemoteQueue) Acknowledged(e *backlog.Entry, transacted bool) {
 // Returned reports that an entry's delivery has come back, or that the entry has expired. The caller then removes it.
 func (q *RemoteQueue) Returned(e *backlog.Entry, o backlog.Outcome) {
 	f := &linkwire.Control{Verb: linkwire.Return, Delay: o.Delay, Reason: backlog.ShortenReason(o.Reason)}
+	f.RolledBack = o.RolledBack && q.link.version >= linkwire.SkippableFieldsVersion
 	if e.Deliveries <= q.deliveries[e.ID].deliveries {
 		f.Flags |= linkwire.Unseen
 	}
@@ -184,7 +185,8 @@ func (l *Link) addReport(f *linkwire.Control, ticket string) {
 	r := &l.remote
 	if n := len(r.reports); n > 0 {
 		last := r.reports[n-1]
-		if last.Verb == f.Verb && last.Flags == f.Flags && last.Delay == f.Delay && last.Reason == f.Reason && len(last.Tickets) < ticketsPerFrame {
+		same := last.Verb == f.Verb && last.Flags == f.Flags && last.Delay == f.Delay && last.Reason == f.Reason && last.RolledBack == f.RolledBack
+		if same && len(last.Tickets) < ticketsPerFrame {
 			last.Tickets = append(last.Tickets, ticket)
 			return
 		}

@@ -12,7 +12,7 @@ use MIME::Base64 qw(encode_base64);
 use POSIX        qw(ceil);
 use Scalar::Util qw(blessed looks_like_number);
 
-our @EXPORT_OK = qw(frame headers marks_text milliseconds options put_parts seconds);
+our @EXPORT_OK = qw(frame headers marks_text milliseconds options put_parts reason seconds);
 
 my @PUT = qw(binary content_type correlation_id delay duplicate_id group headers key persistent priority reply_to
   time_to_live xml);
@@ -79,6 +79,12 @@ sub headers {
     }
     utf8::encode($xml);
     return $xml;
+}
+
+# Describes what a handler died with, as the reason of a NACK can carry it.
+sub reason {
+    my ($error) = @_;
+    return substr( "$error", 0, 500 ) =~ tr/\x20-\x{D7FF}\x{10000}-\x{10FFFF}/ /cr;
 }
 
 sub frame {

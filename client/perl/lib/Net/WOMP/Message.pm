@@ -5,7 +5,7 @@ use warnings;
 
 use Carp qw(croak);
 
-use Net::WOMP::Envelope qw(options);
+use Net::WOMP::Envelope qw(options reason);
 use Net::WOMP::Error;
 
 sub new {
@@ -112,9 +112,8 @@ sub _handle {
         $self->_settle_async( command => 'ACK' );
         return;
     }
-    my $error  = $@;
-    my $reason = substr( "$error", 0, 500 ) =~ tr/\x20-\x{D7FF}\x{10000}-\x{10FFFF}/ /cr;
-    $self->_settle_async( command => 'NACK', reason => $reason );
+    my $error = $@;
+    $self->_settle_async( command => 'NACK', reason => reason($error) );
     return $error;
 }
 

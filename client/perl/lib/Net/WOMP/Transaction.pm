@@ -5,7 +5,7 @@ use warnings;
 
 use Carp qw(croak);
 
-use Net::WOMP::Envelope qw(headers put_parts);
+use Net::WOMP::Envelope qw(headers put_parts reason);
 use Net::WOMP::Error;
 
 # The client keeps the parts until the code returns, so that the whole transaction can be resent after a lost
@@ -22,7 +22,7 @@ sub run {
     my $error = $@;
     $self->{ended} = 1;
     return $list ? @values : $values[0] if $committed;
-    $self->_roll_back                   if $session->usable;
+    $self->_roll_back( reason($error) ) if $session->usable;
     die $error;
 }
 
@@ -59,11 +59,11 @@ sub _post {
 
 # One stale ack-id fails a whole request, so each NACK is sent separately. Only the last delivery counts as a failure.
 sub _roll_back {
-    my ($self)    = @_;
+    my ( $self, $reason ) = @_;
     my @ack_ids   = @{ $self->{ack_ids} } or return;
     my $failed_id = pop @ack_ids;
     $self->_post( command => 'NACK', ack_id => $_, unseen => 1 ) for @ack_ids;
-    my $call = $self->_post( command => 'NACK', ack_id => $failed_id, recover => 1 );
+    my $call = $self->_post( command => 'NACK', ack_id => $failed_id, recover => 1, reason => $reason );
     return $self->{session}->run_until( $self->{session}->timeout, sub { $call->{result} } );
 }
 

@@ -171,10 +171,19 @@ public final class Transaction {
 
   /** Rolls back. It cannot fail: a server that does not hear it rolls back when the connection ends. */
   public void rollback() {
+    rollback(null);
+  }
+
+  /** Rolls back, with a reason for the dead letter that this may cause. The reason may be null. */
+  public void rollback(String reason) {
     Connection own = connection();
-    if (own != null) {
-      channel.await(
-          own, own.add(new Request("ROLLBACK").header("transaction", id)), channel.deadline());
+    if (own == null) {
+      return;
+    }
+    Request rollback = new Request("ROLLBACK").header("transaction", id).header("reason", reason);
+    Reply reply = channel.await(own, own.add(rollback), channel.deadline());
+    if (reason != null && reply.is("bad-header")) {
+      rollback(null); // an older server takes no reason
     }
   }
 

@@ -23,6 +23,8 @@ final class Acknowledger {
   private String backlog;
   private Transaction transaction;
   private boolean consumedInTransaction;
+  /** What a listener last threw on one of the deliveries that are held, or null. */
+  private String listenerFailure;
 
   Acknowledger(int mode, Channel channel, DuplicateFilter duplicateFilter) {
     this.mode = mode;
@@ -103,6 +105,17 @@ final class Acknowledger {
     return consumedInTransaction || !unsettled.isEmpty();
   }
 
+  /** Notes what a listener threw, which becomes the reason if the deliveries are requeued. */
+  synchronized void listenerFailed(Throwable failure) {
+    if (holdsDeliveries()) {
+      listenerFailure = Settlement.reason(failure);
+    }
+  }
+
+  private synchronized String listenerFailureOr(String reason) {
+    return listenerFailure != null ? listenerFailure : reason;
+  }
+
   synchronized Transaction transaction() {
     return transaction;
   }
@@ -111,10 +124,15 @@ final class Acknowledger {
     takeTransaction().commit();
   }
 
-  /** Returns every unsettled delivery to the server, and drops a transaction's sends. */
-  void requeueUnsettled(String reason) throws WompException {
+  /**
+   * Returns every unsettled delivery to the server, and drops a transaction's sends.
+   *
+   * @param occasion the reason to give unless a listener has thrown; null for the server's own
+   */
+  void requeueUnsettled(String occasion) throws WompException {
+    String reason = listenerFailureOr(occasion);
     if (isTransacted()) {
-      takeTransaction().rollback();
+      takeTransaction().rollback(reason);
       return;
     }
     try {
@@ -131,6 +149,7 @@ final class Acknowledger {
   private synchronized List<Reply> takeUnsettled() {
     List<Reply> taken = List.copyOf(unsettled);
     unsettled.clear();
+    listenerFailure = null;
     return taken;
   }
 
@@ -138,6 +157,7 @@ final class Acknowledger {
     Transaction ending = transaction;
     transaction = new Transaction(channel);
     consumedInTransaction = false;
+    listenerFailure = null;
     return ending;
   }
 }

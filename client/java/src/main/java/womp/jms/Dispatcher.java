@@ -7,7 +7,6 @@ import javax.jms.JMSException;
 import javax.jms.MessageListener;
 import womp.internal.Channel;
 import womp.internal.Reply;
-import womp.internal.Settlement;
 
 /**
  * Calls a session's listeners, one at a time. Its thread starts with the first listener, and keeps
@@ -111,7 +110,8 @@ final class Dispatcher {
       session.acknowledger.flush();
     } catch (Exception | Error e) {
       Channel.LOG.log(WARNING, "a listener failed on " + Mapping.ID_PREFIX + delivery.messageId, e);
-      redeliver(Settlement.reason(e));
+      session.acknowledger.listenerFailed(e);
+      redeliver();
     } finally {
       CURRENT.set(null);
       synchronized (monitor) {
@@ -125,10 +125,10 @@ final class Dispatcher {
    * Requeues the message after a listener has thrown, in the automatic modes. In the other modes
    * the next message follows, and the application settles the failed message.
    */
-  private void redeliver(String reason) {
+  private void redeliver() {
     try {
       if (session.acknowledger.isAutomatic()) {
-        session.requeueUnsettled(reason);
+        session.requeueUnsettled(null);
       }
     } catch (JMSException e) {
       session.connection.report(e);

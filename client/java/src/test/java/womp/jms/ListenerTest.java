@@ -166,6 +166,34 @@ public class ListenerTest extends JmsFixture {
   }
 
   @Test
+  public void theReasonNamesWhatAListenerThrewInTheOtherModesToo() throws Exception {
+    for (int mode : List.of(Session.CLIENT_ACKNOWLEDGE, Session.SESSION_TRANSACTED)) {
+      Queue fragile = new WompQueue(Broker.name("fragile"));
+      send(fragile, "poison");
+      for (String expected : List.of("poison", "poison*")) {
+        Session own = session(mode);
+        listen(own, fragile, message -> Integer.parseInt(text(message)));
+        assertReceived(expected);
+        own.close();
+      }
+      Message dead = next(session.createConsumer(new WompQueue("DLQ." + fragile.getQueueName())));
+      assertEquals(
+          "failed 2 times: java.lang.NumberFormatException: For input string: \"poison\"",
+          dead.getStringProperty("JMS_WOMP_DeadReason"));
+    }
+  }
+
+  @Test
+  public void aListenerThatThrowsWaitsForItsMessageBeforeItGetsTheNext() throws Exception {
+    send(queue, "a", "b");
+    listen(
+        session(Session.AUTO_ACKNOWLEDGE),
+        queue,
+        message -> assertTrue(text(message).equals("b") || message.getIntProperty("JMSXDeliveryCount") == 3));
+    assertReceived("a", "a*", "a*", "b");
+  }
+
+  @Test
   public void aListenerCommitsAndRollsBack() throws Exception {
     Queue out = new WompQueue(Broker.name("out"));
     Session own = session(Session.SESSION_TRANSACTED);

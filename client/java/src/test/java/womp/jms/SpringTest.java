@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
@@ -134,6 +135,26 @@ public class SpringTest extends JmsFixture {
     container.shutdown();
     assertEquals(texts, drain(out).stream().sorted().toList());
     assertEquals(List.of(), drain(queue));
+  }
+
+  @Test
+  public void aTransactedContainerOutlastsAnOutageOfTwoSeconds() throws Exception {
+    String[] texts = IntStream.range(0, 20).mapToObj(Integer::toString).toArray(String[]::new);
+    send(queue, texts);
+    container.setSessionTransacted(true);
+    long databaseBack = System.nanoTime() + TimeUnit.SECONDS.toNanos(2);
+    listen(
+        queue,
+        (message, in) -> {
+          if (System.nanoTime() < databaseBack) {
+            throw new ArithmeticException("the database is down");
+          }
+          received.add(text(message));
+        });
+    for (String text : texts) {
+      assertEquals(text, Await.next(received));
+    }
+    assertEquals(List.of(), drain(new WompQueue("DLQ." + queue.getQueueName())));
   }
 
   @Test
