@@ -85,7 +85,9 @@ func (c *Client) Browse(ctx context.Context, queue string, options *BrowseOption
 }
 
 // Move moves the messages that match filter, which cannot have a Key, and returns their
-// number. If to is empty, dead letters go back to their original destinations.
+// number. If to is empty, dead letters go back to their original destinations. If it moves
+// only some of them, as when the target fills up, it returns their number and an error
+// that says why the others stayed.
 func (c *Client) Move(ctx context.Context, from, to string, filter Filter) (int, error) {
 	request := requestTo(protocol.Move, from)
 	request.To = to
@@ -126,5 +128,9 @@ func (c *Client) count(ctx context.Context, request protocol.Request) (int, erro
 	if err != nil {
 		return 0, err
 	}
-	return call.reply.Count.Value, nil
+	count := call.reply.Count.Value
+	if cause := call.reply.Incomplete; cause != nil {
+		return count, protocol.Errorf(cause.Code, "moved %d, and left others behind: %s", count, cause.Text)
+	}
+	return count, nil
 }

@@ -34,6 +34,9 @@ func appendReply(dst []byte, style Style, r *Reply, long *longBodies) []byte {
 	if r.Count.Set {
 		dst = appendNumber(dst, "<count>", int64(r.Count.Value), "</count>")
 	}
+	if r.Incomplete != nil {
+		dst = appendElement(appendAttr(append(dst, "<incomplete"...), "code", string(r.Incomplete.Code)), ">", r.Incomplete.Text, "</incomplete>")
+	}
 	if r.Version != 0 {
 		dst = appendNumber(dst, "<version>", int64(r.Version), "</version>")
 	}

@@ -74,13 +74,16 @@ func (p *reader) listing(r *Reply) {
 
 func (p *reader) replyHeaders(r *Reply) {
 	for p.child() {
-		switch name := p.local(); name {
-		case "x-header":
+		switch name := p.local(); {
+		case name == "x-header":
 			r.XHeaders = append(r.XHeaders, p.xHeader())
-		case "error":
+		case name == "error":
 			r.refusal().Code = Code(p.attr("code"))
 			r.Err.Text = trim(p.text(name))
-		case "leader":
+		case name == "incomplete" && r.Command == Move: // in another classic reply, it is an x-header
+			r.Incomplete = &Error{Code: Code(p.attr("code"))}
+			r.Incomplete.Text = trim(p.text(name))
+		case name == "leader":
 			r.refusal().Leader = trim(p.text(name))
 		default:
 			x := p.classicXHeader(name)

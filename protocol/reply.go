@@ -28,6 +28,7 @@ type Reply struct {
 	Subscription string
 	Duplicate    bool
 	Count        Optional[int] // DEL and MOVE
+	Incomplete   *Error        // MOVE: why it left messages behind, although it moved some
 	Version      int           // CONNECT
 	Connection   string        // CONNECT
 	Messages     []Message     // BROWSE

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -40,9 +41,10 @@ func runMove(c *cli.Context) error {
 	}
 	return withClient(c.Context, c, func(conn *client.Client) error {
 		count, err := conn.Move(c.Context, c.Args().First(), to, filterOf(c))
-		if err == nil {
-			_, err = fmt.Fprintln(c.App.Writer, count)
+		if err != nil && count == 0 {
+			return err
 		}
-		return err
+		_, printErr := fmt.Fprintln(c.App.Writer, count)
+		return cmp.Or(err, printErr)
 	})
 }

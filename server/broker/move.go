@@ -11,7 +11,7 @@ import (
 )
 
 // move runs MOVE. It leaves a message that is in flight, or has nowhere to go, where it is.
-// Such a message fails the request only if no message was moved.
+// Such a message fails the request only if no message was moved, or if the request is quiet and so has no other way to tell.
 func (b *Broker) move(req *request, r *protocol.Request) *protocol.Error {
 	c := req.conn
 	sources, err := dest.ParseNames(nil, r.Destination, &b.config.Limits.Limits)
@@ -52,10 +52,13 @@ func (b *Broker) move(req *request, r *protocol.Request) *protocol.Error {
 		return err.Code != protocol.QueueFull && err.Code != protocol.StoreFull // going on past these could break the order
 	}
 	op.finish = func() *protocol.Error {
-		if op.count == 0 && obstacle != nil {
+		switch {
+		case obstacle != nil && op.count == 0:
 			return obstacle
+		case obstacle != nil && req.quiet:
+			return protocol.Errorf(obstacle.Code, "MOVE moved %d, and left others behind: %s", op.count, obstacle.Text)
 		}
-		req.reply(&protocol.Reply{Count: protocol.Some(op.count)}, 0)
+		req.reply(&protocol.Reply{Count: protocol.Some(op.count), Incomplete: obstacle}, 0)
 		return nil
 	}
 	return op.proceed()

@@ -136,7 +136,7 @@ func listNodes(w http.ResponseWriter, _ *http.Request, session *web.Session) err
 }
 
 // command returns a handler that runs one command with a form's fields, and
-// answers with the number of messages that it touched.
+// answers with the number of messages that it touched, and with the reason if it left others behind.
 func command(verb protocol.Command, allowed ...string) web.Handler {
 	return func(w http.ResponseWriter, r *http.Request, session *web.Session) error {
 		request, err := web.Parse(w, r, verb, "", allowed...)
@@ -147,7 +147,11 @@ func command(verb protocol.Command, allowed ...string) web.Handler {
 		if err != nil {
 			return err
 		}
-		web.WriteJSON(w, http.StatusOK, map[string]int{"count": reply.Count.Value})
+		answer := map[string]any{"count": reply.Count.Value}
+		if cause := reply.Incomplete; cause != nil {
+			answer["incomplete"] = map[string]string{"code": string(cause.Code), "text": cause.Text}
+		}
+		web.WriteJSON(w, http.StatusOK, answer)
 		return nil
 	}
 }

@@ -102,14 +102,16 @@ export async function get(name, fields, signal) {
 }
 
 /**
- * Runs a command, and returns how many messages it touched.
+ * Runs a command, and returns how many messages it touched. A move that leaves messages behind throws a Refusal.
  * @param {"delete" | "move" | "move-reason" | "kick"} name
  * @param {Fields} fields
  * @returns {Promise<number>}
  */
 export async function command(name, fields) {
   const response = await call(address(`console/api/${name}`), { method: "POST", body: encode(fields) });
-  return (await response.json()).count;
+  const { count, incomplete } = await response.json();
+  if (incomplete) throw new Refusal(response.status, incomplete.code, `Moved ${count}, and left others behind: ${incomplete.text}`);
+  return count;
 }
 
 /**
