@@ -24,6 +24,17 @@ func TestBrowsePagesAndStopsAtItsLimit(t *testing.T) {
 	wantBodies(t, c.bodies("q"), numbers(250)...)
 }
 
+func TestAMoveThatStopsPartWayReturnsItsCountAndTheCause(t *testing.T) {
+	_, c := start(t, `<config><queues><queue name="small" max-messages="2"/></queues></config>`)
+	c.put("q", "a", "b", "c")
+	count, err := c.Move(c.ctx, "q", "small", client.Filter{})
+	wantError(t, err, protocol.QueueFull)
+	if count != 2 {
+		t.Errorf("the count is %d; want 2", count)
+	}
+	wantBodies(t, c.bodies("q"), "c")
+}
+
 func TestMoveDeletePurgeAndRemoveCount(t *testing.T) {
 	_, c := start(t, "")
 	counted := func(want int) func(int, error) {

@@ -55,6 +55,8 @@ type Message struct {
 	// OriginalDestination and DeadReason say where a dead letter came from, and why it
 	// was dead-lettered.
 	OriginalDestination, DeadReason string
+	// OriginalTimeToLive is the TimeToLive that a dead letter had. It no longer expires.
+	OriginalTimeToLive time.Duration
 	// State is set by Browse.
 	State protocol.State
 }
@@ -130,7 +132,7 @@ func (m *Message) fromWire(w *protocol.Message) {
 	m.ContentType, m.CorrelationID, m.ReplyTo = w.ContentType, w.CorrelationID, w.ReplyTo
 	m.ID, m.Destination, m.Timestamp = w.MessageID, w.Destination, time.UnixMilli(w.Timestamp)
 	m.DeliveryCount, m.State = w.DeliveryCount, w.State
-	m.OriginalDestination, m.DeadReason = w.OriginalDestination, w.DeadReason
+	m.OriginalDestination, m.DeadReason, m.OriginalTimeToLive = w.OriginalDestination, w.DeadReason, w.OriginalTimeToLive
 	if w.Priority.Set {
 		m.Priority = new(w.Priority.Value)
 	}

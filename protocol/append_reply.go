@@ -88,6 +88,9 @@ func appendMessage(dst []byte, m *Message, classic, whole bool, long *longBodies
 	dst = appendText(dst, "<ack-id>", m.AckID, "</ack-id>")
 	dst = appendText(dst, "<original-destination>", m.OriginalDestination, "</original-destination>")
 	dst = appendText(dst, "<dead-reason>", m.DeadReason, "</dead-reason>")
+	if m.OriginalTimeToLive != 0 {
+		dst = appendNumber(dst, "<original-time-to-live>", m.OriginalTimeToLive.Milliseconds(), "</original-time-to-live>")
+	}
 	dst = appendText(dst, "<state>", string(m.State), "</state>")
 	if classic {
 		return appendClassicTail(dst, m, whole, long)
@@ -131,7 +134,7 @@ func appendClassicTail(dst []byte, m *Message, whole bool, long *longBodies) []b
 var reservedNames = []string{
 	"queueName", "messageId", "processingRule",
 	"status", "error", "leader", "duplicate", "count", "next", "state", "original-destination", "dead-reason",
-	"message", "header", "headers", "body", "payload",
+	"original-time-to-live", "message", "header", "headers", "body", "payload",
 }
 
 // classicName returns a queue's bare name, unless that would name something else.

@@ -78,9 +78,10 @@ type Message struct {
 	AckID               string
 	OriginalDestination string
 	DeadReason          string
-	Via                 string // the brokers that have forwarded the message, separated by commas; only links carry it
-	Extensions          string // encoded fields of a later version, which a broker passes on; only links carry them
-	State               State  // in a BROWSE listing
+	OriginalTimeToLive  time.Duration // of a dead letter, which has no TimeToLive because it no longer expires
+	Via                 string        // the brokers that have forwarded the message, separated by commas; only links carry it
+	Extensions          string        // encoded fields of a later version, which a broker passes on; only links carry them
+	State               State         // in a BROWSE listing
 }
 
 // State is where a browsed message stands.

@@ -153,6 +153,8 @@ func (r *Reply) set(name, value string) (known, ok bool) {
 		r.OriginalDestination = value
 	case "dead-reason":
 		r.DeadReason = value
+	case "original-time-to-live":
+		r.OriginalTimeToLive, ok = parseDuration(value)
 	case "state":
 		r.State = State(value)
 	case "timestamp":

@@ -105,6 +105,7 @@ func (g generator) delivery() Message {
 	m := g.message()
 	m.MessageID, m.Timestamp, m.DeliveryCount = "m1", g.Int64N(1<<50), g.IntN(3)
 	m.AckID, m.OriginalDestination, m.DeadReason = g.header(), g.header(), g.header()
+	m.OriginalTimeToLive = time.Duration(g.IntN(3)) * time.Second
 	return m
 }
 

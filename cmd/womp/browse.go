@@ -83,6 +83,9 @@ func headerSummary(m *client.Message) string {
 		add(header.Name, header.Value)
 	}
 	add("dead-reason", m.DeadReason)
+	if m.OriginalTimeToLive != 0 {
+		add("original-time-to-live", m.OriginalTimeToLive.String())
+	}
 	return strings.Join(pairs, " ")
 }
 

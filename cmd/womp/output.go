@@ -41,6 +41,7 @@ type messageJSON struct {
 	ContentType         string            `json:"content-type,omitempty"`
 	OriginalDestination string            `json:"original-destination,omitempty"`
 	DeadReason          string            `json:"dead-reason,omitempty"`
+	OriginalTimeToLive  int64             `json:"original-time-to-live,omitempty"`
 	Headers             map[string]string `json:"headers,omitempty"`
 	Encoding            string            `json:"encoding,omitempty"`
 	Body                string            `json:"body"`
@@ -65,6 +66,7 @@ func newMessageJSON(m *client.Message) messageJSON {
 		ContentType:         m.ContentType,
 		OriginalDestination: m.OriginalDestination,
 		DeadReason:          m.DeadReason,
+		OriginalTimeToLive:  m.OriginalTimeToLive.Milliseconds(),
 		Headers:             map[string]string{},
 		Body:                m.Body,
 	}

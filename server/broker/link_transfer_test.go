@@ -123,6 +123,18 @@ func TestADeadLetterThatCannotCrossWaitsBetweenTries(t *testing.T) {
 	is(t, "delayed", a.stats("queue://DLQ.q").Delayed, 1)
 }
 
+func TestADeadLetterKeepsItsOriginalTimeToLiveOverALinkAndDoesNotExpire(t *testing.T) {
+	n, a, b := linked(t, `<forward to="b" mode="store" destinations="DLQ.q"/><queues><queue name="q" expired="dead-letter"/></queues>`, "")
+	a.connect().put("q", "late", "time-to-live=1s")
+	a.pass(time.Second)
+	n.settle()
+	b.pass(time.Hour)
+	b.restart()
+	letter := b.browse("DLQ.q")[0]
+	is(t, "time-to-live", letter.TimeToLive, 0)
+	is(t, "original-time-to-live", letter.OriginalTimeToLive, time.Second)
+}
+
 func TestAStoredMessageGoesRoundARingOnceAtMost(t *testing.T) {
 	forward := func(to string) string { return `<memory>1</memory><forward to="` + to + `" mode="store"/>` }
 	n := newNetwork(t, forward("b"), forward("c"), forward("a"))

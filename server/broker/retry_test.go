@@ -29,6 +29,25 @@ func TestDeadLetterNoLongerExpires(t *testing.T) {
 	r.restart()
 	r.pass(time.Hour)
 	r.holds("DLQ.q", "rejected", "expired")
+	for _, m := range r.browse("DLQ.q") {
+		is(t, "time-to-live", m.TimeToLive, 0)
+		is(t, "original-time-to-live", m.OriginalTimeToLive, time.Second)
+	}
+	r.connect().ok("MOVE", "destination=DLQ.q")
+	m := r.browse("q")[0]
+	is(t, "either header, once moved back", m.TimeToLive+m.OriginalTimeToLive, 0)
+}
+
+func TestAMoveThatLeavesMessagesBehindSaysWhy(t *testing.T) {
+	r := newHarness(t, `<queues><queue name="small.*" max-messages="2"/></queues>`)
+	c := r.connect()
+	c.putMany("q", 5, nil)
+	reply := c.ok("MOVE", "destination=q", "to=small.a")
+	is(t, "count", reply.Count.Value, 2)
+	is(t, "cause", reply.Incomplete.Code, protocol.QueueFull)
+	c.refused(protocol.QueueFull, "MOVE", "destination=q", "to=small.b", "quiet")
+	r.holds("small.b", "2", "3")
+	is(t, "cause after a whole move", c.ok("MOVE", "destination=q", "to=small.c").Incomplete, nil)
 }
 
 func TestRetriesBackOffWhileOthersFlowAndEndInTheDeadLetterQueue(t *testing.T) {

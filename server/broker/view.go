@@ -67,11 +67,11 @@ func (v *messageView) show(m *protocol.Message) {
 		panic(err)
 	}
 	m.Destination, m.Timestamp, m.DeliveryCount = v.destination, v.timestamp, int(v.deliveries)
+	if v.death != nil {
+		m.OriginalDestination, m.DeadReason, m.OriginalTimeToLive = v.death.Origin, v.death.Reason, m.TimeToLive
+	}
 	if v.expires == 0 {
 		m.TimeToLive = 0 // a dead letter no longer expires, and no client may think that it does
-	}
-	if v.death != nil {
-		m.OriginalDestination, m.DeadReason = v.death.Origin, v.death.Reason
 	}
 }
 

@@ -35,6 +35,17 @@ func TestMovingByReasonReadsEveryPageAndSaysHowFarItGot(t *testing.T) {
 			t.Errorf("got %s, want %s", answer, step.answer)
 		}
 	}
+
+	_, err = wire.Purge(t.Context(), "short")
+	check(t, err)
+	response, err := http.PostForm("http://"+srv.HTTPAddr()+"/console/api/move", url.Values{"destination": {"DLQ.q"}, "to": {"short"}})
+	check(t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	check(t, err)
+	if want := `{"count":100,"incomplete":{"code":"queue-full","text":"queue://short`; !strings.HasPrefix(string(answer), want) {
+		t.Errorf("got %s, want it to begin with %s", answer, want)
+	}
 	for queue, want := range map[string]int64{"short": 100, "q": 700, "DLQ.q": 400} {
 		(&tab{t: t, wire: wire}).holds(queue, want)
 	}

@@ -80,6 +80,7 @@ func TestSkippedFieldsAreForwardedToATargetThatCanSkipThemAndLeftOutForOthers(t 
 		source.say(linkwire.Control{Verb: linkwire.Reckon, Name: "channel"})
 		source.write(linkwire.Append(nil, &protocol.Reply{Command: protocol.Deliver, Tag: uint64(linkwire.Transfer), Message: protocol.Message{
 			Destination: "q", MessageID: "source-1", AckID: "1", Key: "k", Extensions: fields, Body: "pears",
+			OriginalDestination: "queue://o", OriginalTimeToLive: time.Hour,
 		}}))
 		source.await("S")
 
@@ -93,6 +94,9 @@ func TestSkippedFieldsAreForwardedToATargetThatCanSkipThemAndLeftOutForOthers(t 
 		linkwire.Parse(target.await("X"), new(protocol.DefaultLimits()), &got)
 		if got.Err != nil || got.Extensions != want || got.Key != "k" || got.Body != "pears" {
 			t.Errorf("a target of version %d got %+v, %v", newest, got.Message, got.Err)
+		}
+		if got.TimeToLive != 0 || (got.OriginalTimeToLive == time.Hour) != (newest > 1) {
+			t.Errorf("a target of version %d got the time-to-live %v, originally %v", newest, got.TimeToLive, got.OriginalTimeToLive)
 		}
 	}
 }

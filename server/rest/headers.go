@@ -67,6 +67,9 @@ func describe(h http.Header, m *protocol.Message) {
 	if m.TimeToLive != 0 {
 		set("Time-To-Live", strconv.FormatInt(m.TimeToLive.Milliseconds(), 10))
 	}
+	if m.OriginalTimeToLive != 0 {
+		set("Original-Time-To-Live", strconv.FormatInt(m.OriginalTimeToLive.Milliseconds(), 10))
+	}
 	if m.Delay.Set {
 		set("Delay", strconv.FormatInt(m.Delay.Value.Milliseconds(), 10))
 	}

@@ -82,9 +82,10 @@ func TestAnAcknowledgementIsReadAsPeopleWriteIt(t *testing.T) {
 
 func TestARefusalCanDeadLetterWithAReason(t *testing.T) {
 	c := start(t, "")
-	c.send("/queues/q", "job")
+	c.send("/queues/q?time-to-live=1h", "job")
 	c.settle(204, c.do(200, "POST /queues/q/poller", ""), "acknowledge=false&dead=true&reason=no+stock")
-	dead := c.do(200, "POST /queues/DLQ.q/poller?wait=1m", "").is("job", "Womp-Original-Destination: queue://q")
+	dead := c.do(200, "POST /queues/DLQ.q/poller?wait=1m", "").
+		is("job", "Womp-Original-Destination: queue://q", "Womp-Original-Time-To-Live: 3600000", "Womp-Time-To-Live: ")
 	if reason := dead.header.Get("Womp-Dead-Reason"); !strings.Contains(reason, "no stock") {
 		t.Errorf("the reason is %q", reason)
 	}

@@ -48,11 +48,14 @@ func TestOneMessageOnTwoSubscriptionsIsSettledApart(t *testing.T) {
 
 func TestANackIsRetriedThenDeadLettered(t *testing.T) {
 	b := start(t, `<queues><queue name="q" max-failures="2"/></queues>`)
-	p := b.connect().send("q", "kept", "poison").subscribe("q", "ack:client")
+	p := b.connect().send("q", "kept").call("SEND", "poison", "destination:q", "expires:4000000000000").subscribe("q", "ack:client")
 	again := p.settle("NACK", p.receive("kept", "poison")[1]).receive("poison")[0]
 	wantHeaders(t, again, "redelivered:true", "JMSXDeliveryCount:2")
 	p.settle("NACK", again).call("DISCONNECT", "")
-	wantHeaders(t, b.connect().subscribe("DLQ.q").receive("poison")[0], "original-destination:/queue/q")
+	expires, _ := strconv.ParseInt(again.Get("expires"), 10, 64)
+	sent, _ := strconv.ParseInt(again.Get("timestamp"), 10, 64)
+	wantHeaders(t, b.connect().subscribe("DLQ.q").receive("poison")[0],
+		"original-destination:/queue/q", "expires:0", fmt.Sprint("original-time-to-live:", expires-sent))
 	b.wantRemaining("q", "kept")
 }
 

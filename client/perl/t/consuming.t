@@ -11,14 +11,14 @@ use Fixture qw(bodies client error_of put_all take);
 my $womp = client;
 
 subtest 'ack, nack and dead letters' => sub {
-    $womp->put( jobs => 'm' );
+    $womp->put( jobs => 'm', time_to_live => 90.5 );
     take( $womp, 'jobs' )->nack;
     my $message = take( $womp, 'jobs' );
     is_deeply [ $message->redelivered, $message->delivery_count ], [ 1, 2 ];
     $message->touch;
     $message->nack( dead => 1, reason => 'no <such> customer' );
     my $dead = take( $womp, 'DLQ.jobs' );
-    is $dead->original_destination, 'queue://jobs';
+    is_deeply [ $dead->original_destination, $dead->original_time_to_live ], [ 'queue://jobs', 90.5 ];
     like $dead->dead_reason, qr/no[ ]<such>[ ]customer/x;
     $dead->ack for 1 .. 2;
     is_deeply bodies( $womp, 'DLQ.jobs' ), [];

@@ -6,14 +6,14 @@ class ConsumingTest < BrokerTest
   parallelize_me!
 
   def test_ack_nack_and_dead_letters
-    womp.put(queue, "m")
+    womp.put(queue, "m", time_to_live: 90.5)
     take.nack
     message = take
     assert_equal [true, 2], [message.redelivered?, message.delivery_count]
     message.touch
     message.nack(dead: true, reason: "no <such> customer")
     dead = take("DLQ.#{queue}")
-    assert_equal "queue://#{queue}", dead.original_destination
+    assert_equal ["queue://#{queue}", 90.5], [dead.original_destination, dead.original_time_to_live]
     assert_includes dead.dead_reason, "no <such> customer"
     2.times { dead.ack }
     assert_empty bodies("DLQ.#{queue}")

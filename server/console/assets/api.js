@@ -28,7 +28,8 @@
  * @typedef {{"message-id": string, destination: string, state?: string, timestamp: number, "delivery-mode"?: string,
  *   "delivery-count": number, priority: number, "time-to-live"?: number, delay?: number, "content-type"?: string,
  *   "correlation-id"?: string, "reply-to"?: string, key?: string, group?: string, "duplicate-id"?: string,
- *   "original-destination"?: string, "dead-reason"?: string, "x-headers"?: {id: string, type?: string, value: string}[],
+ *   "original-destination"?: string, "dead-reason"?: string, "original-time-to-live"?: number,
+ *   "x-headers"?: {id: string, type?: string, value: string}[],
  *   size: number, encoding?: "base64", body: string, truncated?: boolean}} Message
  */
 /** @typedef {{name: string, role: string, address: string, advertise: string, term: number, lag: number, problem: string}} ClusterNode */
@@ -110,7 +111,7 @@ export async function get(name, fields, signal) {
 export async function command(name, fields) {
   const response = await call(address(`console/api/${name}`), { method: "POST", body: encode(fields) });
   const { count, incomplete } = await response.json();
-  if (incomplete) throw new Refusal(response.status, incomplete.code, `Moved ${count}, and left others behind: ${incomplete.text}`);
+  if (incomplete) throw new Refusal(incomplete.code, `Moved ${count}, and left others behind: ${incomplete.text}`);
   return count;
 }
 

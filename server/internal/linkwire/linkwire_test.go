@@ -18,12 +18,13 @@ var message = protocol.Message{
 	Delay: protocol.Some(time.Second), CorrelationID: "c", ContentType: "t", ReplyTo: "queue://r", Key: "k", Group: "g", DuplicateID: "d",
 	XHeaders: []protocol.XHeader{{Name: "n", Type: "int", Value: "7"}, {Name: "empty"}}, Body: "\x00\xff", BodyKind: protocol.BodyBytes,
 	MessageID: "a-1", Timestamp: 1_800_000_000_000, DeliveryCount: 2, AckID: "t1", OriginalDestination: "queue://o", DeadReason: "why", Via: "a,b",
+	OriginalTimeToLive: time.Hour,
 }
 
 var control = Control{
 	Verb: Want, Flags: Exclusive | Unwanted, Name: "w", Destinations: []protocol.Destination{{Kind: protocol.Topic, Name: "a.>"}},
 	Tickets: []string{"t1", "t2"}, MaxFrameBytes: 1 << 30, Party: 1 << 61, Selector: "a = 1", Key: "k", MessageID: "m",
-	GroupPrefetch: 2, Prefetch: 3, Polls: 4, Delay: protocol.Some[time.Duration](0), Reason: "why",
+	GroupPrefetch: 2, Prefetch: 3, Polls: 4, Delay: protocol.Some[time.Duration](0), Reason: "why", RolledBack: true,
 }
 
 func payloadOf(m protocol.Message) string {

@@ -34,6 +34,8 @@ const (
 	messageOrigin
 	messageDeadReason
 	messageVia
+
+	messageOriginalTimeToLive = record.SkippableNumber + 2
 )
 
 // Overhead bounds what a frame adds to a message's own texts and body.
@@ -66,6 +68,7 @@ func appendHead(dst []byte, r *protocol.Reply) []byte {
 	dst = record.AppendTextField(dst, messageOrigin, r.OriginalDestination)
 	dst = record.AppendTextField(dst, messageDeadReason, r.DeadReason)
 	dst = record.AppendTextField(dst, messageVia, r.Via)
+	dst = record.AppendNumberField(dst, messageOriginalTimeToLive, r.OriginalTimeToLive.Milliseconds())
 	dst = append(dst, r.Extensions...)
 	return binary.AppendUvarint(append(dst, messageBody), uint64(r.BodyKind))
 }
@@ -142,6 +145,8 @@ func readHeader(r *record.Reader[string], tag byte, m *protocol.Request) {
 		m.OriginalDestination = r.Text()
 	case messageDeadReason:
 		m.DeadReason = r.Text()
+	case messageOriginalTimeToLive:
+		m.OriginalTimeToLive = time.Duration(r.NumberUpTo(maxMilliseconds)) * time.Millisecond
 	case messageVia:
 		m.Via = r.Text()
 	default:

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"strings"
@@ -21,7 +22,7 @@ const (
 	contentBody          = 1 // the body's kind; the body is all that follows
 	contentMode          = 2
 	contentPriority      = 3 // plus one
-	contentTimeToLive    = 4
+	contentTimeToLive    = 4 // as the producer gave it; the entry says whether the message still expires
 	contentDelay         = 5
 	contentCorrelationID = 6
 	contentType          = 7
@@ -41,7 +42,7 @@ func EncodeContent(m *protocol.Message) string {
 	if m.Priority.Set {
 		head = AppendNumberField(head, contentPriority, uint64(m.Priority.Value)+1)
 	}
-	head = AppendNumberField(head, contentTimeToLive, uint64(m.TimeToLive.Milliseconds()))
+	head = AppendNumberField(head, contentTimeToLive, uint64(cmp.Or(m.TimeToLive, m.OriginalTimeToLive).Milliseconds()))
 	head = AppendNumberField(head, contentDelay, uint64(m.Delay.Value.Milliseconds()))
 	head = AppendTextField(head, contentCorrelationID, m.CorrelationID)
 	head = AppendTextField(head, contentType, m.ContentType)

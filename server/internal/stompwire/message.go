@@ -154,6 +154,9 @@ func (e *Encoder) Message(m *protocol.Message) {
 	}
 	once("original-destination", SpellDestination(m.OriginalDestination))
 	once("dead-reason", m.DeadReason)
+	if m.OriginalTimeToLive != 0 {
+		once("original-time-to-live", strconv.FormatInt(m.OriginalTimeToLive.Milliseconds(), 10))
+	}
 	var jmsType string
 	for _, h := range m.XHeaders {
 		endsBrowsing := h.Name == "browser" && strings.TrimSpace(h.Value) == "end"

@@ -26,6 +26,7 @@ type Message struct {
 	DuplicateID         string         `json:"duplicate-id,omitempty"`
 	OriginalDestination string         `json:"original-destination,omitempty"`
 	DeadReason          string         `json:"dead-reason,omitempty"`
+	OriginalTimeToLive  int64          `json:"original-time-to-live,omitempty"`
 	XHeaders            []XHeader      `json:"x-headers,omitempty"`
 	Size                int            `json:"size"`
 	Encoding            string         `json:"encoding,omitempty"`
@@ -59,6 +60,7 @@ func Describe(m *protocol.Message, maxBodyBytes int) Message {
 		DuplicateID:         m.DuplicateID,
 		OriginalDestination: m.OriginalDestination,
 		DeadReason:          m.DeadReason,
+		OriginalTimeToLive:  m.OriginalTimeToLive.Milliseconds(),
 		Size:                len(m.Body),
 		Body:                m.Body[:min(len(m.Body), maxBodyBytes)],
 		Truncated:           len(m.Body) > maxBodyBytes,

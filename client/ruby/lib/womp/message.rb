@@ -43,6 +43,9 @@ module WOMP
     def priority = (@reply["priority"] || 4).to_i
     def delivery_count = @reply["delivery-count"].to_i
     def redelivered? = @reply["redelivered"] == "true"
+
+    # The time-to-live that a dead letter had, in seconds. It no longer expires.
+    def original_time_to_live = @reply["original-time-to-live"]&.then { |milliseconds| milliseconds.to_i / 1000.0 }
     def persistent? = @reply["delivery-mode"] != "NONPERSISTENT"
     def timestamp = Time.at(0, @reply["timestamp"].to_i, :millisecond)
     def binary? = body.encoding == Encoding::BINARY

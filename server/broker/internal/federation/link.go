@@ -238,6 +238,9 @@ func (l *Link) Prepare(o Outgoing) (f Frame, ok bool) {
 	}
 	if l.version < linkwire.SkippableFieldsVersion {
 		f.Content = record.WithoutExtensions(f.Content) // that broker would take a skippable field for an error
+		if o.Death != nil {
+			f.Content = record.EditContent(f.Content, func(m *protocol.Message) { m.TimeToLive = 0 }) // a dead letter's is such a field
+		}
 	}
 	switch o.Verb {
 	case linkwire.Transfer:

@@ -42,7 +42,10 @@ function headers(m) {
   /** @type {[string, string][]} */
   const all = plain.map((name) => [name, String(m[name] ?? "")]);
   all.splice(2, 0, ["timestamp", time(m.timestamp)]);
-  all.push(["delay", m.delay ? duration(m.delay) : ""], ["time-to-live", m["time-to-live"] ? duration(m["time-to-live"]) : ""]);
+  for (const name of /** @type {const} */ (["delay", "time-to-live", "original-time-to-live"])) {
+    const milliseconds = m[name];
+    if (milliseconds) all.push([name, duration(milliseconds)]);
+  }
   return all.filter(([, value]) => value);
 }
 

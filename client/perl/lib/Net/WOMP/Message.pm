@@ -46,6 +46,11 @@ sub header_type {
 
 sub ack { return shift->_settle( command => 'ACK' ) }
 
+sub original_time_to_live {
+    my $milliseconds = shift->{reply}->header('original-time-to-live');
+    return defined $milliseconds ? $milliseconds / 1000 : undef;
+}
+
 sub nack {
     my ( $self, @pairs ) = @_;
     return $self->_settle( command => 'NACK', options( [qw(dead delay reason)], @pairs ) );
@@ -158,6 +163,10 @@ False and 1 the first time.
 =head2 original_destination, dead_reason
 
 Where and why a dead letter died.
+
+=head2 original_time_to_live
+
+The time-to-live that a dead letter had, in seconds. It no longer expires.
 
 =head2 ack
 

@@ -208,6 +208,11 @@ public final class Message {
     return Optional.ofNullable(received).map(reply -> reply.originalDestination);
   }
 
+  /** Returns the time-to-live that a dead letter had. It no longer expires. */
+  public Optional<Duration> originalTimeToLive() {
+    return Optional.ofNullable(received).map(reply -> reply.originalTimeToLive).map(Duration::ofMillis);
+  }
+
   /** Returns why the message was dead-lettered. */
   public Optional<String> deadReason() {
     return Optional.ofNullable(received).map(reply -> reply.deadReason);

@@ -62,7 +62,7 @@ public class ReceivingTest extends ClientFixture {
 
   @Test
   public void aDeliveryIsSettledOnce() throws Exception {
-    client.send(queue, "m");
+    client.send(queue, Message.ofText("m").timeToLive(Duration.ofDays(1)).build());
     Delivery first = take(queue);
     first.touch();
     first.nack();
@@ -73,6 +73,8 @@ public class ReceivingTest extends ClientFixture {
     Delivery dead = take("DLQ." + queue);
     assertEquals(Optional.of("out of stock"), dead.message().deadReason());
     assertEquals(Optional.of("queue://" + queue), dead.message().originalDestination());
+    assertEquals(Optional.of(Duration.ofDays(1)), dead.message().originalTimeToLive());
+    assertEquals(Optional.empty(), dead.message().timeToLive());
     dead.nack(Duration.ofHours(1));
     assertEquals(Optional.empty(), client.get("DLQ." + queue, Duration.ZERO));
   }

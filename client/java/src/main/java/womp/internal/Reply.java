@@ -24,6 +24,7 @@ public final class Reply {
   public boolean redelivered;
   public String originalDestination;
   public String deadReason;
+  public Long originalTimeToLive;
   public String state;
   public Map<String, Object> xHeaders = Map.of();
   public String text = "";

@@ -113,6 +113,7 @@ final class ReplyParser {
         case "ack-id" -> reply.ackId = text();
         case "original-destination" -> reply.originalDestination = text();
         case "dead-reason" -> reply.deadReason = text();
+        case "original-time-to-live" -> reply.originalTimeToLive = Long.valueOf(text());
         case "state" -> reply.state = text();
         case "duplicate" -> reply.duplicate = flag();
         case "count" -> reply.count = Long.parseLong(text());

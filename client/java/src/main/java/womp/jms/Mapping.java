@@ -24,6 +24,7 @@ final class Mapping {
   static final String DUPLICATE_ID = "JMS_WOMP_DuplicateID";
   static final String ORIGINAL_DESTINATION = "JMS_WOMP_OriginalDestination";
   static final String DEAD_REASON = "JMS_WOMP_DeadReason";
+  static final String ORIGINAL_TIME_TO_LIVE = "JMS_WOMP_OriginalTimeToLive";
 
   private Mapping() {}
 

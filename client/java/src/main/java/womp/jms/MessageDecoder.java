@@ -51,6 +51,7 @@ final class MessageDecoder {
     set(message, Mapping.KEY, reply.key);
     set(message, Mapping.ORIGINAL_DESTINATION, reply.originalDestination);
     set(message, Mapping.DEAD_REASON, reply.deadReason);
+    set(message, Mapping.ORIGINAL_TIME_TO_LIVE, reply.originalTimeToLive);
     set(message, Mapping.DELIVERY_COUNT, reply.isDelivery() ? (Object) reply.deliveryCount : null);
   }
 

@@ -70,7 +70,10 @@ final class MessageEncoder {
       case Mapping.DELAY -> put.header("delay", value.toString());
       case Mapping.DUPLICATE_ID -> put.header("duplicate-id", value.toString());
       case Mapping.CONTENT_TYPE, Mapping.TYPE, Mapping.CORRELATION_ID -> { } // written elsewhere
-      case Mapping.DELIVERY_COUNT, Mapping.ORIGINAL_DESTINATION, Mapping.DEAD_REASON -> { } // set by the server
+      case Mapping.DELIVERY_COUNT,
+          Mapping.ORIGINAL_DESTINATION,
+          Mapping.DEAD_REASON,
+          Mapping.ORIGINAL_TIME_TO_LIVE -> { } // set by the server
       default -> {
         if (HeaderTypes.of(value) == null) {
           throw new MessageFormatException(

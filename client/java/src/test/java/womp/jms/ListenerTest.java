@@ -16,6 +16,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import javax.jms.Connection;
 import javax.jms.ConnectionConsumer;
+import javax.jms.DeliveryMode;
 import javax.jms.Destination;
 import javax.jms.IllegalStateException;
 import javax.jms.Message;
@@ -181,6 +182,16 @@ public class ListenerTest extends JmsFixture {
           "failed 2 times: java.lang.NumberFormatException: For input string: \"poison\"",
           dead.getStringProperty("JMS_WOMP_DeadReason"));
     }
+  }
+
+  @Test
+  public void aDeadLetterShowsItsFormerTimeToLiveAndDoesNotExpire() throws Exception {
+    Queue fragile = new WompQueue(Broker.name("fragile"));
+    session.createProducer(fragile).send(session.createTextMessage("poison"), DeliveryMode.PERSISTENT, 4, 600_000);
+    listen(session(Session.AUTO_ACKNOWLEDGE), fragile, message -> Integer.parseInt(text(message)));
+    Message dead = next(session.createConsumer(new WompQueue("DLQ." + fragile.getQueueName())));
+    assertEquals(600_000L, dead.getObjectProperty("JMS_WOMP_OriginalTimeToLive"));
+    assertEquals(0, dead.getJMSExpiration());
   }
 
   @Test
