@@ -42,7 +42,7 @@ type redelivery struct {
 // pausedBy reports whether a rollback that came before a moment still keeps messages from the consumer.
 func (t *modelConsumer) pausedBy(m *model, before int) bool {
 	return slices.ContainsFunc(t.awaited, func(r redelivery) bool {
-		return r.since < before && m.has(r.item) && r.item.delayed && r.item.since == r.since
+		return r.since < before && m.has(r.item) && r.item.delayed
 	})
 }
 

@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -71,7 +72,7 @@ func (n *network) connect(home *harness, key config.LinkKey) *fakeLink {
 		r.Via = strings.TrimPrefix(r.Via+","+home.broker.Name(), ",")
 		c.target.take(r)
 	}
-	c.target.send("LINK", "version=1")
+	c.target.send("LINK", fmt.Sprint("version=", linkwire.NewestVersion))
 	n.links = append(n.links, c)
 	return c
 }
@@ -93,6 +94,7 @@ func (p *linkEnd) pass(n int) bool {
 	for i, payload := range p.inbound[:n] {
 		linkwire.Parse(payload, &p.harness.config.Limits.Limits, &requests[i])
 		contents[i] = broker.Prepare(&requests[i], p.harness.config)
+		requests[i].Version = linkwire.NewestVersion // as the dialer tells home
 	}
 	p.inbound = p.inbound[n:]
 	p.harness.step(func() { p.broker.Submit(p.conn, requests, contents) })

@@ -18,7 +18,7 @@ func (c *client) take(from []string, bodies ...string) (taken []*protocol.Reply)
 	return taken
 }
 
-func (c *client) findsNothing(from []string) {
+func (c *client) takesNothing(from []string) {
 	c.harness.t.Helper()
 	reply := c.ask("GET", from...)
 	is(c.harness.t, "the answer to GET", reply.Status.String()+reply.Body, "EMPTY")
@@ -92,7 +92,7 @@ func TestARollbackWaitsOutTheRetryDelayAndKeepsTheOrder(t *testing.T) {
 				for _, delay := range []time.Duration{time.Second, 2 * time.Second} {
 					fail(c, c.take(source.get, "0", "1"))
 					r.pass(delay - time.Millisecond)
-					c.findsNothing(source.get)
+					c.takesNothing(source.get)
 					r.pass(time.Millisecond)
 				}
 				c.take(source.get, "0", "1", "2")
@@ -125,8 +125,8 @@ func TestARollbackPausesOnlyTheSubscriptionsThatItsDeliveriesCameFrom(t *testing
 	for range 2 {
 		c.rollBack(append(c.take([]string{"subscription=o"}, "a"), c.take(fromSubscription, "0")...))
 	}
-	c.findsNothing(fromSubscription)
-	c.findsNothing([]string{"subscription=o"})
+	c.takesNothing(fromSubscription)
+	c.takesNothing([]string{"subscription=o"})
 	c.subscribe("q", "subscription=another-session")
 	c.gets("1")
 	r.connect().take([]string{"destination=other"}, "a")
@@ -205,7 +205,7 @@ func TestATransactionThatEndsWithItsConnectionWaitsAndTheDelayOutlivesACrash(t *
 	r.pass(time.Second)
 	r.crash()
 	c := r.connect()
-	c.findsNothing(fromQueue)
+	c.takesNothing(fromQueue)
 	r.pass(time.Minute)
 	c.take(fromQueue, "0")
 }
