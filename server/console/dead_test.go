@@ -35,6 +35,9 @@ func TestMovingByReasonReadsEveryPageAndSaysHowFarItGot(t *testing.T) {
 			t.Errorf("got %s, want %s", answer, step.answer)
 		}
 	}
+	for queue, want := range map[string]int64{"short": 100, "q": 700, "DLQ.q": 400} {
+		(&tab{t: t, wire: wire}).holds(queue, want)
+	}
 
 	_, err = wire.Purge(t.Context(), "short")
 	check(t, err)
@@ -45,8 +48,5 @@ func TestMovingByReasonReadsEveryPageAndSaysHowFarItGot(t *testing.T) {
 	check(t, err)
 	if want := `{"count":100,"incomplete":{"code":"queue-full","text":"queue://short`; !strings.HasPrefix(string(answer), want) {
 		t.Errorf("got %s, want it to begin with %s", answer, want)
-	}
-	for queue, want := range map[string]int64{"short": 100, "q": 700, "DLQ.q": 400} {
-		(&tab{t: t, wire: wire}).holds(queue, want)
 	}
 }

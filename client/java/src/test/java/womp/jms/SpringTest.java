@@ -20,6 +20,7 @@ import javax.jms.Destination;
 import javax.jms.Message;
 import javax.jms.Queue;
 import javax.jms.Session;
+import javax.jms.TextMessage;
 import org.junit.After;
 import org.junit.Test;
 import org.springframework.jms.connection.CachingConnectionFactory;
@@ -149,7 +150,7 @@ public class SpringTest extends JmsFixture {
           if (System.nanoTime() < databaseBack) {
             throw new ArithmeticException("the database is down");
           }
-          received.add(text(message));
+          received.add(((TextMessage) message).getText());
         });
     for (String text : texts) {
       assertEquals(text, Await.next(received));
