@@ -213,6 +213,7 @@ func TestWhatTheManualListsAsRefusedIsRefusedByName(t *testing.T) {
 		{"destination:q", "x-message-ttl:5000", "x-dead-letter-exchange:work"},
 		{"destination:/exchange/amq.direct/q"},
 		{"destination:q?consumer.exclusive=true,other"},
+		{"destination:q?consumer.exclusive=true" + strings.Repeat("&a=b", 64)},
 		{"destination:q?consumer.selector=a LIKE 'b%'"},
 	} {
 		if f := b.connect().attempt("SEND", "m", headers...); f.Command != "ERROR" {

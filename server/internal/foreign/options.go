@@ -10,6 +10,9 @@ import (
 
 const selectorOption = "consumer.selector"
 
+// maxOptions bounds the work of reading options, which is done under the broker's lock.
+const maxOptions = 64
+
 // optionPrefixes begin ActiveMQ's options. Artemis's have no prefix.
 var optionPrefixes = []string{"consumer.", "producer.", "jms."}
 
@@ -21,6 +24,10 @@ func containsFold(names []string, name string) bool {
 
 func hasPrefixFold(s, prefix string) bool {
 	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
+
+func hasOptionPrefix(name string) bool {
+	return slices.ContainsFunc(optionPrefixes, func(prefix string) bool { return hasPrefixFold(name, prefix) })
 }
 
 func isKnownOption(name string) bool {
@@ -35,8 +42,7 @@ func CutOptions(destination string) (name, options string) {
 		query, _, more := strings.Cut(destination[start+1:], "?")
 		for pair := range strings.SplitSeq(query, "&") {
 			key, _, hasValue := strings.Cut(pair, "=")
-			hasPrefix := slices.ContainsFunc(optionPrefixes, func(prefix string) bool { return hasPrefixFold(key, prefix) })
-			if hasValue && (hasPrefix || isKnownOption(key)) {
+			if hasValue && (hasOptionPrefix(key) || isKnownOption(key)) {
 				return destination[:start], destination[start:]
 			}
 		}
@@ -54,6 +60,9 @@ type options []option
 
 // parseOptions reads what CutOptions cut off. The values are encoded as in a URL.
 func parseOptions(text string) (options, *protocol.Error) {
+	if count := strings.Count(text, "&") + 1; count > maxOptions {
+		return nil, protocol.Errorf(protocol.TooLarge, "the destination has %d options; it may have %d", count, maxOptions)
+	}
 	var parsed options
 	for pair := range strings.SplitSeq(text[len("?"):], "&") {
 		name, encoded, _ := strings.Cut(pair, "=")
