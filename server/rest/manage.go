@@ -52,12 +52,16 @@ func showDestination(w http.ResponseWriter, r *http.Request, session *web.Sessio
 	if refusal != nil {
 		return refusal
 	}
+	notOne := protocol.Errorf(protocol.BadDestination, "%q is not one destination; leave the name out for a listing", destination(r))
 	if len(named) != 1 || named[0].IsPattern() {
-		return protocol.Errorf(protocol.BadDestination, "%q is not one destination; leave the name out for a listing", destination(r))
+		return notOne
 	}
 	stats, err := session.Stats(destination(r))
 	if err != nil {
 		return err
+	}
+	if len(stats) != 1 { // options after the name hid a wildcard
+		return notOne
 	}
 	web.WriteJSON(w, http.StatusOK, stats[0])
 	return nil

@@ -388,6 +388,14 @@ func TestOptionsAreNoPartOfANameOnAnyTransport(t *testing.T) {
 		t.Error(status, body)
 	}
 	log.wantWarning("consumer.exclusive")
+	response, err := http.Get("http://" + b.HTTPAddr() + "/queues/" + url.PathEscape("none.*?consumer.exclusive=true"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusBadRequest {
+		t.Errorf("a wildcard with options is shown as one queue: %s", response.Status)
+	}
 	if stats, err := b.wompClient().Stats(t.Context(), ""); err != nil || len(stats) != 1 {
 		t.Errorf("the destinations are %+v, %v", stats, err)
 	}
