@@ -47,6 +47,16 @@ func TestAnAckThatHomeNeverHeardOfIsNotConfirmed(t *testing.T) {
 	}
 }
 
+func TestDemandTravelsOneHop(t *testing.T) {
+	n := newNetwork(t, onDemand, `<forward to="c"/>`, "")
+	n.connectAll()
+	far := n.subscriber(n.brokers[2], "q")
+	n.put(n.brokers[0], "q", "two hops")
+	n.put(n.brokers[1], "q", "one hop")
+	far.gets("one hop")
+	n.subscriber(n.brokers[1], "q").gets("two hops")
+}
+
 func TestALostLinkCountsAsNoFailure(t *testing.T) {
 	n, a, b := linked(t, onDemand+`<queues><queue name="q" max-failures="1"/></queues>`, "")
 	n.put(a, "q", "1")
