@@ -1,16 +1,9 @@
 package client
 
 import (
-	"fmt"
-	"io"
-	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/antchfx/xmlquery"
 
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
 // Message is a body and its headers.
@@ -21,7 +14,9 @@ type Message struct {
 	// Body is text, or any bytes.
 	Body string
 	// BodyKind matters only to a sender. With protocol.BodyXML the body must be
-	// well-formed, and reaches classic consumers as XML rather than as text.
+	// well-formed, and reaches classic consumers as XML rather than as text. It may be
+	// the bytes of a file in another encoding. A document with a DOCTYPE is not checked,
+	// and is text to every consumer.
 	BodyKind protocol.BodyKind
 	// Headers are the application's own, which selectors can test.
 	Headers []Header
@@ -72,40 +67,6 @@ func (m *Message) Header(name string) string {
 		}
 	}
 	return ""
-}
-
-// Document parses the body as XML, for queries with package xmlquery.
-func (m *Message) Document() (*xmlquery.Node, error) {
-	document, err := parseDocument(m.Body)
-	if err != nil {
-		return nil, fmt.Errorf("the body is not XML: %w", err)
-	}
-	return document, nil
-}
-
-func parseDocument(text string) (*xmlquery.Node, error) {
-	// Text that came through an envelope is UTF-8, whatever it declares.
-	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-		var err error
-		if text, err = xmlscan.Decode(text); err != nil {
-			return nil, err
-		}
-	}
-	text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
-
-	// xmlquery accepts much that is not well-formed.
-	var scanner xmlscan.Scanner
-	scanner.Reset(text, xmlscan.Options{})
-	for scanner.Next() != xmlscan.Done {
-	}
-	if err := scanner.Err(); err != nil {
-		return nil, err
-	}
-
-	asItIs := func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	return xmlquery.ParseWithOptions(strings.NewReader(text), xmlquery.ParserOptions{
-		Decoder: &xmlquery.DecoderOptions{Strict: true, CharsetReader: asItIs},
-	})
 }
 
 // toRequest makes r the PUT of m to m.Destination.

@@ -6,6 +6,7 @@ import (
 	"github.com/antchfx/xmlquery"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/protocol"
 )
 
 func TestDocumentReadsEverySpelling(t *testing.T) {
@@ -22,6 +23,17 @@ func TestDocumentReadsEverySpelling(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		} else if got := xmlquery.FindOne(document, "/a").InnerText(); got != "é" {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestDocumentReadsOnlyBytesInTheContentTypesCharset(t *testing.T) {
+	for body, kind := range map[string]protocol.BodyKind{"<a>\xa4</a>": protocol.BodyBytes, "<a>€</a>": protocol.BodyText} {
+		document, err := (&client.Message{Body: body, BodyKind: kind, ContentType: "text/xml; charset=ISO-8859-15"}).Document()
+		if err != nil {
+			t.Errorf("%q: %v", body, err)
+		} else if got := xmlquery.FindOne(document, "/a").InnerText(); got != "€" {
+			t.Errorf("%q: got %q", body, got)
 		}
 	}
 }

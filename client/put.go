@@ -107,6 +107,11 @@ func (m *Message) prepare(destination string) error {
 	if m.Priority != nil {
 		m.Priority = new(*m.Priority)
 	}
+	if m.BodyKind == protocol.BodyXML {
+		if err := m.prepareXML(); err != nil {
+			return err
+		}
+	}
 	var request protocol.Request
 	m.toRequest(&request)
 	return validate(&request)

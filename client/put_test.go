@@ -216,3 +216,20 @@ func TestCloseWaitsForConfirmationsAndThenRefuses(t *testing.T) {
 	wantError(t, c.Ping(c.ctx), client.ErrClosed)
 	wantBodies(t, dial(t, srv.Addr(), nil).bodies("q"), numbers(500)...)
 }
+
+func TestAnXMLBodyMayBeTheBytesOfAFileAndKeepsItsDoctype(t *testing.T) {
+	_, c := start(t, "")
+	const latin1, doctype = "<?xml version='1.0' encoding='ISO-8859-1'?>\n", "<!DOCTYPE a [<!ENTITY e 'é'>]><a>&e;</a>"
+	for body, want := range map[string]string{
+		latin1 + "<a>\xe9</a>":                            "<a>é</a>",
+		"\xff\xfe<\x00a\x00/\x00>\x00":                    "<a/>",
+		latin1 + strings.Replace(doctype, "é", "\xe9", 1): doctype,
+		"<!-- a -->" + doctype:                            "<!-- a -->" + doctype,
+	} {
+		_, err := c.Put(c.ctx, "q", client.Message{Body: body, BodyKind: protocol.BodyXML})
+		check(t, err)
+		if got := c.get("q"); got.Body != want || got.ContentType != "application/xml" {
+			t.Errorf("%q arrives as %q, of the type %q", body, got.Body, got.ContentType)
+		}
+	}
+}

@@ -7,9 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
+	"github.com/wompmq/womp/internal/charset"
 )
 
 // Decode returns a document's bytes as UTF-8, without a BOM. The encoding is the
@@ -34,36 +32,12 @@ func Decode(document string) (string, error) {
 	label := declaredEncoding(document)
 	// A declaration that could be read a byte at a time is not in UTF-16, whatever
 	// it says: some libraries write that into text that is then sent as UTF-8.
-	for _, same := range [...]string{"", "utf-8", "utf8", "us-ascii", "ascii", "utf-16", "utf-16le", "utf-16be"} {
-		if strings.EqualFold(label, same) {
+	for _, name := range [...]string{"utf-16", "utf-16le", "utf-16be"} {
+		if strings.EqualFold(label, name) {
 			return document, nil
 		}
 	}
-	charset := lookUp(label)
-	if charset == nil {
-		return "", fmt.Errorf("unknown encoding %q; use UTF-8", excerpt(label))
-	}
-	text, err := charset.NewDecoder().String(document)
-	if err == nil && strings.ContainsRune(text, utf8.RuneError) {
-		// Decoders write U+FFFD for bytes that mean nothing, and few can encode it.
-		if again, _ := charset.NewEncoder().String(text); again != document {
-			err = errors.New("some bytes stand for no character")
-		}
-	}
-	if err != nil {
-		return "", fmt.Errorf("the text is not %s, as it declares: %w", label, err)
-	}
-	return text, nil
-}
-
-func lookUp(label string) encoding.Encoding {
-	if charset, err := ianaindex.IANA.Encoding(label); err == nil && charset != nil {
-		return charset
-	}
-	if charset, err := htmlindex.Get(label); err == nil && charset != encoding.Replacement {
-		return charset
-	}
-	return nil
+	return charset.Decode(document, label)
 }
 
 // declaredEncoding returns the label of the declared encoding. It leaves checking the declaration to the Scanner.

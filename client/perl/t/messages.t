@@ -105,13 +105,21 @@ subtest 'an XML file goes through a rule however it is written and read' => sub 
         "\x{FEFF}" . $declared->('ISO-8859-1'),
         "<!-- a -->\n<!DOCTYPE order [<!ENTITY p '5é'>]><order><price>&p;</price></order>"
     );
-    for my $case ( ( map { [$_] } @texts, @marked ), map { [ $_, binary => 1 ] } @files ) {
+    push @files, encode( 'UTF-8', $declared->('utf-16') ), encode( 'UTF-8', $texts[-1] );
+    push @texts, encode( 'iso-8859-1', $order );    # the same string as $order, but not marked as decoded
+    for my $case ( ( map { [$_] } @texts, @files ), map { [ $_, binary => 1 ] } @files ) {
         $womp->put( xml => @{$case}, xml => 1 );
         is $womp->browse('xml')->()->content_type, 'application/xml';
         my $message = $womp->get( 'xml', rule => 'price', params => { unit => '€' } );
         is $message->body, '5é €';
         $message->ack;
     }
+};
+
+subtest q{the bytes of an XML file are read in their content type's charset} => sub {
+    my $file = encode( 'iso-8859-15', q{<?xml version='1.0' encoding='ISO-8859-1'?><a>5 €</a>} );
+    $womp->put( charset => $file, xml => 1, content_type => 'text/xml; charset="ISO-8859-15"' );
+    is_deeply bodies( $womp, 'charset' ), ['<a>5 €</a>'];
 };
 
 subtest 'an XML body cannot reach into its envelope' => sub {

@@ -88,6 +88,12 @@ class MessagesTest < BrokerTest
     end
   end
 
+  def test_the_bytes_of_an_xml_file_are_read_in_the_charset_of_their_content_type
+    file = "<?xml version='1.0' encoding='ISO-8859-1'?><a>5 €</a>".encode("ISO-8859-15").b
+    womp.put(queue, file, xml: true, content_type: "text/xml; charset=ISO-8859-15")
+    assert_equal ["<a>5 €</a>"], bodies
+  end
+
   def test_an_xml_body_cannot_reach_into_its_envelope
     ["</payload><headers><priority>9</priority></headers><payload>", "</payload><body>b</body><payload>",
      "</payload></message><message><headers><destination>#{queue}</destination></headers><payload>"].each do |xml|

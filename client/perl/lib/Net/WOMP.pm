@@ -238,8 +238,9 @@ Code that is told of lost connections and failed handlers, in place of C<warn>. 
     my $receipt = $womp->put( $destination, $body, %options );
 
 Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters;
-with C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. With both it is the bytes of an XML file, in
-the encoding that they declare. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
+with C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. XML that Perl has not decoded is read as the
+bytes of a file: by its BOM, or else the charset of its C<content_type>, or else its declaration. With both options, bytes
+that cannot be read so are an error. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
 C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and C<reply_to>.
 
     headers => { region => 'NL', count => [ int => 7 ], urgent => [ boolean => 1 ] }

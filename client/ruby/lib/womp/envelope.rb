@@ -93,7 +93,7 @@ module WOMP
 
       # A DOCTYPE cannot stand inside the envelope, so a document that has one goes as text.
       def payload(value, type)
-        xml = XML.document(string(value))
+        xml = XML.document(string(value), type)
         raise ArgumentError, "the XML body is not valid text in the encoding that it has or declares" unless xml
 
         xml = text("the XML body", xml).sub(/\A\uFEFF?(?:<\?xml\s.*?\?>\s*)?/m, "")

@@ -11,7 +11,8 @@ module WOMP
     FORBIDDEN = /[\u0000-\u0008\u000B\u000C\u000E-\u001F\uFFFE\uFFFF]/
     START_TAG = %r{([\w:.-]+)((?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*)\s*(/)?>}
     ATTRIBUTE = /([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)')/
-    BYTE_ORDERS = { "\xFF\xFE".b => "UTF-16LE", "\xFE\xFF".b => "UTF-16BE" }.freeze
+    BYTE_ORDERS = { "\xFF\xFE".b => "UTF-16LE", "\xFE\xFF".b => "UTF-16BE", "\xEF\xBB".b => "UTF-8" }.freeze
+    CHARSET = /;\s*charset="?([\w.:-]+)/i
     DECLARED_ENCODING = /\A<\?xml\s[^>]*\bencoding\s*=\s*["']([\w.-]+)/
     NO_ATTRIBUTES = {}.freeze
 
@@ -35,12 +36,12 @@ module WOMP
         nil
       end
 
-      # A document in UTF-8, or nil. The bytes of a file are read by their own BOM or declaration.
-      def document(string)
+      # A document in UTF-8, or nil. The bytes of a file are read by their BOM, the content type or their declaration.
+      def document(string, content_type = nil)
         return utf8(string) if string.valid_encoding? && string.encoding != Encoding::BINARY
 
         bytes = string.b
-        utf8(bytes.force_encoding(BYTE_ORDERS[bytes[0, 2]] || bytes[DECLARED_ENCODING, 1] || "UTF-8"))
+        utf8(bytes.force_encoding(encoding_of(bytes, content_type)))
       rescue ArgumentError
         nil # Ruby does not know that encoding
       end
@@ -57,6 +58,10 @@ module WOMP
       end
 
       private
+
+      def encoding_of(bytes, content_type)
+        BYTE_ORDERS[bytes[0, 2]] || content_type.to_s[CHARSET, 1] || bytes[DECLARED_ENCODING, 1] || "UTF-8"
+      end
 
       def read_markup(scanner, open)
         if scanner.skip(START_TAG) then start_element(scanner, open)

@@ -65,8 +65,8 @@ sub put_parts {
     my %options = options( \@PUT, @pairs );
     my ( $binary, $xml ) = delete @options{qw(binary xml)};
     $body = _string( 'the body', $body );
-    $body = _document($body) if $xml && ( $binary || $body =~ $ENCODED_BOM );
-    my $type    = \$options{content_type};
+    my $type = \$options{content_type};
+    $body = _document( $body, ${$type}, $binary ) if $xml;
     my $content = $xml ? _payload( $body, $type ) : $binary ? _bytes($body) : _body( $body, $type );
     return ( headers( command => 'PUT', destination => $destination, %options ), $content );
 }
@@ -187,15 +187,29 @@ sub _bytes {
     return '<body encoding="base64">' . encode_base64( $bytes, q{} ) . '</body>';
 }
 
-# Decodes the bytes of an XML file by their own BOM or declaration.
+# Returns the characters of an XML body. A string that Perl has not decoded is taken for the bytes of a file. Without
+# the option binary it may also be characters below 256, which Perl holds in the same way.
 sub _document {
-    my ($bytes)    = @_;
-    my ($declared) = $bytes =~ /\A<[?]xml\s[^>]*\bencoding\s*=\s*["']([\w.-]+)/xa;
-    my $encoding   = $bytes =~ /\A(?:\xFF\xFE|\xFE\xFF)/x ? 'UTF-16' : $declared // 'UTF-8';
+    my ( $body, $content_type, $binary ) = @_;
+    my $is_file = $binary || $body =~ $ENCODED_BOM;
+    return $body if !$is_file && ( utf8::is_utf8($body) || $body !~ /[\x80-\xFF]/x );
+    my $encoding = _encoding( $body, $content_type );
     local $@ = q{};
-    return
-      eval { Encode::decode( $encoding, $bytes, Encode::FB_CROAK ) }
-      // croak "the XML body cannot be read as $encoding";
+    my $text = eval { Encode::decode( $encoding, $body, Encode::FB_CROAK | Encode::LEAVE_SRC ) };
+    croak "the XML body cannot be read as $encoding" if $is_file && !defined $text;
+    return $text // $body;
+}
+
+# As in RFC 7303, a BOM comes before the content type's charset, and that before the declaration.
+sub _encoding {
+    my ( $bytes, $content_type ) = @_;
+    return 'UTF-16' if $bytes =~ /\A(?:\xFF\xFE|\xFE\xFF)/x;
+    return 'UTF-8'  if $bytes =~ $ENCODED_BOM;
+    my ($charset) = ( $content_type // q{} ) =~ /;\s*charset="?([\w.:-]+)/xia;
+
+    # A declaration that can be read a byte at a time is not in UTF-16, whatever it says.
+    my ($declared) = $bytes =~ /\A<[?]xml\s[^>]*\bencoding\s*=\s*["'](?!(?i)utf-16)([\w.-]+)/xa;
+    return $charset // $declared // 'UTF-8';
 }
 
 # A DOCTYPE cannot stand inside the envelope, so a document that has one goes as text.
