@@ -43,7 +43,7 @@ func appendReply(dst []byte, style Style, r *Reply, long *longBodies) []byte {
 	dst = appendText(dst, "<connection>", r.Connection, "</connection>")
 	dst = appendText(dst, "<next>", r.Next, "</next>")
 	dst = appendMessage(dst, &r.Message, r.Classic, r.HasMessage, long)
-	if len(r.Messages) > 0 || r.Command == Browse && r.Status == StatusOK {
+	if len(r.Messages) > 0 || r.Command == Browse && r.Status == StatusOK && !r.HasMessage {
 		dst = append(dst, "<messages>"...)
 		for i := range r.Messages {
 			dst = append(appendMessage(openEnvelope(dst, r.Classic), &r.Messages[i], r.Classic, true, long), "</message>"...)

@@ -3,9 +3,12 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
+	"net"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker"
@@ -22,12 +25,18 @@ type Peer interface {
 	Send(r *protocol.Reply)
 	// Flush writes what is buffered. With wait false it must not block, and reports
 	// whether all is written; if not, it is called again with wait true, on a
-	// goroutine of its own. An error closes the session.
+	// goroutine of its own. An error other than ErrOutputLost closes the session.
 	Flush(wait bool) (done bool, err error)
 	// Close ends the connection. It is called once: after the last Flush, or during
 	// a Flush that waits, which it must abort.
 	Close()
 }
+
+// ErrOutputLost, from Flush, says that nothing more can reach the client. The session stays open for the
+// requests that have arrived, and the transport calls Finish once it has submitted the last of them.
+var ErrOutputLost = errors.New("the client can no longer be written to")
+
+var errPanic = errors.New("a panic ended the connection")
 
 // SessionInfo is what STATS shows of a connection.
 type SessionInfo struct {
@@ -172,6 +181,17 @@ func (s *Session) Wait() {
 	}
 }
 
+// WaitFor is Wait with a timeout. It reports false if the timeout passed first.
+func (s *Session) WaitFor(timeout time.Duration) (ended bool) {
+	select {
+	case <-s.resumed:
+	case <-s.ctx.Done():
+	case <-time.After(timeout):
+		return false
+	}
+	return true
+}
+
 func (s *Session) signal() {
 	select {
 	case s.resumed <- struct{}{}:
@@ -192,7 +212,10 @@ func (s *Session) RequestsWait() bool { return s.conn.RequestsWait() }
 // and answered, and then the peer is closed.
 func (s *Session) Finish() { s.server.step(func(b *broker.Broker) { b.Finish(s.conn) }) }
 
-// Close notes that the connection is lost. It is safe to call twice, from any goroutine.
+// LoseOutput tells the session what ErrOutputLost does, when the transport learns that outside Flush.
+func (s *Session) LoseOutput() { s.server.step(func(b *broker.Broker) { b.LoseOutput(s.conn) }) }
+
+// Close ends the session at once, and drops the requests that have not run. It is safe to call twice, from any goroutine.
 func (s *Session) Close() { s.server.step(func(b *broker.Broker) { b.Close(s.conn) }) }
 
 // write sends outputs without blocking, and leaves to a goroutine what the socket does not take at once.
@@ -201,7 +224,7 @@ func (s *Session) write(t *turn, outputs []broker.Output) {
 		go s.writeAside(outputs)
 		return
 	}
-	done, ok := s.send(func() {
+	done, err := s.send(func() {
 		copier, _ := s.peer.(Copier)
 		for i := range outputs {
 			if copier != nil && len(t.Writes) > 1 {
@@ -213,45 +236,46 @@ func (s *Session) write(t *turn, outputs []broker.Output) {
 			s.peer.Send(t.renderer.Render(&outputs[i], s.name))
 		}
 	})
-	if ok && !done {
+	if err == nil && !done {
 		go s.finishWrite()
 		return
 	}
-	t.written = append(t.written, written{s.conn, ok})
+	t.written = append(t.written, written{s.conn, err})
 }
 
 // send calls fill, which gives the peer its replies, and then flushes the peer without waiting.
-func (s *Session) send(fill func()) (done, ok bool) {
+func (s *Session) send(fill func()) (done bool, err error) {
 	if open := s.beginSending(); !open {
-		return false, false
+		return false, net.ErrClosed
 	}
-	ok = s.guard(func() (err error) {
+	err = s.guard(func() (err error) {
 		fill()
 		done, err = s.peer.Flush(false)
 		return err
 	})
 	s.endSending()
-	return done, ok
+	return done, err
 }
 
 func (s *Session) finishWrite() {
-	ok := s.guard(func() error {
+	err := s.guard(func() error {
 		s.flushing.Store(true)
 		defer s.flushing.Store(false)
 		_, err := s.peer.Flush(true)
 		return err
 	})
-	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
+	s.server.step(written{s.conn, err}.report)
 }
 
-// guard reports whether work succeeded. A panic in work ends only this connection.
-func (s *Session) guard(work func() error) (ok bool) {
+// guard turns a panic in work into an error, so that it ends only this connection.
+func (s *Session) guard(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.server.logger.Error("closing a connection after a panic", "connection", s.conn.ID(), "cause", cause, "stack", string(debug.Stack()))
+			err = errPanic
 		}
 	}()
-	return work() == nil
+	return work()
 }
 
 func (s *Session) beginSending() bool {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -27,9 +28,21 @@ type turn struct {
 	written  []written
 }
 
+// written is the outcome of a broker.Write.
 type written struct {
 	conn *broker.Conn
-	ok   bool
+	err  error
+}
+
+func (w written) report(b *broker.Broker) {
+	lost := errors.Is(w.err, ErrOutputLost)
+	if lost {
+		b.LoseOutput(w.conn)
+	}
+	b.Written(w.conn, w.err == nil)
+	if w.err != nil && !lost {
+		b.Close(w.conn) // also one that had lost its output before
+	}
 }
 
 func (t *turn) outputs() (n int) {
@@ -134,7 +147,7 @@ func (s *Server) runEffects(t *turn, rounds int) {
 		}
 		s.locked(t, func(b *broker.Broker) {
 			for _, w := range t.written {
-				b.Written(w.conn, w.ok)
+				w.report(b)
 			}
 		})
 		clear(t.written)

@@ -68,14 +68,14 @@ func (s *Server) runJob(job *broker.Job) (next *broker.Job) {
 	}
 	e.started = time.Now()
 	var err error
-	ok := e.session.guard(func() error {
+	panicErr := e.session.guard(func() error {
 		err = job.Run(e)
 		return nil
 	})
 	e.memory.endRun()
 	<-e.slots
 	switch {
-	case !ok || errors.Is(err, context.Canceled) || errors.Is(err, ErrDeposed) || vfs.IsOutOfDescriptors(err):
+	case panicErr != nil || errors.Is(err, context.Canceled) || errors.Is(err, ErrDeposed) || vfs.IsOutOfDescriptors(err):
 		e.session.Close()
 	case err != nil:
 		s.Fail(err)

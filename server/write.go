@@ -19,7 +19,7 @@ type Progresser interface {
 func (s *Session) writeAside(outputs []broker.Output) {
 	endTurn := s.awaitEncodingTurn(broker.LargeBytes(outputs))
 	leads := s.replica == nil || s.replica.mayWrite() || s.replica.term.AwaitLease(s.ctx)
-	done, ok := s.send(func() {
+	done, err := s.send(func() {
 		var renderer broker.Renderer
 		for i := range outputs {
 			r := renderer.Render(&outputs[i], s.name)
@@ -34,11 +34,11 @@ func (s *Session) writeAside(outputs []broker.Output) {
 		}
 	})
 	endTurn()
-	if ok && !done {
+	if err == nil && !done {
 		s.finishWrite()
 		return
 	}
-	s.server.step(func(b *broker.Broker) { b.Written(s.conn, ok) })
+	s.server.step(written{s.conn, err}.report)
 }
 
 // awaitEncodingTurn also returns when the session ends.

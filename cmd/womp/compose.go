@@ -1,17 +1,19 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/charset"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/xslt/tree"
 )
 
 // messageFlags are the flags that put and request build a message from.
@@ -96,30 +98,34 @@ func messageOf(c *cli.Context) (client.Message, error) {
 }
 
 func setBody(m *client.Message, body string, asXML bool) (err error) {
-	m.Body = body
+	m.Body, m.BodyKind = body, protocol.BodyText
 	if asXML {
 		m.BodyKind = protocol.BodyXML
-		if m.Body, err = rootElement(body); err != nil {
-			return fmt.Errorf("the body is not XML: %w", err)
-		}
+		m.Body, err = xmlBody(body, m.ContentType)
+	} else if charset.DiffersFromUTF8(body, m.ContentType) {
+		m.BodyKind = protocol.BodyBytes
+	}
+	if err != nil {
+		return fmt.Errorf("the body is not XML: %w", err)
 	}
 	return nil
 }
 
-// rootElement returns a document's root as it is written, but in UTF-8.
-func rootElement(document string) (string, error) {
-	decoded, err := xmlscan.Decode(document)
+// xmlBody checks a document, and returns its root element as it is written, but in UTF-8.
+// It returns the whole document if the DOCTYPE declares attributes or entities, on which the root depends.
+func xmlBody(data, contentType string) (string, error) {
+	document, err := decodeXML(data, contentType)
 	if err != nil {
-		if !utf8.ValidString(document) {
-			return "", err
-		}
-		decoded = document // the text was converted to UTF-8, but its declaration still names the old encoding
+		return "", err
 	}
 	var scanner xmlscan.Scanner
-	scanner.Reset(decoded, xmlscan.Options{})
+	scanner.Reset(document, xmlscan.Options{})
 	var start, end int
 	for kind := scanner.Next(); kind != xmlscan.Done; kind = scanner.Next() {
 		switch {
+		case kind == xmlscan.Doctype && (strings.Contains(scanner.Raw, "<!ATTLIST") || strings.Contains(scanner.Raw, "<!ENTITY")):
+			_, err := tree.Parse(context.Background(), document)
+			return document, err
 		case kind == xmlscan.StartTag && scanner.Depth() == 1:
 			start = scanner.Start
 		case kind == xmlscan.EndTag:
@@ -129,5 +135,12 @@ func rootElement(document string) (string, error) {
 	if err := scanner.Err(); err != nil {
 		return "", err
 	}
-	return decoded[start:end], nil
+	return document[start:end], nil
+}
+
+func decodeXML(data, contentType string) (string, error) {
+	if name := charset.Of(data, contentType); name != "" {
+		return charset.Decode(data, name)
+	}
+	return xmlscan.Decode(xmlscan.DeclarationFirst(data))
 }

@@ -81,6 +81,8 @@ type Conn struct {
 	evicted   bool // any that do come are ignored
 	released  bool // it is evicted or closed, and is giving up what it holds
 	closed    bool
+
+	outputLost bool // nothing reaches the client any more, but its requests are still run
 }
 
 // ID is the connection's name in STATS and KICK. It is safe without the lock.
@@ -110,7 +112,7 @@ func (b *Broker) Open(transport, remote string) (*Conn, *protocol.Error) {
 	c := &Conn{broker: b, number: b.ids.Take(), transport: transport, remote: remote, since: b.wall.Now()}
 	c.id = ids.Format(c.number)
 	c.watchdog.Fire = func() { b.checkSilence(c) }
-	c.linger.Fire = func() { b.Close(c) }
+	c.linger.Fire = func() { b.endLinger(c) }
 	conns.byID[c.id] = c
 	conns.order.PushBack(&c.inTable, c)
 	c.trusted.Store(!b.users.Required())
@@ -132,6 +134,30 @@ func (b *Broker) Finish(c *Conn) {
 	b.steady.After(c.closeTimeout(), &c.linger)
 	b.stopAllWaiting(c)
 	c.markWritable()
+}
+
+// LoseOutput notes that nothing more can reach the client, as after a reset. The connection is given no more
+// messages, and its GETs stop waiting. Its requests are still run, so the driver submits those that
+// have arrived and then calls Finish. A link closes at once, because its other end sends its frames again.
+func (b *Broker) LoseOutput(c *Conn) {
+	switch {
+	case c.outputLost || c.closed:
+	case c.link != nil:
+		b.Close(c)
+	default:
+		c.outputLost = true
+		b.stopAllWaiting(c)
+		c.markWritable()
+	}
+}
+
+// endLinger closes a finishing connection, unless its requests wait for the server and not for the client to read.
+func (b *Broker) endLinger(c *Conn) {
+	if c.Trusted() && c.outbox.writing == nil && !c.idle() {
+		b.steady.After(c.closeTimeout(), &c.linger)
+		return
+	}
+	b.Close(c)
 }
 
 // closeTimeout is how long the connection may leave its last outputs unread.

@@ -29,6 +29,7 @@ type consumer struct {
 	prefetch      int
 	groupPrefetch int
 	exclusive     bool
+	viewsOnly     bool   // see extension.FlagReportRuleFailures
 	topicQueue    *queue // if it takes from topics
 
 	// Of a proxy:

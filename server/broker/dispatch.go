@@ -212,7 +212,8 @@ func (c *consumer) hasCredit() bool {
 
 // wantsMessage reports whether a consumer would take a message if its outbox had room.
 func (c *consumer) wantsMessage() bool {
-	if c.stopped || c.pause != nil || c.ended || c.conn.released || c.stagedBytes >= maxOutboxBytes || c.staged.Len() >= maxStagedDeliveries {
+	if c.stopped || c.pause != nil || c.ended || c.conn.released || c.conn.outputLost ||
+		c.stagedBytes >= maxOutboxBytes || c.staged.Len() >= maxStagedDeliveries {
 		return false
 	}
 	return c.gets.Len() > 0 || (c.prefetched < c.prefetch || c.remoteGets > 0) && !c.conn.finishing

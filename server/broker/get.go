@@ -79,7 +79,7 @@ func (b *Broker) serveGets(c *consumer) {
 // addGet lists a new GET, or one whose message went before it could be sent.
 func (c *consumer) addGet(g *pendingGet) {
 	c.gets.PushBack(&g.inConsumer, g)
-	if g.overdue || c.conn.finishing {
+	if g.overdue || c.conn.finishing || c.conn.outputLost {
 		c.conn.broker.stopWaiting(g)
 	}
 }

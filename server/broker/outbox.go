@@ -131,6 +131,10 @@ func (b *Broker) startWrite(c *Conn) {
 		b.postponeConn(c)
 		return
 	}
+	if c.outputLost && c.finishing && c.idle() {
+		b.Close(c) // nobody waits for the remaining outputs
+		return
+	}
 	wasCongested := c.congested()
 	waiting := box.outputs.Len()
 	box.writing = b.takeOutputs(c)
@@ -247,6 +251,10 @@ func (o *Output) failUnsynced(why *protocol.Error) {
 // not if its message has been requeued or has expired meanwhile, or if its client has hung up.
 func (b *Broker) handOver(c *Conn, o *Output) bool {
 	d := o.delivery.resolve()
+	if c.outputLost && (d != nil || o.sentFrom != nil) {
+		b.requeueUnwritten(o, d)
+		return false
+	}
 	if o.command == protocol.Deliver {
 		if d == nil {
 			return false
@@ -266,7 +274,17 @@ func (b *Broker) handOver(c *Conn, o *Output) bool {
 	return true
 }
 
-// Written ends a Write. If it failed, the connection closes.
+// requeueUnwritten requeues the message of an output that will not be written. The delivery d is nil if markSent has ended it.
+func (b *Broker) requeueUnwritten(o *Output, d *delivery) {
+	if d != nil {
+		b.requeueDelivery(d, backlog.Outcome{Unseen: true})
+	} else if q, e := o.sentEntry(); e != nil {
+		e.Deliveries--
+		b.requeue(q, e, backlog.Outcome{})
+	}
+}
+
+// Written ends a Write. If it failed, the connection closes, unless LoseOutput has been called.
 func (b *Broker) Written(c *Conn, ok bool) {
 	if c.broker != b {
 		return // the write outlasted a change of leader
@@ -286,7 +304,7 @@ func (b *Broker) Written(c *Conn, ok bool) {
 	c.chargeOutputs()
 	clear(outputs)
 	b.buffers.outputs.put(outputs)
-	if ok {
+	if ok || c.outputLost {
 		c.markWritable()
 	} else {
 		b.Close(c)

@@ -9,6 +9,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 const defaultPrefetch = 100
@@ -37,6 +38,7 @@ func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *proto
 		}
 	}
 	consumer.prefetch, consumer.exclusive = r.Prefetch.Or(defaultPrefetch), r.Flags.Has(protocol.FlagExclusive)
+	consumer.viewsOnly = r.Flags.Has(extension.FlagReportRuleFailures)
 	consumer.id = strings.Clone(r.Subscription)
 	if consumer.id == "" {
 		consumer.id = c.newSubscriptionID()

@@ -24,6 +24,8 @@ type dialect struct {
 	receive func(queue string) string
 	// readReply returns the body of the next reply. A refusal is an error.
 	readReply func(*bufio.Reader) (string, error)
+	// pipelines is true if a client may send many requests before it reads a reply.
+	pipelines bool
 }
 
 // dialects has an entry for each adapter, by the name of the plain endpoint.
@@ -36,6 +38,7 @@ var dialects = map[string]dialect{
 			return wompFrame("<get><destination>" + queue + "</destination><wait>1m</wait></get>")
 		},
 		readReply: readWOMP,
+		pipelines: true,
 	},
 	"stomp": {
 		opening: "CONNECT\naccept-version:1.2\n\n\x00",
@@ -44,6 +47,7 @@ var dialects = map[string]dialect{
 		},
 		receive:   func(queue string) string { return "SUBSCRIBE\nid:" + queue + "\ndestination:" + queue + "\n\n\x00" },
 		readReply: readSTOMP,
+		pipelines: true,
 	},
 	"http": {
 		send:      func(queue, body string) string { return httpPost("/queues/"+queue, body) },
@@ -51,6 +55,11 @@ var dialects = map[string]dialect{
 		readReply: readHTTP,
 	},
 }
+
+var (
+	plainWOMP  = endpoint{name: "womp", dialect: dialects["womp"]}
+	plainSTOMP = endpoint{name: "stomp", dialect: dialects["stomp"]}
+)
 
 func wompFrame(xml string) string { return fmt.Sprintf("%d\n%s", len(xml), xml) }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -30,6 +31,7 @@ type fixture struct {
 	trust  *tls.Config // the clients' settings
 	daemon *daemon.Daemon
 	stop   func() error
+	log    log
 }
 
 func newFixture(t *testing.T, elements string) *fixture {
@@ -62,7 +64,7 @@ func writeCertificate(t *testing.T, file string) *tls.Config {
 }
 
 func (f *fixture) start(t *testing.T) {
-	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	logger := slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &f.log), nil))
 	d, err := daemon.Start(server.Options{Config: f.config, Logger: logger})
 	check(t, err)
 	stop := sync.OnceValue(d.Close)
@@ -133,6 +135,22 @@ func TestAClientThatHalfClosesIsStillAnswered(t *testing.T) {
 		}
 		f.expectStored(t, e, "q", "last words")
 	})
+}
+
+func TestAfterDISCONNECTTheClientClosesFirstOrElseTheServerDoes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "")
+	for _, e := range []endpoint{plainSTOMP, {"stomps", true, plainSTOMP.dialect}} {
+		c := f.dial(t, e).open()
+		c.write("DISCONNECT\nreceipt:bye\n\n\x00").reply()
+		f.dial(t, e).open().store("q", "meanwhile") // a server that closes at once has done so by now
+		check(t, c.conn.SetReadDeadline(time.Now().Add(10*time.Millisecond)))
+		if rest, err := io.ReadAll(c.in); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("%s: the server closed first, after %q: %v", e.name, rest, err)
+		}
+		check(t, c.conn.SetReadDeadline(time.Now().Add(testwait.Timeout)))
+		c.readToEnd()
+	}
 }
 
 func TestAFrameThatIsCutShortStoresNothing(t *testing.T) {

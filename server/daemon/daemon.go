@@ -16,6 +16,7 @@ import (
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/forward"
 	"github.com/wompmq/womp/server/internal/budget"
+	"github.com/wompmq/womp/server/internal/wrongport"
 	"github.com/wompmq/womp/server/rest"
 )
 
@@ -51,7 +52,7 @@ func Start(o server.Options) (*Daemon, error) {
 	for _, e := range endpoints {
 		l, err := net.Listen("tcp", e.address)
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("%w (%s sets this address)", err, e.setting), d.Close())
+			return nil, errors.Join(fmt.Errorf("%w (%s sets this address)", err, e.setting()), d.Close())
 		}
 		if e.secure {
 			l = tls.NewListener(l, d.certificate.config())
@@ -61,9 +62,10 @@ func Start(o server.Options) (*Daemon, error) {
 	if d.node != nil {
 		d.node.Start(d.advertised())
 	}
+	d.warnOfUnusableRules(o.Config)
 	d.startHTTP()
 	for _, e := range endpoints {
-		l := d.listeners[e.name()]
+		l := wrongport.NewListener(d.listeners[e.name()], d.portOf(e), d.ports(), o.Logger)
 		d.serving.Go(func() {
 			if err := e.adapter.serve(d, l); err != nil {
 				d.fail(fmt.Errorf("serving %s on %s: %w", e.name(), l.Addr(), err))
@@ -123,6 +125,7 @@ func (d *Daemon) Reload(cfg *config.Config) error {
 	}
 	d.certificate.Store(renewed.Load())
 	d.links.Reload()
+	d.warnOfUnusableRules(&next)
 	return nil
 }
 

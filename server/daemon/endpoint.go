@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/wrongport"
 )
 
 // An endpoint is an address to listen on.
@@ -15,7 +16,6 @@ type endpoint struct {
 	adapter adapter
 	secure  bool
 	address string
-	setting string // where a user changes the address
 }
 
 func (e endpoint) name() string {
@@ -25,16 +25,36 @@ func (e endpoint) name() string {
 	return e.adapter.name
 }
 
+// setting says where a user changes the address.
+func (e endpoint) setting() string {
+	if e.secure {
+		return "<tls " + e.adapter.setting + ">"
+	}
+	return "--" + e.adapter.setting
+}
+
+func (d *Daemon) portOf(e endpoint) wrongport.Port {
+	return wrongport.Port{Protocol: strings.ToUpper(e.adapter.name), Secure: e.secure, Address: d.Addr(e.name()), Setting: e.setting()}
+}
+
+// ports returns every endpoint that the daemon has or could have.
+func (d *Daemon) ports() (all []wrongport.Port) {
+	for _, a := range slices.Backward(adapters) {
+		all = append(all, d.portOf(endpoint{adapter: a}), d.portOf(endpoint{adapter: a, secure: true}))
+	}
+	return all
+}
+
 // endpointsOf returns the endpoints that are turned on, in the order in which they are bound.
 func endpointsOf(cfg *config.Config) []endpoint {
 	var all []endpoint
 	if cfg.TLS != nil {
 		for _, a := range adapters {
-			all = append(all, endpoint{adapter: a, secure: true, address: *a.tlsAddress(cfg.TLS), setting: "<tls " + a.setting + ">"})
+			all = append(all, endpoint{adapter: a, secure: true, address: *a.tlsAddress(cfg.TLS)})
 		}
 	}
 	for _, a := range adapters {
-		all = append(all, endpoint{adapter: a, address: *a.address(cfg), setting: "--" + a.setting})
+		all = append(all, endpoint{adapter: a, address: *a.address(cfg)})
 	}
 	return slices.DeleteFunc(all, func(e endpoint) bool { return e.address == "" || strings.EqualFold(e.address, "off") })
 }
@@ -44,11 +64,11 @@ func checkExposure(cfg *config.Config) error {
 	for _, e := range endpointsOf(cfg) {
 		address, err := net.ResolveTCPAddr("tcp", e.address)
 		if err != nil {
-			return fmt.Errorf("%s is %q; it must be HOST:PORT: %w", e.setting, e.address, err)
+			return fmt.Errorf("%s is %q; it must be HOST:PORT: %w", e.setting(), e.address, err)
 		}
 		if !address.IP.IsLoopback() && len(cfg.Users) == 0 && !cfg.AllowAnonymous {
 			return fmt.Errorf("%s is %s, which other machines can reach, and there are no users: "+
-				"add a <user> to config.xml (see womp passwd), or let anyone in with --allow-anonymous", e.setting, e.address)
+				"add a <user> to config.xml (see womp passwd), or let anyone in with --allow-anonymous", e.setting(), e.address)
 		}
 	}
 	return nil

@@ -35,8 +35,6 @@ func (f *fixture) expectPeak(t *testing.T, least, most int) {
 	}
 }
 
-var plainWOMP = endpoint{name: "womp", dialect: dialects["womp"]}
-
 func TestMessagesLargerThanTheBudgetPassInTurnOnAllListeners(t *testing.T) {
 	t.Parallel()
 	const size = 600 << 10

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wompmq/womp/internal/charset"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -22,8 +23,15 @@ func acceptsEnvelope(r *http.Request) bool {
 
 // parseEnvelope reads a PUT to the given destination. The envelope may leave
 // its own out, but may not name another.
-func parseEnvelope(xml, destination string, limits *protocol.Limits) (protocol.Request, error) {
+func parseEnvelope(xml, contentType, destination string, limits *protocol.Limits) (protocol.Request, error) {
 	var put protocol.Request
+	if name := charset.Of(xml, contentType); name != "" {
+		text, err := charset.Decode(xml, name)
+		if err != nil {
+			return put, protocol.Errorf(protocol.BadXML, "the envelope cannot be read in the charset of its Content-Type: %v", err)
+		}
+		xml = "\uFEFF" + text // the BOM overrides the encoding in the declaration
+	}
 	protocol.ParseRequest(xml, limits, &put)
 	if e := put.Err; e != nil && put.Destination == "" && e.Code == protocol.BadHeader && strings.HasPrefix(e.Text, "PUT needs ") {
 		put.Destination, put.Err = destination, nil // the session validates the rest

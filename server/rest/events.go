@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/web"
 )
 
@@ -29,6 +30,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, session *web.Session) 
 			return protocol.Errorf(protocol.BadDestination, "%s is not a topic; only topics have events", member)
 		}
 	}
+	subscribe.Flags |= extension.FlagReportRuleFailures
 	batches, err := session.Subscribe(subscribe)
 	if err != nil {
 		return err
@@ -63,7 +65,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	return nil
 }
 
-// writeEvent writes a delivery, or the error that ends a subscription.
+// writeEvent writes a delivery, a rule's failure on a message, or the error that ends a subscription.
 func writeEvent(w io.Writer, reply *protocol.Reply) {
 	write := func(parts ...string) {
 		for _, part := range parts {
@@ -74,6 +76,9 @@ func writeEvent(w io.Writer, reply *protocol.Reply) {
 	switch {
 	case reply.Err != nil:
 		write("event: error\n")
+		if reply.MessageID != "" {
+			write("id: ", reply.MessageID, "\n")
+		}
 		data = reply.Err.Error()
 	case !reply.HasMessage:
 		return

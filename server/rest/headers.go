@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/web"
 )
 
@@ -80,7 +81,7 @@ func describe(h http.Header, m *protocol.Message) {
 
 	switch {
 	case m.ContentType != "" && isSafeHeaderValue(m.ContentType):
-		h.Set("Content-Type", m.ContentType)
+		h.Set("Content-Type", bodytext.ContentType(m))
 	case m.ContentType != "" || !web.IsText(m):
 		set("Content-Type", m.ContentType)
 		h.Set("Content-Type", "application/octet-stream")

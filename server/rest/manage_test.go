@@ -3,6 +3,7 @@ package rest_test
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/wompmq/womp/protocol"
@@ -73,4 +74,12 @@ func TestAMistakeInADeleteNeverPurges(t *testing.T) {
 	}
 	c.do(415, "DELETE /queues/q/messages", `{"key": "k"}`, "Content-Type: application/json").refused(protocol.BadHeader, "form")
 	c.holds("q", "kept")
+}
+
+func TestOneMessageAsAnEnvelopeEndsWithItsBody(t *testing.T) {
+	c := start(t, "")
+	location := c.do(201, "POST /queues/q", "pears").header.Get("Location")
+	envelope := c.do(200, "GET "+location, "", "Accept: application/womp+xml").body
+	_, rest, _ := strings.Cut(envelope, "</headers>")
+	equal(t, rest, "<body>pears</body></message>\n")
 }

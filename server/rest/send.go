@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/web"
 )
 
@@ -76,15 +77,17 @@ func parseSend(w http.ResponseWriter, r *http.Request, limits *protocol.Limits) 
 	if err != nil {
 		return put, err
 	}
-	if contentType := r.Header.Get("Content-Type"); isEnvelope(contentType) {
-		put, err = parseEnvelope(body, put.Destination, limits)
-		if err != nil {
-			return put, err
+	contentType := r.Header.Get("Content-Type")
+	if isEnvelope(contentType) {
+		put, err = parseEnvelope(body, contentType, put.Destination, limits)
+		if err == nil {
+			err = fields.Apply(&put, sendFields...)
 		}
-	} else {
-		put.ContentType = web.Text(contentType)
-		web.SetBody(&put.Message, body)
+		return put, err
 	}
+	put.ContentType = web.Text(contentType)
+	web.SetBody(&put.Message, body)
 	err = fields.Apply(&put, sendFields...)
+	bodytext.MarkEncoded(&put.Message) // a field may have changed the content type
 	return put, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/wompmq/womp/server/console"
 	"github.com/wompmq/womp/server/internal/transport"
 	"github.com/wompmq/womp/server/internal/web"
+	"github.com/wompmq/womp/server/internal/wrongport"
 	"github.com/wompmq/womp/server/metrics"
 )
 
@@ -87,7 +88,8 @@ func New(srv *server.Server) *Server {
 // Serve answers the connections of l, which may be a TLS listener. It returns
 // nil once l is closed, by its owner or by Close.
 func (s *Server) Serve(l net.Listener) error {
-	err := s.http.Serve(listener{transport.Retrying(l, s.srv.Logger().With("transport", "http")), s})
+	ports, _ := l.(*wrongport.Listener)
+	err := s.http.Serve(listener{transport.Retrying(l, s.srv.Logger().With("transport", "http")), s, ports})
 	if errors.Is(err, http.ErrServerClosed) || errors.Is(err, net.ErrClosed) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/server/internal/transport"
+	"github.com/wompmq/womp/server/internal/wrongport"
 )
 
 // spareSockets lets a broker that is at max-connections still say so, and answer probes.
@@ -21,6 +22,7 @@ const spareSockets = 64
 type listener struct {
 	net.Listener
 	server *Server
+	ports  *wrongport.Listener // nil if the listener does not know the server's ports
 }
 
 func (l listener) Accept() (net.Conn, error) {
@@ -28,7 +30,7 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, headers: headerCount{budget: &l.server.headerBudget}}
+	s := &socket{Conn: conn, headers: headerCount{budget: &l.server.headerBudget}, watch: l.ports.Watch(conn.RemoteAddr().String())}
 	if secure, ok := conn.(*tls.Conn); ok {
 		return secureSocket{s, secure}, nil
 	}
@@ -53,7 +55,8 @@ func (s *Server) trackSocket(conn net.Conn, state http.ConnState) {
 type socket struct {
 	net.Conn
 	headers headerCount
-	active  atomic.Bool // the headers are in, and the request is being answered
+	active  atomic.Bool      // the headers are in, and the request is being answered
+	watch   *wrongport.Watch // nil once the first read has ended
 }
 
 func socketOf(conn net.Conn) *socket {
@@ -85,11 +88,23 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.active.Load() {
 		return n, err
 	}
+	if s.watch != nil {
+		mismatch := s.watch.Check(p[:n])
+		s.watch = nil
+		if mismatch != nil {
+			return s.refuse("400 Bad Request", mismatch.Refusal)
+		}
+	}
 	if fits := s.headers.grow(n); fits {
 		return n, err
 	}
+	return s.refuse("429 Too Many Requests\r\nRetry-After: 1", "too many requests with large headers are arriving at once; send this one again")
+}
+
+// refuse answers and closes the connection, and returns the result of a Read at the end of the input.
+func (s *socket) refuse(status, reason string) (int, error) {
 	_ = s.SetWriteDeadline(time.Now().Add(time.Second))
-	_, _ = s.Write(refusal("429 Too Many Requests\r\nRetry-After: 1", "too many requests with large headers are arriving at once; send this one again"))
+	_, _ = s.Write(refusal(status, reason))
 	_ = s.Close()
 	return 0, io.EOF
 }
@@ -110,7 +125,9 @@ type secureSocket struct {
 // ConnectionState is what net/http calls first, on the socket's own goroutine.
 func (s secureSocket) ConnectionState() tls.ConnectionState {
 	// After a failed handshake, net/http's first read fails too.
-	_ = transport.Handshake(context.Background(), s.tls, refusal("400 Bad Request", "this port speaks TLS; use https://"))
+	if err := transport.Handshake(context.Background(), s.tls, refusal("400 Bad Request", "this port speaks TLS; use https://")); err != nil {
+		s.watch.HandshakeFailed(err)
+	}
 	return s.tls.ConnectionState()
 }
 

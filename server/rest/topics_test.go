@@ -84,6 +84,23 @@ func TestNoBodyCanForgeAnEvent(t *testing.T) {
 	c.pollers(c.wire(), 0)
 }
 
+func TestAViewerIsToldOfItsRulesFailureAndMakesNoDeadLetter(t *testing.T) {
+	c := start(t, "")
+	events, _ := c.listen("/topics/t/events?rule=total")
+	id := c.do(201, "POST /topics/t", "not XML").header.Get("Womp-Message-Id")
+	c.send("/topics/t", "<price>7</price>")
+	var stream string
+	for strings.Count(stream, "\n\n") < 2 {
+		line, err := events.ReadString('\n')
+		check(t, err)
+		stream += line
+	}
+	if !regexp.MustCompile(`^event: error\nid: ` + id + `\ndata: rule-failed: .*not XML.*\n\nid: .*\ndata: 7\n\n$`).MatchString(stream) {
+		t.Errorf("the stream is %q", stream)
+	}
+	c.holds("DLQ.t")
+}
+
 func TestEventsNeverConsumeFromAQueue(t *testing.T) {
 	c := start(t, "")
 	c.send("/queues/q", "kept")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/xslt"
 )
 
@@ -76,8 +77,12 @@ func (r *Rule) Apply(ctx context.Context, m *protocol.Message, params []protocol
 
 // run returns the rule's output for a message.
 func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.Param, limits Limits) (string, xslt.Result, error) {
+	body, err := bodytext.Decode(m)
+	if err != nil {
+		return "", xslt.Result{}, err
+	}
 	options := xslt.Options{Name: "the body", Load: r.load, Embedded: true}
-	options.JSON = ReadsAsJSON(r.sheet, m.Body, m.ContentType)
+	options.JSON = ReadsAsJSON(r.sheet, body, m.ContentType)
 	if len(params) > 0 {
 		options.Params = make(map[string]string, len(params))
 		for _, p := range params {
@@ -86,9 +91,9 @@ func (r *Rule) run(ctx context.Context, m *protocol.Message, params []protocol.P
 	}
 	var out strings.Builder
 	var result xslt.Result
-	err := limits.withMemory(len(m.Body), func(limits Limits) (err error) {
+	err = limits.withMemory(len(body), func(limits Limits) (err error) {
 		out.Reset()
-		result, err = limits.Transform(ctx, r.sheet, &out, m.Body, options)
+		result, err = limits.Transform(ctx, r.sheet, &out, body, options)
 		return err
 	})
 	return out.String(), result, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/xslt/tree"
 	"github.com/wompmq/womp/xslt/xpath"
 )
@@ -33,7 +34,7 @@ func (p *parser) xpath(source token) *node {
 func (e *evaluation) testXPath(path *xpath.Expr, m *protocol.Message) truth {
 	if e.ctx == nil {
 		e.ctx = xpath.WithTimeLimit(context.Background(), e.timeLimit)
-		e.root, e.parseErr = tree.Parse(e.ctx, m.Body)
+		e.root, e.parseErr = parseBody(e.ctx, m)
 	}
 	holds, err := false, e.parseErr
 	if err == nil {
@@ -49,4 +50,12 @@ func (e *evaluation) testXPath(path *xpath.Expr, m *protocol.Message) truth {
 		return unknown
 	}
 	return truthOf(holds)
+}
+
+func parseBody(ctx context.Context, m *protocol.Message) (tree.Node, error) {
+	text, err := bodytext.Decode(m)
+	if err != nil {
+		return tree.Node{}, err
+	}
+	return tree.Parse(ctx, text)
 }

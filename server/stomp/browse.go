@@ -47,7 +47,7 @@ func (c *connection) browse(s *subscription, destination string, f *stompwire.Fr
 
 // writePage writes a page, and returns where the next one starts, or "".
 func (c *connection) writePage(s *subscription, r *protocol.Reply) (next string) {
-	if s.ended || c.hasFinalFrame {
+	if s.ended || c.hasFinalFrame || c.conn.OutputLost() {
 		return ""
 	}
 	for i := range r.Messages {

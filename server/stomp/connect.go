@@ -96,5 +96,5 @@ func (c *connection) disconnect(f *stompwire.Frame) {
 		}
 	}
 	c.withReceipt(c.add(protocol.Ping, tagDisconnect), f)
-	c.conn.Finish()
+	c.conn.FinishAfterClient()
 }

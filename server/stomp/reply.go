@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -148,6 +149,7 @@ func (c *connection) writeMessage(s *subscription, m *protocol.Message) {
 	if m.ReplyTo != "" {
 		e.Header("reply-to", c.clientDestination(m.ReplyTo))
 	}
+	m.ContentType = bodytext.ContentType(m)
 	e.Message(m)
 	e.EndBytes(m.Body)
 }

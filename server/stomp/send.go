@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
@@ -25,6 +26,7 @@ func (c *connection) send(f *stompwire.Frame) *protocol.Error {
 		r.Tag = tagLenient
 	}
 	err := stompwire.ReadMessage(f, &r.Message, time.Now)
+	bodytext.MarkEncoded(&r.Message)
 	r.Destination, r.ReplyTo, r.Transaction = destination, replyTo, f.Get("transaction")
 	if err == nil && len(r.XHeaders) > 0 {
 		err = foreign.ReadSend(&r.Message, isTopic(destination), c.warnAbout(f))

@@ -157,13 +157,12 @@ func (d *descriptor) writeAtOnce(p []byte, wait bool) (n int, rest *os.File, err
 	return n, rest, nil
 }
 
-func (d *descriptor) Unsent() int {
+func (d *descriptor) Control(use func(fd uintptr)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.fd < 0 {
-		return 0
+	if d.fd >= 0 {
+		use(uintptr(d.fd))
 	}
-	return transport.UnsentBytes(uintptr(d.fd))
 }
 
 // Shutting down fails only when the client has reset the connection already.

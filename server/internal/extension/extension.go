@@ -23,3 +23,7 @@ const FlagNoClientID protocol.Flags = 1 << 29
 // FlagForeignName marks a PUT whose destination or reply-to may hold an instruction for another broker.
 // broker.Prepare sets it, so that an ordinary PUT's names are not searched under the lock.
 const FlagForeignName protocol.Flags = 1 << 28
+
+// FlagReportRuleFailures is for a SUBSCRIBE that only views a topic. If its rule fails on a message, the subscriber is
+// sent an error with the message's id, and its copy of the message is dropped instead of dead-lettered.
+const FlagReportRuleFailures protocol.Flags = 1 << 27

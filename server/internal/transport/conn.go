@@ -16,8 +16,8 @@ type Socket interface {
 	ReadInto(c *Conn)
 	// Write writes all of p, or without wait as much as the socket takes at once.
 	Write(p []byte, wait bool) (int, error)
-	// Unsent returns the socket's [UnsentBytes].
-	Unsent() int
+	// Control calls use with the socket's descriptor, unless the socket is released or has none.
+	Control(use func(fd uintptr))
 	// CloseWrite tells the client that nothing follows, and aborts a waiting Write.
 	CloseWrite()
 	// CloseRead ends the input as if the client had ended it.
@@ -42,11 +42,15 @@ type Conn struct {
 	done      chan struct{} // closed by Close
 	discarded atomic.Bool   // input was discarded since linger last looked
 	users     atomic.Int32  // the socket is released when both its reader and the session have left
+
+	writeClosed       atomic.Bool
+	clientClosesFirst atomic.Bool // see FinishAfterClient
 }
 
 func newConn(l *listener, socket Socket, remote string) *Conn {
 	c := &Conn{listener: l, socket: socket, remote: remote, done: make(chan struct{})}
 	c.in.reservation = l.srv.Budget().Requests.NewReservation(c.failStalled)
+	c.in.ended = make(chan struct{})
 	c.users.Store(2)
 	c.codec = l.NewCodec(c)
 	l.conns.Add(1)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/budget"
+	"github.com/wompmq/womp/server/internal/wrongport"
 )
 
 const (
@@ -20,6 +21,9 @@ const (
 
 	// pollInterval is no longer than the shortest heartbeat interval that a client can agree.
 	pollInterval = 100 * time.Millisecond
+
+	// resetCheckInterval is how often a socket that is not read is checked for a reset.
+	resetCheckInterval = time.Second
 )
 
 // FramePrice is what the budget is charged for a frame of which so many bytes have arrived.
@@ -46,11 +50,13 @@ type input struct {
 	pause       pause
 	stopped     bool // what still arrives is discarded
 	hasTasks    bool
-	large       atomic.Bool // see InLargeFrame
+	watch       *wrongport.Watch // nil once the first bytes have come
+	large       atomic.Bool      // see InLargeFrame
 	reservation *budget.Reservation
 	reserved    bool            // spares the frames that arrive whole the budget's lock
 	granted     <-chan struct{} // ends the pause forBudget
 	barrier     chan struct{}   // closed by the reply to tagBarrier
+	ended       chan struct{}   // closed by EndOfInput
 }
 
 // Receive takes the bytes of one read, and reports whether to read on. If not, the
@@ -63,8 +69,26 @@ func (c *Conn) Receive(p []byte) (more bool) {
 		c.discarded.Store(true)
 		return true
 	}
+	if c.in.watch != nil {
+		if refused := c.checkProtocol(p); refused {
+			return true
+		}
+	}
 	c.decode(p, false)
 	return c.in.pause == notPaused
+}
+
+// checkProtocol ends the connection if its first bytes are of a protocol that the server does not speak.
+// The server's other protocols are left to the codec, which may be able to refuse a client in the client's own protocol.
+func (c *Conn) checkProtocol(first []byte) (refused bool) {
+	mismatch := c.in.watch.Check(first)
+	c.in.watch = nil
+	if mismatch == nil || mismatch.Served {
+		return false
+	}
+	c.finishing.Store(true)
+	c.finishInput(protocol.Errorf(protocol.BadFrame, "%s", mismatch.Refusal))
+	return true
 }
 
 // decode runs the codec, and then decides whether the connection must pause.
@@ -131,7 +155,7 @@ func (c *Conn) Await() {
 	for c.in.pause != notPaused {
 		switch c.in.pause {
 		case forSession:
-			c.session.Wait()
+			c.awaitSession()
 		case forLogin:
 			c.awaitLogin()
 		case forBudget:
@@ -144,6 +168,21 @@ func (c *Conn) Await() {
 			return
 		}
 		c.decode(nil, false)
+	}
+}
+
+// awaitSession blocks until the session takes more requests. Meanwhile it watches for a reset, which no read
+// would report, because the requests of a client that is gone may be waiting behind a GET.
+func (c *Conn) awaitSession() {
+	for {
+		if resumed := c.session.WaitFor(resetCheckInterval); resumed {
+			return
+		}
+		reset := false
+		c.socket.Control(func(fd uintptr) { reset = isReset(fd) })
+		if reset {
+			c.session.LoseOutput()
+		}
 	}
 }
 
@@ -179,20 +218,18 @@ func (c *Conn) awaitLogin() {
 }
 
 // EndOfInput is the reader's last call. The end is clean when the client closed its
-// sending side, and so may still be waiting for replies.
+// sending side, and so may still be waiting for replies. The whole frames are run either way.
 func (c *Conn) EndOfInput(clean bool) {
 	defer c.leave()
+	close(c.in.ended)
 	c.in.mu.Lock()
 	defer c.in.mu.Unlock()
 	defer c.recoverReader()
-	switch {
-	case c.closed.Load():
-	case c.in.stopped:
-		// The session is finishing. A reset must not cancel the requests that came before the last frame.
-	case clean:
+	if !clean && !c.closed.Load() {
+		c.session.LoseOutput()
+	}
+	if !c.in.stopped && !c.closed.Load() {
 		c.decode(nil, true)
-	default:
-		c.session.Close()
 	}
 	c.stopDecoding()
 }
@@ -250,6 +287,7 @@ func (c *Conn) stopDecoding() {
 	if !c.in.stopped {
 		c.in.stopped, c.in.pause = true, notPaused
 		c.in.large.Store(false)
+		c.in.watch.Stop()
 		c.codec.Discard()
 		c.ReleaseBudget()
 	}

@@ -1,12 +1,12 @@
 package transport
 
 import (
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/internal/splice"
 )
 
@@ -29,11 +29,11 @@ type output struct {
 
 	unflushed atomic.Bool  // the last Flush did not write everything
 	sent      atomic.Int64 // the bytes of all waiting writes
+	failed    atomic.Bool  // a write has failed, so nothing more may be written
 	heartbeat atomic.Pointer[time.Timer]
 
 	mu      sync.Mutex // held during a write
 	written int        // how much of buffer is written; above 0, the socket may be inside a frame
-	failed  bool       // a write has failed, so nothing more may be written
 	active  bool       // something was written since the heartbeat timer last fired
 }
 
@@ -58,7 +58,11 @@ func (c *Conn) Send(r *protocol.Reply) {
 func (c *Conn) Splices() *splice.List { return &c.out.splices }
 
 // Progress implements [server.Progresser].
-func (c *Conn) Progress() int64 { return c.out.sent.Load() - int64(c.socket.Unsent()) }
+func (c *Conn) Progress() int64 {
+	unsent := 0
+	c.socket.Control(func(fd uintptr) { unsent = unsentBytes(fd) })
+	return c.out.sent.Load() - int64(unsent)
+}
 
 // styled is a codec that encodes WOMP frames.
 type styled interface{ Style() protocol.Style }
@@ -84,6 +88,9 @@ func (c *Conn) Flush(wait bool) (done bool, err error) {
 	return done, err
 }
 
+// OutputLost reports whether a write has failed. Encode is still given the replies, and what it encodes is discarded.
+func (c *Conn) OutputLost() bool { return c.out.failed.Load() }
+
 func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
 	o := &c.out
 	if wait {
@@ -96,17 +103,15 @@ func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
 	defer o.mu.Unlock()
 	if rest := (*o.buffer)[o.written:]; wait {
 		// Nothing of a buffer with splices has been written yet, so their offsets hold for the rest.
-		err := o.splices.Write(waitingWriter{c}, rest)
+		err = o.splices.Write(waitingWriter{c}, rest)
 		o.splices, o.active = nil, true
-		if err != nil {
-			return false, err
-		}
 	} else if len(rest) > 0 {
-		n, err := c.write(rest, false)
+		var n int
+		n, err = c.write(rest, false)
 		o.written += n
 		o.active = true
-		if err != nil || n < len(rest) {
-			return false, err
+		if err == nil && n < len(rest) {
+			return false, nil
 		}
 	}
 	if cap(*o.buffer) <= maxPooledBytes {
@@ -114,7 +119,7 @@ func (c *Conn) writeBuffer(wait bool) (done bool, err error) {
 		outputBuffers.Put(o.buffer)
 	}
 	o.buffer, o.written = nil, 0
-	return true, nil
+	return err == nil, err
 }
 
 // waitingWriter is used with out.mu held.
@@ -130,14 +135,18 @@ func (w waitingWriter) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-// write is called with out.mu held.
+// write is called with out.mu held. A failure leaves the input open, because frames that have arrived must still run.
 func (c *Conn) write(p []byte, wait bool) (int, error) {
-	if c.out.failed {
-		return 0, net.ErrClosed
+	if c.OutputLost() {
+		return 0, server.ErrOutputLost
 	}
 	n, err := c.socket.Write(p, wait)
-	c.out.failed = err != nil
-	return n, err
+	if err != nil {
+		c.out.failed.Store(true)
+		c.closeWrite() // in case the client is still there, and waits for a reply
+		return n, server.ErrOutputLost
+	}
+	return n, nil
 }
 
 // StartHeartbeat writes frame whenever nothing else would be written for a whole interval.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/wrongport"
 )
 
 // Protocol describes an adapter.
@@ -65,6 +66,7 @@ type listener struct {
 	Protocol
 	srv    *server.Server
 	logger *slog.Logger
+	ports  *wrongport.Listener // nil if the listener does not know the server's ports
 	conns  sync.WaitGroup
 }
 
@@ -72,6 +74,7 @@ type listener struct {
 // once l is closed and those connections have ended.
 func Serve(srv *server.Server, l net.Listener, p Protocol) {
 	shared := &listener{Protocol: p, srv: srv, logger: srv.Logger().With("transport", p.Name)}
+	shared.ports, _ = l.(*wrongport.Listener)
 	defer shared.conns.Wait()
 	listening, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -87,9 +90,11 @@ func Serve(srv *server.Server, l net.Listener, p Protocol) {
 
 func (l *listener) serve(listening context.Context, nc net.Conn) {
 	remote := nc.RemoteAddr().String()
+	watch := l.ports.Watch(remote)
 	tlsConn, secure := nc.(*tls.Conn)
 	if secure {
 		if err := Handshake(listening, tlsConn, l.PlainTextRefusal); err != nil {
+			watch.HandshakeFailed(err)
 			l.logger.Debug("TLS handshake failed", "remote", remote, "error", err)
 			return
 		}
@@ -102,6 +107,7 @@ func (l *listener) serve(listening context.Context, nc net.Conn) {
 		socket = newStream(nc)
 	}
 	c := newConn(l, socket, remote)
+	c.in.watch = watch
 	c.open(server.SessionInfo{Transport: l.Name, Remote: remote, Secure: secure})
 	socket.ReadInto(c)
 }

@@ -74,13 +74,12 @@ func (s *stream) Write(p []byte, wait bool) (int, error) {
 	return s.conn.Write(p)
 }
 
-func (s *stream) Unsent() (bytes int) {
+func (s *stream) Control(use func(fd uintptr)) {
 	if socket, ok := s.beneathTLS().(syscall.Conn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { bytes = UnsentBytes(fd) }) // it fails only on a closed socket
+			_ = raw.Control(use) // it fails only on a closed socket
 		}
 	}
-	return bytes
 }
 
 func (s *stream) beneathTLS() net.Conn {
