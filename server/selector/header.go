@@ -6,14 +6,12 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
-// A field is something that a selector can read of a message, other than an x-header.
+// A field is something that a selector can read of a message, other than an x-header. Its zero value stands for none.
 type field uint8
 
 const (
-	noField field = iota
-
 	// These stay the same while a message is in a queue.
-	priorityField
+	priorityField field = iota + 1
 	timestampField
 	correlationIDField
 	messageIDField
@@ -37,6 +35,8 @@ const (
 	optionalExpirationField
 	originalDestinationField
 	originalAddressField
+	originalTimeToLiveField
+	originalExpirationField
 	deadReasonField
 	sizeField
 )
@@ -76,11 +76,13 @@ var fieldNames = map[string]field{
 	"JMS_WOMP_DuplicateID":         duplicateIDField,
 	"JMS_WOMP_Delay":               delayField,
 	"JMS_WOMP_OriginalDestination": originalDestinationField,
+	"JMS_WOMP_OriginalTimeToLive":  originalTimeToLiveField,
 	"JMS_WOMP_DeadReason":          deadReasonField,
 
 	// ActiveMQ
 	"JMSActiveMQBrokerInTime": timestampField,
 	"AMQ_SCHEDULED_DELAY":     delayField,
+	"originalExpiration":      originalExpirationField,
 	"dlqDeliveryFailureCause": deadReasonField,
 
 	// Artemis
@@ -202,6 +204,14 @@ func (h header) value(m *protocol.Message, bodyBytes int) value {
 			return exactValue(m.Timestamp + m.TimeToLive.Milliseconds())
 		} else if h.field == expirationField {
 			return exactValue(0)
+		}
+	case originalTimeToLiveField:
+		if m.OriginalTimeToLive > 0 {
+			return exactValue(m.OriginalTimeToLive.Milliseconds())
+		}
+	case originalExpirationField:
+		if m.OriginalTimeToLive > 0 {
+			return exactValue(m.Timestamp + m.OriginalTimeToLive.Milliseconds())
 		}
 	case deliveryCountField:
 		return exactValue(int64(m.DeliveryCount))

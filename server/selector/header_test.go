@@ -21,7 +21,8 @@ func wantMatches(t *testing.T, m *protocol.Message, want bool, sources ...string
 func TestEachNameHasItsValueAndIsInTheManual(t *testing.T) {
 	m := &protocol.Message{
 		Destination: "queue://DLQ.orders", ReplyTo: "topic://answers", Timestamp: 5000, TimeToLive: time.Second, DeliveryCount: 2,
-		Delay: protocol.Some(300 * time.Millisecond), Priority: protocol.Some(7), MessageID: "abc", CorrelationID: "c", Group: "g", Key: "k",
+		OriginalTimeToLive: 2 * time.Second,
+		Delay:              protocol.Some(300 * time.Millisecond), Priority: protocol.Some(7), MessageID: "abc", CorrelationID: "c", Group: "g", Key: "k",
 		ContentType: "text/plain", DuplicateID: "d", OriginalDestination: "queue://orders", DeadReason: "why", Body: "péars",
 		XHeaders: []protocol.XHeader{{Name: "type", Value: "job"}, {Name: "JMSXGroupSeq", Value: "3"}, {Name: "content-encoding", Value: "gzip"}},
 	}
@@ -35,6 +36,7 @@ func TestEachNameHasItsValueAndIsInTheManual(t *testing.T) {
 		"'c'": "JMSCorrelationID AMQCorrelationID properties.correlation_id", "'g'": "JMSXGroupID AMQGroupID _AMQ_GROUP_ID properties.group_id",
 		"'k'": "JMS_WOMP_Key", "'d'": "JMS_WOMP_DuplicateID _AMQ_DUPL_ID", "'text/plain'": "JMS_WOMP_ContentType content-type properties.content_type",
 		"'queue://orders'": "JMS_WOMP_OriginalDestination", "'orders'": "_AMQ_ORIG_ADDRESS _AMQ_ORIG_QUEUE",
+		"2000": "JMS_WOMP_OriginalTimeToLive", "7000": "originalExpiration",
 		"'why'": "JMS_WOMP_DeadReason dlqDeliveryFailureCause", "6": "AMQSize", "'PERSISTENT'": "JMSDeliveryMode", "'DURABLE'": "AMQDurable",
 		"'job'": "JMSType properties.subject", "3": "JMSXGroupSeq properties.group_sequence", "'gzip'": "properties.content_encoding",
 	} {
