@@ -60,6 +60,24 @@ func testHeadersGoOut(t *testing.T, address string) {
 	a.holds("out")
 }
 
+func TestABridgeKeepsABodyAndItsCharsetInAgreement(t *testing.T) {
+	t.Parallel()
+	const latin1 = "text/plain; charset=ISO-8859-1"
+	other := start(t, "")
+	address := other.daemon.Addr("stomp")
+	dialSTOMP(t, address).send("/queue/in", "\xC3\xA9", "content-type:"+latin1)
+	a := start(t, `<forward to="stomp://%s" destinations="out" mode="store"/><import from="stomp://%[1]s" destinations="in"/>`, address)
+	_, err := a.Put(t.Context(), "out", client.Message{Body: "Müller", ContentType: latin1})
+	check(t, err)
+	if m := other.take("out"); m.Body != "Müller" || m.ContentType != "text/plain; charset=utf-8" {
+		t.Errorf("text went out as %q with the content type %q", m.Body, m.ContentType)
+	}
+	m := dialSTOMP(t, a.daemon.Addr("stomp")).subscribe("/queue/in").read("MESSAGE")
+	if m.Body != "\xC3\xA9" || m.Get("content-type") != latin1 {
+		t.Errorf("two characters of ISO-8859-1 came in as %q with the content type %q", m.Body, m.Get("content-type"))
+	}
+}
+
 func testHeadersComeIn(t *testing.T, address string) {
 	there := dialSTOMP(t, address)
 	there.send("/queue/in", "péars", "priority:7", "correlation-id:c:1", "reply-to:/queue/answers", "note:two\nlines",

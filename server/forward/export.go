@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/linkwire"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
@@ -142,6 +143,7 @@ func (x *exporter) Send(r *protocol.Reply) {
 		e.Optional("reply-to", stompwire.SpellDestination(r.ReplyTo))
 	}
 	m := r.Message
+	m.ContentType = bodytext.ContentType(&m)
 	if x.product == rabbitMQ {
 		m = forRabbitMQ(m, x.Login, now)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/pattern"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
@@ -76,11 +77,15 @@ func (m *importer) convert(f *stompwire.Frame, a *incomingMessage, cfg *config.C
 			return err
 		}
 	}
-	if m.product == activeMQ && f.Get("content-length") == "" {
+	isTextMessage := m.product == activeMQ && f.Get("content-length") == "" // which is characters, whatever its charset
+	if isTextMessage {
 		f.Body = fromModifiedUTF8(f.Body)
 	}
 	if err := stompwire.ReadMessage(f, &r.Message, func() time.Time { return a.received }); err != nil {
 		return err
+	}
+	if !isTextMessage {
+		bodytext.MarkEncoded(&r.Message)
 	}
 	d, err := m.destinationOf(a, limits)
 	if err != nil {
