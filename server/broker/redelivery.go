@@ -101,6 +101,7 @@ func (r *redelivery) pauseConsumer(c *consumer) {
 			c.conn.pauses.Set(p.key, p)
 		} else {
 			p.add(c)
+			c.conn.broker.requeueStaged(c) // or those later messages would be sent during the pause
 		}
 	}
 	if !r.pauses.Contains(p) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/rules"
 )
 
 // take runs a GET for each of the bodies, which must come in that order.
@@ -146,6 +147,26 @@ func TestAPausePassesToTheConnectionsNextSubscription(t *testing.T) {
 	c.take([]string{"destination=q", "key=k2"}, "2")
 	r.pass(time.Second)
 	c.gets("0", "1")
+}
+
+func TestAMessageThatIsStillInItsRuleWaitsBehindARolledBackOne(t *testing.T) {
+	r := newHarness(t, "")
+	r.rules = rules.Open("../../testdata/rules")
+	c, producer := r.connect(), r.connect()
+	c.subscribe("q", "rule=sortinvoice")
+	producer.put("q", "<orders/>", "key=first")
+	first := c.pushes[0]
+	c.pushes = nil
+	producer.send("PUT", "destination=q", "key=second", "body=<orders/>")
+	is(t, "running jobs", len(r.jobs), 1)
+	c.nack(first, "recover", "delay=1s")
+	c.gets()
+	r.pass(time.Second)
+	var keys []string
+	for _, push := range c.pushes {
+		keys = append(keys, push.Key)
+	}
+	equal(t, "keys", keys, []string{"first", "second"})
 }
 
 func TestAPauseEndsWhenItsMessageLeavesTheQueue(t *testing.T) {
