@@ -46,6 +46,7 @@ type randomWorkload struct {
 	*harness
 	random  *rand.Rand
 	clients []*randomClient
+	leaving []*randomClient // that send no more
 	serial  int
 	events  []string
 
@@ -64,6 +65,8 @@ type randomClient struct {
 	onOK      map[string]func()   // by request-id
 	wants     map[string][]string // a GET for each of its subscriptions and waiting GETs that would take a message
 	temporary string
+
+	rolledBack bool // so its consumers may be paused while a message is delayed
 }
 
 func newRandomWorkload(t *testing.T, seed uint64, settings string) *randomWorkload {
@@ -150,6 +153,7 @@ func (m *randomWorkload) request(p *randomClient, then func(), command string, w
 	m.serial++
 	id := fmt.Sprint(m.serial)
 	p.onOK[id] = then
+	p.rolledBack = p.rolledBack || command == "ROLLBACK" || command == "COMMIT" || slices.Contains(words, "recover")
 	m.logEvent("%s > %s #%s %q", p.conn.ID()[9:], command, id, words)
 	m.interleaved(func() { p.send(command, append(words, "request-id="+id)...) })
 }
@@ -316,7 +320,15 @@ func (m *randomWorkload) disturb(p *randomClient) {
 		m.logEvent("%s hangs up", p.conn.ID()[9:])
 		m.interleaved(func() { m.step(func() { m.broker.Close(p.conn) }) })
 	case n < 37:
+		if n < 35 {
+			m.logEvent("%s is reset, with requests still to be read", p.conn.ID()[9:])
+			m.step(func() { m.broker.LoseOutput(p.conn) })
+			m.consume(p)
+			m.settleSome(p)
+			m.put(p)
+		}
 		m.logEvent("%s sends no more", p.conn.ID()[9:])
+		m.leaving = append(m.leaving, p)
 		m.step(func() { m.broker.Finish(p.conn) })
 		m.clients = slices.DeleteFunc(m.clients, func(other *randomClient) bool { return other == p })
 	case n < 39:
@@ -324,7 +336,7 @@ func (m *randomWorkload) disturb(p *randomClient) {
 	default:
 		m.logEvent("crash")
 		m.crash()
-		m.clients = nil
+		m.clients, m.leaving = nil, nil
 	}
 }
 
@@ -333,6 +345,11 @@ func (m *randomWorkload) disturb(p *randomClient) {
 func (m *randomWorkload) checkFlow() {
 	m.logEvent("quiesce")
 	m.settle()
+	for _, p := range m.leaving {
+		if !p.closed {
+			m.t.Fatalf("%s sends no more, and is not closed", p.conn.ID())
+		}
+	}
 	holders, prober := map[string]*randomClient{}, m.connect()
 	defer prober.hangUp()
 	for _, p := range m.clients {
@@ -343,8 +360,9 @@ func (m *randomWorkload) checkFlow() {
 		}
 	}
 	for _, p := range slices.DeleteFunc(slices.Clone(m.clients), func(p *randomClient) bool { return p.closed }) {
+		mayBePaused := p.rolledBack && m.holdsDelayedMessage()
 		for _, id := range slices.Sorted(maps.Keys(p.wants)) {
-			if get := p.wants[id]; get != nil && prober.ask("GET", get...).HasMessage {
+			if get := p.wants[id]; get != nil && !mayBePaused && prober.ask("GET", get...).HasMessage {
 				m.t.Fatalf("%s was not given a message for %s %q", p.conn.ID(), id, get)
 			}
 		}
@@ -359,6 +377,10 @@ func (m *randomWorkload) checkFlow() {
 		}
 		m.settle()
 	}
+}
+
+func (m *randomWorkload) holdsDelayedMessage() bool {
+	return slices.ContainsFunc(m.broker.Statistics().Destinations, func(d protocol.DestinationStats) bool { return d.Delayed > 0 })
 }
 
 // drain has one new consumer take all that is left, from the same broker.
