@@ -29,7 +29,7 @@ type consumer struct {
 	prefetch      int
 	groupPrefetch int
 	exclusive     bool
-	viewsOnly     bool   // see extension.FlagReportRuleFailures
+	viewsOnly     bool   // see extension.FlagViewOnly
 	topicQueue    *queue // if it takes from topics
 
 	// Of a proxy:

@@ -57,6 +57,10 @@ func (b *Broker) deadLetter(q *queue, e *backlog.Entry, reason string, fund jour
 
 // deadLetterUnselectable dead-letters a message on which a consumer's selector could not be evaluated.
 func (b *Broker) deadLetterUnselectable(q *queue, e *backlog.Entry, failure *protocol.Error, fund journal.Fund) {
+	if viewer := q.viewer(); viewer != nil {
+		viewer.reportUnselectable(q, e, failure)
+		return
+	}
 	b.logger.Warn("dead-lettering a message on which a selector cannot be evaluated", "destination", q.name, "cause", failure.Text)
 	b.deadLetter(q, e, failure.Error(), fund)
 }

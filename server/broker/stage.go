@@ -124,7 +124,8 @@ func (b *Broker) finishStaged(d *delivery, s *stagedMessage) {
 		d.consumer.stagedBytes -= int(d.size)
 		b.emit(d, e, &Output{messageView: s.messageView})
 	case d.get == nil && d.consumer.viewsOnly:
-		b.reportRuleFailure(d, e, s)
+		d.consumer.reportFailure(d.queue, e, &s.messageView, s.ruleErr)
+		b.endDelivery(d)
 	case d.get == nil:
 		b.requeueDelivery(d, backlog.Outcome{Dead: true, Reason: s.ruleErr.Error()})
 	default:
@@ -138,21 +139,6 @@ func (b *Broker) finishStaged(d *delivery, s *stagedMessage) {
 		o.reply = &protocol.Reply{Err: s.ruleErr, Message: protocol.Message{MessageID: m.MessageID}}
 		b.answerGet(get, &o)
 	}
-}
-
-// reportRuleFailure sends a viewer the rule's error in place of a message, and drops the viewer's copy.
-func (b *Broker) reportRuleFailure(d *delivery, e *backlog.Entry, s *stagedMessage) {
-	c := d.consumer
-	var m protocol.Message
-	s.showWithID(&m, b.Name())
-	o := Output{status: protocol.StatusError, tag: c.tag, subscription: c.id, bytes: len(s.ruleErr.Text)}
-	o.reply = &protocol.Reply{Err: s.ruleErr, Message: protocol.Message{MessageID: m.MessageID}}
-	if e.Has(backlog.Fenced) {
-		o.requiredSequence = b.journal.RequiredSequence(e.ID) // the error may quote the message
-	}
-	d.queue.remove(e)
-	b.endDelivery(d)
-	c.conn.send(&o)
 }
 
 // requeueStaged requeues the messages that were set aside for a consumer and not yet sent to it.

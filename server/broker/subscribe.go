@@ -38,7 +38,7 @@ func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *proto
 		}
 	}
 	consumer.prefetch, consumer.exclusive = r.Prefetch.Or(defaultPrefetch), r.Flags.Has(protocol.FlagExclusive)
-	consumer.viewsOnly = r.Flags.Has(extension.FlagReportRuleFailures)
+	consumer.viewsOnly = r.Flags.Has(extension.FlagViewOnly)
 	consumer.id = strings.Clone(r.Subscription)
 	if consumer.id == "" {
 		consumer.id = c.newSubscriptionID()

@@ -30,7 +30,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, session *web.Session) 
 			return protocol.Errorf(protocol.BadDestination, "%s is not a topic; only topics have events", member)
 		}
 	}
-	subscribe.Flags |= extension.FlagReportRuleFailures
+	subscribe.Flags |= extension.FlagViewOnly
 	batches, err := session.Subscribe(subscribe)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, session *web.Session) 
 	return nil
 }
 
-// writeEvent writes a delivery, a rule's failure on a message, or the error that ends a subscription.
+// writeEvent writes a delivery, the failure of a rule or a selector on a message, or the error that ends a subscription.
 func writeEvent(w io.Writer, reply *protocol.Reply) {
 	write := func(parts ...string) {
 		for _, part := range parts {

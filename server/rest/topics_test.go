@@ -2,6 +2,7 @@ package rest_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -89,16 +90,37 @@ func TestAViewerIsToldOfItsRulesFailureAndMakesNoDeadLetter(t *testing.T) {
 	events, _ := c.listen("/topics/t/events?rule=total")
 	id := c.do(201, "POST /topics/t", "not XML").header.Get("Womp-Message-Id")
 	c.send("/topics/t", "<price>7</price>")
-	var stream string
-	for strings.Count(stream, "\n\n") < 2 {
-		line, err := events.ReadString('\n')
-		check(t, err)
-		stream += line
-	}
+	stream := readEvents(t, events, 2)
 	if !regexp.MustCompile(`^event: error\nid: ` + id + `\ndata: rule-failed: .*not XML.*\n\nid: .*\ndata: 7\n\n$`).MatchString(stream) {
 		t.Errorf("the stream is %q", stream)
 	}
 	c.holds("DLQ.t")
+}
+
+func TestAViewerIsToldThatItsSelectorReachedALimitAndMakesNoDeadLetter(t *testing.T) {
+	expanding := `<!DOCTYPE a [<!ENTITY e0 "x">`
+	for i := range 9 {
+		expanding += fmt.Sprintf(`<!ENTITY e%d "%s">`, i+1, strings.Repeat(fmt.Sprintf("&e%d;", i), 10))
+	}
+	c := start(t, "")
+	events, _ := c.listen("/topics/t/events?selector=XPATH+'/a'")
+	id := c.do(201, "POST /topics/t", expanding+"]><a>&e9;</a>").header.Get("Womp-Message-Id")
+	c.send("/topics/t", "<a/>")
+	c.holds("DLQ.t")
+	stream := readEvents(t, events, 2)
+	if !regexp.MustCompile(`^event: error\nid: ` + id + `\ndata: .*XPATH.*\n\nid: .*\ndata: <a/>\n\n$`).MatchString(stream) {
+		t.Errorf("the stream is %q", stream)
+	}
+}
+
+func readEvents(t *testing.T, events *bufio.Reader, count int) (stream string) {
+	t.Helper()
+	for strings.Count(stream, "\n\n") < count {
+		line, err := events.ReadString('\n')
+		check(t, err)
+		stream += line
+	}
+	return stream
 }
 
 func TestEventsNeverConsumeFromAQueue(t *testing.T) {

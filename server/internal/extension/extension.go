@@ -24,6 +24,6 @@ const FlagNoClientID protocol.Flags = 1 << 29
 // broker.Prepare sets it, so that an ordinary PUT's names are not searched under the lock.
 const FlagForeignName protocol.Flags = 1 << 28
 
-// FlagReportRuleFailures is for a SUBSCRIBE that only views a topic. If its rule fails on a message, the subscriber is
+// FlagViewOnly is for a SUBSCRIBE that only views a topic. If its rule or selector fails on a message, the subscriber is
 // sent an error with the message's id, and its copy of the message is dropped instead of dead-lettered.
-const FlagReportRuleFailures protocol.Flags = 1 << 27
+const FlagViewOnly protocol.Flags = 1 << 27
