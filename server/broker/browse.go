@@ -56,7 +56,7 @@ func (b *Broker) browse(req *request, r *protocol.Request, rule *rule) *protocol
 		request: req, queue: b.findQueue(ds[0]), filter: b.newFilter(r.Key, r.MessageID, r.Classic), rule: rule,
 		limit: cmp.Or(r.Limit, defaultBrowseLimit), horizon: b.ids.Next(), cursor: backlog.Start,
 	}
-	p.selector, err = compileSelector(r.Selector, &b.config.Limits)
+	p.selector, err = b.compileSelector(r)
 	if err != nil {
 		return err
 	}

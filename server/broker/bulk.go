@@ -46,7 +46,7 @@ func (b *Broker) newBulkOperation(req *request, r *protocol.Request, ds []protoc
 		}
 	}
 	op.skipped = b.unpublishedShares(op.queues)
-	op.selector, err = compileSelector(r.Selector, &b.config.Limits)
+	op.selector, err = b.compileSelector(r)
 	return op, err
 }
 

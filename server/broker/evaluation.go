@@ -7,24 +7,27 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/ids"
-	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/server/selector"
 )
 
 // compileSelector returns nil for a request without a selector.
-func compileSelector(source string, limits *config.Limits) (*selector.Selector, *protocol.Error) {
-	if source == "" {
+func (b *Broker) compileSelector(r *protocol.Request) (*selector.Selector, *protocol.Error) {
+	if r.Selector == "" {
 		return nil, nil
 	}
-	return selector.Compile(source, limits.MaxSelectorBytes, limits.MaxSelectorDepth)
+	compiled, err := selector.Compile(r.Selector, b.config.Limits.MaxSelectorBytes, b.config.Limits.MaxSelectorDepth)
+	if flaw := compiled.Flaw(); flaw != nil {
+		b.foreignLog.Warn(b.steady.Now(), r.Destination, flaw.Text, "the name is NULL unless the producer sets an x-header of that name")
+	}
+	return compiled, err
 }
 
 // compileSelector compiles a new consumer's selector. A stored subscription's selector
 // may have a flaw, and is accepted all the same, because whoever attaches must repeat it.
 func (c *consumer) compileSelector(r *protocol.Request) (*selector.Selector, *protocol.Error) {
 	b := c.conn.broker
-	compiled, err := compileSelector(r.Selector, &b.config.Limits)
+	compiled, err := b.compileSelector(r)
 	if err == nil || !r.Flags.Has(protocol.FlagDurable) {
 		return compiled, err
 	}

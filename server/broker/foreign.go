@@ -1,37 +1,40 @@
 package broker
 
 import (
+	"slices"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
 // readForeignNames obeys what a request's destinations say in the words of another broker, such as ActiveMQ's options.
-func (b *Broker) readForeignNames(c *Conn, r *protocol.Request) *protocol.Error {
+func (b *Broker) readForeignNames(r *protocol.Request) *protocol.Error {
 	written := r.Destination
 	return foreign.Names{
 		Limits: &b.config.Limits.Limits,
-		Exists: func(d protocol.Destination) bool { return b.hasName(c, d) },
+		Exists: b.hasName,
 		Warn:   func(instruction, instead string) { b.foreignLog.Warn(b.steady.Now(), written, instruction, instead) },
 	}.ReadDestinations(r)
 }
 
-// hasName reports whether a queue, an alias, or the topic of a subscription has exactly the name d.
-func (b *Broker) hasName(c *Conn, d protocol.Destination) bool {
-	if b.router.IsAlias(d) || b.queues.byName.Get(d) != nil {
+// hasName reports whether a queue, an alias, or a topic of a subscription has exactly the name d.
+func (b *Broker) hasName(d protocol.Destination) bool {
+	if d.IsPattern() {
+		sets := b.topics.patterns.Candidates(nil, d.Name)
+		b.meter.Charge(len(sets))
+		return slices.ContainsFunc(sets, func(set *subscriberSet) bool { return slices.Contains(set.topics, d) })
+	}
+	if t := b.topics.byName.Get(d); t != nil && t.subscriptions > 0 {
 		return true
 	}
-	key := subscriberKey{topics: d.String()}
-	if d.IsPattern() {
-		key.owner = c.user.Name()
-	}
-	return b.topics.sets.Get(key) != nil
+	return b.router.IsAlias(d) || b.queues.byName.Get(d) != nil
 }
 
 // putToForeignName runs a PUT that has extension.FlagForeignName.
 func (b *Broker) putToForeignName(req *request, r *protocol.Request, content string) *protocol.Error {
 	replyTo := r.ReplyTo
-	if err := b.readForeignNames(req.conn, r); err != nil {
+	if err := b.readForeignNames(r); err != nil {
 		return err
 	}
 	if r.ReplyTo != replyTo {

@@ -121,13 +121,13 @@ func TestASelectorThatAnOlderVersionAcceptedStillServesItsSubscriptionAndRoute(t
 	c.put("q", "stays")
 	r.holds("q", "stays")
 	c.subscribe("topic://t", "durable", "name=never", "selector=1234 = 0")
-	c.subscribe("topic://t", "durable", "name=s", "selector=JMSXStatz = 1")
-	r.storedEdits = []string{"1234 = 0", "TRUE = 0", "JMSXStatz", "JMSXState"}
+	c.subscribe("topic://t", "durable", "name=s", "selector=n +- 1 = 2\nOR FALSE")
+	r.storedEdits = []string{"1234 = 0", "TRUE = 0", "n +- 1", "n -- 1"}
 	r.restart()
 	c = r.connect()
-	c.put("topic://t", "kept", "@JMSXState=1")
+	c.put("topic://t", "kept", "@n=1")
 	c.subscribe("topic://t", "durable", "name=never", "selector=TRUE = 0")
-	c.subscribe("topic://t", "durable", "name=s", "selector=JMSXState = 1")
+	c.subscribe("topic://t", "durable", "name=s", "selector=n -- 1 = 2\nOR FALSE")
 	c.gets("kept")
 	c.refused(protocol.BadSelector, "SUBSCRIBE", "destination=topic://t", "durable", "name=new", "selector=TRUE = 0")
 }

@@ -177,7 +177,7 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	case r.Command == protocol.Ack:
 		return b.ack(req, r)
 	}
-	if err := b.readForeignNames(req.conn, r); err != nil {
+	if err := b.readForeignNames(r); err != nil {
 		return err
 	}
 	// Dispatch waits for the end of a run of PUTs and ACKs. Other commands must not be able to tell.

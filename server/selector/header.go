@@ -137,7 +137,9 @@ func (p *parser) header(t token) *node {
 		}
 	case t.kind == quotedNameToken:
 	case unsetNames[t.text]:
-		p.noteFlaw(t.start, `this broker does not set %s; an x-header of that name is written "%[1]s"`, t.text)
+		if p.warning == nil {
+			p.warning = p.errorAt(t.start, "this broker does not set %s", t.text)
+		}
 	case strings.Contains(t.text, "."):
 		n.header = p.amqpHeader(t)
 	}

@@ -65,8 +65,9 @@ func TestEachNameHasItsValueAndIsInTheManual(t *testing.T) {
 		check(name, covered[name])
 	}
 	for name := range unsetNames {
-		_, err := Compile(name+" IS NULL", testBytes, testDepth)
-		check(name, err != nil)
+		m := &protocol.Message{XHeaders: []protocol.XHeader{{Name: name, Value: "1"}}}
+		s, err := Compile(name+" = 1", testBytes, testDepth)
+		check(name, err == nil && s.Flaw() != nil && s.Match(m))
 	}
 }
 
@@ -103,8 +104,7 @@ func TestPrefixes(t *testing.T) {
 
 func TestAFlawedSelectorThatWasAcceptedKeepsItsMeaning(t *testing.T) {
 	m := sample()
-	m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: "JMSXState", Value: "1"})
-	for source, want := range map[string]bool{"TRUE = 0": false, "JMSXState = 1": true, "n -- 1\n= 6": true} {
+	for source, want := range map[string]bool{"TRUE = 0": false, "n -- 1\n= 6": true} {
 		if s, err := CompileAccepted(source, testBytes, testDepth); err != nil || s.Flaw() == nil || s.Match(m) != want {
 			t.Errorf("%q does not compile with a flaw, or is not %v: %v", source, want, err)
 		}

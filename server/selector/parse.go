@@ -30,7 +30,7 @@ type parser struct {
 	cost            int
 	readsBody       bool
 	lastLineBreak   int
-	flaw            *protocol.Error // the first one
+	flaw, warning   *protocol.Error // the first of each
 
 	// What the prefixes ask for:
 	hyphenated bool // a hyphen may be part of a name

@@ -9,6 +9,7 @@
 package selector
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
@@ -28,8 +29,9 @@ const (
 type Selector struct {
 	source    string
 	root      *node
-	lookups   *[]Lookup // a pointer, so that a Selector is comparable
-	flaw      *protocol.Error
+	lookups   *[]Lookup       // a pointer, so that a Selector is comparable
+	flaw      *protocol.Error // why Compile refuses the selector
+	warning   *protocol.Error // a likely mistake that Compile accepts
 	cheap     bool
 	readsBody bool
 }
@@ -45,7 +47,7 @@ func Compile(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error)
 }
 
 // CompileAccepted is Compile for a selector that an earlier version may have
-// accepted, such as a stored subscription's. It admits a selector that has a Flaw.
+// accepted, such as a stored subscription's. It admits a selector whatever its Flaw.
 func CompileAccepted(source string, maxBytes, maxDepth int) (*Selector, *protocol.Error) {
 	if len(source) > maxBytes {
 		return nil, protocol.Errorf(protocol.TooLarge,
@@ -58,7 +60,7 @@ func CompileAccepted(source string, maxBytes, maxDepth int) (*Selector, *protoco
 		return nil, err
 	}
 	return &Selector{
-		source: p.source, root: root, lookups: new(lookupsOf(root)), flaw: p.flaw,
+		source: p.source, root: root, lookups: new(lookupsOf(root)), flaw: p.flaw, warning: p.warning,
 		cheap: p.cost <= cheapCost && p.tokenCount <= cheapTokens, readsBody: p.readsBody,
 	}, nil
 }
@@ -80,12 +82,13 @@ func (s *Selector) Source() string {
 	return s.source
 }
 
-// Flaw returns why Compile refuses a selector that CompileAccepted has admitted. It returns nil if Compile does not, and for a nil s.
+// Flaw returns a mistake for the log: why Compile refuses a selector that CompileAccepted has admitted, or else that
+// the selector names a property that only other brokers set. It returns nil if there is none, and for a nil s.
 func (s *Selector) Flaw() *protocol.Error {
 	if s == nil {
 		return nil
 	}
-	return s.flaw
+	return cmp.Or(s.flaw, s.warning)
 }
 
 // Evaluate reports whether the selector is true of m: not false, and not unknown. It fails with too-large if the

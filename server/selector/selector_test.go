@@ -130,8 +130,6 @@ func TestAnErrorSaysWhereAndWhy(t *testing.T) {
 		"FALSE = 0":                         "no message can match",
 		"n = 1 AND JMSDeliveryMode = 2":     "character 11 of the selector: a string is compared with a number",
 		"JMSPriority = '4' OR s + s = 'aa'": "character 1 of the selector: a number is compared with a string",
-		"JMSXProducerTXID IS NULL":          `does not set JMSXProducerTXID; an x-header of that name is written "JMSXProducerTXID"`,
-		"JMSActiveMQBrokerOutTime > 0":      "does not set",
 		"n = 5 -- five\nAND ok":             "a comment is written",
 		"n = 5 /* five":                     "never closed",
 		"[n = 5":                            "never closed",

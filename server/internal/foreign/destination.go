@@ -75,7 +75,8 @@ func (n Names) readDestination(r *protocol.Request, subscribes bool) *protocol.E
 	if err != nil {
 		return err
 	}
-	return list.apply(r, members[0].Kind == protocol.Topic || members[0].Kind == protocol.TempTopic, n.Warn)
+	hasQueue := slices.ContainsFunc(members, func(d protocol.Destination) bool { return d.Kind != protocol.Topic && d.Kind != protocol.TempTopic })
+	return list.apply(r, !hasQueue, n.Warn)
 }
 
 func join(members []protocol.Destination) string {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
 const selectorOption = "consumer.selector"
@@ -70,6 +72,8 @@ func parseOptions(text string) (options, *protocol.Error) {
 		switch {
 		case err != nil:
 			return nil, protocol.Errorf(protocol.BadDestination, "the option %.60q has a bad escape; write a percent sign as %%25", name)
+		case !xmlscan.IsText(formfeed.ToSpace(value)):
+			return nil, protocol.Errorf(protocol.BadDestination, "the option %.60q holds a control character that XML cannot carry, or is not UTF-8", name)
 		case strings.Contains(encoded, ",") && !containsFold([]string{selectorOption, "filter-string"}, name):
 			return nil, protocol.Errorf(protocol.BadDestination, "a comma follows the option %.60q; a composite's options go after its last member", name)
 		case name != "":
@@ -108,7 +112,7 @@ func (list options) apply(r *protocol.Request, topic bool, warn Warn) *protocol.
 	}
 
 	// As in ActiveMQ, the consumer's own selector takes precedence.
-	if selector := strings.TrimSpace(list.get(selectorOption)); reads && r.Selector == "" {
+	if selector := formfeed.ToSpace(strings.TrimSpace(list.get(selectorOption))); reads && r.Selector == "" {
 		r.Selector = selector
 	} else if reads && selector != "" && selector != r.Selector {
 		warn(selectorOption, "the consumer's own selector is used")

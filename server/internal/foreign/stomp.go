@@ -133,6 +133,9 @@ func ReadSubscribe(f *stompwire.Frame, r *protocol.Request, topic bool, warn War
 	}
 
 	r.Name = subscriptionName(f)
+	if header, _ := getter(f.Get).first(subscriptionNames); header != "" && !topic && !strings.HasPrefix(r.Destination, "subscription://") {
+		warn(header, "this is a queue, whose consumers split its messages; a topic starts with /topic/")
+	}
 	switch {
 	case r.Name != "":
 		r.Flags |= protocol.FlagDurable | protocol.FlagReplace

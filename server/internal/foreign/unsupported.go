@@ -24,7 +24,8 @@ var (
 )
 
 var unsupported = []feature{{
-	xHeaders: []string{"AMQ_SCHEDULED_CRON", "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_REPEAT"},
+	// AMQ_SCHEDULED_PERIOD only spaces the repetitions, so by itself it asks for nothing.
+	xHeaders: []string{"AMQ_SCHEDULED_CRON", "AMQ_SCHEDULED_REPEAT"},
 	refused:  true,
 	instead:  "there are no repeating schedules, so send each message with its own AMQ_SCHEDULED_DELAY",
 }, {

@@ -76,7 +76,7 @@ func CompileAccepted(source string) (*selector.Selector, error) {
 	return s, nil
 }
 
-// Flaws returns an error for each route whose selector would be refused in a request.
+// Flaws returns an error for each route whose selector has a mistake.
 func (r *Router) Flaws() (flaws []*protocol.Error) {
 	for i := range r.routes {
 		if flaw := r.routes[i].when.Flaw(); flaw != nil {
