@@ -4,28 +4,36 @@ PACKAGES ?= ./...
 # The race detector needs a C compiler. Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-go_test = { go test -v $(1) $(PACKAGES) 2>&1 || echo FAIL: go test; } | awk -f .ci/summarise.awk
+# The tests of these packages share nothing between goroutines, so the race detector would only make them ten times slower.
+SEQUENTIAL := $(addprefix github.com/wompmq/womp/,server/broker% protocol% xslt/internal%)
+
+# Whatever needs no race detector is compiled with these settings, and therefore only once.
+STATIC := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
+
+packages = $(shell go list -e $(PACKAGES))
+go_test = $(if $(2),go test -v -vet=off $(1) $(2) 2>&1 || echo FAIL: go test,true)
+summarise := awk -f .ci/summarise.awk
 
 .PHONY: build run test soak lint lint-go lint-ruby lint-perl lint-java lint-js lint-scripts bench dist dist-check clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o womp ./cmd/womp
+	$(STATIC) go build -ldflags '-X main.version=$(VERSION)' -o womp ./cmd/womp
 
 run: build
 	./womp serve --rules testdata/rules
 
 test:
-	@$(call go_test,$(RACE) -timeout=30m)
+	@{ $(STATIC) $(call go_test,-timeout=30m,$(filter $(SEQUENTIAL),$(packages))); \
+		$(if $(RACE),,$(STATIC)) $(call go_test,$(RACE) -timeout=30m,$(filter-out $(SEQUENTIAL),$(packages))); } | $(summarise)
 
 soak:
-	@export WOMP_SOAK=1; $(call go_test,-count=1 -timeout=4h)
+	@{ WOMP_SOAK=1 $(call go_test,-count=1 -timeout=4h,$(PACKAGES)); } | $(summarise)
 
 lint: lint-go lint-ruby lint-perl lint-java lint-js lint-scripts
 
 lint-go:
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
-	golangci-lint run
+	$(STATIC) golangci-lint run
 
 lint-ruby: build
 	WOMP=$(CURDIR)/womp rake -C client/ruby lint types

@@ -18,5 +18,5 @@
 { said[test] = said[test] $0 "\n" }
 END {
 	printf "%s%d passed, %d failed, %d skipped\n", left, passed, failed, skipped
-	exit broken
+	exit broken || !passed
 }

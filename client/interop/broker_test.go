@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/wompmq/womp/internal/testbuild"
 	"github.com/wompmq/womp/internal/testwait"
 )
 
@@ -29,24 +29,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var brokerBinary = sync.OnceValues(func() (string, error) {
-	watchSources()
-	binary := filepath.Join(buildDir, "womp")
-	return binary, run("go", "build", "-o", binary, "../../cmd/womp")
-})
-
-// watchSources lists the files that other processes build and run for these
-// tests. Go then knows not to repeat a cached result after an edit to one.
-func watchSources() {
-	for _, dir := range []string{"client", "cmd", "protocol", "server", "store", "xslt"} {
-		_ = filepath.WalkDir(filepath.Join("../..", dir), func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && (entry.Name() == "node_modules" || entry.Name() == "target") {
-				return fs.SkipDir
-			}
-			return err
-		})
-	}
-}
+var brokerBinary = sync.OnceValues(func() (string, error) { return testbuild.Womp(buildDir) })
 
 func run(name string, arguments ...string) error {
 	if output, err := exec.Command(name, arguments...).CombinedOutput(); err != nil {

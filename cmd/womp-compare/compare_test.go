@@ -3,18 +3,20 @@ package main
 import (
 	"encoding/xml"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wompmq/womp/internal/testbuild"
 )
 
 func TestEveryWorkloadRunsAgainstWOMP(t *testing.T) {
 	dir := t.TempDir()
-	womp, chart := filepath.Join(dir, "womp"), filepath.Join(dir, "chart.svg")
-	if output, err := exec.Command("go", "build", "-o", womp, "../womp").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	chart := filepath.Join(dir, "chart.svg")
+	womp, err := testbuild.Womp(dir)
+	if err != nil {
+		t.Fatal(err)
 	}
 	s, err := parseFlags([]string{"-womp", womp, "-peers=womp,womp-stomp", "-rounds=1", "-duration=20ms", "-backlog=640", "-limits=false", "-chart", chart})
 	if err != nil {

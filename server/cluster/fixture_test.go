@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -24,6 +23,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/client"
+	"github.com/wompmq/womp/internal/testbuild"
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
@@ -57,29 +57,12 @@ var (
 	// womp is the command, with the race detector if the tests have it.
 	womp = sync.OnceValues(func() (string, error) {
 		if raceDetector() {
-			return build("-race")
+			return testbuild.WompWithRaceDetector(scratch)
 		}
 		return plainWomp()
 	})
-	plainWomp = sync.OnceValues(func() (string, error) { return build("-race=false") })
+	plainWomp = sync.OnceValues(func() (string, error) { return testbuild.Womp(scratch) })
 )
-
-func build(option string) (string, error) {
-	for _, dir := range []string{"../../cmd/womp", ".."} {
-		// Listing them keeps go test from repeating a cached result after an edit.
-		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Name() == "node_modules" {
-				return fs.SkipDir
-			}
-			return err
-		})
-	}
-	binary := filepath.Join(scratch, "womp"+option)
-	if output, err := exec.Command("go", "build", option, "-o", binary, "../../cmd/womp").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	return binary, nil
-}
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -68,5 +68,5 @@ cp -R clone/cmd/womp/packaging/testdata/user .
 cd user
 go mod edit -require=github.com/wompmq/womp@v0.0.0 -replace=github.com/wompmq/womp=../clone
 cp ../clone/go.sum .
-go test -mod=mod . >"$work/user.log" 2>&1 || fail "another module's test: $(cat "$work/user.log")"
+CGO_ENABLED=0 go test -trimpath -vet=off -mod=mod . >"$work/user.log" 2>&1 || fail "another module's test: $(cat "$work/user.log")"
 echo "ok: another module imports client and xslt, and embeds a server"
