@@ -10,7 +10,7 @@ import (
 func AppendRequest(dst []byte, r *Request) []byte {
 	if r.Command != Put {
 		dst, start := openFrame(dst, Counted, 50+len(r.Destination)+40*len(r.AckIDs))
-		root := shortForms[min(int(r.Command), len(shortForms)-1)]
+		root := shortForms[min(r.Command, commandCount)]
 		dst = appendRequestHeaders(append(append(append(dst, '<'), root...), '>'), r)
 		return closeFrame(append(append(append(dst, "</"...), root...), '>'), start)
 	}
@@ -28,11 +28,11 @@ func AppendRequest(dst []byte, r *Request) []byte {
 
 // shortForms holds each command's root element. One that is no command gets a
 // name that the server refuses as such.
-var shortForms = func() (roots [Deliver + 1]string) {
+var shortForms = func() (roots [commandCount + 1]string) {
 	for c, name := range commandNames {
 		roots[c] = strings.ToLower(name)
 	}
-	roots[0] = "none"
+	roots[0], roots[commandCount] = "none", "none"
 	return roots
 }()
 

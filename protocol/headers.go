@@ -149,7 +149,7 @@ const (
 )
 
 // commandHeaders holds what each command takes besides anyCommand.
-var commandHeaders = [Deliver + 1]headerSet{
+var commandHeaders = [commandCount]headerSet{
 	Put: 1<<hDestination | 1<<hDeliveryMode | 1<<hPriority | 1<<hTimeToLive | 1<<hDelay | 1<<hCorrelationID |
 		1<<hContentType | 1<<hReplyTo | 1<<hKey | 1<<hGroup | 1<<hDuplicateID | 1<<hXHeader | 1<<hTransaction |
 		numbered | ignored,
@@ -179,7 +179,7 @@ var commandHeaders = [Deliver + 1]headerSet{
 }
 
 func (c Command) headers() headerSet {
-	if c == 0 || c >= Deliver {
+	if !c.isRequest() {
 		return allHeaders
 	}
 	return commandHeaders[c] | anyCommand
@@ -258,10 +258,17 @@ func (r *Request) set(h header, value string) *Error {
 	return nil
 }
 
+// requestNames is commandNames, with an empty name for each command that a client may not send.
+var requestNames = func() [commandCount]string {
+	names := commandNames
+	names[Deliver] = ""
+	return names
+}()
+
 func (r *Request) setCommand(name string) *Error {
-	r.Command = Command(keyword(commandNames[:Deliver], name))
+	r.Command = Command(keyword(requestNames[:], name))
 	if r.Command == 0 {
-		return Errorf(UnknownCommand, "unknown command %s (did you mean %s?)", quote(name), nearest(name, commandNames[:Deliver]))
+		return Errorf(UnknownCommand, "unknown command %s (did you mean %s?)", quote(name), nearest(name, requestNames[:]))
 	}
 	return nil
 }

@@ -31,7 +31,12 @@ const (
 	Link
 	Cluster
 	Deliver
+
+	commandCount // a new command goes just before this, so that the others keep their values
 )
+
+// isRequest reports whether a client may send the command.
+func (c Command) isRequest() bool { return c != 0 && c != Deliver && c < commandCount }
 
 // AckMode says when a delivery is settled. Its zero value means AckAuto.
 type AckMode uint8

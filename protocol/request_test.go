@@ -197,7 +197,10 @@ func TestNamespacesCannotBlowAPayloadUp(t *testing.T) {
 }
 
 func TestSetReadsAHeaderAsTheParserDoes(t *testing.T) {
-	for c := Put; c < Deliver; c++ {
+	for c := range commandCount {
+		if !c.isRequest() {
+			continue
+		}
 		for h := hRequestID; h < headerCount; h++ {
 			for _, value := range []string{"", " 5 ", "true", "client", "persistent", "x"} {
 				name := headerNames[h]

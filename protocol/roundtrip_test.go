@@ -74,7 +74,7 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 	g, limits := newGenerator(), DefaultLimits()
 	var covered headerSet
 	for range 10_000 {
-		want := Request{Command: Command(1 + g.IntN(int(Deliver-1)))}
+		want := Request{Command: Command(g.IntN(int(commandCount)))}
 		if want.Command == Put {
 			want.Message = g.message()
 		}

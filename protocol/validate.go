@@ -29,7 +29,7 @@ func emptied[T any](s []T) []T {
 // Validate checks a request that was built by hand as ParseRequest checks one
 // that it reads. A destination is checked only for its presence.
 func (r *Request) Validate(limits *Limits) *Error {
-	if r.Command == 0 || r.Command >= Deliver {
+	if !r.Command.isRequest() {
 		return Errorf(UnknownCommand, "the request has no command that a client may send")
 	}
 	size, err := r.checkText()

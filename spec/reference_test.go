@@ -83,7 +83,10 @@ func headersOf(t *testing.T, command protocol.Command) []string {
 
 func TestEveryCommandAndHeaderIsListedAndShown(t *testing.T) {
 	commands, sent := readPage(t, "commands.md"), linesSent(t, false)
-	for command := protocol.Put; command < protocol.Deliver; command++ {
+	for command := protocol.Put; command.String() != ""; command++ {
+		if command == protocol.Deliver {
+			continue // only the server sends it
+		}
 		text := section(t, commands, command.String())
 		if command == protocol.Link {
 			continue // it is not for clients
