@@ -63,8 +63,11 @@ func (q *queue) newEvaluation(refs []backlog.Ref, s *selector.Selector) *evaluat
 	return &evaluation{selector: s, broker: q.broker.Name(), views: views, results: make([]selectorResult, len(refs))}
 }
 
+// resultWork is the work of taking one entry's selector result.
+const resultWork = 2
+
 // entriesPerEvaluation is the most entries whose results one step can take.
-func (b *Broker) entriesPerEvaluation() int { return max(b.meter.Share()/8, 1) }
+func (b *Broker) entriesPerEvaluation() int { return max(b.meter.Piece()/resultWork, 1) }
 
 func needsBody(s *selector.Selector) bool { return s == nil || s.ReadsBody() }
 

@@ -37,7 +37,7 @@ func (c *largeCommit) eachAcknowledgedPart(visit func(*record.CommitPart) *proto
 	b, acked := c.broker, c.transaction.acked
 	for len(acked) > 0 {
 		var part record.CommitPart
-		n := min(len(acked), b.meter.Share()/4)
+		n := min(len(acked), b.meter.Piece())
 		for _, d := range acked[:n] {
 			part.Acknowledged = d.appendLoggedIDs(part.Acknowledged)
 		}

@@ -279,9 +279,14 @@ func (b *Broker) requeueUnwritten(o *Output, d *delivery) {
 	if d != nil {
 		b.requeueDelivery(d, backlog.Outcome{Unseen: true})
 	} else if q, e := o.sentEntry(); e != nil {
-		e.Deliveries--
-		b.requeue(q, e, backlog.Outcome{})
+		b.requeueUnseen(q, e)
 	}
+}
+
+// requeueUnseen takes back an automatically acknowledged delivery that never left the outbox, and does not count it.
+func (b *Broker) requeueUnseen(q *queue, e *backlog.Entry) {
+	e.Deliveries--
+	b.requeue(q, e, backlog.Outcome{})
 }
 
 // Written ends a Write. If it failed, the connection closes, unless LoseOutput has been called.

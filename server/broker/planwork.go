@@ -16,8 +16,8 @@ const (
 	newQueueWork     = 16
 )
 
-// maxStepWork is the work of the largest plan that is applied in one step.
-func (b *Broker) maxStepWork() int { return b.meter.Share() * 3 / 4 }
+// maxStepWork is the work of the largest plan that is applied in one step. It leaves room for copying a body.
+func (b *Broker) maxStepWork() int { return b.meter.Share() - b.meter.Piece() }
 
 // spend counts work that making the plan takes.
 func (p *plan) spend(units int) {

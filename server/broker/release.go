@@ -68,8 +68,7 @@ func (t *task) requeueUnsent(outputs []Output) {
 		t.pause()
 		if q, e := outputs[i].sentEntry(); e != nil {
 			t.lock(q)
-			e.Deliveries--
-			t.broker.requeue(q, e, backlog.Outcome{})
+			t.broker.requeueUnseen(q, e)
 		}
 	}
 }

@@ -43,6 +43,9 @@ func (m *Meter) Share() int {
 	return m.size / shares
 }
 
+// Piece returns the size to which a loop cuts the work that it does without a look at the meter.
+func (m *Meter) Piece() int { return m.Share() / 4 }
+
 // Start begins a step, in its first phase.
 func (m *Meter) Start() {
 	m.used = 0
@@ -62,8 +65,8 @@ func (m *Meter) Enter(p Phase) { m.limit = int(p) * m.Share() }
 // Charge counts that many units of work.
 func (m *Meter) Charge(units int) { m.used += units }
 
-// UnitsOfBytes returns the work of copying one body. That cannot be divided, so it counts for at most a quarter of a share.
-func (m *Meter) UnitsOfBytes(bytes int) int { return min(bytes/bytesPerUnit, m.Share()/4) }
+// UnitsOfBytes returns the work of copying one body. That cannot be divided, so it counts for at most a Piece.
+func (m *Meter) UnitsOfBytes(bytes int) int { return min(bytes/bytesPerUnit, m.Piece()) }
 
 // ChargeBytes counts the copying of one body.
 func (m *Meter) ChargeBytes(bytes int) { m.used += m.UnitsOfBytes(bytes) }
