@@ -56,7 +56,12 @@ func isDNSRebinding(cfg *config.Config, r *http.Request) bool {
 	}
 	// Beyond loopback, programs reach the broker by names that it cannot know,
 	// such as a container's. Only browsers are held to the names that it can.
-	return r.Header.Get("Origin") != "" || strings.HasPrefix(r.UserAgent(), "Mozilla/")
+	return r.Header.Get("Origin") != "" || fromBrowser(r)
+}
+
+// fromBrowser goes by headers that a web page cannot remove from a request to another origin.
+func fromBrowser(r *http.Request) bool {
+	return strings.HasPrefix(r.UserAgent(), "Mozilla/") || r.Header.Get("Sec-Fetch-Site") != ""
 }
 
 func hostname(hostPort string) string {

@@ -1,5 +1,5 @@
 // Package rest serves a broker over HTTP: the REST interface, and beside it
-// the console, the metrics and the health probes. It only translates: every
+// the console, the metrics, Jolokia and the health probes. It only translates: every
 // request runs in a session, where all rules of messaging and permission live.
 //
 // It is not a public API.
@@ -22,6 +22,7 @@ import (
 	"github.com/wompmq/womp/server/internal/web"
 	"github.com/wompmq/womp/server/internal/wrongport"
 	"github.com/wompmq/womp/server/metrics"
+	"github.com/wompmq/womp/server/rest/internal/jolokia"
 )
 
 const (
@@ -120,6 +121,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	w = &deadlineWriter{ResponseWriter: w, control: control}
 	setSecurityHeaders(w.Header())
+	if jolokia.Handles(r) {
+		s.serveJolokia(w, r)
+		return
+	}
 	if err := cmp.Or(guard(s.srv.Config(), r), checkPath(r)); err != nil {
 		web.WriteProblem(w, err)
 		return

@@ -54,8 +54,7 @@ func StatusOf(code protocol.Code) int {
 	return http.StatusBadRequest
 }
 
-// WriteProblem answers with an error, as application/problem+json. Every
-// refusal passes through here.
+// WriteProblem answers with an error, as application/problem+json.
 func WriteProblem(w http.ResponseWriter, err error) {
 	var p *Problem
 	if !errors.As(err, &p) {
@@ -68,12 +67,7 @@ func WriteProblem(w http.ResponseWriter, err error) {
 	if status == 0 {
 		status = StatusOf(p.Err.Code)
 	}
-	switch status {
-	case http.StatusUnauthorized:
-		w.Header()["WWW-Authenticate"] = []string{`Basic realm="WOMP", charset="UTF-8"`}
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
-	}
+	SetStatusHeaders(w.Header(), status)
 	writeJSON(w, status, "application/problem+json", struct {
 		Title     string        `json:"title"`
 		Status    int           `json:"status"`
@@ -82,6 +76,16 @@ func WriteProblem(w http.ResponseWriter, err error) {
 		MessageID string        `json:"message-id,omitempty"`
 		Leader    string        `json:"leader,omitempty"`
 	}{http.StatusText(status), status, p.Err.Code, p.Err.Text, p.MessageID, p.Err.Leader})
+}
+
+// SetStatusHeaders sets the headers that tell a client what to do about a refusal.
+func SetStatusHeaders(h http.Header, status int) {
+	switch status {
+	case http.StatusUnauthorized:
+		h["WWW-Authenticate"] = []string{`Basic realm="WOMP", charset="UTF-8"`}
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		h.Set("Retry-After", "1")
+	}
 }
 
 // WriteJSON answers with a value.
