@@ -2,10 +2,15 @@ package openwire
 
 import (
 	"compress/zlib"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 )
+
+// ErrBodyTooLarge is the cause of the error for a body that is over the caller's limit.
+var ErrBodyTooLarge = errors.New("a message's body is too large")
 
 // Body returns a message's content without its compression, or an error if that has more than maxBytes.
 //
@@ -24,7 +29,7 @@ func (m *Message) Body(maxBytes int) (string, error) {
 		}
 	}
 	if len(body) > maxBytes {
-		return "", fmt.Errorf("a message's body has more than %d bytes", maxBytes)
+		return "", fmt.Errorf("%w: it has more than %d bytes", ErrBodyTooLarge, maxBytes)
 	}
 	return body, nil
 }
@@ -52,7 +57,8 @@ func DecodeText(body string) (text string, null bool, err error) {
 
 // EncodeText returns the body of a TextMessage whose text is not null.
 func EncodeText(text string) string {
-	var c coder
-	c.javaText(&text, 4)
-	return string(c.out)
+	encoded := toModifiedUTF8(text)
+	var length [4]byte
+	binary.BigEndian.PutUint32(length[:], uint32(len(encoded)))
+	return string(length[:]) + encoded
 }

@@ -11,7 +11,7 @@ import (
 const modifiedNUL = "\xC0\x80"
 
 func toModifiedUTF8(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r == 0 || r > 0xFFFF }) {
+	if !needsModifying(text) {
 		return text
 	}
 	encoded := make([]byte, 0, len(text)+len(text)/2)
@@ -27,6 +27,20 @@ func toModifiedUTF8(text string) string {
 		}
 	}
 	return string(encoded)
+}
+
+// needsModifying looks for a NUL, and for each byte that begins a character beyond U+FFFF.
+// In a long text, these few searches for one byte are much faster than one loop over the characters.
+func needsModifying(text string) bool {
+	if len(text) < 32 {
+		return strings.ContainsFunc(text, func(r rune) bool { return r == 0 || r > 0xFFFF })
+	}
+	for _, b := range [...]byte{0, 0xF0, 0xF1, 0xF2, 0xF3, 0xF4} {
+		if strings.IndexByte(text, b) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func appendSurrogate(dst []byte, r rune) []byte {

@@ -12,6 +12,9 @@ final class Mapping {
   static final String OBJECT = "application/x-java-serialized-object";
 
   // Headers that travel as x-headers.
+  static final String MESSAGE_ID = "JMSMessageID";
+  static final String TIMESTAMP = "JMSTimestamp";
+  static final String EXPIRATION = "JMSExpiration";
   static final String TYPE = "JMSType";
   static final String CORRELATION_ID = "JMSCorrelationID";
 
@@ -25,6 +28,9 @@ final class Mapping {
   static final String ORIGINAL_DESTINATION = "JMS_WOMP_OriginalDestination";
   static final String DEAD_REASON = "JMS_WOMP_DeadReason";
   static final String ORIGINAL_TIME_TO_LIVE = "JMS_WOMP_OriginalTimeToLive";
+
+  /** How many milliseconds the sender's expiration may be from the server's, and still be shown. */
+  static final long MAX_EXPIRATION_DRIFT = 1000;
 
   private Mapping() {}
 

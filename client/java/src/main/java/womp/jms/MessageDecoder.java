@@ -3,6 +3,7 @@ package womp.jms;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.Locale;
+import java.util.Map;
 import javax.jms.DeliveryMode;
 import womp.internal.Channel;
 import womp.internal.Reply;
@@ -38,6 +39,7 @@ final class MessageDecoder {
 
   private static void properties(Reply reply, JmsMessage message) {
     message.properties.putAll(reply.xHeaders);
+    sendersHeaders(message);
     Object type = message.properties.remove(Mapping.TYPE);
     if (type != null) {
       message.setJMSType(type.toString());
@@ -53,6 +55,26 @@ final class MessageDecoder {
     set(message, Mapping.DEAD_REASON, reply.deadReason);
     set(message, Mapping.ORIGINAL_TIME_TO_LIVE, reply.originalTimeToLive);
     set(message, Mapping.DELIVERY_COUNT, reply.isDelivery() ? (Object) reply.deliveryCount : null);
+  }
+
+  /** Reads the x-headers that keep the id and the times which an OpenWire client gave a message. */
+  private static void sendersHeaders(JmsMessage message) {
+    Map<String, Object> properties = message.properties;
+    if (properties.get(Mapping.MESSAGE_ID) instanceof String id && !id.isEmpty()) {
+      properties.remove(Mapping.MESSAGE_ID);
+      message.setJMSMessageID(id);
+    }
+    if (properties.get(Mapping.TIMESTAMP) instanceof Long timestamp) {
+      properties.remove(Mapping.TIMESTAMP);
+      message.setJMSTimestamp(timestamp);
+    }
+    if (properties.get(Mapping.EXPIRATION) instanceof Long expiration) {
+      properties.remove(Mapping.EXPIRATION);
+      long servers = message.getJMSExpiration();
+      if (servers > 0 && expiration > 0 && Math.abs(expiration - servers) <= Mapping.MAX_EXPIRATION_DRIFT) {
+        message.setJMSExpiration(expiration);
+      }
+    }
   }
 
   private static void set(JmsMessage message, String property, Object value) {

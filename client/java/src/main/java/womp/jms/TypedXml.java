@@ -19,22 +19,33 @@ import womp.internal.Xml;
  * {@link IllegalArgumentException}.
  */
 final class TypedXml {
+  /** Bounds the nesting of maps and lists. */
+  private static final int MAX_DEPTH = 32;
+
   private TypedXml() {}
 
   static String writeMap(Map<String, Object> entries) {
     StringBuilder xml = new StringBuilder("<map>");
-    entries.forEach(
-        (name, value) -> {
-          xml.append("<value name=\"").append(Xml.escape(name, true, "a map's key")).append('"');
-          finishValue(xml, value);
-        });
+    writeEntries(xml, entries);
     return xml.append("</map>").toString();
   }
 
   static String writeStream(List<Object> values) {
     StringBuilder xml = new StringBuilder("<stream>");
-    values.forEach(value -> finishValue(xml.append("<value"), value));
+    writeItems(xml, values);
     return xml.append("</stream>").toString();
+  }
+
+  private static void writeEntries(StringBuilder xml, Map<String, Object> entries) {
+    entries.forEach(
+        (name, value) -> {
+          xml.append("<value name=\"").append(Xml.escape(name, true, "a map's key")).append('"');
+          finishValue(xml, value);
+        });
+  }
+
+  private static void writeItems(StringBuilder xml, List<Object> values) {
+    values.forEach(value -> finishValue(xml.append("<value"), value));
   }
 
   private static void finishValue(StringBuilder xml, Object value) {
@@ -43,6 +54,10 @@ final class TypedXml {
       xml.append(" type=\"null\">");
     } else if (value instanceof byte[] bytes) {
       xml.append(" type=\"bytes\">").append(base64.encodeToString(bytes));
+    } else if (value instanceof Nested.Entries entries) {
+      writeEntries(xml.append(" type=\"map\">"), entries);
+    } else if (value instanceof Nested.Items items) {
+      writeItems(xml.append(" type=\"list\">"), items);
     } else if (value instanceof Character c) {
       xml.append(" type=\"char\">").append((int) c);
     } else if (value instanceof String text && !Xml.carries(text)) {
@@ -57,14 +72,15 @@ final class TypedXml {
 
   static Map<String, Object> readMap(String xml) {
     Map<String, Object> entries = new LinkedHashMap<>();
-    read(
-        xml,
-        "map",
-        (name, value) -> {
-          JmsMessage.checkName(name);
-          entries.put(name, value);
-        });
+    read(xml, "map", into(entries));
     return entries;
+  }
+
+  private static BiConsumer<String, Object> into(Map<String, Object> entries) {
+    return (name, value) -> {
+      JmsMessage.checkName(name);
+      entries.put(name, value);
+    };
   }
 
   static List<Object> readStream(String xml) {
@@ -78,19 +94,41 @@ final class TypedXml {
       XMLStreamReader reader = Xml.read(xml);
       reader.nextTag();
       reader.require(XMLStreamConstants.START_ELEMENT, null, root);
-      while (reader.nextTag() == XMLStreamConstants.START_ELEMENT) {
-        reader.require(XMLStreamConstants.START_ELEMENT, null, "value");
-        String name = reader.getAttributeValue(null, "name");
-        String type = reader.getAttributeValue(null, "type");
-        boolean encoded = "base64".equals(reader.getAttributeValue(null, "encoding"));
-        each.accept(name, parse(type == null ? "string" : type, encoded, reader.getElementText()));
-      }
+      readChildren(reader, 1, each);
       while (reader.hasNext()) {
         reader.next();
       }
     } catch (XMLStreamException e) {
       throw new IllegalArgumentException(e.getMessage(), e);
     }
+  }
+
+  private static void readChildren(XMLStreamReader reader, int depth, BiConsumer<String, Object> each)
+      throws XMLStreamException {
+    if (depth > MAX_DEPTH) {
+      throw new IllegalArgumentException("its maps and lists are nested more than " + MAX_DEPTH + " deep");
+    }
+    while (reader.nextTag() == XMLStreamConstants.START_ELEMENT) {
+      reader.require(XMLStreamConstants.START_ELEMENT, null, "value");
+      String encodedName = reader.getAttributeValue(null, "encoded-name");
+      String name = encodedName == null ? reader.getAttributeValue(null, "name") : new String(decode(encodedName), UTF_8);
+      each.accept(name, readValue(reader, depth));
+    }
+  }
+
+  private static Object readValue(XMLStreamReader reader, int depth) throws XMLStreamException {
+    String type = reader.getAttributeValue(null, "type");
+    if ("map".equals(type)) {
+      Map<String, Object> entries = new LinkedHashMap<>();
+      readChildren(reader, depth + 1, into(entries));
+      return new Nested.Entries(entries);
+    } else if ("list".equals(type)) {
+      List<Object> items = new ArrayList<>();
+      readChildren(reader, depth + 1, (name, item) -> items.add(item));
+      return new Nested.Items(items);
+    }
+    boolean encoded = "base64".equals(reader.getAttributeValue(null, "encoding"));
+    return parse(type == null ? "string" : type, encoded, reader.getElementText());
   }
 
   private static Object parse(String type, boolean encoded, String text) {

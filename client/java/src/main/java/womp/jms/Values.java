@@ -72,7 +72,7 @@ final class Values {
   static Object forBody(Object value) throws MessageFormatException {
     if (value instanceof byte[] bytes) {
       return bytes.clone();
-    } else if (value == null || value instanceof Character || HeaderTypes.of(value) != null) {
+    } else if (value == null || value instanceof Character || value instanceof Nested || HeaderTypes.of(value) != null) {
       return value;
     }
     throw new MessageFormatException(

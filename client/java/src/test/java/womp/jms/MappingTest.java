@@ -74,6 +74,26 @@ public class MappingTest extends JmsFixture {
   }
 
   @Test
+  public void mapsAndListsWithinAMapAreReadAndWritten() throws Exception {
+    String xml =
+        "<map><value name=\"crate\" type=\"map\"><value name=\"sizes\" type=\"list\">"
+            + "<value type=\"int\">1</value><value type=\"string\">large</value></value></value></map>";
+    MapMessage map = (MapMessage) inJms(MAP, xml);
+    assertEquals(Map.of("sizes", List.of(1, "large")), map.getObject("crate"));
+    assertEquals(xml, onTheWire(map).text());
+  }
+
+  @Test
+  public void theIdAndTimestampThatASenderSetAreShown() throws Exception {
+    client.send(
+        queue.toString(),
+        womp.Message.ofText("m").header("JMSMessageID", "ID:host-1:1:1:1:7").header("JMSTimestamp", 5L).header("JMSExpiration", 6L).build());
+    Message got = next(session.createConsumer(queue));
+    assertEquals(List.of("ID:host-1:1:1:1:7", 5L, 0L), List.of(got.getJMSMessageID(), got.getJMSTimestamp(), got.getJMSExpiration()));
+    assertEquals(List.of("JMSXDeliveryCount"), list(got.getPropertyNames()));
+  }
+
+  @Test
   public void eachKindHasTheContentTypeOfItsRow() throws Exception {
     Map<String, Message> rows =
         Map.of(
