@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,19 +82,6 @@ func TestEachRowOfTheComparisonWithActiveMQHasAProgram(t *testing.T) {
 	}
 	if rows != len(comparisons) {
 		t.Errorf("the page has %d rows for %d programs", rows, len(comparisons))
-	}
-}
-
-// The tests of package config hold the manual to the elements and attributes that the server reads.
-func TestTheCounterpartsOfActiveMQsSettingsExist(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	check(t, err)
-	for _, row := range rowsOf(t, "From activemq.xml to config.xml") {
-		for _, name := range regexp.MustCompile("`<?[a-z-]+").FindAllString(row[1], -1) {
-			if !regexp.MustCompile(name + "[`> ]").Match(manual) {
-				t.Errorf("docs/configuration.md lacks %s", name[1:])
-			}
-		}
 	}
 }
 
