@@ -176,6 +176,7 @@ var commandHeaders = [commandCount]headerSet{
 	Kick:        1 << hConnection,
 	Link:        1 << hVersion,
 	Cluster:     1<<hAction | 1<<hName | 1<<hAddress,
+	XA:          1<<hAction | 1<<hTransaction | 1<<hTimeToLive | 1<<hReason,
 }
 
 func (c Command) headers() headerSet {
@@ -203,8 +204,6 @@ func (r *Request) Set(header, value string) *Error {
 	return r.set(h, value)
 }
 
-const actionForms = "status, add, remove or transfer"
-
 // set reads a trimmed value, which only a flag may leave empty.
 func (r *Request) set(h header, value string) *Error {
 	var n uint64
@@ -222,8 +221,10 @@ func (r *Request) set(h header, value string) *Error {
 		r.AckMode = AckMode(keyword(ackModeNames[:], value))
 		ok, want = r.AckMode != 0, "auto or client"
 	case hAction:
-		r.Action = Action(keyword(actionNames[:], value))
-		ok, want = r.Action != 0, actionForms
+		r.Action = actionsOf(r.Command).parse(value)
+		if r.Action == 0 {
+			ok, want = false, actionsOf(r.Command).String()
+		}
 	case hPriority:
 		n, ok = parseNumber(value, 0, 9)
 		r.Priority, want = Optional[int]{int(n), ok}, "0 to 9"

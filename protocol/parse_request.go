@@ -272,7 +272,7 @@ func (p *requestReader) refuseUnneeded() *Error {
 func (p *requestReader) dropUnneeded() {
 	r, taken := p.r, p.r.Command.headers()
 	for _, x := range r.XHeaders {
-		if h := headerNamed(x.Name); r.Command == Cluster && clusterOnly.has(h) && trim(x.Value) != "" {
+		if h := headerNamed(x.Name); (taken & clusterOnly).has(h) && trim(x.Value) != "" {
 			p.values[h], p.given = trim(x.Value), p.given|1<<h
 		}
 	}

@@ -33,7 +33,7 @@ type Reply struct {
 	Connection   string        // CONNECT
 	Messages     []Message     // BROWSE
 	Next         string        // BROWSE
-	Stats        *Statistics   // STATS and CLUSTER
+	Stats        *Statistics   // STATS, CLUSTER and XA
 
 	// Tag is copied from the request. It is never sent on the wire.
 	Tag uint64
@@ -44,7 +44,27 @@ type Statistics struct {
 	Destinations []DestinationStats
 	Connections  []ConnectionStats
 	Links        []LinkStats
-	Nodes        []NodeStats // in the answer to CLUSTER
+	Nodes        []NodeStats        // in the answer to CLUSTER
+	Transactions []TransactionStats // in the answer to an XA recover
+}
+
+// The states of an XA transaction branch. A reply to XA may have one as its State.
+const (
+	StateReadOnly          State = "read-only"
+	StatePrepared          State = "prepared"
+	StateRolledBack        State = "rolled-back"
+	StateHeuristicCommit   State = "heuristic-commit"
+	StateHeuristicRollback State = "heuristic-rollback"
+)
+
+// TransactionStats describes an XA transaction branch that is in doubt, or whose outcome was forced.
+type TransactionStats struct {
+	XID      string `json:"xid"`
+	State    State  `json:"state"`
+	User     string `json:"user"`
+	Prepared int64  `json:"prepared"` // when, in milliseconds since 1970
+	Sent     int64  `json:"sent"`     // the messages that it sends
+	Received int64  `json:"received"` // the messages that it acknowledges
 }
 
 // DestinationStats describes a queue, a topic or a durable subscription. The

@@ -31,6 +31,7 @@ const (
 	Link
 	Cluster
 	Deliver
+	XA
 
 	commandCount // a new command goes just before this, so that the others keep their values
 )
@@ -45,17 +46,6 @@ type AckMode uint8
 const (
 	AckAuto AckMode = iota + 1
 	AckClient
-)
-
-// Action is what a CLUSTER request does. Its zero value means ActionStatus.
-type Action uint8
-
-// The actions.
-const (
-	ActionStatus Action = iota + 1
-	ActionAdd
-	ActionRemove
-	ActionTransfer
 )
 
 // Flags is a set of a request's flag headers.
@@ -119,7 +109,7 @@ type Request struct {
 	Connection string
 	Version    int
 
-	Action  Action // what CLUSTER does to the node that Name names
+	Action  Action // what CLUSTER does to the node that Name names, or XA to the branch that Transaction names
 	Address string
 
 	// Err is why the request cannot run. The server answers with it in the

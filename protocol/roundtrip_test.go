@@ -83,7 +83,7 @@ func TestEveryCommandSurvivesTheWire(t *testing.T) {
 			h, trial := set.first(), want
 			if h == hParam {
 				want.Params, given = append(want.Params, Param{"p", g.text()}), given|1<<h
-			} else if g.IntN(3) > 0 && trial.Set(headerNames[h], g.pick("7", "true", "client", "persistent", "add", "v"+g.text())) == nil {
+			} else if g.IntN(3) > 0 && trial.Set(headerNames[h], g.pick("7", "true", "client", "persistent", "add", "start", "v"+g.text())) == nil {
 				want, given = trial, given|1<<h
 			}
 		}

@@ -76,6 +76,17 @@ func (n *NodeStats) fields() [8]statField {
 	}
 }
 
+func (t *TransactionStats) fields() [6]statField {
+	return [...]statField{
+		{name: "xid", text: &t.XID},
+		{name: "state", text: (*string)(&t.State)},
+		{name: "user", text: &t.User},
+		{name: "prepared", number: &t.Prepared},
+		{name: "sent", number: &t.Sent},
+		{name: "received", number: &t.Received},
+	}
+}
+
 func appendStatistics(dst []byte, s *Statistics) []byte {
 	dst = append(dst, "<stats>"...)
 	for i := range s.Destinations {
@@ -99,6 +110,10 @@ func appendStatistics(dst []byte, s *Statistics) []byte {
 	for i := range s.Nodes {
 		fields := s.Nodes[i].fields()
 		dst = append(appendFields(append(dst, "<node"...), fields[:]), "/>"...)
+	}
+	for i := range s.Transactions {
+		fields := s.Transactions[i].fields()
+		dst = append(appendFields(append(dst, "<transaction"...), fields[:]), "/>"...)
 	}
 	return append(dst, "</stats>"...)
 }
@@ -130,6 +145,12 @@ func (p *reader) statistics() *Statistics {
 			fields := n.fields()
 			p.fields(fields[:])
 			s.Nodes = append(s.Nodes, n)
+			p.skip()
+		case "transaction":
+			var t TransactionStats
+			fields := t.fields()
+			p.fields(fields[:])
+			s.Transactions = append(s.Transactions, t)
 			p.skip()
 		case "link":
 			var l LinkStats

@@ -96,8 +96,8 @@ func (r *Request) checkRanges() *Error {
 		return Errorf(BadHeader, `prefetch is "%d"; it must be 0 to 2147483647`, r.Prefetch.Value)
 	case r.DeliveryMode > NonPersistent:
 		return Errorf(BadHeader, "delivery-mode must be PERSISTENT or NONPERSISTENT")
-	case r.Action > ActionTransfer:
-		return Errorf(BadHeader, "action must be %s", actionForms)
+	case r.Action != 0 && !actionsOf(r.Command).has(r.Action):
+		return Errorf(BadHeader, "action must be %s", actionsOf(r.Command))
 	case r.AckMode > AckClient:
 		return Errorf(BadHeader, "ack must be auto or client")
 	}
@@ -129,6 +129,8 @@ func (r *Request) check(limits *Limits, size int) *Error {
 	switch c := r.Command; {
 	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup || c == Cluster):
 		return Errorf(BadHeader, "%s cannot be quiet: its reply is what it asks for", c)
+	case c == XA && r.checkXA() != nil:
+		return r.checkXA()
 	case r.Flags.Has(FlagNoLocal) && r.Flags.Has(FlagShared):
 		return Errorf(BadHeader, "a shared subscription cannot be no-local")
 	case (r.ProducerID == "") != (r.Sequence == 0):
@@ -153,6 +155,26 @@ func (r *Request) check(limits *Limits, size int) *Error {
 	}
 	if size > limits.MaxHeaderBytes {
 		return Errorf(TooLarge, "the headers hold %d bytes; max-header-bytes is %d", size, limits.MaxHeaderBytes)
+	}
+	return nil
+}
+
+// maxBranchIDBytes leaves room for the longest X/Open id in hexadecimal.
+const maxBranchIDBytes = 512
+
+// checkXA refuses a header that the request's action would ignore.
+func (r *Request) checkXA() *Error {
+	switch {
+	case r.Flags.Has(FlagQuiet) && r.Action != ActionStart && r.Action != ActionJoin && r.Action != ActionEnd:
+		return Errorf(BadHeader, "XA %s cannot be quiet: a transaction manager needs its reply", r.Action)
+	case r.TimeToLive != 0 && r.Action != ActionStart:
+		return Errorf(BadHeader, "XA %s takes no time-to-live; only start does", r.Action)
+	case r.Reason != "" && r.Action != ActionEnd && r.Action != ActionRollback:
+		return Errorf(BadHeader, "XA %s takes no reason; only end and rollback do", r.Action)
+	case len(r.Transaction) > maxBranchIDBytes:
+		return Errorf(TooLarge, "the id of an XA transaction may have %d bytes, and this one has %d", maxBranchIDBytes, len(r.Transaction))
+	case r.Transaction != "" && r.Action == ActionRecover:
+		return Errorf(BadHeader, "XA recover takes no transaction: it lists them all")
 	}
 	return nil
 }
@@ -191,6 +213,12 @@ func (r *Request) missing() string {
 			return "a name"
 		} else if r.Address == "" && r.Action == ActionAdd {
 			return "an address"
+		}
+	case XA:
+		if r.Action == 0 {
+			return "an action"
+		} else if r.Transaction == "" && r.Action != ActionRecover {
+			return "a transaction"
 		}
 	case Link:
 		if r.Version == 0 {

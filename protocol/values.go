@@ -17,20 +17,16 @@ var (
 		Ack: "ACK", Nack: "NACK", Touch: "TOUCH", Browse: "BROWSE", Move: "MOVE",
 		Begin: "BEGIN", Commit: "COMMIT", Rollback: "ROLLBACK", Create: "CREATE", Connect: "CONNECT",
 		Stop: "STOP", Start: "START", Stats: "STATS", Kick: "KICK", Backup: "BACKUP", Ping: "PING", Link: "LINK",
-		Cluster: "CLUSTER", Deliver: "DELIVER",
+		Cluster: "CLUSTER", Deliver: "DELIVER", XA: "XA",
 	}
 	statusNames       = [...]string{StatusOK: "OK", StatusEmpty: "EMPTY", StatusError: "ERROR"}
 	deliveryModeNames = [...]string{Persistent: "PERSISTENT", NonPersistent: "NONPERSISTENT"}
 	ackModeNames      = [...]string{AckAuto: "auto", AckClient: "client"}
-	actionNames       = [...]string{ActionStatus: "status", ActionAdd: "add", ActionRemove: "remove", ActionTransfer: "transfer"}
 	xHeaderTypes      = [...]string{"", "string", "boolean", "byte", "short", "int", "long", "float", "double"}
 )
 
 // String returns the command as the wire writes it, and "" for the zero value.
 func (c Command) String() string { return nameOf(commandNames[:], uint8(c)) }
-
-// String returns the action as the wire writes it, and "" for the zero value.
-func (a Action) String() string { return nameOf(actionNames[:], uint8(a)) }
 
 // String returns the status as the wire writes it, and "" for the zero value.
 func (s Status) String() string { return nameOf(statusNames[:], uint8(s)) }
