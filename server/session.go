@@ -307,3 +307,6 @@ func (s *Session) closed() {
 		s.peer.Close()
 	}
 }
+
+// BrokerName returns the name with which the broker's message ids and temporary destinations begin.
+func (s *Session) BrokerName() string { return s.name }

@@ -16,11 +16,14 @@ const maxAcksAtOnce = 2 * entriesPerStep
 
 // namedDeliveries returns the deliveries that a request names, each once, or an error if any
 // is stale. The slice is valid until the next call.
-func (b *Broker) namedDeliveries(c *Conn, ackIDs []string) (named []*delivery, err *protocol.Error) {
+func (b *Broker) namedDeliveries(c *Conn, r *protocol.Request) (named []*delivery, err *protocol.Error) {
 	named = b.buffers.deliveries[:0]
-	for _, id := range ackIDs {
+	for _, id := range r.AckIDs {
 		d := b.deliveries.find(c, id)
 		if d == nil || !d.consumer.needsAcks || !d.emitted || d.transaction != nil {
+			if r.Flags.Has(extension.FlagSkipStale) {
+				continue
+			}
 			err = protocol.Errorf(protocol.StaleAck,
 				"ack-id %s is not an unsettled delivery of this connection: it was settled, timed out or returned", id)
 			break
@@ -46,7 +49,7 @@ func (b *Broker) ack(req *request, r *protocol.Request) *protocol.Error {
 	if err != nil {
 		return err
 	}
-	named, err := b.namedDeliveries(req.conn, r.AckIDs)
+	named, err := b.namedDeliveries(req.conn, r)
 	if err != nil {
 		return err
 	}
@@ -125,7 +128,7 @@ func (b *Broker) nack(req *request, r *protocol.Request) *protocol.Error {
 	if r.Flags.Has(extension.FlagHold) {
 		return b.hold(req, r)
 	}
-	named, err := b.namedDeliveries(req.conn, r.AckIDs)
+	named, err := b.namedDeliveries(req.conn, r)
 	if err != nil {
 		return err
 	}
@@ -178,7 +181,7 @@ func (b *Broker) reject(req *request, named []*delivery, o backlog.Outcome) *pro
 
 // touch runs TOUCH.
 func (b *Broker) touch(req *request, r *protocol.Request) *protocol.Error {
-	named, err := b.namedDeliveries(req.conn, r.AckIDs)
+	named, err := b.namedDeliveries(req.conn, r)
 	if err != nil {
 		return err
 	}

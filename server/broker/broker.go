@@ -113,6 +113,7 @@ type Broker struct {
 	topics       topicTable
 	wildcards    wildcardTable
 	groups       groupTable
+	advisories   advisoryTable
 	deliveries   deliveryTable
 	transactions transactionTable
 	deferred     deferredRecords

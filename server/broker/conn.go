@@ -39,12 +39,13 @@ type Conn struct {
 	id, transport, remote string
 	since                 int64
 	clientID              string
+	takeOverName          string         // see extension.FlagTakeOver
 	user                  *auth.User     // nil where the server has no users
 	account               *quota.Account // of the user who logged in
 	trusted               atomic.Bool
 	link                  *federation.Link // if the connection leads to another broker
 
-	inTable, inUnauthenticated container.Node[Conn]
+	inTable, inUnauthenticated, inAdvised container.Node[Conn]
 
 	current      request // the memory of the request that is running
 	pending      container.FIFO[pendingRequest]
@@ -71,6 +72,8 @@ type Conn struct {
 	temporaries     container.OrderedSet[protocol.Destination]
 	replyQueue      *queue
 	replyConsumer   *consumer
+	advisoryTag     uint64
+	releasing       *task // that gives up what it holds
 	connIndexes
 
 	heartbeat time.Duration

@@ -32,6 +32,8 @@ type consumer struct {
 	viewsOnly     bool   // see extension.FlagViewOnly
 	topicQueue    *queue // if it takes from topics
 
+	clientRedelivers bool // see extension.FlagClientRedelivery
+
 	// Of a proxy:
 	party      uint64 // which connection on the other broker it stands for
 	remoteGets int    // deliveries that it may take beyond its prefetch

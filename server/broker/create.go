@@ -5,6 +5,7 @@ import (
 	"github.com/wompmq/womp/server/broker/internal/access"
 	"github.com/wompmq/womp/server/broker/internal/dest"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 // create runs CREATE.
@@ -21,7 +22,9 @@ func (b *Broker) create(req *request, r *protocol.Request) *protocol.Error {
 		case d.Kind == protocol.Subscription:
 			return protocol.Errorf(protocol.BadDestination, "CREATE does not make %s; SUBSCRIBE with durable does", d)
 		case dest.IsTemporary(d) && d.Name != "":
-			return protocol.Errorf(protocol.BadDestination, "the server names a temporary destination: CREATE %s with no name", protocol.Destination{Kind: d.Kind})
+			if err := b.checkTemporaryName(c, d, r.Flags); err != nil {
+				return err
+			}
 		}
 		if err := access.CheckCreate(c.user, d); err != nil {
 			return err
@@ -39,7 +42,7 @@ func (b *Broker) create(req *request, r *protocol.Request) *protocol.Error {
 	for i, d := range ds {
 		switch {
 		case dest.IsTemporary(d):
-			ds[i] = b.createTemporary(c, d.Kind)
+			ds[i] = b.ensureTemporary(c, d)
 		case d.Kind == protocol.Topic:
 			b.topic(d)
 		default:
@@ -47,6 +50,11 @@ func (b *Broker) create(req *request, r *protocol.Request) *protocol.Error {
 			req.awaitAllRecords()
 		}
 	}
-	req.reply(&protocol.Reply{Message: protocol.Message{Destination: dest.Join(ds)}}, 0)
+	reply := &protocol.Reply{Message: protocol.Message{Destination: dest.Join(ds)}}
+	if r.Flags.Has(extension.FlagClientNamed) {
+		b.replyAfterAdvisories(req, reply)
+		return nil
+	}
+	req.reply(reply, 0)
 	return nil
 }

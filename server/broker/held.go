@@ -19,7 +19,7 @@ func (b *Broker) hold(req *request, r *protocol.Request) *protocol.Error {
 	if tx == nil {
 		return protocol.Errorf(protocol.BadHeader, "a held %s needs a transaction", r.Command)
 	}
-	named, err := b.namedDeliveries(req.conn, r.AckIDs)
+	named, err := b.namedDeliveries(req.conn, r)
 	if err != nil {
 		if r.Command == protocol.Nack {
 			req.transaction = nil // the message is already requeued, as the NACK asks, so the COMMIT need not fail

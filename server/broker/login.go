@@ -29,6 +29,10 @@ func (c *Conn) byteLimit(bytes int) int {
 // connect runs CONNECT.
 func (b *Broker) connect(req *request, r *protocol.Request) *protocol.Error {
 	c := req.conn
+	if r.Flags.Has(extension.FlagSignOff) {
+		b.signOff(req)
+		return nil
+	}
 	if !b.users.Required() || c.user != nil && r.Login == "" {
 		return b.finishLogin(req, r, c.user)
 	}
@@ -70,6 +74,10 @@ func (b *Broker) finishLogin(req *request, r *protocol.Request, user *auth.User)
 		req.ok()
 		return nil
 	}
+	if old := b.conns.byClientID[r.ClientID]; old != c && old.isTakenOverBy(r, user) {
+		b.takeOver(req, cloneRequest(r), old)
+		return nil
+	}
 	account := b.quotas.Account(user.Name())
 	if c.account != account {
 		if err := account.CheckConnection(); err != nil {
@@ -83,7 +91,7 @@ func (b *Broker) finishLogin(req *request, r *protocol.Request, user *auth.User)
 		if other := b.conns.byClientID[r.ClientID]; other != nil {
 			return protocol.Errorf(protocol.InUse, "client-id %q is held by connection %s", r.ClientID, other.id)
 		}
-		c.clientID = strings.Clone(r.ClientID)
+		c.clientID, c.takeOverName = strings.Clone(r.ClientID), strings.Clone(r.Connection)
 		b.conns.byClientID[c.clientID] = c
 	}
 	c.account.AddConnections(-1)

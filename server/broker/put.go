@@ -18,11 +18,14 @@ import (
 
 // put runs PUT.
 func (b *Broker) put(req *request, r *protocol.Request, content string) *protocol.Error {
+	if r.Flags.Has(extension.FlagVerifySend) {
+		return b.verifySend(req, r)
+	}
 	tx, err := req.conn.transaction(r.Transaction)
 	if err != nil {
 		return err
 	}
-	sequence := dedup.Sequence{Producer: r.ProducerID, Number: r.Sequence}
+	sequence := dedup.Sequence{Producer: r.ProducerID, Number: r.Sequence, Gaps: r.Flags.Has(extension.FlagSequenceGaps)}
 	if tx != nil && sequence.Producer != "" {
 		return protocol.Errorf(protocol.BadHeader, "in a transaction, producer-id and sequence go on the COMMIT")
 	}
@@ -34,6 +37,20 @@ func (b *Broker) put(req *request, r *protocol.Request, content string) *protoco
 		return err
 	}
 	return b.route(req, m, sequence, tx)
+}
+
+// verifySend runs a PUT that has extension.FlagVerifySend.
+func (b *Broker) verifySend(req *request, r *protocol.Request) *protocol.Error {
+	limits := &b.config.Limits.Limits
+	to, err := protocol.ParseDestinations(nil, r.Destination, limits)
+	if err != nil {
+		return err
+	}
+	if err := access.CheckSend(req.conn.user, to, "", limits); err != nil {
+		return err
+	}
+	req.ok()
+	return nil
 }
 
 // accept checks a PUT against its sender's rights, and gives the message its id.

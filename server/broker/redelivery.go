@@ -65,9 +65,10 @@ func (r *rolledBack) requeue(t *task, d *delivery, last bool) {
 // requeueAcked requeues the deliveries that an ended transaction acknowledged. With countFailure, the last of them counts a failure.
 func (t *task) requeueAcked(tx *transaction, countFailure bool, reason string) {
 	r := rolledBack{failure: backlog.Outcome{Failed: countFailure, Reason: reason}}
-	for i, d := range tx.acked {
+	acked := t.returnToClients(tx.acked)
+	for i, d := range acked {
 		t.pause()
-		r.requeue(t, d, i == len(tx.acked)-1)
+		r.requeue(t, d, i == len(acked)-1)
 	}
 }
 

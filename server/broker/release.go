@@ -10,6 +10,7 @@ const connectionClosed = "its consumer's connection closed"
 // queues stay locked until the deliveries are back, so that no newer message overtakes those.
 func (b *Broker) release(c *Conn, countFailures bool) {
 	c.released = true
+	c.inAdvised.Remove()
 	if c.link != nil {
 		c.link.Release(c.closed)
 		countFailures = false // a bad network must not make dead letters
@@ -24,6 +25,8 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 		unsent, c.outbox.bytes = c.outbox.outputs.Drain(), 0
 	}
 	b.startTask(func(t *task) {
+		c.releasing = t
+		defer func() { c.releasing = nil }()
 		for consumer := range c.consumers.Walk {
 			t.endLostConsumer(consumer, countFailures)
 		}

@@ -17,6 +17,10 @@ const defaultPrefetch = 100
 // subscribe runs SUBSCRIBE.
 func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *protocol.Error {
 	c := req.conn
+	if r.Flags.Has(extension.FlagAdvisories) {
+		b.subscribeToAdvisories(req)
+		return nil
+	}
 	if c.subscriptions.Get(r.Subscription) != nil {
 		return protocol.Errorf(protocol.InUse, "this connection already has a subscription %q", r.Subscription)
 	}
@@ -39,6 +43,7 @@ func (b *Broker) subscribe(req *request, r *protocol.Request, rule *rule) *proto
 	}
 	consumer.prefetch, consumer.exclusive = r.Prefetch.Or(defaultPrefetch), r.Flags.Has(protocol.FlagExclusive)
 	consumer.viewsOnly = r.Flags.Has(extension.FlagViewOnly)
+	consumer.clientRedelivers = r.Flags.Has(extension.FlagClientRedelivery)
 	consumer.id = strings.Clone(r.Subscription)
 	if consumer.id == "" {
 		consumer.id = c.newSubscriptionID()
@@ -169,6 +174,9 @@ func (b *Broker) stopOrStart(req *request, r *protocol.Request) *protocol.Error 
 		named, err := c.subscriber(r.Subscription)
 		if err != nil {
 			return err
+		}
+		if named.clientRedelivers {
+			named.prefetch = r.Prefetch.Or(named.prefetch)
 		}
 		b.setStopped(named, stopped)
 		req.ok()

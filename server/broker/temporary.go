@@ -2,15 +2,21 @@ package broker
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
-func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destination {
-	// The broker's name tells a linked broker where to send a reply.
-	d := protocol.Destination{Kind: kind, Name: b.Name() + "-" + b.ids.Secret()}
+// createTemporary gives d a secret name if it has none.
+func (b *Broker) createTemporary(c *Conn, d protocol.Destination) protocol.Destination {
+	d.Name = strings.Clone(d.Name)
+	if d.Name == "" {
+		// The broker's name tells a linked broker where to send a reply.
+		d.Name = b.Name() + "-" + b.ids.Secret()
+	}
 	c.temporaries.Add(d)
-	if kind == protocol.TempTopic {
+	if d.Kind == protocol.TempTopic {
 		b.topic(d).owner = c
 		b.topic(d).creator = c.account
 		c.account.AddDestinations(1)
@@ -20,11 +26,43 @@ func (b *Broker) createTemporary(c *Conn, kind protocol.Kind) protocol.Destinati
 		q.owner, q.creator = c, c.account
 		b.createQueue(q)
 	}
+	b.adviseCreation(d)
 	return d
+}
+
+// isClientNamed reports whether a temporary destination has a name as extension.FlagClientNamed describes.
+func (b *Broker) isClientNamed(d protocol.Destination) bool {
+	return strings.HasPrefix(d.Name, b.Name()+"-") && strings.Contains(d.Name, ":")
+}
+
+// checkTemporaryName checks the name that a CREATE gives. A client that reconnects may find its old connection still letting go of it.
+func (b *Broker) checkTemporaryName(c *Conn, d protocol.Destination, flags protocol.Flags) *protocol.Error {
+	switch owner := b.ownerOf(d); {
+	case !flags.Has(extension.FlagClientNamed):
+		return protocol.Errorf(protocol.BadDestination, "the server names a temporary destination: CREATE %s with no name", protocol.Destination{Kind: d.Kind})
+	case !b.isClientNamed(d):
+		return protocol.Errorf(protocol.BadDestination, "%s is no name that a client may give a temporary destination", d)
+	case owner != nil && owner != c && !owner.released:
+		return protocol.Errorf(protocol.InUse, "%s belongs to another connection", d)
+	}
+	return nil
+}
+
+// ensureTemporary is createTemporary for a destination that has passed checkTemporaryName.
+func (b *Broker) ensureTemporary(c *Conn, d protocol.Destination) protocol.Destination {
+	owner := b.ownerOf(d)
+	if owner == c {
+		return d
+	}
+	if owner != nil {
+		b.removeTemporary(owner, d)
+	}
+	return b.createTemporary(c, d)
 }
 
 func (b *Broker) removeTemporary(c *Conn, d protocol.Destination) {
 	c.temporaries.Remove(d)
+	b.adviseRemoval(d)
 	if d.Kind == protocol.TempTopic {
 		b.topics.byName.Get(d).owner = nil
 		b.topics.byName.Get(d).creator.AddDestinations(-1)
@@ -83,7 +121,7 @@ func (b *Broker) ensureReplyConsumer(req *request) (*consumer, *protocol.Error) 
 		if err := b.checkCreate(c, protocol.Destination{Kind: protocol.TempQueue}, 0); err != nil {
 			return nil, err
 		}
-		c.replyQueue = b.queues.byName.Get(b.createTemporary(c, protocol.TempQueue))
+		c.replyQueue = b.queues.byName.Get(b.createTemporary(c, protocol.Destination{Kind: protocol.TempQueue}))
 	}
 	replies := &consumer{
 		conn: c, id: c.newSubscriptionID(), sources: []protocol.Destination{c.replyQueue.destination},

@@ -55,6 +55,9 @@ func (t *task) unsubscribe(req *request, r *protocol.Request) *protocol.Error {
 		req.awaitRecords()
 	}
 	for _, consumer := range requeueing {
+		if consumer.clientRedelivers && r.Flags.Has(protocol.FlagUnseen) {
+			t.requeueUnseen(consumer, r.AckID)
+		}
 		t.requeueUnacknowledged(consumer)
 	}
 	return err

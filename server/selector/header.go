@@ -13,6 +13,7 @@ const (
 	// These stay the same while a message is in a queue.
 	priorityField field = iota + 1
 	timestampField
+	sendTimeField
 	correlationIDField
 	messageIDField
 	deliveryModeField
@@ -47,13 +48,14 @@ type header struct {
 	xHeader string // or "" for none
 }
 
-// reservedNames always stand for a field, whatever x-headers a message has.
+// reservedNames always stand for a field. Only a message id and a timestamp give way to the
+// x-headers of their names, in which an OpenWire client's own are kept.
 var reservedNames = map[string]struct {
 	field      field
 	staticType staticType
 }{
 	"JMSPriority":       {priorityField, numeric},
-	"JMSTimestamp":      {timestampField, numeric},
+	"JMSTimestamp":      {sendTimeField, numeric},
 	"JMSXDeliveryCount": {deliveryCountField, numeric},
 	"JMSCorrelationID":  {correlationIDField, textual},
 	"JMSMessageID":      {messageIDField, textual},
@@ -195,6 +197,11 @@ func (h header) value(m *protocol.Message, bodyBytes int) value {
 		return exactValue(int64(m.Priority.Or(protocol.DefaultPriority)))
 	case timestampField:
 		return exactValue(m.Timestamp)
+	case sendTimeField:
+		if sent := xHeader(m, "JMSTimestamp"); sent.kind == exact {
+			return sent
+		}
+		return exactValue(m.Timestamp)
 	case deliveryTimeField:
 		return exactValue(m.Timestamp + m.Delay.Value.Milliseconds())
 	case delayField:
@@ -222,6 +229,9 @@ func (h header) value(m *protocol.Message, bodyBytes int) value {
 	case sizeField:
 		return exactValue(int64(bodyBytes))
 	case messageIDField:
+		if sent := xHeader(m, "JMSMessageID"); sent.isText() {
+			return optional(messageID, sent.text)
+		}
 		return optional(messageID, m.MessageID)
 	case typeField:
 		return xHeader(m, "type") // its name in ActiveMQ's STOMP

@@ -27,3 +27,37 @@ const FlagForeignName protocol.Flags = 1 << 28
 // FlagViewOnly is for a SUBSCRIBE that only views a topic. If its rule or selector fails on a message, the subscriber is
 // sent an error with the message's id, and its copy of the message is dropped instead of dead-lettered.
 const FlagViewOnly protocol.Flags = 1 << 27
+
+// FlagClientRedelivery is for a SUBSCRIBE whose client delivers rolled-back messages again from its own memory.
+// A transaction that ends without effect gives their deliveries back to the subscription, under the
+// same ack-ids, and counts no failure. They are requeued only if the subscription has ended.
+//
+// The UNSUBSCRIBE of such a subscription may have protocol.FlagUnseen. The deliveries after the one
+// in its AckID, or with no AckID all of them, are then requeued as if they had never been delivered.
+// Its START may have a Prefetch, which replaces the subscription's.
+const FlagClientRedelivery protocol.Flags = 1 << 26
+
+// FlagSkipStale makes an ACK, a NACK or a TOUCH pass over its stale ack-ids, instead of failing.
+const FlagSkipStale protocol.Flags = 1 << 25
+
+// FlagSequenceGaps lets the sequence number of a PUT leave a gap, because its producer never repeats a refused number.
+const FlagSequenceGaps protocol.Flags = 1 << 24
+
+// FlagVerifySend makes a PUT only check that its destination is well-formed and that the user may send to it.
+const FlagVerifySend protocol.Flags = 1 << 23
+
+// FlagAdvisories makes a SUBSCRIBE ask for advisories instead of messages. An advisory is an OK with the SUBSCRIBE's tag,
+// the command CREATE or DEL, and a temporary destination. Those for the existing destinations come before the SUBSCRIBE's OK.
+// The connection is told only of the creation of destinations whose names are no secret from it.
+const FlagAdvisories protocol.Flags = 1 << 22
+
+// FlagClientNamed lets a CREATE name its temporary destination. The name must begin with the broker's name and a
+// hyphen, by which linked brokers route replies, and have a colon, which no name of the broker's own making has.
+const FlagClientNamed protocol.Flags = 1 << 21
+
+// FlagTakeOver says that the Connection of a CONNECT is a name that the client keeps when it reconnects. The
+// connection that holds the client-id is closed if it gave the same name and has the same user.
+const FlagTakeOver protocol.Flags = 1 << 20
+
+// FlagSignOff makes a CONNECT give up the connection's client-id, its advisories and its temporary destinations.
+const FlagSignOff protocol.Flags = 1 << 19

@@ -72,8 +72,13 @@ func (c *Conn) open(info server.SessionInfo) {
 		c.Send(&protocol.Reply{Status: protocol.StatusError, Err: refusal})
 		_, _ = c.Flush(true) // a client that is gone needs no reason
 		c.Close()
+	} else if codec, ok := c.codec.(greeter); ok {
+		codec.Greet()
 	}
 }
+
+// greeter is the codec of a protocol in which the server speaks first.
+type greeter interface{ Greet() }
 
 // Session returns the connection's session. It is open before the first call to Decode.
 func (c *Conn) Session() *server.Session { return c.session }

@@ -42,7 +42,8 @@ type Protocol struct {
 // A Codec translates for one connection. Decode and Discard are never called at the
 // same time as each other, but Encode may be called at any time, also inside Decode.
 //
-// A codec that encodes WOMP frames also has the method Style of [server.Copier].
+// A codec that encodes WOMP frames also has the method Style of [server.Copier]. A codec whose server speaks first
+// has the method Greet, which is called like Decode, once the session is open.
 type Codec interface {
 	// Decode takes the next bytes, which may be none, and submits the whole frames to
 	// the session. It must not keep data. It may block unless an event loop reads the connection.

@@ -4,10 +4,11 @@ import "regexp"
 
 // The names of the protocols that are recognized.
 const (
-	nameWOMP  = "WOMP"
-	nameSTOMP = "STOMP"
-	nameHTTP  = "HTTP"
-	nameTLS   = "TLS"
+	nameWOMP     = "WOMP"
+	nameSTOMP    = "STOMP"
+	nameOpenWire = "OpenWire"
+	nameHTTP     = "HTTP"
+	nameTLS      = "TLS"
 )
 
 // signatureBytes is more than any signature needs.
@@ -24,8 +25,8 @@ var signatures = []struct {
 	{nameHTTP, regexp.MustCompile(`^((GET|HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PRI) [/*]|(HEAD |POST |DELET|OPTIO|PATCH)$)`)},
 	{nameTLS, regexp.MustCompile(`^\x16\x03`)},
 	{"AMQP", regexp.MustCompile(`^AMQP`)},
-	{"MQTT", regexp.MustCompile(`(?s)^\x10.{1,4}\x00[\x04\x06]`)},      // CONNECT, its length, and the length of the protocol's name
-	{"OpenWire", regexp.MustCompile(`(?s)^\x00\x00.{1,2}\x01(Act|$)`)}, // a length, and the type and magic of WireFormatInfo
+	{"MQTT", regexp.MustCompile(`(?s)^\x10.{1,4}\x00[\x04\x06]`)},        // CONNECT, its length, and the length of the protocol's name
+	{nameOpenWire, regexp.MustCompile(`(?s)^\x00\x00.{1,2}\x01(Act|$)`)}, // a length, and the type and magic of WireFormatInfo
 	{"Artemis Core", regexp.MustCompile(`^ARTEM`)},
 }
 

@@ -21,7 +21,7 @@ const (
 
 // A Port is where the server speaks a protocol, or could.
 type Port struct {
-	Protocol string // "WOMP", "STOMP" or "HTTP"
+	Protocol string // "WOMP", "STOMP", "OpenWire" or "HTTP"
 	Secure   bool
 	Address  string // empty if the port is turned off
 	Setting  string // where a user changes the address
@@ -63,9 +63,12 @@ func (l *Listener) Watch(remote string) *Watch {
 		return nil
 	}
 	return &Watch{listener: l, remote: remote, silence: time.AfterFunc(silenceTimeout, func() {
+		if l.own.Protocol == nameOpenWire {
+			return // the server has spoken first
+		}
 		if due := l.takeLogTurn("silent"); due {
 			l.logger.Info("a client has connected and sent nothing; one that waits for the server to speak first, as in OpenWire, is on the wrong port",
-				"remote", remote, "advice", l.adviceFor("OpenWire", false))
+				"remote", remote, "advice", l.adviceFor(nameOpenWire, false))
 		}
 	})}
 }
@@ -79,7 +82,7 @@ func (w *Watch) Stop() {
 
 // A Mismatch is a client that speaks another protocol than its port does.
 type Mismatch struct {
-	// Served is true if the client's protocol is one of the server's, or TLS.
+	// Served is true if the client speaks WOMP, STOMP, HTTP or TLS, which a codec may be able to refuse in the client's own protocol.
 	Served bool
 	// Refusal is what to tell the client. It names no address, because the client has not logged in.
 	Refusal string

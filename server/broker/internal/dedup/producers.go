@@ -19,20 +19,27 @@ const producerMemory = 7 * 24 * time.Hour
 type Sequence struct {
 	Producer string
 	Number   uint64
+	Gaps     bool // the producer may skip numbers
 }
 
+// gapSuffix follows a producer's id in the id under which its last skipped number is remembered. No client's id has a NUL.
+const gapSuffix = "\x00gap"
+
 // Clone copies s out of its request's buffer.
-func (s Sequence) Clone() Sequence { return Sequence{strings.Clone(s.Producer), s.Number} }
+func (s Sequence) Clone() Sequence { return Sequence{strings.Clone(s.Producer), s.Number, s.Gaps} }
 
 // Price is the price of recording s for that user.
 func (s Sequence) Price(user string) int64 {
 	if s.Producer == "" {
 		return 0
 	}
+	if s.Gaps {
+		return 2 * record.ProducerPrice(s.Producer+gapSuffix, user)
+	}
 	return record.ProducerPrice(s.Producer, user)
 }
 
-// Producers remembers each producer's last sequence number. A producer's numbers have no gaps.
+// Producers remembers each producer's last sequence number. If a producer may skip numbers, it also remembers the last skipped one.
 type Producers struct {
 	journal *journal.Writer
 	wall    *container.Timers
@@ -70,18 +77,30 @@ func (ps *Producers) Owner(id string) string {
 
 // Check reports whether a number was recorded already, and refuses a number that leaves a gap.
 func (ps *Producers) Check(s Sequence) (duplicate bool, err *protocol.Error) {
-	var last uint64
-	if p := ps.byID.Get(s.Producer); p != nil {
-		last = p.Sequence
+	last := ps.last(s.Producer)
+	if s.Gaps && s.Number <= last && s.Number <= ps.last(s.Producer+gapSuffix) {
+		return false, protocol.Errorf(protocol.OutOfSequence,
+			"the message %d of producer %q may or may not be stored already, and later ones are; it is not stored now", s.Number, s.Producer)
 	}
-	if s.Number > last+1 {
+	if !s.Gaps && s.Number > last+1 {
 		return false, protocol.Errorf(protocol.OutOfSequence, "sequence is %d, but the next number of producer %q is %d", s.Number, s.Producer, last+1)
 	}
 	return s.Number <= last, nil
 }
 
+// last returns 0 for a producer that is not remembered.
+func (ps *Producers) last(id string) uint64 {
+	if p := ps.byID.Get(id); p != nil {
+		return p.Sequence
+	}
+	return 0
+}
+
 // Record takes a number that has passed Check. Save must follow in the same step.
 func (ps *Producers) Record(s Sequence, user string) {
+	if s.Gaps && s.Number > ps.last(s.Producer)+1 {
+		ps.Record(Sequence{Producer: s.Producer + gapSuffix, Number: s.Number - 1}, user)
+	}
 	p := ps.byID.Get(s.Producer)
 	if p == nil {
 		ps.forgetIdle()
@@ -93,7 +112,7 @@ func (ps *Producers) Record(s Sequence, user string) {
 	if !p.unsaved {
 		p.unsaved = true
 		ps.unsaved = append(ps.unsaved, p)
-		ps.journal.Owe(s.Price(user))
+		ps.journal.Owe(record.ProducerPrice(s.Producer, user))
 	}
 }
 
