@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/federation"
+	"github.com/wompmq/womp/server/broker/internal/ids"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/internal/extension"
 )
@@ -21,7 +22,7 @@ func (b *Broker) namedDeliveries(c *Conn, r *protocol.Request) (named []*deliver
 	for _, id := range r.AckIDs {
 		d := b.deliveries.find(c, id)
 		if d == nil || !d.consumer.needsAcks || !d.emitted || d.transaction != nil {
-			if r.Flags.Has(extension.FlagSkipStale) {
+			if c.skipsStale(r, id) {
 				continue
 			}
 			err = protocol.Errorf(protocol.StaleAck,
@@ -38,6 +39,12 @@ func (b *Broker) namedDeliveries(c *Conn, r *protocol.Request) (named []*deliver
 	}
 	b.buffers.deliveries = named
 	return named, err
+}
+
+// skipsStale reports whether a request passes over a stale ack-id: see extension.FlagSkipStale.
+func (c *Conn) skipsStale(r *protocol.Request, ackID string) bool {
+	serial, _, _ := ids.ParseAckID(ackID)
+	return r.Flags.Has(extension.FlagSkipStale) && (r.Transaction == "" || serial > c.lastDiscarded)
 }
 
 // ack runs ACK.

@@ -33,7 +33,7 @@ func (b *Broker) subscribeToAdvisories(req *request) {
 	c.advisoryTag = req.tag
 	req.confirmAfterTask(func(t *task) *protocol.Error {
 		a.inTurn(t, func() {
-			if c.released || c.inAdvised.List() != nil {
+			if c.released {
 				return
 			}
 			a.advised.PushBack(&c.inAdvised, c)

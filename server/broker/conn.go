@@ -72,8 +72,9 @@ type Conn struct {
 	temporaries     container.OrderedSet[protocol.Destination]
 	replyQueue      *queue
 	replyConsumer   *consumer
-	advisoryTag     uint64
-	releasing       *task // that gives up what it holds
+	advisoryTag     uint64 // see extension.FlagAdvisories
+	lastDiscarded   uint64 // the serial of the newest delivery that ended because its link was lost
+	releasing       *task  // gives up what the connection holds
 	connIndexes
 
 	heartbeat time.Duration

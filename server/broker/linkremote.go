@@ -51,6 +51,7 @@ func (*linkHost) DiscardRemote(of federation.Consumer, from federation.Queue) {
 	c, q := consumerOf(of), queueOf(from)
 	for _, d := range slices.Concat(c.staged.Items(), c.unacknowledged.Items()) {
 		if d.queue == q {
+			c.conn.lastDiscarded = max(c.conn.lastDiscarded, d.serial)
 			q.broker.endDelivery(d)
 		}
 	}

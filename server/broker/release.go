@@ -28,7 +28,7 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 		c.releasing = t
 		defer func() { c.releasing = nil }()
 		for consumer := range c.consumers.Walk {
-			t.endLostConsumer(consumer, countFailures)
+			t.endLostConsumer(consumer, countFailures && !consumer.clientRedelivers)
 		}
 		for _, tx := range transactions {
 			t.requeueAcked(tx, countFailures, connectionClosed)

@@ -31,13 +31,15 @@ const FlagViewOnly protocol.Flags = 1 << 27
 // FlagClientRedelivery is for a SUBSCRIBE whose client delivers rolled-back messages again from its own memory.
 // A transaction that ends without effect gives their deliveries back to the subscription, under the
 // same ack-ids, and counts no failure. They are requeued only if the subscription has ended.
+// The loss of the connection counts no failure either.
 //
 // The UNSUBSCRIBE of such a subscription may have protocol.FlagUnseen. The deliveries after the one
 // in its AckID, or with no AckID all of them, are then requeued as if they had never been delivered.
 // Its START may have a Prefetch, which replaces the subscription's.
 const FlagClientRedelivery protocol.Flags = 1 << 26
 
-// FlagSkipStale makes an ACK, a NACK or a TOUCH pass over its stale ack-ids, instead of failing.
+// FlagSkipStale makes an ACK, a NACK or a TOUCH pass over its stale ack-ids, instead of failing. An ACK in a
+// transaction still fails if its message may have gone back to another broker, which would deliver the message again.
 const FlagSkipStale protocol.Flags = 1 << 25
 
 // FlagSequenceGaps lets the sequence number of a PUT leave a gap, because its producer never repeats a refused number.
