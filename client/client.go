@@ -162,7 +162,7 @@ func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error
 	if err := validate(&request); err != nil {
 		return nil, err
 	}
-	repeatable := !slices.Contains([]protocol.Command{protocol.Del, protocol.Move, protocol.Kick, protocol.Unsubscribe}, request.Command) &&
+	repeatable := !slices.Contains([]protocol.Command{protocol.Del, protocol.Move, protocol.Kick, protocol.Unschedule, protocol.Unsubscribe}, request.Command) &&
 		request.Action <= protocol.ActionStatus
 
 	c.mu.Lock()

@@ -29,6 +29,9 @@ type Message struct {
 	TimeToLive time.Duration
 	// Delay is how long the message must wait before it is delivered.
 	Delay time.Duration
+	// Schedule has the server keep the message, and send a copy at each of its times. The
+	// ID in the send's Receipt is then the schedule's. A received message has none.
+	Schedule *Schedule
 	// Key is a name by which Get can fetch the message.
 	Key string
 	// Group names messages that are handled in order, by one consumer at a time.
@@ -74,7 +77,7 @@ func (m *Message) toRequest(r *protocol.Request) {
 	*r = protocol.Request{}
 	r.Command, r.Destination = protocol.Put, m.Destination
 	r.Body, r.BodyKind, r.XHeaders = m.Body, m.BodyKind, m.Headers
-	r.DeliveryMode, r.TimeToLive = m.DeliveryMode, m.TimeToLive
+	r.DeliveryMode, r.TimeToLive, r.Schedule = m.DeliveryMode, m.TimeToLive, m.Schedule
 	r.Key, r.Group, r.DuplicateID = m.Key, m.Group, m.DuplicateID
 	r.ContentType, r.CorrelationID, r.ReplyTo = m.ContentType, m.CorrelationID, m.ReplyTo
 	if m.Priority != nil {

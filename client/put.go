@@ -107,6 +107,9 @@ func (m *Message) prepare(destination string) error {
 	if m.Priority != nil {
 		m.Priority = new(*m.Priority)
 	}
+	if m.Schedule != nil {
+		m.Schedule = new(*m.Schedule)
+	}
 	if m.BodyKind == protocol.BodyXML {
 		if err := m.prepareXML(); err != nil {
 			return err

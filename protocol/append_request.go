@@ -55,6 +55,9 @@ func appendRequestHeaders(dst []byte, r *Request) []byte {
 		dst = append(strconv.AppendUint(append(dst, "<sequence>"...), r.Sequence, 10), "</sequence>"...)
 	}
 	dst = appendProducerHeaders(dst, &r.Message)
+	if r.Schedule != nil {
+		dst = appendSchedule(dst, r.Schedule)
+	}
 	for i := range r.XHeaders {
 		dst = appendXHeader(dst, &r.XHeaders[i])
 	}

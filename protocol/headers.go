@@ -3,6 +3,7 @@ package protocol
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 	"time"
 )
@@ -173,6 +174,8 @@ var commandHeaders = [commandCount]headerSet{
 	Stop:        1 << hSubscription,
 	Start:       1 << hSubscription,
 	Stats:       1<<hDestination | 1<<hConnections,
+	Schedules:   1<<hMessageID | 1<<hAfter | 1<<hLimit,
+	Unschedule:  1 << hMessageID,
 	Kick:        1 << hConnection,
 	Link:        1 << hVersion,
 	Cluster:     1<<hAction | 1<<hName | 1<<hAddress,
@@ -192,6 +195,8 @@ func (c Command) headers() headerSet {
 func (r *Request) Set(header, value string) *Error {
 	h, value := headerNamed(header), trim(value)
 	switch {
+	case h == hUnknown && isScheduleHeader(header) && (r.Command == Put || r.Command == 0):
+		return r.setSchedule(header, value)
 	case h == hUnknown:
 		return unknownHeader(r.Command, header)
 	case h == hXHeader || h == hParam:
@@ -369,7 +374,7 @@ var otherNames = map[string]header{
 func unknownHeader(c Command, name string) *Error {
 	meant := headerNames[otherNames[strings.ToLower(clip(name))]]
 	if meant == "" {
-		meant = nearest(name, append(c.headers().names(), allHeaders.names()...))
+		meant = nearest(name, slices.Concat(c.headerNames(c.headers()), allHeaders.names()))
 	}
 	hint := ""
 	if c == Put {
@@ -382,7 +387,7 @@ func notTaken(c Command, h header) *Error {
 	if c == Put && h == hMessageID {
 		return Errorf(BadHeader, "the server sets a PUT's message-id; to name a message yourself, use key or duplicate-id")
 	}
-	taken := (c.headers() &^ (ignored | 1<<hCommand | 1<<hQuiet)).names()
+	taken := c.headerNames(c.headers() &^ (ignored | 1<<hCommand | 1<<hQuiet))
 	return Errorf(BadHeader, "%s does not take the header %q; it takes %s", c, headerNames[h], strings.Join(taken, ", "))
 }
 

@@ -52,7 +52,8 @@ type requestReader struct {
 	classicID    string // the classic messageId
 	headersRead  bool   // the headers were read to their end
 	bodyErr      *Error
-	attribute    string // the first attribute on the envelope or on a header, where no attribute has a meaning
+	schedule     []Param // those of the scheduleHeaders that were given
+	attribute    string  // the first attribute on the envelope or on a header, where no attribute has a meaning
 }
 
 func (p *requestReader) envelope() {
@@ -179,6 +180,8 @@ func (p *requestReader) addXHeader(x XHeader) {
 // header, it returns that header. Otherwise it consumes the element and returns hUnknown.
 func (p *requestReader) otherHeader(name string) header {
 	switch {
+	case !p.r.Classic && isScheduleHeader(name):
+		p.readScheduleHeader(name)
 	case !p.r.Classic:
 		if p.unknown == "" {
 			p.unknown = name
@@ -224,6 +227,11 @@ func (p *requestReader) apply(err *Error) *Error {
 		}
 		if sized.has(h) {
 			size += len(p.values[h])
+		}
+	}
+	for _, given := range p.schedule {
+		if err := r.Set(given.Name, given.Value); err != nil {
+			return err
 		}
 	}
 	if r.Command == Put && p.bodyErr != nil {

@@ -32,8 +32,8 @@ type Reply struct {
 	Version      int           // CONNECT
 	Connection   string        // CONNECT
 	Messages     []Message     // BROWSE
-	Next         string        // BROWSE
-	Stats        *Statistics   // STATS, CLUSTER and XA
+	Next         string        // BROWSE and SCHEDULES
+	Stats        *Statistics   // STATS, CLUSTER, XA and SCHEDULES
 
 	// Tag is copied from the request. It is never sent on the wire.
 	Tag uint64
@@ -46,6 +46,7 @@ type Statistics struct {
 	Links        []LinkStats
 	Nodes        []NodeStats        // in the answer to CLUSTER
 	Transactions []TransactionStats // in the answer to an XA recover
+	Schedules    []ScheduleStats    // in the answer to SCHEDULES
 }
 
 // The states of an XA transaction branch. A reply to XA may have one as its State.

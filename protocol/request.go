@@ -32,6 +32,8 @@ const (
 	Cluster
 	Deliver
 	XA
+	Schedules
+	Unschedule
 
 	commandCount // a new command goes just before this, so that the others keep their values
 )
@@ -83,6 +85,7 @@ type Request struct {
 	Transaction string
 	ProducerID  string
 	Sequence    uint64
+	Schedule    *Schedule // nil unless a PUT has one
 
 	Subscription  string
 	Name          string

@@ -115,6 +115,10 @@ func appendStatistics(dst []byte, s *Statistics) []byte {
 		fields := s.Transactions[i].fields()
 		dst = append(appendFields(append(dst, "<transaction"...), fields[:]), "/>"...)
 	}
+	for i := range s.Schedules {
+		fields := s.Schedules[i].fields()
+		dst = append(appendFields(append(dst, "<schedule"...), fields[:]), "/>"...)
+	}
 	return append(dst, "</stats>"...)
 }
 
@@ -151,6 +155,12 @@ func (p *reader) statistics() *Statistics {
 			fields := t.fields()
 			p.fields(fields[:])
 			s.Transactions = append(s.Transactions, t)
+			p.skip()
+		case "schedule":
+			var row ScheduleStats
+			fields := row.fields()
+			p.fields(fields[:])
+			s.Schedules = append(s.Schedules, row)
 			p.skip()
 		case "link":
 			var l LinkStats

@@ -127,7 +127,7 @@ func (r *Request) check(limits *Limits, size int) *Error {
 		return Errorf(BadHeader, "%s needs %s", r.Command, missing)
 	}
 	switch c := r.Command; {
-	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup || c == Cluster):
+	case r.Flags.Has(FlagQuiet) && (c == Get || c == Browse || c == Stats || c == Backup || c == Schedules || c == Cluster):
 		return Errorf(BadHeader, "%s cannot be quiet: its reply is what it asks for", c)
 	case c == XA && r.checkXA() != nil:
 		return r.checkXA()
@@ -139,6 +139,11 @@ func (r *Request) check(limits *Limits, size int) *Error {
 		return Errorf(BadHeader, "in a transaction, producer-id and sequence go on the COMMIT")
 	case len(r.XHeaders) > limits.MaxXHeaders:
 		return Errorf(TooLarge, "the message has too many x-headers; max-x-headers is %d", limits.MaxXHeaders)
+	}
+	if r.Schedule != nil {
+		if err := r.Schedule.check(); err != nil {
+			return err
+		}
 	}
 	for i := range r.XHeaders {
 		x := &r.XHeaders[i]
@@ -203,6 +208,10 @@ func (r *Request) missing() string {
 	case Begin, Commit, Rollback:
 		if r.Transaction == "" {
 			return "a transaction"
+		}
+	case Unschedule:
+		if r.MessageID == "" {
+			return "a message-id, which is the id of the schedule"
 		}
 	case Kick:
 		if r.Connection == "" {

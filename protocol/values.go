@@ -17,7 +17,7 @@ var (
 		Ack: "ACK", Nack: "NACK", Touch: "TOUCH", Browse: "BROWSE", Move: "MOVE",
 		Begin: "BEGIN", Commit: "COMMIT", Rollback: "ROLLBACK", Create: "CREATE", Connect: "CONNECT",
 		Stop: "STOP", Start: "START", Stats: "STATS", Kick: "KICK", Backup: "BACKUP", Ping: "PING", Link: "LINK",
-		Cluster: "CLUSTER", Deliver: "DELIVER", XA: "XA",
+		Cluster: "CLUSTER", Deliver: "DELIVER", XA: "XA", Schedules: "SCHEDULES", Unschedule: "UNSCHEDULE",
 	}
 	statusNames       = [...]string{StatusOK: "OK", StatusEmpty: "EMPTY", StatusError: "ERROR"}
 	deliveryModeNames = [...]string{Persistent: "PERSISTENT", NonPersistent: "NONPERSISTENT"}

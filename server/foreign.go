@@ -10,7 +10,7 @@ import (
 // readForeignHeaders obeys the x-headers of a PUT that are instructions for another broker, or fails the request.
 func (s *Server) readForeignHeaders(r *protocol.Request) {
 	now := func() int64 { return s.timeAt(time.Now()).Wall }
-	r.Err = foreign.ReadMessage(&r.Message, now, func(instruction, instead string) {
+	r.Err = foreign.ReadMessage(r, now, func(instruction, instead string) {
 		s.foreignLog.Warn(s.timeAt(time.Now()).Steady, r.Destination, instruction, instead)
 	})
 }

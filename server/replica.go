@@ -112,6 +112,7 @@ func (s *Server) install(b *broker.Broker, term Term) {
 	s.workers.readers = sync.Pool{}
 	s.mu.Lock()
 	s.broker, s.term = b, term
+	s.openSchedulerSessions()
 	s.mu.Unlock()
 	s.tick()
 }

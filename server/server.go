@@ -150,6 +150,7 @@ func (s *Server) load() error {
 	}
 	s.mu.Lock()
 	s.broker = b
+	s.openSchedulerSessions()
 	s.mu.Unlock()
 	s.tick()
 	return nil
@@ -225,6 +226,7 @@ func (s *Server) stopBroker(stop func(*broker.Broker), timeout time.Duration) bo
 		s.step((*broker.Broker).CloseAll)
 	}
 	s.mu.Lock()
+	s.closeSchedulerSessions()
 	s.broker = nil
 	s.mu.Unlock()
 	s.workers.running.Wait()

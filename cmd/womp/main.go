@@ -27,6 +27,7 @@ func commands() []*cli.Command {
 		browseCommand(),
 		moveCommand(),
 		delCommand(),
+		scheduleCommand(),
 		statsCommand(),
 		kickCommand(),
 		xsltCommand(),

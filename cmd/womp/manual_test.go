@@ -75,6 +75,7 @@ func TestTheManualHasEveryCommandAndFlagAndNoOther(t *testing.T) {
 
 func TestTheWorkedCase(t *testing.T)     { runPage(t, "orders.md") }
 func TestTheMessagingGuide(t *testing.T) { runPage(t, "messaging.md") }
+func TestTheSchedulesGuide(t *testing.T) { runPage(t, "schedules.md") }
 
 // runPage saves each block that follows "`NAME`:" as that file, and runs each
 // console block, which must print what the page shows.

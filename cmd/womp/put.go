@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -26,8 +27,9 @@ the server has confirmed the message.
 Examples:
   womp put orders 'two crates'
   womp put orders --file order.xml --key A-17 --priority 7 --ttl 5m -H region=NL
+  womp put jobs report --cron '0 2 * * *' --time-zone Europe/Amsterdam
   seq 1000 | womp put topic://numbers --lines`,
-		Flags: clientFlags(append(messageFlags(),
+		Flags: clientFlags(append(slices.Concat(messageFlags(), scheduleFlags()),
 			&cli.StringFlag{Name: "reply-to", Usage: "the `DESTINATION` for an answer"},
 			&cli.BoolFlag{Name: "lines", Usage: "send one message a line"},
 			&cli.BoolFlag{Name: "print-id", Usage: "print each message's id"},
@@ -40,13 +42,18 @@ func runPut(c *cli.Context) error {
 	if err := wantArguments(c, 1, "DESTINATION"); err != nil {
 		return err
 	}
+	schedule, err := scheduleOf(c)
+	if err != nil {
+		return err
+	}
 	if c.Bool("lines") {
-		return putLines(c)
+		return putLines(c, schedule)
 	}
 	m, err := messageOf(c)
 	if err != nil {
 		return err
 	}
+	m.Schedule = schedule
 	return withClient(c.Context, c, func(conn *client.Client) error {
 		receipt, err := conn.Put(c.Context, c.Args().First(), m)
 		if err != nil {
@@ -66,11 +73,12 @@ func printReceipt(c *cli.Context, receipt client.Receipt) (err error) {
 // putLines sends each line as it arrives, and stops reading at the first failure. Lines
 // that are already in flight may be stored after the failed line, so the error accounts
 // for every line that was sent.
-func putLines(c *cli.Context) error {
+func putLines(c *cli.Context, schedule *client.Schedule) error {
 	m, err := headersOf(c)
 	if err != nil {
 		return err
 	}
+	m.Schedule = schedule
 	input, err := openBody(c)
 	if err != nil {
 		return err

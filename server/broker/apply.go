@@ -5,6 +5,7 @@ import (
 
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/broker/internal/schedule"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 )
@@ -98,7 +99,11 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e *backlog.Ent
 		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
 		if planned.loggedID == 0 {
 			planned.loggedID = firstID
-			b.writeMessage(firstID, e, m.key, m.group, p.payer().User(), m.due, planned.content, p.queueNumbers)
+			meta := record.Meta{Due: m.due, Key: m.key, Group: m.group, Sender: p.payer().User()}
+			if m.schedule != nil {
+				meta.Schedule = m.schedule.Encode()
+			}
+			b.writeMessage(firstID, e, &meta, planned.content, p.queueNumbers)
 		} else {
 			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
 		}
@@ -126,6 +131,9 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e *backlog.Ent
 		}
 		e.ID, e.Topic = b.ids.Take(), t.topic
 		t.queue.charge(e, p.payer())
+		if m.schedule != nil {
+			b.schedules.add(e, m.schedule, schedule.Progress{Next: m.due})
+		}
 		var added *backlog.Entry
 		if p.commit != nil {
 			added = p.commit.add(t, e, m, death)

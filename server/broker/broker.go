@@ -116,6 +116,7 @@ type Broker struct {
 	advisories   advisoryTable
 	deliveries   deliveryTable
 	transactions transactionTable
+	schedules    scheduleTable
 	deferred     deferredRecords
 	usage        usage
 
@@ -174,6 +175,7 @@ func newBroker(o Options, now Time) *Broker {
 	b.links = federation.New(federation.Options{
 		Host: &linkHost{b}, Journal: b.journal, IDs: b.ids, Wall: &b.wall, Steady: &b.steady, Logger: b.logger,
 	})
+	b.initSchedules()
 	b.groups.init(&b.steady, b.meter)
 	b.topics.sweep.Fire = b.forgetIdleTopics
 	b.wildcards.sweep.Fire = b.dropIdleWildcards

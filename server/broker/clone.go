@@ -30,6 +30,10 @@ func cloneAndMeasure(r *protocol.Request) (clone *protocol.Request, bytes int) {
 	for i := range c.XHeaders {
 		cloneAll(&c.XHeaders[i].Name, &c.XHeaders[i].Type, &c.XHeaders[i].Value)
 	}
+	if c.Schedule != nil {
+		c.Schedule = new(*c.Schedule)
+		cloneAll(&c.Schedule.Cron, &c.Schedule.TimeZone)
+	}
 	for i := range c.Params {
 		cloneAll(&c.Params[i].Name, &c.Params[i].Value)
 	}

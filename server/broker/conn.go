@@ -44,6 +44,7 @@ type Conn struct {
 	account               *quota.Account // of the user who logged in
 	trusted               atomic.Bool
 	link                  *federation.Link // if the connection leads to another broker
+	scheduler             *scheduler       // if the connection has no client, and fires schedules
 
 	inTable, inUnauthenticated, inAdvised container.Node[Conn]
 
@@ -194,6 +195,10 @@ func (b *Broker) evict(c *Conn, why *protocol.Error, subscription string) {
 // Close ends a connection at once, and requeues the messages that it holds.
 func (b *Broker) Close(c *Conn) {
 	if c.closed {
+		return
+	}
+	if c.scheduler != nil {
+		c.scheduler.abandon()
 		return
 	}
 	c.closed = true

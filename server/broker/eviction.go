@@ -151,7 +151,7 @@ func (q *queue) putOnDisk(e *backlog.Entry) (onDisk bool) {
 	case linked:
 		b.journal.Spill.Link(e.ID, shared.ID, 0, nil)
 	case flag == backlog.Stored:
-		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), sender, 0, content, []uint32{0})
+		b.writeMessage(e.ID, e, q.metaOf(e), content, []uint32{0})
 	default:
 		b.journal.Spill.Put(e.ID, record.SpilledMeta(content, e.Message), content, []uint32{0})
 		b.meter.ChargeBytes(len(content))

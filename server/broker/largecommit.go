@@ -251,7 +251,7 @@ func (c *largeCommit) check() *protocol.Error {
 
 // finalPrice is the price of the records of stage 3.
 func (c *largeCommit) finalPrice() int64 {
-	return c.sequence.Price(c.request.conn.user.Name()) + c.request.arrival.Price()
+	return c.sequence.Price(c.request.conn.user.Name()) + c.request.arrival.Price() + c.request.conn.scheduler.price()
 }
 
 func (c *largeCommit) write() *protocol.Error {
@@ -338,6 +338,10 @@ func (c *largeCommit) commit() *protocol.Error {
 	if err := b.journal.CheckPrice(journal.Headroom, c.finalPrice()); err != nil {
 		return err
 	}
+	if err := req.conn.scheduler.check(); err != nil {
+		return err
+	}
+	req.conn.scheduler.recordProgress()
 	if req.command == protocol.Commit {
 		b.endTransaction(req.conn, c.transaction)
 	}

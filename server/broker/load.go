@@ -23,6 +23,7 @@ import (
 func Load(state State, o Options, now Time) (*Broker, error) {
 	b := newBroker(o, now)
 	l := &loader{Broker: b, byNumber: map[uint32]*queue{}, due: map[uint64]int64{}, placeholders: map[uint64]bool{}}
+	l.byNumber[record.ScheduleQueue] = b.schedules.queue
 	if err := state.Values(l.restoreValue); err != nil {
 		return nil, err
 	}
@@ -166,6 +167,11 @@ func (l *loader) restoreEntry(stored store.Entry) error {
 		ID: stored.ID, Message: meta.Message, Timestamp: meta.Timestamp, Expires: state.Expires, Size: uint32(stored.Size),
 		Deliveries: state.Deliveries, Failures: state.Failures, Priority: meta.Priority, Flags: backlog.Persistent | backlog.Stored,
 	}
+	if q.holdsSchedules() {
+		if err := l.schedules.restore(&template, &meta, &state); err != nil {
+			return fmt.Errorf("a stored schedule: %w", err)
+		}
+	}
 	switch {
 	case state.Topic != "":
 		template.Topic = l.topic(dest.ParseStored(state.Topic)).handle
@@ -199,7 +205,7 @@ func (l *loader) restoreEntry(stored store.Entry) error {
 
 // finishQueue puts a queue's entries, which came in the order of the files, in order of arrival, and has them wait.
 func (l *loader) finishQueue(q *queue) {
-	if q.subscription == nil {
+	if q.subscription == nil && !q.holdsSchedules() {
 		l.addQueue(q)
 	}
 	for _, g := range q.groups.All {

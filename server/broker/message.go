@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/federation"
 	"github.com/wompmq/womp/server/broker/internal/route"
+	"github.com/wompmq/womp/server/broker/internal/schedule"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/server/rules"
 	"github.com/wompmq/womp/server/selector"
@@ -24,8 +25,9 @@ type message struct {
 	retained     bool // it has memory of its own
 	key, group   string
 	duplicateKey string
-	replyTo      *consumer           // that reply-to auto stands for
-	arrival      *federation.Arrival // if it comes over a link
+	replyTo      *consumer            // that reply-to auto stands for
+	arrival      *federation.Arrival  // if it comes over a link
+	schedule     *schedule.Definition // if it is stored to be fired, first at the time due
 
 	copies  []route.Copy
 	results map[copySelector]selectorResult // of the slow selectors that jobs have evaluated

@@ -46,6 +46,7 @@ type planTotals struct {
 	newGroups   int
 	durable     bool // it stores a message that outlives a restart
 	transient   bool // it has a non-persistent message
+	schedules   bool // it stores a schedule
 
 	messagePrice int64 // of its contents and entries, if none of them can stay in memory
 	valuePrice   int64 // of its other records
@@ -123,6 +124,9 @@ func (p *plan) addMessage(m *message, skipGone bool) *protocol.Error {
 	if m.duplicateKey != "" {
 		p.valuePrice += dedup.Price(m.duplicateKey, m.persistent)
 		p.spend(duplicateKeyWork)
+	}
+	if m.schedule != nil {
+		return p.addSchedule(m, skipGone)
 	}
 	for i := range m.copies {
 		p.copyCount++
@@ -315,6 +319,7 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 	if share.lastCopy == p.copyCount && t == nil {
 		return nil // the queue is named twice
 	}
+	credit := p.sender.scheduler.creditBytes()
 	if q.isNonDurableSubscription() {
 		if q.messages.Len() > 0 && q.messages.Bytes()+size > limits.MaxBacklogBytes {
 			p.overrun = append(p.overrun, q)
@@ -326,11 +331,11 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 			return queueFull(q)
 		}
 		p.storedBytes += size
-		if limit, stored := b.config.MaxStoreBytes, b.backlogs.CountedBytes(); limit > 0 && stored+p.storedBytes > limit {
+		if limit, stored := b.config.MaxStoreBytes, b.backlogs.CountedBytes(); limit > 0 && stored+p.storedBytes-credit > limit {
 			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", stored, limit)
 		}
 	}
-	if err := p.payer().CheckStore(p.storedBytes); err != nil {
+	if err := p.payer().CheckStore(p.storedBytes - credit); err != nil {
 		return err
 	}
 	if m.group != "" && q.groups.Get(m.group) == nil {
@@ -382,6 +387,9 @@ func (p *plan) checkPrice(otherPrice int64) *protocol.Error {
 		err = b.journal.CheckMessagePrice(p.messagePrice+valuePrice, p.transient && !cached)
 	}
 	if err != nil {
+		return err
+	}
+	if err := p.requireScheduleFormat(); err != nil {
 		return err
 	}
 	return p.requireSenderFormat()

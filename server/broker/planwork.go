@@ -13,6 +13,7 @@ const (
 	entryWork        = 2
 	stateWork        = 2
 	duplicateKeyWork = 4
+	scheduleWork     = 8
 	newQueueWork     = 16
 )
 

@@ -36,6 +36,9 @@ func (b *Broker) put(req *request, r *protocol.Request, content string) *protoco
 	if err != nil {
 		return err
 	}
+	if r.Schedule != nil {
+		return b.putSchedule(req, r, m, sequence, tx)
+	}
 	return b.route(req, m, sequence, tx)
 }
 
@@ -161,6 +164,9 @@ func (b *Broker) storeWithin(maxWork int, req *request, m *message, sequence ded
 		b.storeInSteps(req, m.retain(), sequence.Clone())
 		return nil
 	}
+	if err := req.conn.scheduler.check(); err != nil {
+		return err
+	}
 	sequencePrice := sequence.Price(req.conn.user.Name())
 	if original, found := b.duplicates.Find(m.duplicateKey); found {
 		if err := b.journal.CheckPrice(journal.Headroom, sequencePrice); err != nil {
@@ -181,13 +187,14 @@ func (b *Broker) storeWithin(maxWork int, req *request, m *message, sequence ded
 		b.storeWhenEvaluated(req, p, m.retain(), sequence.Clone())
 		return nil
 	}
-	if err := p.checkPrice(sequencePrice + m.arrival.Price()); err != nil {
+	if err := p.checkPrice(sequencePrice + m.arrival.Price() + req.conn.scheduler.price()); err != nil {
 		return err
 	}
 	if req.conn.mustWait(p.price()) {
 		b.storeAfterThrottle(req, m.retain(), sequence.Clone())
 		return nil
 	}
+	req.conn.scheduler.recordProgress()
 	p.apply(req)
 	b.recordSequence(req, sequence)
 	if m.arrival != nil {
@@ -263,6 +270,10 @@ func (b *Broker) recordSequence(req *request, s dedup.Sequence) {
 }
 
 func (req *request) confirmPut(m *message) {
+	if req.conn.scheduler != nil {
+		req.conn.scheduler.finish()
+		return
+	}
 	if req.quiet {
 		req.ok()
 		return

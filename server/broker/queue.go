@@ -87,6 +87,10 @@ func (q *queue) joinGroupAndTopic(e *backlog.Entry, group string) {
 // enqueue makes a new or requeued entry wait for a consumer. If the time due is yet to come, it waits for that first.
 func (q *queue) enqueue(e *backlog.Entry, due int64) {
 	q.holdCached(e)
+	if q.holdsSchedules() {
+		q.broker.schedules.start(e)
+		return
+	}
 	g := q.groupOf(e)
 	if g != nil {
 		g.addWaiting(e.Ref())
@@ -141,6 +145,9 @@ func (q *queue) remove(e *backlog.Entry) {
 	}
 	if g := q.groupOf(&old); g != nil {
 		g.leave(old.Ref())
+	}
+	if q.holdsSchedules() {
+		b.schedules.Remove(b.schedules.Find(old.Message))
 	}
 	q.endRedelivery(old.ID)
 	if origin, placeholder := b.placeholderOf(death, old.Priority); placeholder != nil {

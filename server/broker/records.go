@@ -48,12 +48,18 @@ func (s *subscription) stored() *record.Subscription {
 }
 
 // writeMessage stores a content for entries like e, one in each of the queues, with ids that run up from firstID.
-func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, key, group, sender string, due int64, content string, queues []uint32) {
-	meta := record.Meta{Message: e.Message, Timestamp: e.Timestamp, Expires: e.Expires, Due: due, Priority: e.Priority, Key: key, Group: group, Sender: sender}
+// It completes the meta with what e says.
+func (b *Broker) writeMessage(firstID uint64, e *backlog.Entry, meta *record.Meta, content string, queues []uint32) {
+	meta.Message, meta.Timestamp, meta.Expires, meta.Priority = e.Message, e.Timestamp, e.Expires, e.Priority
 	meta.Headers = record.ChecksumHeaders(content, e.Message)
 	b.buffers.record = meta.Append(b.buffers.record[:0])
 	b.journal.Batch.Put(firstID, b.buffers.record, content, queues)
 	b.meter.ChargeBytes(len(content))
+}
+
+// metaOf returns the meta for writeMessage, for an entry that has had no record so far.
+func (q *queue) metaOf(e *backlog.Entry) *record.Meta {
+	return &record.Meta{Key: q.messages.Key(e), Group: q.groupName(e), Sender: q.broker.quotas.Sender(e.ID).User()}
 }
 
 // writeCopy tells the log of an entry that copyEntry made from the entry sourceID.
@@ -67,7 +73,7 @@ func (b *Broker) writeCopy(q *queue, e *backlog.Entry, sourceID uint64) {
 	} else {
 		// The message comes from a queue that is not stored. From here on, it is stored.
 		e.Flags |= backlog.Stored
-		b.writeMessage(e.ID, e, q.messages.Key(e), q.groupName(e), b.quotas.Sender(e.ID).User(), 0, b.backlogs.Cache.Content(e), []uint32{q.number})
+		b.writeMessage(e.ID, e, q.metaOf(e), b.backlogs.Cache.Content(e), []uint32{q.number})
 	}
 	b.journal.RequestSync()
 	b.writeState(q, e)

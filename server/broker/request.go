@@ -89,6 +89,10 @@ func (req *request) refuseWith(r *protocol.Reply) {
 		req.arrival.Refuse(r.Err, r.Err.Code == protocol.RuleFailed)
 		return
 	}
+	if req.conn.scheduler != nil {
+		req.conn.scheduler.fail(r.Err)
+		return
+	}
 	if req.transaction != nil {
 		req.transaction.fail(r.Err)
 	}

@@ -45,6 +45,9 @@ func TakeInventory(report *store.Report) *Inventory {
 		newest[d.id], v.names[d.number] = d.number, d.name
 	}
 	for _, number := range slices.Sorted(maps.Keys(report.Queues)) {
+		if number == record.ScheduleQueue {
+			continue
+		}
 		// If all of the log could be read, an entry without a queue is one that a start clears away.
 		if number != 0 && v.names[number] == "" && len(report.Unread) > 0 {
 			name := fmt.Sprint("salvaged.", number)
@@ -59,6 +62,7 @@ func TakeInventory(report *store.Report) *Inventory {
 		}
 	}
 	v.Destinations = len(v.names)
+	v.names[record.ScheduleQueue] = schedulesName
 	return v
 }
 

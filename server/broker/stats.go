@@ -83,6 +83,7 @@ func (b *Broker) CollectStatistics(done func(*Report)) {
 // that are gone or that STATS does not list. Its Bytes is what --max-store bounds.
 func (b *Broker) Totals() protocol.DestinationStats {
 	t := b.usage.totals
+	t.received -= b.schedules.queue.totals.received // a schedule is not a message
 	return protocol.DestinationStats{
 		Bytes: b.backlogs.CountedBytes(), Received: t.received, Settled: t.acknowledged, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
 	}

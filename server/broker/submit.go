@@ -39,7 +39,13 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 	if r.Command == protocol.Put && r.Via == "" && (foreign.MayHoldInstruction(r.Destination) || foreign.MayHoldInstruction(r.ReplyTo)) {
 		r.Flags |= extension.FlagForeignName
 	}
+	if r.State == extension.StateExpired {
+		r.Schedule = nil
+	}
 	if r.Command == protocol.Put && strings.EqualFold(r.ReplyTo, replyToAuto) {
+		if r.Schedule != nil {
+			r.Err = protocol.Errorf(protocol.BadHeader, "a schedule outlives its connection, so its reply-to cannot be auto; name a destination")
+		}
 		r.ReplyTo = replyToAuto
 		return "" // the content is made once the reply queue has a name
 	}
@@ -51,6 +57,9 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 			return ""
 		}
 		r.ReplyTo = dest.Join(to)
+	}
+	if r.Schedule != nil {
+		return prepareSchedule(r)
 	}
 	return record.EncodeContent(&r.Message)
 }
@@ -215,6 +224,10 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 		return b.connect(req, r)
 	case protocol.Stats:
 		return b.stats(req, r)
+	case protocol.Schedules:
+		return b.listSchedules(req, r)
+	case protocol.Unschedule:
+		return b.unschedule(req, r)
 	case protocol.Kick:
 		return b.kick(req, r)
 	case protocol.Cluster:

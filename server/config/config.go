@@ -56,6 +56,7 @@ type Limits struct {
 	MaxSubscriptions    int // on the server, waiting GETs and detached durable ones included
 	MaxDestinations     int
 	MaxGroups           int // on the server
+	MaxSchedules        int
 	MaxProducers        int // beyond this, the producers that have been idle longest are forgotten
 }
 

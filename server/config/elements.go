@@ -87,6 +87,7 @@ func (r *reader) limitsSchema() schema {
 		"max-subscriptions":     into(&l.MaxSubscriptions, count),
 		"max-destinations":      into(&l.MaxDestinations, count),
 		"max-groups":            into(&l.MaxGroups, count),
+		"max-schedules":         into(&l.MaxSchedules, count),
 		"max-producers":         into(&l.MaxProducers, count),
 	}}
 }

@@ -40,6 +40,7 @@ func Default() *Config {
 			MaxSubscriptions:    250_000,
 			MaxDestinations:     250_000,
 			MaxGroups:           2_000_000,
+			MaxSchedules:        100_000,
 			MaxProducers:        250_000,
 		},
 	}

@@ -38,6 +38,9 @@ var (
 	transitBytes      = prometheus.NewDesc("womp_transit_bytes", "Bytes that count against each share of max-transit-bytes.", []string{"share"}, nil)
 	transitLimit      = prometheus.NewDesc("womp_transit_limit_bytes", "The size of each share of max-transit-bytes.", []string{"share"}, nil)
 	transitWaiting    = prometheus.NewDesc("womp_transit_waiting", "Connections and jobs that wait for a share of max-transit-bytes.", []string{"share"}, nil)
+	schedules         = prometheus.NewDesc("womp_schedules", "Schedules that have not ended.", nil, nil)
+	schedulesWaiting  = prometheus.NewDesc("womp_schedules_waiting", "Schedules whose firing was refused, and waits to be tried again.", nil, nil)
+	scheduleFirings   = prometheus.NewDesc("womp_schedule_firings_total", "Messages that schedules have sent, since the start.", nil, nil)
 	storeFree         = prometheus.NewDesc("womp_store_free_bytes", "Bytes that fit before the disk or --max-store refuses sends.", nil, nil)
 )
 
@@ -69,6 +72,10 @@ func (t *totals) Collect(ch chan<- prometheus.Metric) {
 	for event, n := range countsOf(&sum) {
 		counter(ch, totalEvents[event], n)
 	}
+	scheduled := t.srv.ScheduleTotals()
+	gauge(ch, schedules, float64(scheduled.Schedules))
+	gauge(ch, schedulesWaiting, float64(scheduled.Waiting))
+	counter(ch, scheduleFirings, scheduled.Firings)
 	held, free := t.srv.Room()
 	gauge(ch, totalBytes, float64(held))
 	gauge(ch, storeFree, float64(free))

@@ -44,6 +44,9 @@ func (s *Server) routes() map[string]methods {
 		"/temp-queues/{name}/messages/{id}/state": {post: s.settle},
 		"/temp-topics/{name}":                     {post: in(s.send)},
 
+		"/schedules":      {get: in(listSchedules)},
+		"/schedules/{id}": {get: in(showSchedule), del: in(removeSchedule)},
+
 		"/":             {get: in(s.console.Page)},
 		"/metrics":      {get: in(s.metrics.Serve)},
 		"/healthz":      {get: healthy},

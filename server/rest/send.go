@@ -14,6 +14,7 @@ import (
 var sendFields = []string{
 	"content-type", "correlation-id", "delay", "delivery-mode", "duplicate-id", "group", "key", "priority",
 	"producer-id", "reply-to", "sequence", "time-to-live", "x.NAME",
+	"at", "every", "count", "cron", "time-zone",
 }
 
 // describeOnly are the headers of a delivery that the wire ignores on a PUT.
@@ -42,7 +43,11 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, session *web.Sessi
 
 	h := w.Header()
 	if reply.MessageID != "" { // a resent sequence number has none
-		h.Set("Location", messagePath(pathOf(destination(r)), reply.MessageID))
+		location := messagePath(pathOf(destination(r)), reply.MessageID)
+		if put.Schedule != nil {
+			location = schedulePath(reply.MessageID)
+		}
+		h.Set("Location", location)
 		h.Set(headerPrefix+"Message-Id", reply.MessageID)
 	}
 	if reply.Timestamp != 0 {

@@ -23,7 +23,7 @@ func TestARefusedFrameGetsOneErrorAndAClose(t *testing.T) {
 		{"bad-destination", "SEND", "destination:/queue/a.*"},
 		{"bad-header", "SEND", "destination:q", "priority:high"},
 		{"bad-header", "SEND", "destination:q", "note:\xff"},
-		{"bad-header", "SEND", "destination:q", "AMQ_SCHEDULED_CRON:* * * * *"},
+		{"bad-header", "SEND", "destination:q", "AMQ_SCHEDULED_CRON:* * *"},
 		{"too-large", "SEND", "destination:q", "a:1", "b:2", "c:3"},
 		{"too-large", "SEND", "destination:q", "content-length:5000"},
 		{"bad-frame", "SEND", "destination:q", "content-length:1"},

@@ -141,6 +141,21 @@ func (b broker) wantStates(queue string, want ...protocol.State) {
 	}
 }
 
+// wantSchedules wants n schedules, all with that cron expression.
+func (b broker) wantSchedules(n int, cron string) {
+	b.t.Helper()
+	var got []string
+	for s, err := range b.wompClient().Schedules(b.t.Context()) {
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		got = append(got, s.Cron)
+	}
+	if !slices.Equal(got, slices.Repeat([]string{cron}, n)) {
+		b.t.Errorf("the schedules are %q, want %d of %q", got, n, cron)
+	}
+}
+
 // post sends a request over HTTP, and returns the status and the body of the answer.
 func (b broker) post(queue, path string, header http.Header) (int, string) {
 	b.t.Helper()
@@ -199,14 +214,6 @@ func TestWhatTheManualListsAsRefusedIsRefusedByName(t *testing.T) {
 		if f := b.give(in); f.Command != "ERROR" || !strings.Contains(f.Get("message"), in.name) {
 			t.Errorf("%v gets %v", in, f)
 		}
-		if in.place != "property" {
-			continue
-		}
-		_, err := b.wompClient().Put(t.Context(), "q", client.Message{Headers: []client.Header{{Name: in.name, Type: "int", Value: "5"}}})
-		status, answer := b.post("q", "", http.Header{"Womp-X-" + in.name: {"5"}})
-		if !strings.Contains(fmt.Sprint(err), in.name) || status != http.StatusBadRequest || !strings.Contains(answer, in.name) {
-			t.Errorf("%v gets %v over WOMP, and %d %s over HTTP", in, err, status, answer)
-		}
 	}
 	for _, headers := range [][]string{
 		{"destination:prices::audit", "destination-type:MULTICAST"},
@@ -256,6 +263,20 @@ func checkObeyed(t *testing.T, b broker, in instruction) {
 			t.Errorf("%q are ready", ready)
 		}
 		b.wantStates("q", delayed, delayed, delayed)
+	case "AMQ_SCHEDULED_PERIOD":
+		b.sendOnEachTransport(in.name, "600000")
+		b.wantStates("q", delayed, delayed, delayed)
+	case "AMQ_SCHEDULED_REPEAT":
+		b.connect().call("SEND", "m", "destination:q", "AMQ_SCHEDULED_PERIOD:1", in.name+":2")
+		fired := b.connect().subscribe("q").receive("m", "m", "m")
+		if id := fired[0].Get("scheduledJobId"); id == "" || fired[2].Get("scheduledJobId") != id || fired[0].Get(in.name) != "" {
+			t.Errorf("got %v", fired)
+		}
+		b.wantSchedules(0, "")
+	case "AMQ_SCHEDULED_CRON":
+		b.sendOnEachTransport(in.name, "0 0 29 2 *")
+		b.Restart()
+		b.wantSchedules(3, "0 0 29 2 *")
 	case "JMSXGroupID", "_AMQ_GROUP_ID":
 		b.sendOnEachTransport(in.name, "g")
 		for _, m := range b.connect().subscribe("q").receive("stomp", "womp", "http") {

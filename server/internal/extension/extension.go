@@ -63,3 +63,6 @@ const FlagTakeOver protocol.Flags = 1 << 20
 
 // FlagSignOff makes a CONNECT give up the connection's client-id, its advisories and its temporary destinations.
 const FlagSignOff protocol.Flags = 1 << 19
+
+// FlagScheduledJobID is for a PUT with a schedule. Each firing then has the schedule's id in the x-header scheduledJobId, as in ActiveMQ.
+const FlagScheduledJobID protocol.Flags = 1 << 16

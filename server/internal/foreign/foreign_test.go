@@ -92,7 +92,7 @@ func TestDelaysAndTimesToLive(t *testing.T) {
 		{name: "x-delay", value: "9999999999999999999", wantToLive: time.Second, kept: true},
 		{name: "AMQ_SCHEDULED_REPEAT", value: "0", wantToLive: time.Second, kept: true},
 	} {
-		m := protocol.Message{TimeToLive: time.Second, XHeaders: []protocol.XHeader{{Name: c.name, Value: c.value}, {Name: "own"}}}
+		m := protocol.Request{Message: protocol.Message{TimeToLive: time.Second, XHeaders: []protocol.XHeader{{Name: c.name, Value: c.value}, {Name: "own"}}}}
 		m.Delay.Value = c.ownDelay
 		err := ReadMessage(&m, func() int64 { return now }, func(string, string) {})
 		if c.refused {
@@ -105,9 +105,9 @@ func TestDelaysAndTimesToLive(t *testing.T) {
 	}
 }
 
-func TestAMessageFromAnotherBrokerIsNotDelayedOrRefusedAgain(t *testing.T) {
-	m := protocol.Message{Via: "east", XHeaders: []protocol.XHeader{{Name: "x-delay", Value: "5"}, {Name: "AMQ_SCHEDULED_REPEAT", Value: "5"}}}
-	if err := ReadMessage(&m, nil, nil); err != nil || m.Delay.Set || len(m.XHeaders) != 2 {
+func TestAMessageFromAnotherBrokerIsNotDelayedOrScheduledAgain(t *testing.T) {
+	m := protocol.Request{Message: protocol.Message{Via: "east", XHeaders: []protocol.XHeader{{Name: "x-delay", Value: "5"}, {Name: "AMQ_SCHEDULED_CRON", Value: "* * * * *"}}}}
+	if err := ReadMessage(&m, nil, nil); err != nil || m.Delay.Set || m.Schedule != nil || len(m.XHeaders) != 2 {
 		t.Errorf("got %+v, %v", m, err)
 	}
 }
@@ -135,7 +135,8 @@ func TestWarningsAreLimitedAndStayOnOneLine(t *testing.T) {
 }
 
 func BenchmarkReadOrdinaryMessage(b *testing.B) {
-	m := protocol.Message{Destination: "queue://NL.Order", XHeaders: []protocol.XHeader{{Name: "region"}, {Name: "JMSType"}, {Name: "customer-id"}}}
+	var m protocol.Request
+	m.Destination, m.XHeaders = "queue://NL.Order", []protocol.XHeader{{Name: "region"}, {Name: "JMSType"}, {Name: "customer-id"}}
 	for b.Loop() {
 		if ReadMessage(&m, nil, nil) != nil || MayHoldInstruction(m.Destination) {
 			b.Fatal("the message is not ordinary")

@@ -16,17 +16,23 @@ type meaning uint8
 const (
 	scheduledDelay meaning = iota
 	scheduledTime
+	scheduledPeriod
+	scheduledRepeat
+	scheduledCron
 	exchangeDelay
 	group
 	duplicateID
 )
 
 var xHeaders = map[meaning][]string{
-	scheduledDelay: {"AMQ_SCHEDULED_DELAY"},
-	scheduledTime:  {"AMQ_SCHEDULED_TIME", "_AMQ_SCHED_DELIVERY"},
-	exchangeDelay:  {"x-delay"},
-	group:          {"JMSXGroupID", "_AMQ_GROUP_ID"},
-	duplicateID:    {"_AMQ_DUPL_ID"},
+	scheduledDelay:  {"AMQ_SCHEDULED_DELAY"},
+	scheduledTime:   {"AMQ_SCHEDULED_TIME", "_AMQ_SCHED_DELIVERY"},
+	scheduledPeriod: {periodName},
+	scheduledRepeat: {repeatName},
+	scheduledCron:   {cronName},
+	exchangeDelay:   {"x-delay"},
+	group:           {"JMSXGroupID", "_AMQ_GROUP_ID"},
+	duplicateID:     {"_AMQ_DUPL_ID"},
 }
 
 var obeyedXHeaders = func() (x index[meaning]) {
@@ -39,7 +45,9 @@ var obeyedXHeaders = func() (x index[meaning]) {
 // ReadMessage obeys the x-headers of a PUT that are instructions. WOMP's own headers take precedence. now returns
 // the milliseconds since 1970. A message that comes from another broker is left alone, because that broker has
 // already obeyed its instructions.
-func ReadMessage(m *protocol.Message, now func() int64, warn Warn) *protocol.Error {
+func ReadMessage(r *protocol.Request, now func() int64, warn Warn) *protocol.Error {
+	m, timeToLive := &r.Message, r.TimeToLive
+	var repeated repetition
 	for i := 0; i < len(m.XHeaders); i++ {
 		x := &m.XHeaders[i]
 		name, meaning := obeyedXHeaders.find(x.Name)
@@ -52,7 +60,9 @@ func ReadMessage(m *protocol.Message, now func() int64, warn Warn) *protocol.Err
 			}
 			continue
 		}
-		isDelay, err := meaning.obey(m, name, strings.TrimSpace(x.Value), now, warn)
+		value := strings.TrimSpace(x.Value)
+		repeated.note(*meaning, value)
+		isDelay, err := meaning.obey(m, name, value, now, warn)
 		if err != nil {
 			return err
 		}
@@ -60,6 +70,17 @@ func ReadMessage(m *protocol.Message, now func() int64, warn Warn) *protocol.Err
 			m.XHeaders = slices.Delete(m.XHeaders, i, i+1)
 			i--
 		}
+	}
+	if m.Via == "" {
+		if err := repeated.apply(r, now, warn); err != nil {
+			return err
+		}
+	}
+	if r.Schedule != nil {
+		m.TimeToLive = timeToLive // it starts at each firing
+		removeXHeaders(m, senderStamps...)
+	} else if m.TimeToLive != timeToLive {
+		removeXHeaders(m, "JMSExpiration") // the sender's library worked it out without the delay
 	}
 	return nil
 }

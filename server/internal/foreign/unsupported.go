@@ -24,13 +24,8 @@ var (
 )
 
 var unsupported = []feature{{
-	// AMQ_SCHEDULED_PERIOD only spaces the repetitions, so by itself it asks for nothing.
-	xHeaders: []string{"AMQ_SCHEDULED_CRON", "AMQ_SCHEDULED_REPEAT"},
-	refused:  true,
-	instead:  "there are no repeating schedules, so send each message with its own AMQ_SCHEDULED_DELAY",
-}, {
 	xHeaders: []string{"AMQ_SCHEDULER_ACTION"},
-	instead:  "a delayed message waits in its queue, where BROWSE lists it and DEL removes it",
+	instead:  "womp schedule lists and removes repeating schedules, and a delayed message waits in its queue, where BROWSE lists it and DEL removes it",
 }, {
 	xHeaders: []string{"JMSXGroupSeq", "_AMQ_GROUP_SEQUENCE"},
 	askedBy:  func(value string) bool { return strings.HasPrefix(value, "-") },

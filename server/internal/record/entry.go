@@ -22,6 +22,7 @@ type Meta struct {
 	Priority                uint8
 	Key, Group              string
 	Sender                  string // the user whose max-store the message counts against, if any
+	Schedule                string // an encoded Schedule, if the entry is in ScheduleQueue
 	Headers                 HeaderChecksum
 }
 
@@ -35,6 +36,7 @@ const (
 	metaDue       = 5
 	metaKey       = 6
 	metaGroup     = 7
+	metaSchedule  = 8
 	metaSender    = SkippableText
 )
 
@@ -48,6 +50,7 @@ func (m *Meta) Append(dst []byte) []byte {
 	dst = AppendNumberField(dst, metaDue, m.Due)
 	dst = AppendTextField(dst, metaKey, m.Key)
 	dst = AppendTextField(dst, metaGroup, m.Group)
+	dst = AppendTextField(dst, metaSchedule, m.Schedule)
 	return AppendTextField(dst, metaSender, m.Sender)
 }
 
@@ -78,6 +81,8 @@ func DecodeMeta(encoded []byte) (m Meta, err error) {
 			m.Key = f.Text()
 		case metaGroup:
 			m.Group = f.Text()
+		case metaSchedule:
+			m.Schedule = f.Text()
 		case metaSender:
 			m.Sender = f.Text()
 		default:
@@ -102,6 +107,8 @@ type State struct {
 	// Of a message that a link is transferring:
 	Transfer string // the link's mode, a space, and the name of the other broker
 	Ticket   uint64
+
+	Fired uint64 // how often a schedule has fired
 }
 
 const (
@@ -117,6 +124,7 @@ const (
 	statePlaceholder = 10
 	stateTransfer    = 11
 	stateTicket      = 12
+	stateFired       = 13
 )
 
 // Append appends the encoding of s.
@@ -132,6 +140,7 @@ func (s *State) Append(dst []byte) []byte {
 	dst = AppendTextField(dst, stateReason, s.Reason)
 	dst = AppendNumberField(dst, statePlaceholder, s.Placeholder)
 	dst = AppendTextField(dst, stateTransfer, s.Transfer)
+	dst = AppendNumberField(dst, stateFired, s.Fired)
 	return AppendNumberField(dst, stateTicket, s.Ticket)
 }
 
@@ -164,6 +173,8 @@ func DecodeState(encoded []byte, meta *Meta) (s State, err error) {
 			s.Placeholder = f.Number()
 		case stateTransfer:
 			s.Transfer = f.Text()
+		case stateFired:
+			s.Fired = f.Number()
 		case stateTicket:
 			s.Ticket = f.Number()
 		default:

@@ -87,7 +87,7 @@ func (p *peer) hold(r *protocol.Reply) {
 		add(r.Messages[i].Body)
 	}
 	if r.Stats != nil {
-		bytes += rowBytes * (len(r.Stats.Destinations) + len(r.Stats.Connections))
+		bytes += rowBytes * (len(r.Stats.Destinations) + len(r.Stats.Connections) + len(r.Stats.Schedules))
 	}
 	if large == nil && bytes < budget.LargeBytes {
 		return

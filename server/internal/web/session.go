@@ -238,6 +238,8 @@ func cloneReply(r *protocol.Reply) *protocol.Reply {
 			Connections:  slices.Clone(r.Stats.Connections),
 			Links:        slices.Clone(r.Stats.Links),
 			Nodes:        slices.Clone(r.Stats.Nodes),
+			Transactions: slices.Clone(r.Stats.Transactions),
+			Schedules:    slices.Clone(r.Stats.Schedules),
 		}
 		for i := range own.Stats.Connections {
 			c := &own.Stats.Connections[i]

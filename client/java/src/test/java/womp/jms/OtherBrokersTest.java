@@ -41,9 +41,9 @@ public class OtherBrokersTest extends JmsFixture {
   }
 
   @Test
-  public void aRepeatingScheduleIsRefusedAndTheNextSendIsNot() throws Exception {
-    JMSException refusal = assertThrows(JMSException.class, () -> sendWith("no", "AMQ_SCHEDULED_REPEAT", 9));
-    assertTrue(refusal.getMessage(), refusal.getMessage().contains("AMQ_SCHEDULED_REPEAT"));
+  public void aBadScheduleIsRefusedAndTheNextSendIsNot() throws Exception {
+    JMSException refusal = assertThrows(JMSException.class, () -> sendWith("no", "AMQ_SCHEDULED_PERIOD", "often"));
+    assertTrue(refusal.getMessage(), refusal.getMessage().contains("AMQ_SCHEDULED_PERIOD"));
     sendWith("once", "_AMQ_DUPL_ID", "A-17");
     sendWith("twice", "_AMQ_DUPL_ID", "A-17");
     assertEquals(List.of("once"), drain(queue));
