@@ -38,8 +38,25 @@ func TestDocumentReadsOnlyBytesInTheContentTypesCharset(t *testing.T) {
 	}
 }
 
+func TestDocumentAppliesWhatADoctypeDeclares(t *testing.T) {
+	for body, want := range map[string]string{
+		`<!DOCTYPE a [<!ATTLIST a currency CDATA "EUR" unit CDATA "kg">]><a unit="g"/>`:              `<a unit="g" currency="EUR"></a>`,
+		`<!DOCTYPE a [<!ENTITY e "<b>&f;</b>"><!ENTITY f "é">]><a c="&f;&lt;">&e;&amp;</a>`:          `<a c="é&lt;"><b>é</b>&amp;</a>`,
+		`<!DOCTYPE a [<!ATTLIST a xmlns CDATA "urn:a">]><a xmlns:p="urn:p"><p:b p:c="1"/></a>`:       `<a xmlns:p="urn:p" xmlns="urn:a"><p:b p:c="1"></p:b></a>`,
+		`<!DOCTYPE a SYSTEM "absent.dtd" [<!ENTITY e "x">]><a><!--c-->&e;<?i d="1"?></a>`:            `<a><!--c-->x<?i d="1"?></a>`,
+		"<?xml version='1.0' encoding='ISO-8859-1'?>\r\n<!DOCTYPE a [<!ENTITY e '\xe9'>]><a>&e;</a>": `<a>é</a>`,
+	} {
+		document, err := (&client.Message{Body: body}).Document()
+		if err != nil {
+			t.Errorf("%s: %v", body, err)
+		} else if got := xmlquery.FindOne(document, "/*").OutputXML(true); got != want {
+			t.Errorf("%s: got %s, want %s", body, got, want)
+		}
+	}
+}
+
 func TestDocumentRefusesWhatIsNotXML(t *testing.T) {
-	for _, body := range []string{"", "pears", "<a>", "<a/><b/>", `<a x="1" x="2"/>`} {
+	for _, body := range []string{"", "pears", "<a>", "<a/><b/>", `<a x="1" x="2"/>`, `<!DOCTYPE a [<!ENTITY e "&e;">]><a>&e;</a>`} {
 		if _, err := (&client.Message{Body: body}).Document(); err == nil {
 			t.Errorf("%q was accepted", body)
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/wompmq/womp/protocol/xmlscan"
 )
 
-// Document parses the body as XML, for queries with package xmlquery.
+// Document parses the body as XML, for queries with package xmlquery. The entities and default
+// attributes that a DOCTYPE declares are applied. No file or URL that it names is read.
 func (m *Message) Document() (*xmlquery.Node, error) {
 	text, err := m.xmlText()
 	if err != nil {
@@ -30,6 +31,13 @@ func (m *Message) Document() (*xmlquery.Node, error) {
 // parseDocument takes text in UTF-8.
 func parseDocument(text string) (*xmlquery.Node, error) {
 	text = strings.TrimLeft(strings.TrimPrefix(text, "\uFEFF"), " \t\r\n")
+	if subset, _ := findDoctype(text); subset != "" {
+		expanded, err := applyDoctype(text)
+		if err != nil {
+			return nil, err
+		}
+		text = expanded
+	}
 
 	// xmlquery accepts much that is not well-formed.
 	var scanner xmlscan.Scanner
@@ -70,24 +78,11 @@ func (m *Message) prepareXML() error {
 		return protocol.Errorf(protocol.BadXML, "in the payload, %v", err)
 	}
 	m.Body = text
-	if hasDoctype(text) {
+	if _, found := findDoctype(text); found {
 		m.Body = withoutDeclaration(text)
 		m.BodyKind, m.ContentType = protocol.BodyText, cmp.Or(m.ContentType, "application/xml")
 	}
 	return nil
-}
-
-func hasDoctype(document string) bool {
-	if !strings.Contains(document, "<!DOCTYPE") {
-		return false
-	}
-	var scanner xmlscan.Scanner
-	scanner.Reset(withoutDeclaration(document), xmlscan.Options{})
-	for {
-		if kind := scanner.Next(); kind == xmlscan.Doctype || kind == xmlscan.StartTag || kind == xmlscan.Done {
-			return kind == xmlscan.Doctype
-		}
-	}
 }
 
 // withoutDeclaration drops a BOM and an XML declaration, which may name an encoding that the text no longer has.

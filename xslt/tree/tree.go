@@ -85,6 +85,21 @@ func (n Node) Attributes() iter.Seq[Node] {
 	return chain(dom.Node(n).FirstAttribute(), dom.Node.NextAttribute)
 }
 
+// DeclaredNamespaces yields the prefix and the URI of each namespace that the element n
+// declares. The prefix of the default namespace is empty.
+func (n Node) DeclaredNamespaces() iter.Seq2[string, string] {
+	return func(yield func(prefix, uri string) bool) {
+		if n.Kind() != Element {
+			return
+		}
+		for _, binding := range dom.Node(n).Declared(nil) {
+			if !yield(binding.Prefix, binding.URI) {
+				return
+			}
+		}
+	}
+}
+
 func chain(first dom.Node, next func(dom.Node) dom.Node) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		for n := first; n.Exists() && yield(Node(n)); {
