@@ -160,6 +160,8 @@ subtest 'wrong arguments' => sub {
         'no Unicode character'         => ["\x{D800}"],
         'a character above 255'        => [ '梨',           binary  => 1 ],
         'cannot be read as UTF-8'      => [ "<a>\xE9</a>", binary  => 1, xml => 1 ],
+        'cannot be read as Shift_JIS'  => [ "<?xml version='1.0' encoding='Shift_JIS'?><a>\x97\x9C\x81</a>", xml => 1 ],
+        'cannot be read as klingon'    => [ "<a>\xE9</a>", content_type => 'text/xml; charset=klingon', xml => 1 ],
         'x-header h holds U+0000'      => [ 'm',           headers => { h => "\0" } ],
         'must be a hash reference'     => [ 'm',           headers => [] ],
         q{delay is '5s'; it must be a} => [ 'm',           delay   => '5s' ],

@@ -239,8 +239,9 @@ Code that is told of lost connections and failed handlers, in place of C<warn>. 
 
 Sends a message, and returns a L<Net::WOMP::Receipt> once the server has it safe. The body is a string of characters;
 with C<< binary => 1 >> it is bytes, and with C<< xml => 1 >> it is XML. XML that Perl has not decoded is read as the
-bytes of a file: by its BOM, or else the charset of its C<content_type>, or else its declaration. With both options, bytes
-that cannot be read so are an error. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
+bytes of a file: by its BOM, or else the charset of its C<content_type>, or else its declaration. Bytes that do not
+fit their encoding are an error. Without C<binary>, a string that is not UTF-8 and names no other encoding is taken as
+characters. The other options are C<headers>, C<persistent>, C<priority>, C<time_to_live>, C<delay>,
 C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and C<reply_to>.
 
     headers => { region => 'NL', count => [ int => 7 ], urgent => [ boolean => 1 ] }

@@ -187,17 +187,22 @@ sub _bytes {
     return '<body encoding="base64">' . encode_base64( $bytes, q{} ) . '</body>';
 }
 
-# Returns the characters of an XML body. A string that Perl has not decoded is taken for the bytes of a file. Without
-# the option binary it may also be characters below 256, which Perl holds in the same way.
+# Returns the characters of an XML body. A string that Perl has not decoded is taken for the bytes of a file.
 sub _document {
     my ( $body, $content_type, $binary ) = @_;
     my $is_file = $binary || $body =~ $ENCODED_BOM;
     return $body if !$is_file && ( utf8::is_utf8($body) || $body !~ /[\x80-\xFF]/x );
     my $encoding = _encoding( $body, $content_type );
+    if ( !$is_file && $encoding =~ /\Autf-?8\z/xi ) {
+
+        # Perl holds characters below 256 as it holds bytes, and this call leaves such a string as it is.
+        utf8::decode($body);
+        return $body;
+    }
     local $@ = q{};
-    my $text = eval { Encode::decode( $encoding, $body, Encode::FB_CROAK | Encode::LEAVE_SRC ) };
-    croak "the XML body cannot be read as $encoding" if $is_file && !defined $text;
-    return $text // $body;
+    return
+      eval { Encode::decode( $encoding, $body, Encode::FB_CROAK ) }
+      // croak "the XML body cannot be read as $encoding";
 }
 
 # As in RFC 7303, a BOM comes before the content type's charset, and that before the declaration.
