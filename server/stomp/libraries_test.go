@@ -42,7 +42,9 @@ func TestTheCommonLibraries(t *testing.T) {
 					t.Fatalf("STOMP %s: %v\n%s", version, err, output)
 				}
 
-				wantHeaders(t, p.send("out", "end").receive(body, "end")[0], headers...)
+				// Net::Stomp asks no receipt for its COMMIT, which may therefore run after the program has ended.
+				wantHeaders(t, p.receive(body)[0], headers...)
+				p.send("out", "end").receive("end")
 				p.call("DISCONNECT", "")
 				b.wantRemaining("in")
 			}
