@@ -11,6 +11,11 @@ import (
 func (s *Server) readForeignHeaders(r *protocol.Request) {
 	now := func() int64 { return s.timeAt(time.Now()).Wall }
 	r.Err = foreign.ReadMessage(r, now, func(instruction, instead string) {
-		s.foreignLog.Warn(s.timeAt(time.Now()).Steady, r.Destination, instruction, instead)
+		s.WarnOfInstruction(r.Destination, instruction, instead)
 	})
+}
+
+// WarnOfInstruction logs, at a limited rate, that an instruction for another broker is not obeyed, and what happens instead.
+func (s *Server) WarnOfInstruction(destination, instruction, instead string) {
+	s.foreignLog.Warn(s.timeAt(time.Now()).Steady, destination, instruction, instead)
 }

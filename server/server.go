@@ -159,6 +159,7 @@ func (s *Server) load() error {
 func (s *Server) loadBroker(state broker.State, log, scratch broker.Log) (*broker.Broker, error) {
 	cfg := s.Config()
 	options := broker.Options{Config: cfg, Users: auth.NewUsers(cfg.Users), Log: log, Scratch: scratch, Cluster: s.cluster, Logger: s.logger}
+	options.ForeignLog = s.foreignLog
 	if _, err := rand.Read(options.Seed[:]); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@
 package broker
 
 import (
+	"cmp"
 	"log/slog"
 
 	"github.com/wompmq/womp/internal/container"
@@ -84,6 +85,8 @@ type Options struct {
 	Cluster Cluster // nil on a single node
 	Logger  *slog.Logger
 	Seed    [32]byte // for unguessable names
+
+	ForeignLog *foreign.Log // shared with the adapters; nil for one of the broker's own
 }
 
 // Broker is not safe for concurrent use.
@@ -166,7 +169,7 @@ func newBroker(o Options, now Time) *Broker {
 		conns:  connTable{byID: map[string]*Conn{}, byClientID: map[string]*Conn{}},
 		topics: topicTable{version: 1},
 	}
-	b.foreignLog = foreign.NewLog(o.Logger)
+	b.foreignLog = cmp.Or(o.ForeignLog, foreign.NewLog(o.Logger))
 	b.setTime(now)
 	b.backlogs = backlog.NewPool(&b.wall)
 	b.meter = &b.backlogs.Meter

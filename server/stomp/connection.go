@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/stompwire"
@@ -17,9 +18,9 @@ const ownHeaders = 64
 // connection is the transport.Codec of one STOMP client. Decode runs on the connection's
 // reading goroutine, and may wait for a reply. Encode runs on any goroutine.
 type connection struct {
-	conn       *transport.Conn
-	limits     config.Limits
-	foreignLog *foreign.Log
+	conn   *transport.Conn
+	limits config.Limits
+	server *server.Server
 
 	// Only Decode uses these.
 	decoder       stompwire.Decoder
@@ -49,11 +50,12 @@ type connection struct {
 	results    chan result // of the request that Decode waits for
 }
 
-func newConnection(conn *transport.Conn, limits config.Limits, foreignLog *foreign.Log) *connection {
+func newConnection(conn *transport.Conn, srv *server.Server) *connection {
+	limits := srv.Config().Limits
 	c := &connection{
 		conn:          conn,
 		limits:        limits,
-		foreignLog:    foreignLog,
+		server:        srv,
 		results:       make(chan result, 1),
 		subscriptions: map[string]*subscription{},
 		transactions:  map[string]*transaction{},
@@ -133,6 +135,6 @@ func (c *connection) translate(f *stompwire.Frame) *protocol.Error {
 // warnAbout returns the function that logs those of a frame's instructions that are not obeyed.
 func (c *connection) warnAbout(f *stompwire.Frame) foreign.Warn {
 	return func(instruction, instead string) {
-		c.foreignLog.Warn(time.Now().UnixMilli(), f.Get("destination"), instruction, instead)
+		c.server.WarnOfInstruction(f.Get("destination"), instruction, instead)
 	}
 }

@@ -21,3 +21,10 @@ func TestASelectorOnAPropertyThatOnlyOtherBrokersSetIsAcceptedAndLogged(t *testi
 	b.connect().subscribe("q", "selector:JMSXState = 'open'").receive("m")
 	log.wantWarning("JMSXState")
 }
+
+func TestAnInstructionIsLoggedOnceWhetherItIsAHeaderOrAnOption(t *testing.T) {
+	b, log := startWithLog(t)
+	b.connect().subscribe("a", "consumer-window-size:65536")
+	b.connect().subscribe("b?consumer-window-size=65536")
+	log.wantWarning("consumer-window-size")
+}

@@ -12,19 +12,15 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/server"
-	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/transport"
 )
 
 // Serve serves each connection that l accepts. It returns nil once l is closed
 // and those connections have ended.
 func Serve(srv *server.Server, l net.Listener) error {
-	foreignLog := foreign.NewLog(srv.Logger())
 	transport.Serve(srv, l, transport.Protocol{
-		Name: "stomp",
-		NewCodec: func(conn *transport.Conn) transport.Codec {
-			return newConnection(conn, srv.Config().Limits, foreignLog)
-		},
+		Name:         "stomp",
+		NewCodec:     func(conn *transport.Conn) transport.Codec { return newConnection(conn, srv) },
 		Linger:       500 * time.Millisecond,
 		ReportsStall: true,
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/loglimit"
 )
 
 // manualSection returns a page's text under a heading, up to the next heading.
@@ -128,10 +129,10 @@ func TestWarningsAreLimitedAndStayOnOneLine(t *testing.T) {
 	wantLines(1)
 	log.Warn(warningPeriod.Milliseconds(), long, long, "nothing")
 	wantLines(1)
-	for i := range 10 * maxWarnings {
+	for i := range 10 * loglimit.MaxSubjects {
 		log.Warn(2*warningPeriod.Milliseconds(), "q", fmt.Sprint("consumer.", i), "nothing")
 	}
-	wantLines(maxWarnings)
+	wantLines(loglimit.MaxSubjects)
 }
 
 func BenchmarkReadOrdinaryMessage(b *testing.B) {

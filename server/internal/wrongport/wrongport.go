@@ -8,8 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/wompmq/womp/server/internal/loglimit"
 )
 
 const (
@@ -41,13 +42,16 @@ type Listener struct {
 	all    []Port
 	logger *slog.Logger
 
-	mu       sync.Mutex
-	loggedAt map[string]time.Time // by the kind of client
+	started time.Time
+	limiter *loglimit.Limiter // by the kind of client
 }
 
 // NewListener returns l, which listens on the port own, as a listener whose clients can be watched.
 func NewListener(l net.Listener, own Port, all []Port, logger *slog.Logger) *Listener {
-	return &Listener{Listener: l, own: own, all: all, logger: logger.With("port", own.name(), "address", own.Address), loggedAt: map[string]time.Time{}}
+	return &Listener{
+		Listener: l, own: own, all: all, logger: logger.With("port", own.name(), "address", own.Address),
+		started: time.Now(), limiter: loglimit.New(logInterval),
+	}
 }
 
 // A Watch waits for a new client's first bytes. The methods of a nil Watch do nothing.
@@ -66,7 +70,7 @@ func (l *Listener) Watch(remote string) *Watch {
 		if l.own.Protocol == nameOpenWire {
 			return // the server has spoken first
 		}
-		if due := l.takeLogTurn("silent"); due {
+		if allowed := l.limiter.Take(l.uptimeMilliseconds(), "silent"); allowed {
 			l.logger.Info("a client has connected and sent nothing; one that waits for the server to speak first, as in OpenWire, is on the wrong port",
 				"remote", remote, "advice", l.adviceFor(nameOpenWire, false))
 		}
@@ -125,21 +129,12 @@ func (w *Watch) HandshakeFailed(err error) {
 }
 
 func (w *Watch) log(looksLike, advice string) {
-	if due := w.listener.takeLogTurn(looksLike); due {
+	if allowed := w.listener.limiter.Take(w.listener.uptimeMilliseconds(), looksLike); allowed {
 		w.listener.logger.Warn("a client is on the wrong port", "remote", w.remote, "looks-like", looksLike, "advice", advice)
 	}
 }
 
-// takeLogTurn reports whether a line about a kind of client may be logged now, and notes the time if so.
-func (l *Listener) takeLogTurn(kind string) (due bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if last, logged := l.loggedAt[kind]; logged && time.Since(last) < logInterval {
-		return false
-	}
-	l.loggedAt[kind] = time.Now()
-	return true
-}
+func (l *Listener) uptimeMilliseconds() int64 { return time.Since(l.started).Milliseconds() }
 
 // adviceFor says where a client of a protocol should connect.
 func (l *Listener) adviceFor(protocol string, secure bool) string {
