@@ -82,6 +82,7 @@ func newServer(o Options) *Server {
 	s.config.Store(o.Config)
 	s.observer.Store(&Observer{})
 	s.foreignLog = foreign.NewLog(o.Logger)
+	s.warnOfLiteralNames(o.Config)
 	s.workers.init()
 	s.budget = budget.New(o.Config.Limits.TransitBytes())
 	s.timer = time.AfterFunc(time.Hour, s.tick)
@@ -248,6 +249,7 @@ func (s *Server) Reload(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
+	s.warnOfLiteralNames(cfg)
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	switched, done := make(chan struct{}), make(chan struct{})

@@ -21,6 +21,14 @@ func MayHoldInstruction(destination string) bool {
 	return destination != "" && (strings.IndexByte(destination, '?') >= 0 || strings.Contains(destination, "::"))
 }
 
+// IsInstruction reports whether a SUBSCRIBE to d, if nothing has that name, is refused or goes to another name.
+func IsInstruction(d protocol.Destination, limits *protocol.Limits) bool {
+	names := Names{Limits: limits, Exists: func(protocol.Destination) bool { return false }, Warn: func(_, _ string) {}}
+	r := protocol.Request{Command: protocol.Subscribe, Message: protocol.Message{Destination: d.String()}}
+	err := names.ReadDestinations(&r)
+	return err != nil || r.Destination != d.String()
+}
+
 // ReadDestinations replaces a request's destinations with the names that they stand for, and obeys their options.
 // It leaves a name that is malformed for the command to refuse.
 func (n Names) ReadDestinations(r *protocol.Request) *protocol.Error {
