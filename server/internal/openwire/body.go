@@ -19,11 +19,12 @@ var ErrBodyTooLarge = errors.New("a message's body is too large")
 func (m *Message) Body(maxBytes int) (string, error) {
 	body := m.Content
 	if m.Compressed && body != "" {
-		if m.Kind == BytesMessage {
-			body = body[min(len(body), 4):] // the length of the plain bytes comes first
-		}
 		var err error
-		body, err = inflate(body, maxBytes+1)
+		if m.Kind == BytesMessage {
+			body, err = inflateBytes(body, maxBytes+1)
+		} else {
+			body, err = inflate(body, maxBytes+1)
+		}
 		if err != nil {
 			return "", fmt.Errorf("a message's compressed body cannot be read: %w", err)
 		}
@@ -32,6 +33,24 @@ func (m *Message) Body(maxBytes int) (string, error) {
 		return "", fmt.Errorf("%w: it has more than %d bytes", ErrBodyTooLarge, maxBytes)
 	}
 	return body, nil
+}
+
+// inflateBytes reads the content of a compressed BytesMessage, which starts with the length of the body. Only that
+// length says where the body ends, because ActiveMQ's client also compresses the unused end of its buffer.
+func inflateBytes(content string, maxBytes int) (string, error) {
+	if len(content) < 4 {
+		return "", io.ErrUnexpectedEOF
+	}
+	declared := binary.BigEndian.Uint32([]byte(content[:4]))
+	length := int(min(int64(declared), int64(maxBytes)))
+	padded, err := inflate(content[4:], maxBytes)
+	if err != nil {
+		return "", err
+	}
+	if len(padded) < length {
+		return "", fmt.Errorf("it declares %d bytes, but holds %d", declared, len(padded))
+	}
+	return strings.Clone(padded[:length]), nil // the copy lets the padding be freed
 }
 
 // inflate stops after maxBytes.

@@ -121,14 +121,37 @@ func TestMapsAreBoundedInDepthAndSize(t *testing.T) {
 	expectError(t, err, "unknown type 14")
 }
 
-func TestACompressedBodyIsInflatedUpToALimit(t *testing.T) {
-	plain := strings.Repeat("pears ", 1000)
+func deflate(plain string) string {
 	var compressed bytes.Buffer
 	writer := zlib.NewWriter(&compressed)
 	must(writer.Write([]byte(plain)))
 	must(0, writer.Close())
+	return compressed.String()
+}
+
+func TestACompressedBytesMessageEndsAtItsDeclaredLength(t *testing.T) {
+	for _, want := range []string{"", "pears"} {
+		m := Message{Kind: BytesMessage, Compressed: true, Content: framed(want)[:4] + deflate(want+strings.Repeat("\x00", 1000))}
+		for _, maxBytes := range []int{len(want), 2000} {
+			if body, err := m.Body(maxBytes); body != want || err != nil {
+				t.Errorf("with a limit of %d the body is %q, %v; want %q", maxBytes, body, err, want)
+			}
+		}
+	}
+	for content, want := range map[string]string{
+		framed("pears")[:4] + deflate("pea"):  "declares 5 bytes, but holds 3",
+		"\xff\xff\xff\xff" + deflate("pears"): "declares 4294967295 bytes, but holds 5",
+		"\x00\x00":                            "unexpected EOF",
+	} {
+		_, err := (&Message{Kind: BytesMessage, Compressed: true, Content: content}).Body(2000)
+		expectError(t, err, want)
+	}
+}
+
+func TestACompressedBodyIsInflatedUpToALimit(t *testing.T) {
+	plain := strings.Repeat("pears ", 1000)
 	for kind, prefix := range map[MessageKind]string{ObjectMessage: "", BytesMessage: framed(plain)[:4]} {
-		m := Message{Kind: kind, Compressed: true, Content: prefix + compressed.String()}
+		m := Message{Kind: kind, Compressed: true, Content: prefix + deflate(plain)}
 		if body, err := m.Body(len(plain)); body != plain || err != nil {
 			t.Errorf("the body of the kind %d has %d bytes: %v", kind, len(body), err)
 		}
