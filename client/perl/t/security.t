@@ -84,6 +84,10 @@ subtest 'login' => sub {
     $guarded->crash->start;
     $womp->put( q => 'm' );
     is_deeply bodies( client( servers => 'womp://billing:p%C3%A9%3Car%3E%20%40%26@' . $guarded->address ), 'q' ), ['m'];
+
+    local @ENV{qw(WOMP_LOGIN WOMP_PASSCODE)} = ( 'billing', "p\xC3\xA9<ar> @&" );
+    is_deeply bodies( client( servers => $guarded->address ), 'q' ), ['m'], 'the environment gives the login';
+    is error_of( sub { client(@billing) } )->code, 'unauthenticated', 'unless the program does';
 };
 
 done_testing;

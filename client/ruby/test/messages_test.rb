@@ -133,6 +133,31 @@ class MessagesTest < BrokerTest
     assert_equal 250, womp.delete(queue, remove: true)
   end
 
+  def test_move_takes_the_messages_that_match_and_returns_dead_letters
+    id = womp.put(queue, "by id").message_id
+    womp.put(queue, "dead")
+    assert_equal 1, womp.move(queue, to: "#{queue}.other", message_id: id)
+    assert_error(WOMP::ServerError, /bad-header/) { womp.move(queue, to: "#{queue}.other", selector: nil) }
+    take.nack(dead: true)
+    assert_equal 1, womp.move("DLQ.#{queue}")
+    assert_equal [["dead"], ["by id"]], [bodies, bodies("#{queue}.other")]
+  end
+
+  def test_a_move_that_leaves_messages_behind_raises
+    put_all(womp, queue, 1..3)
+    assert_error(WOMP::QueueFull, /moved 2, and left others behind/) { womp.move(queue, to: "small.#{queue}") }
+    assert_equal ["3"], bodies
+  end
+
+  def test_stats_counts_each_state_of_a_message
+    put_all(womp, queue, 1..6)
+    take.ack
+    2.times { take }
+    assert_equal [["queue://#{queue}", 3, 2, 6, 1]],
+                 (womp.stats(queue).map { _1.to_h.values_at(:name, :ready, :in_flight, :received, :settled) })
+    assert_equal womp.browse(queue).first.timestamp, womp.stats.find { _1.name == "queue://#{queue}" }.oldest
+  end
+
   def test_threads_share_a_client
     client = womp
     Array.new(8) { |t| Thread.new { 25.times { |n| client.put(queue, "#{t} #{n}") } } }.each(&:join)

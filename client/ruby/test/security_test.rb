@@ -52,10 +52,14 @@ class SecurityTest < BrokerTest
     end
   end
 
-  def test_login
+  def guarded_broker
     hash, = Open3.capture2(Broker::BINARY, "passwd", stdin_data: PASSCODE)
     rights = '<allow send="queue://q" receive="queue://q"/>'
-    broker = own_broker(%(<user name="billing" hash="#{hash.strip}">#{rights}</user>))
+    own_broker(%(<user name="billing" hash="#{hash.strip}">#{rights}</user>))
+  end
+
+  def test_login
+    broker = guarded_broker
     assert_raises(WOMP::Unauthenticated) { connect(broker.address, login: "billing", passcode: "wrong") }
     client = connect(broker.address, login: "billing", passcode: PASSCODE)
     assert_raises(WOMP::Forbidden) { client.put("other", "m") }
@@ -64,5 +68,13 @@ class SecurityTest < BrokerTest
     by_url = connect("womp://billing:p%C3%A9%3Car%3E%20%40%26@#{broker.address}")
     assert_equal ["m"], bodies("q", by_url)
     refute_match(/ar/, by_url.inspect)
+  end
+
+  def test_the_environment_gives_the_login_unless_the_program_does
+    broker = guarded_broker
+    env = { "WOMP_SERVER" => broker.address, "WOMP_LOGIN" => "billing", "WOMP_PASSCODE" => PASSCODE }
+    program = "WOMP.connect.put('q', 'm'); begin; WOMP.connect(login: 'billing'); rescue => e; print e.code; end"
+    assert_equal "unauthenticated", ruby(program, env: env)
+    assert_equal ["m"], bodies("q", connect(broker.address, login: "billing", passcode: PASSCODE))
   end
 end

@@ -132,6 +132,19 @@ sub delete {    ## no critic (ProhibitBuiltinHomonyms)
     return 0 + $reply->header('count');
 }
 
+sub move {
+    my ( $self, $destination, @pairs ) = @_;
+    my %options = options( [qw(message_id selector to)], @pairs );
+    $_ //= q{} for values %options;
+    return $self->_session->perform( at_most_once => ( command => 'MOVE', destination => $destination, %options ) )
+      ->moved_count;
+}
+
+sub stats {
+    my ( $self, $destination ) = @_;
+    return $self->_session->perform( idempotent => ( command => 'STATS', destination => $destination ) )->destinations;
+}
+
 sub close {    ## no critic (ProhibitBuiltinHomonyms ProhibitAmbiguousNames)
     my ($self) = @_;
     $self->{closed} = 1;
@@ -213,7 +226,7 @@ variable C<WOMP_SERVER>, or else C<127.0.0.1:9667>.
 
 =item login, passcode
 
-For a server with users.
+For a server with users. The default is the variables C<WOMP_LOGIN> and C<WOMP_PASSCODE>.
 
 =item timeout
 
@@ -324,6 +337,22 @@ C<rule> and C<params>.
 
 Deletes a queue's messages, or those that match C<key>, C<message_id> or C<selector>. A match that is undefined or empty
 is refused, so that a mistake does not empty the queue. With C<< remove => 1 >> the queue goes as well.
+
+=head2 move
+
+    my $count = $womp->move( $queue, to => $other, %options );
+
+Moves a queue's messages, or those that match C<message_id> or C<selector>. Without C<to>, each dead letter returns to
+where it died. If some messages stay behind, it dies with the reason, and the error says how many moved.
+
+=head2 stats
+
+    my @destinations = $womp->stats($name);
+
+Returns a hash reference for each destination that a name or a wildcard matches, or for all, sorted by C<name>. The keys
+C<ready>, C<in_flight>, C<delayed>, C<consumers> and C<bytes> describe the present. C<oldest> is the earliest timestamp
+among the first message of each priority, in seconds since 1970, or undefined. C<received>, C<settled>, C<redelivered>,
+C<expired> and C<dead> are totals since the server started.
 
 =head2 close
 

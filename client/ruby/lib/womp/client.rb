@@ -10,7 +10,7 @@ module WOMP
     # Connects to the first of servers that accepts the client. servers is an array or a comma-separated string of
     # HOST:PORT, womp:// and womps:// addresses. The default is the variable WOMP_SERVER, or else 127.0.0.1:9667.
     #
-    # [login, passcode] for a server with users
+    # [login, passcode] for a server with users; by default the variables WOMP_LOGIN and WOMP_PASSCODE
     # [timeout]         how long a call waits for its answer, reconnection included
     # [heartbeat]       how often to show and to check that the connection lives; nil for never
     # [ca_file]         the certificates that womps:// trusts, in place of the system's
@@ -129,6 +129,18 @@ module WOMP
       match = Envelope.check(match, MATCH).transform_values(&:to_s)
       reply = session.perform(:at_most_once, command: "DEL", destination: destination, remove: remove || nil, **match)
       reply["count"].to_i
+    end
+
+    # Moves a queue's messages, or those that match message_id or selector, and returns how many. Without to, each dead
+    # letter returns to where it died. If some messages stay behind, a ServerError says why, and how many moved.
+    def move(destination, to: nil, **match)
+      match = Envelope.check(match, MATCH - [:key]).transform_values(&:to_s)
+      session.perform(:at_most_once, command: "MOVE", destination: destination, to: to, **match).moved_count
+    end
+
+    # Returns the Stats of each destination that a name or a wildcard matches, or of all, sorted by name.
+    def stats(destination = nil)
+      session.perform(:idempotent, command: "STATS", destination: destination).destinations
     end
 
     # Closes the subscriptions and the connection. Unsettled messages return to their queues.

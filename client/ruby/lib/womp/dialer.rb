@@ -11,6 +11,7 @@ module WOMP
       @timeout = timeout
       @heartbeat = heartbeat
       credentials = addresses.map(&:credentials).reverse.reduce(:merge).merge(credentials.compact)
+      credentials = environment_credentials.merge(credentials) unless credentials.key?(:login)
       @connect_frame = Envelope.frame(Envelope.headers(command: "CONNECT", heartbeat: heartbeat, **credentials))
       @tls = tls_context(ca_file) if addresses.any?(&:tls?)
       @next_index = 0
@@ -65,6 +66,8 @@ module WOMP
     end
 
     private
+
+    def environment_credentials = { login: ENV.fetch("WOMP_LOGIN", nil), passcode: ENV.fetch("WOMP_PASSCODE", nil) }
 
     def next_address
       @attempts += 1

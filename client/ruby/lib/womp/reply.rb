@@ -23,11 +23,19 @@ module WOMP
 
     def [](name) = @headers[name]
 
-    def error = code && ERRORS.fetch(code, ServerError).new(self["error"], code)
+    def error = code && server_error(code, self["error"])
 
     def unavailable? = UNAVAILABLE.include?(code)
 
     def messages = (@parts["messages"]&.children || []).map { |message| Reply.new(message) }
+
+    def destinations = @parts["stats"].children.select { _1.name == "destination" }.map { stats(_1.attributes) }
+
+    # Returns the count of a MOVE, or raises the reason why the MOVE left messages behind.
+    def moved_count
+      cause = @parts["headers"].children.find { _1.name == "incomplete" } or return self["count"].to_i
+      raise server_error(cause.attributes["code"], "moved #{self["count"]}, and left others behind: #{cause.text}")
+    end
 
     def body
       element = @parts["body"] or return +""
@@ -38,6 +46,14 @@ module WOMP
     end
 
     private
+
+    def server_error(code, text) = ERRORS.fetch(code, ServerError).new(text, code)
+
+    def stats(attributes)
+      counts = Stats.members.to_h { |member| [member, attributes[member.name.tr("_", "-")].to_i] }
+      oldest = Time.at(0, counts[:oldest], :millisecond) if counts[:oldest].positive?
+      Stats.new(**counts, name: attributes["name"], oldest: oldest)
+    end
 
     def read(header)
       if header.name == "x-header"

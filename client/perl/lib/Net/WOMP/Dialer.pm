@@ -29,7 +29,8 @@ sub new {
       map  { split /,/x } ref $options{servers} eq 'ARRAY' ? @{ $options{servers} } : $options{servers};
     croak 'the list of servers is empty' if !@texts;
     my @addresses = map { _configured( $_, \%options ) } @texts;
-    _load_tls( $options{ca_file} ) if grep { $_->{tls} } @addresses;
+    _log_in_from_environment( \%options ) if !defined $options{login};
+    _load_tls( $options{ca_file} )        if grep { $_->{tls} } @addresses;
     my $connect_frame = headers( command => 'CONNECT', map { $_ => $options{$_} } qw(heartbeat login passcode) );
     my %self = ( addresses => \@addresses, connect_frame => frame($connect_frame), next_index => 0, attempts => 0 );
     return bless { %self, map { $_ => $options{$_} } qw(ca_file heartbeat timeout) }, $class;
@@ -89,6 +90,16 @@ sub redirect {
     $self->{redirected} = 1;
     $self->{leader}     = _address( $reply->header('leader') // q{}, $connection->address->{tls} );
     return Net::WOMP::Error->throw( connection => q{} . $reply->error );
+}
+
+sub _log_in_from_environment {
+    my ($options) = @_;
+    for my $name (qw(login passcode)) {
+        my $value = $ENV{ 'WOMP_' . uc $name } // next;
+        utf8::decode($value);
+        $options->{$name} //= $value;
+    }
+    return;
 }
 
 # A login in a URL fills in the options that are not given.

@@ -16,6 +16,8 @@ my %ENTITY = ( amp => q{&}, lt => q{<}, gt => q{>}, quot => q{"}, apos => q{'} )
 # leader.
 my %UNAVAILABLE = map { $_ => 1 } qw(not-leader shutting-down store-failed);
 
+my @COUNTS = qw(ready in-flight delayed consumers bytes received settled redelivered expired dead);
+
 my $NAME      = qr/[\w:.-]+/xa;
 my $START_TAG = qr{\G<($NAME)((?:\s+$NAME\s*=\s*(?:"[^"]*"|'[^']*'))*)\s*(/?)>}xa;
 
@@ -44,6 +46,21 @@ sub messages {
     return map { ref($self)->_new($_) } @{ $self->{parts}{messages}{children} // [] };
 }
 
+sub destinations {
+    my ($self) = @_;
+    return map { _stats( $_->{attributes} ) } grep { $_->{name} eq 'destination' } @{ $self->{parts}{stats}{children} };
+}
+
+# Returns the count of a MOVE, or dies with the reason why the MOVE left messages behind.
+sub moved_count {
+    my ($self) = @_;
+    my $count = 0 + $self->header('count');
+    my ($cause) = grep { $_->{name} eq 'incomplete' } @{ $self->{parts}{headers}{children} };
+    return $count if !$cause;
+    return Net::WOMP::Error->throw( $cause->{attributes}{code},
+        "moved $count, and left others behind: " . $self->header('incomplete') );
+}
+
 # Returns the body, and whether it is bytes.
 sub body {
     my ($self) = @_;
@@ -69,6 +86,12 @@ sub _new {
         $self->{headers}{$name} = $text;
     }
     return $self;
+}
+
+sub _stats {
+    my ($attributes) = @_;
+    my %counts = map { tr/-/_/r => 0 + $attributes->{$_} } @COUNTS;
+    return { %counts, name => $attributes->{name}, oldest => $attributes->{oldest} / 1000 || undef };
 }
 
 sub _typed {
