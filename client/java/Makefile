@@ -1,4 +1,4 @@
-# Builds with the JDK alone, against Debian's jars. pom.xml builds the same jar with Maven.
+# Builds the JMS 1.1 driver with the JDK alone, against Debian's jars. pom.xml builds both drivers with Maven.
 #
 #   make jar     target/womp.jar
 #   make test    needs junit4, libspring-jms-java and the broker: WOMP=/path/to/womp
@@ -58,4 +58,4 @@ bench: $(OUT)/womp.jar
 		$(call classpath,$(OUT)/bench $(JMS) $<) $(call classpath,$(OUT)/bench $(JMS) $(ACTIVEMQ_JARS))
 
 clean:
-	rm -rf $(OUT)
+	rm -rf $(OUT) javax/target jakarta/target

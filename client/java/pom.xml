@@ -4,34 +4,28 @@
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.github.wompmq</groupId>
-  <artifactId>womp</artifactId>
+  <artifactId>womp-parent</artifactId>
   <version>0.1.0</version>
-  <name>WOMP</name>
-  <description>A client and a JMS 1.1 provider for the WOMP message broker</description>
+  <packaging>pom</packaging>
+  <name>WOMP for Java</name>
+  <description>Builds the source in src twice: for javax.jms and for jakarta.jms</description>
+
+  <modules>
+    <module>javax</module>
+    <module>jakarta</module>
+  </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <shared.source>${project.basedir}/../src</shared.source>
   </properties>
 
   <dependencies>
-    <!-- Only womp.jms needs it, and a JMS program has its own. -->
-    <dependency>
-      <groupId>org.apache.geronimo.specs</groupId>
-      <artifactId>geronimo-jms_1.1_spec</artifactId>
-      <version>1.1.1</version>
-      <scope>provided</scope>
-    </dependency>
     <dependency>
       <groupId>junit</groupId>
       <artifactId>junit</artifactId>
       <version>4.13.2</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.springframework</groupId>
-      <artifactId>spring-jms</artifactId>
-      <version>4.3.30.RELEASE</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -40,11 +34,50 @@
     <plugins>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
-        <version>3.10.1</version>
+        <version>3.13.0</version>
+        <configuration>
+          <compilerArgs>
+            <arg>-Xlint:all</arg>
+          </compilerArgs>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <version>2.22.2</version>
+        <version>3.5.2</version>
+        <configuration>
+          <!-- These runs are too short to repay the optimising compiler. -->
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.11.2</version>
+        <configuration>
+          <doclint>all,-missing</doclint>
+          <excludePackageNames>womp.internal</excludePackageNames>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <legacyMode>true</legacyMode>
+          <quiet>true</quiet>
+          <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

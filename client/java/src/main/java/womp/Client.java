@@ -208,6 +208,34 @@ public final class Client implements AutoCloseable {
     return channel.call(source.toRequest("DEL")).count;
   }
 
+  /**
+   * Moves a queue's messages, or those that the id or selector picks, and returns how many.
+   *
+   * @throws WompException also if only some were moved, as when the target fills up
+   */
+  public long move(Source source, String to) throws WompException {
+    if (to.isBlank()) {
+      throw new IllegalArgumentException("the target is empty; it must name a queue");
+    }
+    return channel.call(source.toRequest("MOVE").header("to", to)).movedCount();
+  }
+
+  /** Moves dead letters back to where each of them died, as {@link #move(Source, String)} does. */
+  public long move(Source deadLetters) throws WompException {
+    return channel.call(deadLetters.toRequest("MOVE")).movedCount();
+  }
+
+  /** Describes every destination, sorted by name. */
+  public List<DestinationStats> stats() throws WompException {
+    return stats("");
+  }
+
+  /** Describes the destinations that a name, a wildcard or a list matches, sorted by name. */
+  public List<DestinationStats> stats(String destination) throws WompException {
+    Reply reply = channel.callIdempotent(new Request("STATS").header("destination", destination));
+    return reply.stats.getOrDefault("destination", List.of()).stream().map(DestinationStats::new).toList();
+  }
+
   /** Lets running handlers and unconfirmed sends finish, and disconnects. */
   @Override
   public void close() {
@@ -239,7 +267,7 @@ public final class Client implements AutoCloseable {
       return this;
     }
 
-    /** Logs in as a user. */
+    /** Logs in as a user. The default is the variables WOMP_LOGIN and WOMP_PASSCODE. */
     public Builder login(String login, String passcode) {
       this.login = login;
       this.passcode = passcode;
@@ -292,7 +320,7 @@ public final class Client implements AutoCloseable {
     public Client connect() throws WompException {
       Settings settings =
           new Settings(
-              servers, login, passcode, clientId, tls, heartbeatMillis, timeoutMillis, reconnectMillis);
+              servers, login, passcode, clientId, tls, heartbeatMillis, timeoutMillis, reconnectMillis, 0);
       return new Client(Channel.open(settings, failure -> {}));
     }
   }

@@ -44,6 +44,11 @@ public final class Source {
     return with("key", key);
   }
 
+  /** Takes only the message with this id. Not for subscriptions. */
+  public Source messageId(String id) {
+    return with("message-id", id);
+  }
+
   /** Has the server run each body through the stylesheet of this name. */
   public Source rule(String rule) {
     return with("rule", rule);

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import javax.jms.Connection;
 import javax.jms.JMSSecurityException;
 import javax.jms.Session;
@@ -92,6 +93,26 @@ public class SecurityTest {
     assertFalse(wrong.getMessage().contains("guess"));
   }
 
+  /** Sends a message with no login of its own. */
+  public static void main(String[] servers) throws WompException {
+    try (Client client = Client.connect(servers[0])) {
+      client.send("orders.environment", "m");
+    }
+  }
+
+  @Test
+  public void theLoginComesFromTheEnvironment() throws Exception {
+    try (Broker own = new Broker(user("pears"));
+        Client client = builder(own.address()).login("ann", "pears").connect()) {
+      String java = System.getProperty("java.home") + "/bin/java";
+      ProcessBuilder program =
+          new ProcessBuilder(java, "-cp", System.getProperty("java.class.path"), getClass().getName(), own.address());
+      program.environment().putAll(Map.of("WOMP_LOGIN", "ann", "WOMP_PASSCODE", "pears"));
+      assertEquals("", new String(program.redirectErrorStream(true).start().getInputStream().readAllBytes(), UTF_8));
+      assertEquals(List.of("m"), ClientFixture.contents(client, "orders.environment"));
+    }
+  }
+
   @Test
   public void aCertificateMustBeTrustedAndNameTheHost() throws Exception {
     String untrusted = assertCode(WompException.CONNECTION_LOST, builder(secure)::connect).getMessage();
@@ -125,7 +146,8 @@ public class SecurityTest {
 
   @Test
   public void jmsNamesSecurityFailures() throws Exception {
-    WompConnectionFactory factory = new WompConnectionFactory(secure);
+    new WompConnectionFactory("ann", PASSWORD, "tcp://" + broker.address()).createConnection().close();
+    WompConnectionFactory factory = new WompConnectionFactory(secure.replace("womps:", "ssl:"));
     factory.setCaFile(certificate.toString());
     assertThrows(JMSSecurityException.class, factory::createConnection);
     Connection connection = factory.createConnection("ann", PASSWORD);

@@ -59,22 +59,26 @@ public final class Channel {
   }
 
   /**
-   * Connects. It fails at once if no server is there, but waits for a cluster's election to end.
+   * Connects. It waits for a cluster's election to end, but waits for an absent server only as long
+   * as the settings say.
    *
    * @param onFailure is called once if the channel gives up reconnecting; it must not block
    */
   public static Channel open(Settings settings, Consumer<WompException> onFailure)
       throws WompException {
     Channel channel = new Channel(settings, onFailure);
-    Deadline deadline = channel.deadline();
+    Deadline electionEnd = channel.deadline();
+    Deadline startupEnd = Deadline.in(settings.startupMillis());
     for (int attempt = 1; channel.connection == null; attempt++) {
       try {
         channel.attach(channel.dialer.dial());
       } catch (WompException e) {
-        if (!e.code().equals("not-leader")
-            || deadline.passed()
-            || Thread.currentThread().isInterrupted()) {
+        boolean electing = e.code().equals("not-leader") && !electionEnd.passed();
+        boolean absent = e.code().equals(WompException.CONNECTION_LOST) && !startupEnd.passed();
+        if (!(electing || absent) || Thread.currentThread().isInterrupted()) {
           throw e;
+        } else if (absent && attempt == 1) {
+          LOG.log(WARNING, "{0}; trying again", e.getMessage());
         }
         channel.backOff(attempt);
       }

@@ -28,11 +28,13 @@ final class Dialer {
   Dialer(Settings settings, Connection.Owner owner) {
     this.settings = settings;
     this.owner = owner;
+    boolean hasLogin = settings.login() != null;
+    boolean hasPasscode = hasLogin || settings.passcode() != null;
     connect =
         new Request("CONNECT")
             .header("client-id", settings.clientId())
-            .header("login", settings.login())
-            .header("passcode", settings.passcode())
+            .header("login", hasLogin ? settings.login() : System.getenv("WOMP_LOGIN"))
+            .header("passcode", hasPasscode ? settings.passcode() : System.getenv("WOMP_PASSCODE"))
             .header("heartbeat", settings.heartbeatMillis());
   }
 

@@ -15,6 +15,7 @@ public final class Reply {
   public boolean persistent = true;
   public int priority = 4;
   public long timeToLive;
+  public long delay;
   public String correlationId;
   public String contentType;
   public String replyTo;
@@ -35,6 +36,10 @@ public final class Reply {
   public long count;
   public String next;
   public List<Reply> messages = List.of();
+  /** The attributes of each element in the reply's statistics, by the element's name. */
+  public Map<String, List<Map<String, String>>> stats = Map.of();
+  /** Why a MOVE left messages behind, or null. */
+  Reply incomplete;
 
   String command;
   String status;
@@ -93,6 +98,14 @@ public final class Reply {
       throw exception();
     }
     return this;
+  }
+
+  /** Returns the count of a MOVE, or throws the reason why the MOVE left messages behind. */
+  public long movedCount() throws WompException {
+    if (incomplete != null) {
+      throw new WompException(incomplete.errorCode, "moved " + count + ", and left others behind: " + incomplete.errorText);
+    }
+    return count;
   }
 
   /** Returns the reply's error as an exception. */

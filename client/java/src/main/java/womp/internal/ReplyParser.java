@@ -7,7 +7,9 @@ import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.Map;
 
 /**
  * Reads the envelopes that a server writes: UTF-8, in the standard spelling. It works on the bytes
@@ -26,6 +28,8 @@ final class ReplyParser {
   private String type;
   private String encoding;
   private String code;
+  /** All attributes, which are collected only inside the statistics. */
+  private Map<String, String> attributes;
 
   private ReplyParser(byte[] in, int start, int end) {
     this.in = in;
@@ -52,6 +56,7 @@ final class ReplyParser {
         case "headers" -> headers(reply);
         case "body" -> body(reply);
         case "messages" -> listing(reply);
+        case "stats" -> stats(reply);
         default -> skip();
       }
     }
@@ -75,6 +80,17 @@ final class ReplyParser {
     for (boolean more = !empty; more && child(); ) {
       reply.messages.add(message());
     }
+  }
+
+  private void stats(Reply reply) {
+    reply.stats = new HashMap<>();
+    attributes = new LinkedHashMap<>();
+    for (boolean more = !empty; more && child(); ) {
+      reply.stats.computeIfAbsent(name, first -> new ArrayList<>()).add(new LinkedHashMap<>(attributes));
+      skip();
+      attributes.clear();
+    }
+    attributes = null;
   }
 
   private void body(Reply reply) {
@@ -103,6 +119,7 @@ final class ReplyParser {
         case "delivery-mode" -> reply.persistent = text().equals("PERSISTENT");
         case "priority" -> reply.priority = Integer.parseInt(text());
         case "time-to-live" -> reply.timeToLive = Long.parseLong(text());
+        case "delay" -> reply.delay = Long.parseLong(text());
         case "correlation-id" -> reply.correlationId = text();
         case "content-type" -> reply.contentType = text();
         case "reply-to" -> reply.replyTo = text();
@@ -117,6 +134,7 @@ final class ReplyParser {
         case "state" -> reply.state = text();
         case "duplicate" -> reply.duplicate = flag();
         case "count" -> reply.count = Long.parseLong(text());
+        case "incomplete" -> reply.incomplete = Reply.error(code, text());
         case "next" -> reply.next = text();
         case "leader" -> reply.leader = text();
         case "x-header" -> xHeader(reply);
@@ -195,6 +213,9 @@ final class ReplyParser {
     int close = find((char) peek(), at + 1);
     String value = unescape(at + 1, close);
     at = close + 1;
+    if (attributes != null) {
+      attributes.put(attribute, value);
+    }
     switch (attribute) {
       case "id" -> id = value;
       case "type" -> type = value;

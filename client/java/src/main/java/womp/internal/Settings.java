@@ -14,7 +14,10 @@ import java.util.List;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 
-/** How to connect. The login, passcode, client id and TLS context may be null. */
+/**
+ * How to connect. The login, passcode, client id and TLS context may be null. While no server is
+ * there, the first connection is tried for startupMillis, and a later one for reconnectMillis.
+ */
 public record Settings(
     List<Address> servers,
     String login,
@@ -23,7 +26,8 @@ public record Settings(
     SSLContext tls,
     long heartbeatMillis,
     long timeoutMillis,
-    long reconnectMillis) {
+    long reconnectMillis,
+    long startupMillis) {
 
   public static final String DEFAULT_SERVERS = "127.0.0.1:9667";
   public static final long DEFAULT_HEARTBEAT_MILLIS = 10_000;
@@ -32,7 +36,7 @@ public record Settings(
   /** Returns the same settings for another client id. */
   public Settings withClientId(String id) {
     return new Settings(
-        servers, login, passcode, id, tls, heartbeatMillis, timeoutMillis, reconnectMillis);
+        servers, login, passcode, id, tls, heartbeatMillis, timeoutMillis, reconnectMillis, startupMillis);
   }
 
   /** Returns a TLS context that trusts the certificates in a PEM or DER file, and no others. */

@@ -6,6 +6,7 @@ import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import womp.WompException;
 
 /**
@@ -26,14 +27,6 @@ public final class Subscriber {
   public interface Owner {
     /** Reports whether deliveries may be handed out now. */
     default boolean isDelivering() {
-      return true;
-    }
-
-    /**
-     * Is called before {@link #take} returns a delivery. Returning false drops the delivery,
-     * because the owner has settled it.
-     */
-    default boolean accept(Reply delivery) {
       return true;
     }
 
@@ -212,6 +205,15 @@ public final class Subscriber {
    * is found.
    */
   public Reply take(long waitMillis) throws WompException, InterruptedException {
+    return take(waitMillis, delivery -> true);
+  }
+
+  /**
+   * Waits for a delivery that the caller accepts.
+   *
+   * @param accept is called with the monitor held, and must settle a delivery that it refuses
+   */
+  public Reply take(long waitMillis, Predicate<Reply> accept) throws WompException, InterruptedException {
     Deadline waitEnd = Deadline.in(waitMillis);
     Deadline overdue = waitEnd.plus(channel.settings.timeoutMillis());
     synchronized (monitor) {
@@ -221,7 +223,7 @@ public final class Subscriber {
       for (long query = 0; ; channel.flush()) {
         synchronized (monitor) {
           while (true) {
-            Reply delivery = pollAccepted();
+            Reply delivery = pollAccepted(accept);
             if (delivery != null || closed) {
               return delivery;
             }
@@ -249,9 +251,18 @@ public final class Subscriber {
     }
   }
 
-  private Reply pollAccepted() {
+  /** Undoes a {@link #take}, so that the delivery comes next. The caller holds the monitor. */
+  public void putBack(Reply delivery) {
+    if (closed || prefetch == 0) {
+      Settlement.requeueUnseen(delivery);
+    } else {
+      prefetched.addFirst(delivery);
+    }
+  }
+
+  private Reply pollAccepted(Predicate<Reply> accept) {
     Reply delivery = owner.isDelivering() ? poll() : null;
-    while (delivery != null && !owner.accept(delivery)) {
+    while (delivery != null && !accept.test(delivery)) {
       delivery = poll();
     }
     return delivery;

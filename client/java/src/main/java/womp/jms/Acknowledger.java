@@ -1,7 +1,8 @@
 package womp.jms;
 
-import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import javax.jms.Session;
 import womp.WompException;
 import womp.internal.Channel;
@@ -19,7 +20,7 @@ final class Acknowledger {
   private final Channel channel;
   private final DuplicateFilter duplicateFilter;
   /** In an automatic mode, this holds only the message that is being handed over. */
-  private final List<Reply> unsettled = new ArrayList<>();
+  private final Set<Reply> unsettled = new LinkedHashSet<>();
   private String backlog;
   private Transaction transaction;
   private boolean consumedInTransaction;
@@ -60,7 +61,7 @@ final class Acknowledger {
     }
     unsettled.add(delivery);
     backlog = from;
-    if (mode == Session.CLIENT_ACKNOWLEDGE) {
+    if (!isAutomatic()) {
       // Free the prefetch slot, because the application may consume any number before it settles.
       Settlement.post(new Request("TOUCH").flag("taken", true), delivery);
     }
@@ -95,9 +96,11 @@ final class Acknowledger {
     }
   }
 
-  void acknowledge() throws WompException {
-    if (mode == Session.CLIENT_ACKNOWLEDGE) {
-      Settlement.settleAll(channel, new Request("ACK"), takeUnsettled());
+  /** Acknowledges what the mode says for a message's delivery, or every delivery for null. */
+  void acknowledge(Reply delivery) throws WompException {
+    if (!isAutomatic()) {
+      boolean alone = mode == WompSession.INDIVIDUAL_ACKNOWLEDGE && delivery != null;
+      Settlement.settleAll(channel, new Request("ACK"), alone ? takeUnsettled(delivery) : takeUnsettled());
     }
   }
 
@@ -151,6 +154,14 @@ final class Acknowledger {
     unsettled.clear();
     listenerFailure = null;
     return taken;
+  }
+
+  private synchronized List<Reply> takeUnsettled(Reply delivery) {
+    boolean held = unsettled.remove(delivery);
+    if (unsettled.isEmpty()) {
+      listenerFailure = null;
+    }
+    return held ? List.of(delivery) : List.of();
   }
 
   private synchronized Transaction takeTransaction() {

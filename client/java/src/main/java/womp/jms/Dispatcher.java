@@ -3,6 +3,7 @@ package womp.jms;
 import static java.lang.System.Logger.Level.WARNING;
 
 import java.util.List;
+import javax.jms.IllegalStateException;
 import javax.jms.JMSException;
 import javax.jms.MessageListener;
 import womp.internal.Channel;
@@ -137,6 +138,14 @@ final class Dispatcher {
 
   boolean isCalling() {
     return CURRENT.get() == this;
+  }
+
+  /** Refuses a method that waits for the listeners, if one of them calls it and the API forbids that. */
+  void checkNotCalling(String method) throws IllegalStateException {
+    if (!Api.LISTENER_MAY_STOP_ITSELF && isCalling()) {
+      throw new IllegalStateException(
+          "a MessageListener must not call " + method + " on its own session, connection or context");
+    }
   }
 
   /** Waits until no listener runs; or, given a consumer, until its listener does not. */

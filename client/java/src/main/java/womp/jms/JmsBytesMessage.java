@@ -55,6 +55,17 @@ final class JmsBytesMessage extends JmsMessage implements BytesMessage {
   }
 
   @Override
+  Object body() {
+    byte[] content = content();
+    return content.length == 0 ? null : content;
+  }
+
+  @Override
+  void rewind() {
+    reset();
+  }
+
+  @Override
   public void clearBody() {
     super.clearBody();
     body = ByteBuffer.allocate(0);

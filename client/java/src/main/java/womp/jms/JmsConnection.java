@@ -5,9 +5,6 @@ import static java.lang.System.Logger.Level.WARNING;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import javax.jms.ConnectionConsumer;
 import javax.jms.ConnectionMetaData;
 import javax.jms.Destination;
@@ -40,14 +37,7 @@ final class JmsConnection implements QueueConnection, TopicConnection {
    * Calls the exception listener, one call at a time, on a thread where the listener is free to
    * close the connection.
    */
-  private final Executor exceptionExecutor =
-      new ThreadPoolExecutor(
-          0,
-          1,
-          100,
-          TimeUnit.MILLISECONDS,
-          new LinkedBlockingQueue<>(),
-          task -> new Thread(task, "womp-jms-exception-listener"));
+  private final Executor exceptionExecutor = SerialExecutor.named("womp-jms-exception-listener");
 
   private final Object closeLock = new Object();
   private volatile Settings settings;
@@ -97,6 +87,13 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   private synchronized void markUsed() throws IllegalStateException {
     checkOpen();
     used = true;
+  }
+
+  /** Refuses a durable subscription that is not shared, if the API requires a client id for one. */
+  void checkMayBeDurable() throws IllegalStateException {
+    if (Api.DURABLE_NEEDS_CLIENT_ID && settings.clientId() == null) {
+      throw new IllegalStateException("a durable subscription needs a client id, unless it is shared");
+    }
   }
 
   /** Tells the exception listener. It does not block. */
@@ -172,6 +169,9 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   @Override
   public void stop() throws JMSException {
     markUsed();
+    for (JmsSession session : sessions) {
+      session.dispatcher.checkNotCalling("stop");
+    }
     started = false;
     sessions.forEach(session -> session.dispatcher.awaitIdle(null));
     sessions.forEach(JmsSession::updatePrefetch);
@@ -180,9 +180,15 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   /** Running listeners can use the whole connection until they return. */
   @Override
   public void close() throws JMSException {
+    for (JmsSession session : sessions) {
+      session.checkMayClose();
+    }
     closing = true;
     sessions.forEach(JmsSession::halt);
-    sessions.forEach(session -> session.dispatcher.awaitIdle(null));
+    for (JmsSession session : sessions) {
+      session.dispatcher.awaitIdle(null);
+      session.completions.await("close");
+    }
     synchronized (this) {
       closed = true;
     }
@@ -214,17 +220,27 @@ final class JmsConnection implements QueueConnection, TopicConnection {
   private synchronized JmsSession session(Domain kind, boolean transacted, int mode)
       throws JMSException {
     markUsed();
-    if (!transacted
-        && mode != Session.AUTO_ACKNOWLEDGE
-        && mode != Session.CLIENT_ACKNOWLEDGE
-        && mode != Session.DUPS_OK_ACKNOWLEDGE) {
-      throw new JMSException(
-          "the acknowledgement mode is " + mode + "; without a transaction it must be"
-              + " AUTO_ACKNOWLEDGE, CLIENT_ACKNOWLEDGE or DUPS_OK_ACKNOWLEDGE");
-    }
-    JmsSession session = new JmsSession(this, kind, transacted ? Session.SESSION_TRANSACTED : mode);
+    int chosen = transacted ? Session.SESSION_TRANSACTED : checkAcknowledgeMode(mode);
+    JmsSession session = new JmsSession(this, kind, chosen);
     sessions.add(session);
     return session;
+  }
+
+  static int checkAcknowledgeMode(int mode) throws JMSException {
+    if (mode < Session.AUTO_ACKNOWLEDGE || mode > WompSession.INDIVIDUAL_ACKNOWLEDGE) {
+      throw new JMSException(
+          "the acknowledgement mode is " + mode + "; without a transaction it must be AUTO_ACKNOWLEDGE,"
+              + " CLIENT_ACKNOWLEDGE, DUPS_OK_ACKNOWLEDGE or INDIVIDUAL_ACKNOWLEDGE");
+    }
+    return mode;
+  }
+
+  public JmsSession createSession() throws JMSException {
+    return createSession(Session.AUTO_ACKNOWLEDGE);
+  }
+
+  public JmsSession createSession(int mode) throws JMSException {
+    return createSession(mode == Session.SESSION_TRANSACTED, mode);
   }
 
   @Override
@@ -277,6 +293,23 @@ final class JmsConnection implements QueueConnection, TopicConnection {
       throws JMSException {
     markUsed();
     domain.checkTopics("createDurableConnectionConsumer");
+    checkMayBeDurable();
     return consume(ConsumerOptions.subscribe(topic, selector).durable(name), pool, maxMessages);
+  }
+
+  public ConnectionConsumer createSharedConnectionConsumer(
+      Topic topic, String name, String selector, ServerSessionPool pool, int maxMessages)
+      throws JMSException {
+    markUsed();
+    domain.checkTopics("createSharedConnectionConsumer");
+    return consume(ConsumerOptions.subscribe(topic, selector).named(name).shared(), pool, maxMessages);
+  }
+
+  public ConnectionConsumer createSharedDurableConnectionConsumer(
+      Topic topic, String name, String selector, ServerSessionPool pool, int maxMessages)
+      throws JMSException {
+    markUsed();
+    domain.checkTopics("createSharedDurableConnectionConsumer");
+    return consume(ConsumerOptions.subscribe(topic, selector).durable(name).shared(), pool, maxMessages);
   }
 }

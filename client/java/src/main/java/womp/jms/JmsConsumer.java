@@ -1,5 +1,6 @@
 package womp.jms;
 
+import java.util.function.Predicate;
 import javax.jms.IllegalStateException;
 import javax.jms.JMSException;
 import javax.jms.Message;
@@ -36,13 +37,6 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
           @Override
           public boolean isDelivering() {
             return session.isDelivering();
-          }
-
-          @Override
-          public boolean accept(Reply delivery) {
-            boolean fresh = session.acknowledger.consume(delivery, backlog);
-            session.acknowledger.afterDelivery();
-            return fresh;
           }
 
           @Override
@@ -116,31 +110,85 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
 
   @Override
   public Message receive() throws JMSException {
-    return take(Deadline.FOREVER_MILLIS);
+    return receive(0);
   }
 
   @Override
   public Message receive(long timeoutMillis) throws JMSException {
-    return take(timeoutMillis == 0 ? Deadline.FOREVER_MILLIS : Math.max(0, timeoutMillis));
+    return receiveWithin(waitOf(timeoutMillis));
   }
 
   @Override
   public Message receiveNoWait() throws JMSException {
-    return take(0);
+    return receiveWithin(0);
   }
 
-  private Message take(long waitMillis) throws JMSException {
+  /** Converts a timeout of JMS, where 0 stands for no limit. */
+  static long waitOf(long timeoutMillis) {
+    return timeoutMillis == 0 ? Deadline.FOREVER_MILLIS : Math.max(0, timeoutMillis);
+  }
+
+  private Message receiveWithin(long waitMillis) throws JMSException {
+    Reply delivery = take(waitMillis, this::consume);
+    if (delivery == null) {
+      return null;
+    }
+    session.acknowledger.flush();
+    return MessageDecoder.decode(delivery, session.connection, session);
+  }
+
+  /**
+   * Receives a message's body. If the body is not of that type and the session acknowledges
+   * automatically, the message is not consumed, and the next receive gets it.
+   */
+  <T> T receiveBody(Class<T> type, long waitMillis) throws JMSException {
+    Deadline waitEnd = Deadline.in(waitMillis);
+    while (true) {
+      Reply delivery = take(waitEnd.remainingMillis(), unread -> true);
+      if (delivery == null) {
+        return null;
+      }
+      T body;
+      try {
+        body = MessageDecoder.decode(delivery, session.connection, session).requireBody(type);
+      } catch (JMSException e) {
+        consumeOrPutBack(delivery, !session.acknowledger.isAutomatic());
+        throw e;
+      }
+      boolean consumed = consumeOrPutBack(delivery, true);
+      if (consumed) {
+        return body;
+      }
+    }
+  }
+
+  private boolean consumeOrPutBack(Reply delivery, boolean wanted) {
+    boolean consumed = false;
+    synchronized (session.monitor) {
+      if (wanted && session.isDelivering()) {
+        consumed = consume(delivery);
+      } else {
+        subscriber.putBack(delivery);
+      }
+    }
+    session.acknowledger.flush();
+    return consumed;
+  }
+
+  /** Notes a delivery as received, and returns false for a duplicate. The caller holds the session's monitor. */
+  private boolean consume(Reply delivery) {
+    boolean fresh = session.acknowledger.consume(delivery, backlog);
+    session.acknowledger.afterDelivery();
+    return fresh;
+  }
+
+  private Reply take(long waitMillis, Predicate<Reply> accept) throws JMSException {
     checkOpen();
     if (listener != null) {
       throw new IllegalStateException("a consumer with a listener cannot also receive");
     }
     try {
-      Reply delivery = subscriber.take(waitMillis);
-      if (delivery == null) {
-        return null;
-      }
-      session.acknowledger.flush();
-      return MessageDecoder.decode(delivery, session.connection, session);
+      return subscriber.take(waitMillis, accept);
     } catch (WompException e) {
       throw Errors.of(e);
     } catch (InterruptedException e) {

@@ -17,6 +17,15 @@ final class JmsMapMessage extends JmsMessage implements MapMessage {
   }
 
   @Override
+  Object body() throws JMSException {
+    Map<String, Object> copy = new LinkedHashMap<>();
+    for (String name : entries.keySet()) {
+      copy.put(name, getObject(name));
+    }
+    return copy.isEmpty() ? null : copy;
+  }
+
+  @Override
   public void clearBody() {
     super.clearBody();
     entries.clear();

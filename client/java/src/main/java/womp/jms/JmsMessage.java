@@ -16,6 +16,7 @@ import javax.jms.MessageFormatException;
 import javax.jms.MessageNotReadableException;
 import javax.jms.MessageNotWriteableException;
 import womp.internal.HeaderTypes;
+import womp.internal.Reply;
 
 /** The headers and properties of every message. An instance of this class itself has no body. */
 class JmsMessage implements Message {
@@ -27,6 +28,7 @@ class JmsMessage implements Message {
   boolean bodyReadOnly;
   private boolean propertiesReadOnly;
   private JmsSession session;
+  private Reply delivery;
 
   private String messageId;
   private long timestamp;
@@ -37,11 +39,14 @@ class JmsMessage implements Message {
   private boolean redelivered;
   private String type;
   private long expiration;
+  private long deliveryTime;
   private int priority = DEFAULT_PRIORITY;
 
   /** Marks the message as received. A browsed message has no session to acknowledge it. */
-  final void received(JmsSession by) {
+  final void received(JmsSession by, Reply as) {
     session = by;
+    delivery = as;
+    deliveryTime = as.timestamp + as.delay;
     bodyReadOnly = true;
     propertiesReadOnly = true;
   }
@@ -81,7 +86,43 @@ class JmsMessage implements Message {
   @Override
   public void acknowledge() throws JMSException {
     if (session != null) {
-      session.acknowledge();
+      session.acknowledge(delivery);
+    }
+  }
+
+  /** Returns the whole body as one object, or null if the message has none. */
+  Object body() throws JMSException {
+    return null;
+  }
+
+  /** Moves to the start of a body that is read piece by piece, as getBody must. */
+  void rewind() {}
+
+  public <T> T getBody(Class<T> type) throws JMSException {
+    rewind();
+    Object body = body();
+    if (body != null && !type.isInstance(body)) {
+      throw new MessageFormatException(
+          "the body is a " + body.getClass().getTypeName() + ", not a " + type.getTypeName());
+    }
+    return type.cast(body);
+  }
+
+  final <T> T requireBody(Class<T> type) throws JMSException {
+    T body = getBody(type);
+    if (body == null) {
+      throw new MessageFormatException("the message has no body, so it must be received as a message");
+    }
+    return body;
+  }
+
+  @SuppressWarnings("rawtypes") // the API declares a raw Class
+  public boolean isBodyAssignableTo(Class type) throws JMSException {
+    try {
+      Object body = body();
+      return body == null || type.isInstance(body);
+    } catch (MessageFormatException unreadable) {
+      return false;
     }
   }
 
@@ -294,6 +335,14 @@ class JmsMessage implements Message {
   @Override
   public void setJMSExpiration(long expiration) {
     this.expiration = expiration;
+  }
+
+  public long getJMSDeliveryTime() {
+    return deliveryTime;
+  }
+
+  public void setJMSDeliveryTime(long deliveryTime) {
+    this.deliveryTime = deliveryTime;
   }
 
   @Override

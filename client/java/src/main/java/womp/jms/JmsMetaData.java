@@ -12,17 +12,17 @@ final class JmsMetaData implements ConnectionMetaData {
 
   @Override
   public String getJMSVersion() {
-    return "1.1";
+    return Api.MAJOR_VERSION + "." + Api.MINOR_VERSION;
   }
 
   @Override
   public int getJMSMajorVersion() {
-    return 1;
+    return Api.MAJOR_VERSION;
   }
 
   @Override
   public int getJMSMinorVersion() {
-    return 1;
+    return Api.MINOR_VERSION;
   }
 
   @Override

@@ -32,6 +32,11 @@ final class JmsObjectMessage extends JmsMessage implements ObjectMessage {
   }
 
   @Override
+  Object body() throws JMSException {
+    return getObject();
+  }
+
+  @Override
   public void clearBody() {
     super.clearBody();
     serialized = new byte[0];

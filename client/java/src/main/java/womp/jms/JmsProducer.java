@@ -5,25 +5,26 @@ import javax.jms.Destination;
 import javax.jms.IllegalStateException;
 import javax.jms.JMSException;
 import javax.jms.Message;
-import javax.jms.MessageFormatException;
 import javax.jms.Queue;
 import javax.jms.QueueSender;
 import javax.jms.Topic;
 import javax.jms.TopicPublisher;
 import womp.WompException;
 import womp.internal.Channel;
-import womp.internal.Deadline;
 import womp.internal.Reply;
-import womp.internal.Request;
 
-/** A producer. Every send waits for the server, which gives the message its id and timestamp. */
-final class JmsProducer implements QueueSender, TopicPublisher {
-  private final JmsSession session;
+/**
+ * A producer whose sends wait for the server, which gives each message its id and timestamp. The
+ * class is abstract because Jakarta Messaging adds asynchronous sends.
+ */
+abstract class JmsProducer implements QueueSender, TopicPublisher {
+  final JmsSession session;
   /** The destination, or null if each send names its own. */
   private final Destination destination;
   private int deliveryMode = Message.DEFAULT_DELIVERY_MODE;
   private int priority = Message.DEFAULT_PRIORITY;
   private long timeToLive = Message.DEFAULT_TIME_TO_LIVE;
+  private long deliveryDelay;
   private boolean disableMessageId;
   private boolean disableTimestamp;
   private volatile boolean closed;
@@ -38,64 +39,54 @@ final class JmsProducer implements QueueSender, TopicPublisher {
 
   @Override
   public void send(Message message, int mode, int priority, long timeToLive) throws JMSException {
-    checkOpen();
-    if (destination == null) {
-      throw new UnsupportedOperationException("the producer has no destination, so send needs one");
-    }
-    transmit(destination, message, mode, priority, timeToLive);
+    sendAndWait(encode(ownDestination(), message, mode, priority, timeToLive));
   }
 
   @Override
   public void send(Destination to, Message message, int mode, int priority, long timeToLive)
       throws JMSException {
+    checkHasNoDestination();
+    sendAndWait(encode(to, message, mode, priority, timeToLive));
+  }
+
+  final Destination ownDestination() throws JMSException {
+    checkOpen();
+    if (destination == null) {
+      throw new UnsupportedOperationException("the producer has no destination, so send needs one");
+    }
+    return destination;
+  }
+
+  final void checkHasNoDestination() throws JMSException {
     checkOpen();
     if (destination != null) {
       throw new UnsupportedOperationException("the producer sends only to " + destination);
     }
-    transmit(to, message, mode, priority, timeToLive);
   }
 
-  private void transmit(Destination to, Message message, int mode, int priority, long timeToLive)
+  final OutgoingMessage encode(Destination to, Message message, int mode, int priority, long timeToLive)
       throws JMSException {
-    Request put = new Request("PUT").header("destination", NamedDestination.of(to).wireName());
-    if (message == null) {
-      throw new MessageFormatException("the message is null");
-    }
-    boolean persistent = checkMode(mode) == DeliveryMode.PERSISTENT;
-    put.header("delivery-mode", persistent ? "PERSISTENT" : "NONPERSISTENT");
-    if (checkPriority(priority) != Message.DEFAULT_PRIORITY) {
-      put.header("priority", priority);
-    }
-    // Programs say "never" with Long.MAX_VALUE, which is more than a duration on the wire holds.
-    long cappedTimeToLive = Math.min(checkTimeToLive(timeToLive), 10 * Deadline.FOREVER_MILLIS);
-    if (cappedTimeToLive > 0) {
-      put.header("time-to-live", cappedTimeToLive);
-    }
-    MessageEncoder.encode(message, put);
+    return new OutgoingMessage(
+        to, message, checkMode(mode), checkPriority(priority), checkDuration(timeToLive, "time to live"), deliveryDelay);
+  }
 
-    Reply reply = sendAndConfirm(put, persistent);
-    String id = reply == null ? null : reply.messageId;
-    long timestamp = reply == null || reply.timestamp == 0 ? System.currentTimeMillis() : reply.timestamp;
-    message.setJMSMessageID(id == null ? null : Mapping.ID_PREFIX + id);
-    message.setJMSTimestamp(timestamp);
-    message.setJMSExpiration(Mapping.expiration(timestamp, cappedTimeToLive));
-    message.setJMSDeliveryMode(mode);
-    message.setJMSPriority(priority);
-    message.setJMSDestination(to);
+  private void sendAndWait(OutgoingMessage outgoing) throws JMSException {
+    outgoing.setHeaders(sendAndConfirm(outgoing));
   }
 
   /**
    * Sends the PUT and waits for the reply. Returns null if the socket was lost and JMS does not
    * allow the send to fail.
    */
-  private Reply sendAndConfirm(Request put, boolean persistent) throws JMSException {
+  final Reply sendAndConfirm(OutgoingMessage outgoing) throws JMSException {
     try {
       if (session.acknowledger.isTransacted()) {
-        return session.acknowledger.transaction().put(put);
+        return session.acknowledger.transaction().put(outgoing.put);
       }
-      // A sequence number costs a sync, so a non-persistent message has no number, and is sent at
-      // most once.
-      return persistent ? session.channel.put(put) : session.channel.call(put);
+      // A sequence number costs a sync, so a non-persistent message has no number and is sent at
+      // most once, unless it must stay behind asynchronous sends.
+      boolean numbered = outgoing.isPersistent() || !session.completions.isEmpty();
+      return numbered ? session.channel.put(outgoing.put) : session.channel.call(outgoing.put);
     } catch (WompException e) {
       if (e.code().equals(WompException.ROLLED_BACK)) {
         return null; // commit reports the rollback, which is where programs expect it
@@ -122,9 +113,9 @@ final class JmsProducer implements QueueSender, TopicPublisher {
     return priority;
   }
 
-  private static long checkTimeToLive(long millis) throws JMSException {
+  private static long checkDuration(long millis, String what) throws JMSException {
     if (millis < 0) {
-      throw new JMSException("the time to live is " + millis + "; it must not be negative");
+      throw new JMSException("the " + what + " is " + millis + "; it must not be negative");
     }
     return millis;
   }
@@ -137,7 +128,8 @@ final class JmsProducer implements QueueSender, TopicPublisher {
   }
 
   @Override
-  public void close() {
+  public void close() throws JMSException {
+    session.completions.await("close");
     closed = true;
   }
 
@@ -233,7 +225,17 @@ final class JmsProducer implements QueueSender, TopicPublisher {
   @Override
   public void setTimeToLive(long value) throws JMSException {
     checkOpen();
-    timeToLive = checkTimeToLive(value);
+    timeToLive = checkDuration(value, "time to live");
+  }
+
+  public long getDeliveryDelay() throws JMSException {
+    checkOpen();
+    return deliveryDelay;
+  }
+
+  public void setDeliveryDelay(long value) throws JMSException {
+    checkOpen();
+    deliveryDelay = checkDuration(value, "delivery delay");
   }
 
   @Override

@@ -43,6 +43,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   final Object monitor = new Object();
   final Acknowledger acknowledger;
   final Dispatcher dispatcher;
+  final CompletionQueue completions = new CompletionQueue();
 
   private final Domain domain;
   private final List<JmsConsumer> consumers = new CopyOnWriteArrayList<>();
@@ -90,10 +91,17 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     }
   }
 
+  void checkMayClose() throws IllegalStateException {
+    completions.checkNotCalling("close");
+    dispatcher.checkNotCalling("close");
+  }
+
   @Override
   public void close() throws JMSException {
+    checkMayClose();
     halt();
     dispatcher.awaitIdle(null);
+    completions.await("close");
     if (dispatcher.isCalling()) {
       acknowledger.afterDelivery();
     }
@@ -121,10 +129,10 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     consumers.remove(consumer);
   }
 
-  void acknowledge() throws JMSException {
+  void acknowledge(Reply delivery) throws JMSException {
     checkOpen();
     try {
-      acknowledger.acknowledge();
+      acknowledger.acknowledge(delivery);
     } catch (WompException e) {
       throw Errors.of(e);
     }
@@ -133,6 +141,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public void commit() throws JMSException {
     checkTransacted("commit", true);
+    completions.await("commit");
     try {
       acknowledger.commit();
     } catch (WompException e) {
@@ -146,6 +155,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public void rollback() throws JMSException {
     checkTransacted("rollback", true);
+    completions.await("rollback");
     requeueUnsettled(null);
   }
 
@@ -272,12 +282,31 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   public JmsConsumer createDurableSubscriber(Topic topic, String name, String selector, boolean noLocal)
       throws JMSException {
     checkTopics("createDurableSubscriber");
-    return consume(ConsumerOptions.subscribe(topic, selector).noLocal(noLocal).durable(name));
+    ConsumerOptions options = ConsumerOptions.subscribe(topic, selector).noLocal(noLocal).durable(name);
+    connection.checkMayBeDurable();
+    return consume(options);
   }
 
   @Override
   public JmsConsumer createDurableSubscriber(Topic topic, String name) throws JMSException {
     return createDurableSubscriber(topic, name, null, false);
+  }
+
+  public JmsConsumer createDurableConsumer(Topic topic, String name, String selector, boolean noLocal)
+      throws JMSException {
+    return createDurableSubscriber(topic, name, selector, noLocal);
+  }
+
+  public JmsConsumer createDurableConsumer(Topic topic, String name) throws JMSException {
+    return createDurableSubscriber(topic, name);
+  }
+
+  public JmsConsumer createSharedConsumer(Topic topic, String name) throws JMSException {
+    return createSharedConsumer(topic, name, null);
+  }
+
+  public JmsConsumer createSharedDurableConsumer(Topic topic, String name) throws JMSException {
+    return createSharedDurableConsumer(topic, name, null);
   }
 
   @Override
@@ -326,7 +355,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
   @Override
   public JmsProducer createProducer(Destination destination) throws JMSException {
     checkOpen();
-    return new JmsProducer(this, destination);
+    return Api.newProducer(this, destination);
   }
 
   @Override

@@ -74,6 +74,11 @@ final class JmsStreamMessage extends JmsMessage implements StreamMessage {
   }
 
   @Override
+  Object body() throws JMSException {
+    throw new MessageFormatException("the values of a StreamMessage must be read one by one");
+  }
+
+  @Override
   public void clearBody() {
     reset();
     super.clearBody();

@@ -23,6 +23,11 @@ final class JmsTextMessage extends JmsMessage implements TextMessage {
   }
 
   @Override
+  Object body() {
+    return text;
+  }
+
+  @Override
   public void clearBody() {
     super.clearBody();
     text = null;

@@ -33,7 +33,7 @@ final class MessageDecoder {
       message.setJMSExpiration(Mapping.expiration(reply.timestamp, reply.timeToLive));
     }
     properties(reply, message);
-    message.received(session);
+    message.received(session, reply);
     return message;
   }
 

@@ -14,16 +14,17 @@ import javax.jms.TopicConnectionFactory;
 import javax.naming.Reference;
 import javax.naming.Referenceable;
 import javax.naming.StringRefAddr;
-import womp.internal.Address;
+import womp.internal.Deadline;
 import womp.internal.Settings;
 
 /**
  * Makes JMS connections to WOMP. It is a JavaBean that can be serialised, and bound in a JNDI
  * directory; either way the password goes with it. Times are in milliseconds.
  */
-public final class WompConnectionFactory
+public final class WompConnectionFactory extends ContextFactory
     implements QueueConnectionFactory, TopicConnectionFactory, Serializable, Referenceable {
   private static final long serialVersionUID = 1;
+  private static final long UNSET = -1;
 
   private String servers = Settings.DEFAULT_SERVERS;
   private String userName;
@@ -34,8 +35,8 @@ public final class WompConnectionFactory
   private int prefetch = 100;
   private int receivePrefetch;
   private long heartbeat = Settings.DEFAULT_HEARTBEAT_MILLIS;
-  private long timeout = Settings.DEFAULT_TIMEOUT_MILLIS;
-  private long reconnectTimeout = 30_000;
+  private long timeout = UNSET;
+  private long reconnectTimeout = UNSET;
 
   /** Makes a factory for 127.0.0.1:9667. */
   public WompConnectionFactory() {}
@@ -45,18 +46,27 @@ public final class WompConnectionFactory
     setServers(servers);
   }
 
+  /** Makes a factory for some servers and one user, with the arguments in ActiveMQ's order. */
+  public WompConnectionFactory(String userName, String password, String servers) {
+    this.userName = userName;
+    this.password = password;
+    setServers(servers);
+  }
+
   private JmsConnection connect(Domain domain, String user, String secret) throws JMSException {
     try {
+      BrokerUrl url = BrokerUrl.parse(servers);
       Settings settings =
           new Settings(
-              Address.parseAll(servers),
+              url.addresses(),
               user,
               secret,
               clientID,
               caFile == null ? null : Settings.trusting(Path.of(caFile)),
               heartbeat,
-              timeout,
-              reconnectTimeout);
+              getTimeout(),
+              getReconnectTimeout(),
+              url.startupMillis(Math.min(getTimeout(), getReconnectTimeout())));
       String patterns =
           allowedClasses != null ? allowedClasses : System.getProperty(AllowedClasses.SYSTEM_PROPERTY);
       return new JmsConnection(
@@ -98,10 +108,11 @@ public final class WompConnectionFactory
 
   /**
    * Lists the servers to try, separated by commas: HOST:PORT, womp://HOST:PORT, or
-   * womps://HOST:PORT for TLS.
+   * womps://HOST:PORT for TLS. ActiveMQ's URLs work too: tcp://HOST:PORT, ssl://HOST:PORT and
+   * failover:(URL,URL). A URL's options set the other properties.
    */
   public void setServers(String servers) {
-    Address.parseAll(servers);
+    BrokerUrl.parse(servers).configure(this);
     this.servers = servers;
   }
 
@@ -110,7 +121,17 @@ public final class WompConnectionFactory
     return servers;
   }
 
-  /** Sets the user for connections that name none. */
+  /** Does the same as {@link #setServers}, under ActiveMQ's name. */
+  public void setBrokerURL(String url) {
+    setServers(url);
+  }
+
+  /** See {@link #setServers}. */
+  public String getBrokerURL() {
+    return servers;
+  }
+
+  /** Sets the user for connections that name none. The default is the variables WOMP_LOGIN and WOMP_PASSCODE. */
   public void setUserName(String userName) {
     this.userName = userName;
   }
@@ -197,7 +218,10 @@ public final class WompConnectionFactory
     return heartbeat;
   }
 
-  /** Sets how long a call waits for the server, reconnection included; by default 30 s. */
+  /**
+   * Sets how long a call waits for the server, reconnection included. The default is 30 s, or no
+   * limit with a failover URL.
+   */
   public void setTimeout(long timeout) {
     checkAtLeast(1, timeout, "timeout");
     this.timeout = timeout;
@@ -205,12 +229,12 @@ public final class WompConnectionFactory
 
   /** See {@link #setTimeout}. */
   public long getTimeout() {
-    return timeout;
+    return timeout == UNSET ? defaultTimeout() : timeout;
   }
 
   /**
-   * Sets how long a lost connection is tried again before its ExceptionListener is told; by default
-   * 30 s. With 0 it is told at once.
+   * Sets how long a lost connection is tried again before its ExceptionListener is told. With 0 it
+   * is told at once. The default is 30 s, or no limit with a failover URL.
    */
   public void setReconnectTimeout(long reconnectTimeout) {
     checkAtLeast(0, reconnectTimeout, "reconnectTimeout");
@@ -219,7 +243,11 @@ public final class WompConnectionFactory
 
   /** See {@link #setReconnectTimeout}. */
   public long getReconnectTimeout() {
-    return reconnectTimeout;
+    return reconnectTimeout == UNSET ? defaultTimeout() : reconnectTimeout;
+  }
+
+  private long defaultTimeout() {
+    return BrokerUrl.parse(servers).failover() ? Deadline.FOREVER_MILLIS : Settings.DEFAULT_TIMEOUT_MILLIS;
   }
 
   private static void checkAtLeast(long minimum, long value, String name) {
@@ -229,25 +257,38 @@ public final class WompConnectionFactory
   }
 
   boolean has(String property) {
-    return properties().containsKey(property);
+    return properties().containsKey(property) || property.equals("brokerURL");
   }
 
   /** Sets a property by its name, as JNDI gives it. */
   void set(String name, String value) {
     switch (name) {
-      case "servers" -> setServers(value);
+      case "servers", "brokerURL" -> setServers(value);
       case "userName" -> setUserName(value);
       case "password" -> setPassword(value);
       case "clientID" -> setClientID(value);
       case "caFile" -> setCaFile(value);
       case "allowedClasses" -> setAllowedClasses(value);
-      case "prefetch" -> setPrefetch(Integer.parseInt(value.strip()));
-      case "receivePrefetch" -> setReceivePrefetch(Integer.parseInt(value.strip()));
-      case "heartbeat" -> setHeartbeat(Long.parseLong(value.strip()));
-      case "timeout" -> setTimeout(Long.parseLong(value.strip()));
-      case "reconnectTimeout" -> setReconnectTimeout(Long.parseLong(value.strip()));
+      case "prefetch" -> setPrefetch(count(name, value));
+      case "receivePrefetch" -> setReceivePrefetch(count(name, value));
+      case "heartbeat" -> setHeartbeat(number(name, value));
+      case "timeout" -> setTimeout(number(name, value));
+      case "reconnectTimeout" -> setReconnectTimeout(number(name, value));
       default -> throw new IllegalArgumentException("the properties are " + properties().keySet());
     }
+  }
+
+  /** Reads the value of a property or of a URL's option. */
+  static long number(String name, String value) {
+    try {
+      return Long.parseLong(value.strip());
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException(name + " is \"" + value + "\"; it must be a whole number", e);
+    }
+  }
+
+  static int count(String name, String value) {
+    return (int) Math.max(Integer.MIN_VALUE, Math.min(number(name, value), Integer.MAX_VALUE));
   }
 
   private Map<String, Object> properties() {
@@ -261,8 +302,8 @@ public final class WompConnectionFactory
     properties.put("prefetch", prefetch);
     properties.put("receivePrefetch", receivePrefetch);
     properties.put("heartbeat", heartbeat);
-    properties.put("timeout", timeout);
-    properties.put("reconnectTimeout", reconnectTimeout);
+    properties.put("timeout", getTimeout());
+    properties.put("reconnectTimeout", getReconnectTimeout());
     return properties;
   }
 
@@ -281,6 +322,6 @@ public final class WompConnectionFactory
 
   @Override
   public String toString() {
-    return "WompConnectionFactory[" + servers + "]";
+    return "WompConnectionFactory[" + BrokerUrl.parse(servers) + "]";
   }
 }

@@ -7,10 +7,16 @@ import javax.jms.MessageConsumer;
 import javax.jms.Session;
 import javax.jms.Topic;
 
-/** What WOMP offers beyond JMS 1.1. Every session of this provider can be cast to it. */
+/** What WOMP offers beyond the JMS API. Every session of this provider can be cast to it. */
 public interface WompSession extends Session {
   /**
-   * Joins the consumers that split a topic's messages under one name, as in JMS 2.0. The
+   * The acknowledgement mode in which {@code Message.acknowledge} acknowledges that message alone.
+   * It has the same value as in ActiveMQ.
+   */
+  int INDIVIDUAL_ACKNOWLEDGE = 4;
+
+  /**
+   * Joins the consumers that split a topic's messages under one name. The
    * subscription lasts while it has a consumer. The selector may be null.
    */
   MessageConsumer createSharedConsumer(Topic topic, String name, String selector)

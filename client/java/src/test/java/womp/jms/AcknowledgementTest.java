@@ -158,4 +158,18 @@ public class AcknowledgementTest extends JmsFixture {
     assertThrows(IllegalStateException.class, session::rollback);
     assertThrows(IllegalStateException.class, session(Session.SESSION_TRANSACTED)::recover);
   }
+
+  @Test
+  public void individualAcknowledgementSettlesOnlyThatMessage() throws Exception {
+    send(queue, "1", "2", "3");
+    Session individual = session(WompSession.INDIVIDUAL_ACKNOWLEDGE);
+    MessageConsumer consumer = individual.createConsumer(queue);
+    next(consumer);
+    Message second = next(consumer);
+    next(consumer);
+    second.acknowledge();
+    second.acknowledge();
+    individual.close();
+    assertEquals(List.of("1*", "3*"), drain(queue));
+  }
 }
