@@ -32,6 +32,11 @@ func (u *User) MayAll(r Right) bool {
 	return u == nil || slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool { return grant.Kind == 0 })
 }
 
+// Distinguishes reports whether one permission gives the user the right on d and not on other. Neither is a pattern.
+func (u *User) Distinguishes(r Right, d, other protocol.Destination) bool {
+	return slices.ContainsFunc(u.grants[r], func(grant protocol.Destination) bool { return grant.Matches(d) && !grant.Matches(other) })
+}
+
 // Overlaps reports whether the user has the right on some name that pattern matches.
 func (u *User) Overlaps(r Right, pattern protocol.Destination) bool {
 	if u.MayAll(r) || !pattern.IsPattern() {

@@ -77,6 +77,16 @@ func TestWhoMaySend(t *testing.T) {
 	}
 }
 
+func TestAWidePermissionDoesNotCancelOneThatNamesTheVirtualPart(t *testing.T) {
+	both := auth.NewUsers([]config.User{{Name: "both", Receive: list("Consumer.A.>, Consumer.A.VirtualTopic.X")}}).Find("both")
+	if err := access.CheckReceive(both, one("Consumer.A.VirtualTopic.X"), nil); err != nil {
+		t.Error(err)
+	}
+	if access.CheckReceive(both, one("Consumer.A.VirtualTopic.Y"), nil) == nil {
+		t.Error("the wide permission opened another virtual topic")
+	}
+}
+
 func TestWhoMayReceive(t *testing.T) {
 	virtual := route.VirtualTopics{{Topic: one("topic://news.*"), Queues: list("readers.*, archive")}}
 	for name, want := range map[string]string{

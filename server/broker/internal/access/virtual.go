@@ -17,7 +17,7 @@ func CheckFedQueue(user *auth.User, queue protocol.Destination, virtual route.Vi
 		return nil
 	}
 	for _, f := range feeders(queue, virtual) {
-		spelledOut := user.May(auth.Receive, queue) && !user.May(auth.Receive, f.sibling)
+		spelledOut := user.Distinguishes(auth.Receive, queue, f.sibling)
 		if !spelledOut && !user.Covers(auth.Receive, f.topic) {
 			return protocol.Errorf(protocol.Forbidden, "%s is fed by %s, on which user %q has no receive permission", queue, f.topic, user.Name())
 		}
