@@ -145,6 +145,23 @@ sub stats {
     return $self->_session->perform( idempotent => ( command => 'STATS', destination => $destination ) )->destinations;
 }
 
+sub schedules {
+    my ($self) = @_;
+    my ( $after, @all );
+    do {
+        my $page = $self->_session->perform( idempotent => ( command => 'SCHEDULES', after => $after ) );
+        push @all, $page->schedules;
+        $after = $page->header('next');
+    } while ( defined $after );
+    return @all;
+}
+
+sub unschedule {
+    my ( $self, $id ) = @_;
+    $self->_session->perform( at_most_once => ( command => 'UNSCHEDULE', message_id => $id ) );
+    return;
+}
+
 sub close {    ## no critic (ProhibitBuiltinHomonyms ProhibitAmbiguousNames)
     my ($self) = @_;
     $self->{closed} = 1;
@@ -261,6 +278,10 @@ C<key>, C<group>, C<duplicate_id>, C<correlation_id>, C<content_type> and C<repl
 
 The types are C<string>, C<boolean>, C<byte>, C<short>, C<int>, C<long>, C<float> and C<double>.
 
+With C<at>, C<every> or C<cron>, the server keeps the message and sends it on that schedule. C<at> is seconds since
+1970, or a time in RFC 3339. C<count> limits the firings, and C<time_zone> is the zone of C<cron>. The receipt's
+C<message_id> is then the schedule's id.
+
 =head2 pipeline
 
     my @receipts = $womp->pipeline( sub {
@@ -353,6 +374,20 @@ Returns a hash reference for each destination that a name or a wildcard matches,
 C<ready>, C<in_flight>, C<delayed>, C<consumers> and C<bytes> describe the present. C<oldest> is the earliest timestamp
 among the first message of each priority, in seconds since 1970, or undefined. C<received>, C<settled>, C<redelivered>,
 C<expired> and C<dead> are totals since the server started.
+
+=head2 schedules
+
+    my @schedules = $womp->schedules;
+
+Returns a hash reference for each schedule that the user may manage, oldest first. Its keys are C<id>, C<destination>,
+C<user>, C<created>, C<next>, C<every>, C<count>, C<cron>, C<time_zone>, C<delay>, C<fired>, C<bytes> and C<problem>.
+Times are seconds since 1970.
+
+=head2 unschedule
+
+    $womp->unschedule($id);
+
+Ends a schedule. The messages that it has sent stay in their queues.
 
 =head2 close
 

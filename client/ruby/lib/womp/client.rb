@@ -29,7 +29,8 @@ module WOMP
 
     # Sends a message, and returns a Receipt once the server has it safe. A body in Encoding::BINARY goes as bytes, any
     # other as text, or with <tt>xml: true</tt> as XML. Options: headers, persistent, priority, time_to_live, delay,
-    # key, group, duplicate_id, correlation_id, content_type, reply_to.
+    # key, group, duplicate_id, correlation_id, content_type, reply_to. With at (a Time), every or cron, the server
+    # keeps the message and sends it on that Schedule; count and time_zone go with those.
     def put(destination, body, **options)
       Receipt.new(session.await(session.post(Call.new(:put, *Envelope.put(destination, body, options)))))
     end
@@ -115,12 +116,22 @@ module WOMP
       Envelope.check(options, [*MATCH, :params, :rule])
       return enum_for(:browse, destination, **options) unless block_given?
 
-      after = nil
-      loop do
-        page = session.perform(:idempotent, command: "BROWSE", destination: destination, after: after, **options)
+      each_page(command: "BROWSE", destination: destination, **options) do |page|
         page.messages.each { |reply| yield Message.new(self, session, reply) }
-        after = page["next"] or return
       end
+    end
+
+    # Yields each Schedule that the user may manage, oldest first; without a block, returns an Enumerator.
+    def schedules(&block)
+      return enum_for(:schedules) unless block
+
+      each_page(command: "SCHEDULES") { |page| page.schedules.each(&block) }
+    end
+
+    # Ends a schedule. The messages that it has sent stay in their queues.
+    def unschedule(id)
+      session.perform(:at_most_once, command: "UNSCHEDULE", message_id: id)
+      nil
     end
 
     # Deletes a queue's messages, or those that match key, message_id or selector, and returns how many. A match that is
@@ -163,6 +174,15 @@ module WOMP
 
       @lock.synchronize { reset_after_fork if @session.inherited? } if @session.inherited?
       @session
+    end
+
+    def each_page(**headers)
+      after = nil
+      loop do
+        page = session.perform(:idempotent, after: after, **headers)
+        yield page
+        after = page["next"] or return
+      end
     end
 
     # A forked process shares neither the socket nor the producer's numbers with its parent.

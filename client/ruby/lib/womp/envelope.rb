@@ -4,8 +4,8 @@ module WOMP
   # Turns Ruby arguments into the parts of a request's XML.
   module Envelope
     PUT = %i[content_type correlation_id delay duplicate_id group headers key persistent priority reply_to
-             time_to_live xml].freeze
-    DURATIONS = %i[ack_timeout delay heartbeat time_to_live].freeze
+             time_to_live xml at every count cron time_zone].freeze
+    DURATIONS = %i[ack_timeout delay every heartbeat time_to_live].freeze
     # In a content-type, marks text that travels as base64 because XML cannot carry one of its characters.
     UTF8 = /;\s*charset="?utf-8\b/i
     DOCTYPE = /\A(?>\s+|<!--.*?-->|<\?.*?\?>)*<!DOCTYPE/m
@@ -45,6 +45,7 @@ module WOMP
         when :headers then value.compact.map { |id, item| named("x-header", id, *typed(id, item)) }.join
         when :params then value.map { |id, item| named("param", id, nil, item) }.join
         when :selector then element("selector", without_form_feeds(value))
+        when :at then element("at", value.is_a?(String) ? value : Clock.milliseconds(value.to_r))
         when :persistent then element("delivery-mode", value ? "PERSISTENT" : "NONPERSISTENT")
         else element(name.name.tr("_", "-"), plain(name, value))
         end

@@ -29,6 +29,8 @@ module WOMP
 
     def messages = (@parts["messages"]&.children || []).map { |message| Reply.new(message) }
 
+    def schedules = @parts["stats"].children.select { _1.name == "schedule" }.map { Schedule.new(_1.attributes) }
+
     def destinations = @parts["stats"].children.select { _1.name == "destination" }.map { stats(_1.attributes) }
 
     # Returns the count of a MOVE, or raises the reason why the MOVE left messages behind.

@@ -15,8 +15,8 @@ use Scalar::Util qw(blessed looks_like_number);
 our @EXPORT_OK = qw(frame headers marks_text milliseconds options put_parts reason seconds);
 
 my @PUT = qw(binary content_type correlation_id delay duplicate_id group headers key persistent priority reply_to
-  time_to_live xml);
-my %DURATION = map { $_ => 1 } qw(ack_timeout delay heartbeat time_to_live);
+  time_to_live xml at every count cron time_zone);
+my %DURATION = map { $_ => 1 } qw(ack_timeout delay every heartbeat time_to_live);
 my %FLAG     = map { $_ => 1 } qw(dead durable exclusive keep no_local recover remove replace shared taken unseen);
 my %ESCAPE   = (
     q{&} => '&amp;',
@@ -101,6 +101,7 @@ sub _header {
     my $tag = $name =~ tr/_/-/r;
     return $value ? "<$tag/>" : q{}                   if $FLAG{$name};
     $value = milliseconds( seconds( $name, $value ) ) if $DURATION{$name};
+    $value = milliseconds($value)                     if $name eq 'at' && looks_like_number($value);
 
     # JMS counts a form feed outside quotes as white space, and XML cannot carry one.
     $value = _string( $name, $value ) =~ s{('[^']*'|"[^"]*")|\f}{$1 // q{ }}gerx if $name eq 'selector';

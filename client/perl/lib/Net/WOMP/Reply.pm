@@ -51,6 +51,11 @@ sub destinations {
     return map { _stats( $_->{attributes} ) } grep { $_->{name} eq 'destination' } @{ $self->{parts}{stats}{children} };
 }
 
+sub schedules {
+    my ($self) = @_;
+    return map { _schedule( $_->{attributes} ) } grep { $_->{name} eq 'schedule' } @{ $self->{parts}{stats}{children} };
+}
+
 # Returns the count of a MOVE, or dies with the reason why the MOVE left messages behind.
 sub moved_count {
     my ($self) = @_;
@@ -86,6 +91,14 @@ sub _new {
         $self->{headers}{$name} = $text;
     }
     return $self;
+}
+
+sub _schedule {
+    my ($attributes) = @_;
+    my %schedule = map { tr/-/_/r => $attributes->{$_} } keys %{$attributes};
+    $_ /= 1000 for @schedule{qw(created next every delay)};
+    $_ += 0    for @schedule{qw(count fired bytes)};
+    return \%schedule;
 }
 
 sub _stats {

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -234,6 +235,23 @@ public final class Client implements AutoCloseable {
   public List<DestinationStats> stats(String destination) throws WompException {
     Reply reply = channel.callIdempotent(new Request("STATS").header("destination", destination));
     return reply.stats.getOrDefault("destination", List.of()).stream().map(DestinationStats::new).toList();
+  }
+
+  /** Lists the schedules that the user may manage, oldest first. */
+  public List<ScheduleStatus> schedules() throws WompException {
+    List<ScheduleStatus> all = new ArrayList<>();
+    String after = null;
+    do {
+      Reply page = channel.callIdempotent(new Request("SCHEDULES").header("after", after));
+      page.stats.getOrDefault("schedule", List.of()).forEach(row -> all.add(new ScheduleStatus(row)));
+      after = page.next;
+    } while (after != null);
+    return all;
+  }
+
+  /** Ends a schedule. The messages that it has sent stay in their queues. */
+  public void unschedule(String id) throws WompException {
+    channel.call(new Request("UNSCHEDULE").header("message-id", id));
   }
 
   /** Lets running handlers and unconfirmed sends finish, and disconnects. */

@@ -100,6 +100,9 @@ public final class Message {
     if (fields.delayMillis > 0) {
       put.header("delay", fields.delayMillis);
     }
+    if (fields.schedule != null) {
+      fields.schedule.addTo(put);
+    }
     fields.headers.forEach(put::xHeader);
     if (fields.bytes != null) {
       return put.bytes(fields.bytes, fields.contentType);
@@ -241,6 +244,7 @@ public final class Message {
     private int priority = DEFAULT_PRIORITY;
     private long timeToLiveMillis;
     private long delayMillis;
+    private Schedule schedule;
     private String correlationId;
     private String contentType;
     private String replyTo;
@@ -299,6 +303,12 @@ public final class Message {
       return this;
     }
 
+    /** Has the server keep the message, and send a copy at each of the schedule's times. */
+    public Builder schedule(Schedule schedule) {
+      this.schedule = schedule;
+      return this;
+    }
+
     /** Sets the id that ties an answer to its request. */
     public Builder correlationId(String correlationId) {
       this.correlationId = correlationId;
@@ -347,6 +357,7 @@ public final class Message {
       copy.priority = priority;
       copy.timeToLiveMillis = timeToLiveMillis;
       copy.delayMillis = delayMillis;
+      copy.schedule = schedule;
       copy.correlationId = correlationId;
       copy.contentType = contentType;
       copy.replyTo = replyTo;

@@ -41,6 +41,21 @@ public class OtherBrokersTest extends JmsFixture {
   }
 
   @Test
+  public void aRepeatedMessageComesThatOftenWithIdsOfItsOwn() throws Exception {
+    Message message = session.createTextMessage("tick");
+    message.setLongProperty("AMQ_SCHEDULED_PERIOD", 1);
+    message.setIntProperty("AMQ_SCHEDULED_REPEAT", 1);
+    producer.send(queue, message);
+    MessageConsumer consumer = session.createConsumer(queue);
+    Message first = next(consumer);
+    Message second = next(consumer);
+    assertFalse(first.getJMSMessageID().equals(second.getJMSMessageID()));
+    assertEquals(message.getJMSMessageID(), "ID:" + second.getStringProperty("scheduledJobId"));
+    assertFalse(second.propertyExists("AMQ_SCHEDULED_REPEAT"));
+    assertNull(consumer.receiveNoWait());
+  }
+
+  @Test
   public void aBadScheduleIsRefusedAndTheNextSendIsNot() throws Exception {
     JMSException refusal = assertThrows(JMSException.class, () -> sendWith("no", "AMQ_SCHEDULED_PERIOD", "often"));
     assertTrue(refusal.getMessage(), refusal.getMessage().contains("AMQ_SCHEDULED_PERIOD"));
