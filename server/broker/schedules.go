@@ -126,7 +126,7 @@ func (p *plan) addSchedule(m *message, skipGone bool) *protocol.Error {
 			}
 		}
 	}
-	if limit := b.config.Limits.MaxSchedules; b.schedules.Len()+p.share(q).entries >= limit {
+	if limit := b.config.Limits.MaxSchedules; b.schedules.Destinations()+p.share(q).entries+m.schedule.Destinations() > limit {
 		return protocol.Errorf(protocol.TooLarge, "the server has its max-schedules of %d; a message with only a delay needs no schedule", limit)
 	}
 	p.copyCount++

@@ -91,6 +91,7 @@ func TestAScheduleIsRefusedPastMaxSchedules(t *testing.T) {
 	c.put("q", "m", "every=1h")
 	c.pastLimit(protocol.TooLarge, "max-schedules of 2", "PUT destination=q every=1s")
 	r.pass(time.Second)
+	c.pastLimit(protocol.TooLarge, "max-schedules of 2", "PUT destination=a,b every=1s")
 	c.put("q", "m", "every=1s")
 }
 

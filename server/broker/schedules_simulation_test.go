@@ -193,6 +193,7 @@ func (s *scheduleSimulation) checkListed(m *modelSchedule, row protocol.Schedule
 
 // finish lets the counted schedules end, removes the others, and drains the broker.
 func (s *scheduleSimulation) finish() {
+	s.audit() // so that no resend is still under way when the duplicate window ends
 	s.setWall(time.Hour)
 	s.audit()
 	c := s.connect()

@@ -60,9 +60,10 @@ type Table struct {
 	wall, steady *container.Timers
 	wake         func(shard int)
 
-	byNumber container.Map[uint64, *Schedule]
-	due      [Shards]container.List[Schedule]
-	totals   Totals
+	byNumber     container.Map[uint64, *Schedule]
+	due          [Shards]container.List[Schedule]
+	totals       Totals
+	destinations int
 }
 
 // NewTable returns an empty table. It calls wake whenever a shard gets a due schedule.
@@ -70,8 +71,8 @@ func NewTable(wall, steady *container.Timers, wake func(shard int)) *Table {
 	return &Table{wall: wall, steady: steady, wake: wake}
 }
 
-// Len returns the number of schedules, including those that have not started.
-func (t *Table) Len() int { return t.byNumber.Len() }
+// Destinations returns the sum of the destinations that each schedule names, including the schedules that have not started.
+func (t *Table) Destinations() int { return t.destinations }
 
 // Totals counts the schedules and their firings.
 func (t *Table) Totals() Totals { return t.totals }
@@ -87,6 +88,7 @@ func (t *Table) Add(s *Schedule) {
 		t.wake(int(shard))
 	}
 	t.byNumber.Set(s.Number, s)
+	t.destinations += s.Destinations()
 }
 
 // Start has a schedule wait for the time of its next firing.
@@ -149,4 +151,5 @@ func (t *Table) Remove(s *Schedule) {
 	s.removed = true
 	s.inDue.Remove()
 	t.byNumber.Delete(s.Number)
+	t.destinations -= s.Destinations()
 }

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -29,6 +30,9 @@ func Define(stored record.Schedule) *Definition {
 	}
 	return d
 }
+
+// Destinations returns the number of destinations that the schedule names. Their names are most of its memory.
+func (d *Definition) Destinations() int { return strings.Count(d.Destination, ",") + 1 }
 
 // Work is the most that Define and First together, or Following, cost in the units of package quantum.
 func (d *Definition) Work() int {
