@@ -55,6 +55,7 @@ func settingFlags() []cli.Flag {
 		text("listen", defaults.Listen, "serve WOMP on `HOST:PORT`"),
 		text("http", defaults.HTTP, "serve REST, the console and metrics on `HOST:PORT`, or off"),
 		text("stomp", defaults.STOMP, "serve STOMP on `HOST:PORT`, or off"),
+		text("openwire", defaults.OpenWire, "serve OpenWire, for ActiveMQ's clients, on `HOST:PORT`, or off"),
 		text("data", defaults.Data, "keep messages in `DIR`"),
 		text("rules", defaults.Rules, "find XSLT rules in `DIR`"),
 		text("memory", "64MiB", "hold up to `SIZE` of bodies in memory; the rest wait on disk"),

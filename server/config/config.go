@@ -16,6 +16,7 @@ type Config struct {
 	Listen         string
 	HTTP           string // "off" for none
 	STOMP          string // "off" for none
+	OpenWire       string // "off" for none
 	Data           string
 	Rules          string
 	MemoryBytes    int64
@@ -123,8 +124,8 @@ type Validation struct {
 
 // TLS is the <tls> element. An empty address means no such listener.
 type TLS struct {
-	CertFile, KeyFile   string
-	Listen, HTTP, STOMP string
+	CertFile, KeyFile             string
+	Listen, HTTP, STOMP, OpenWire string
 }
 
 // User is a <user> element, with the patterns of all its <allow> children.

@@ -47,7 +47,7 @@ func readFile(t testing.TB, path string) string {
 
 func TestEveryElementIsRead(t *testing.T) {
 	got, err := Parse("etc/config.xml", []byte(`<config>
-		<port>1</port><http>OFF</http><stomp>[::1]:2</stomp><data>d</data><rules>/r</rules>
+		<port>1</port><http>OFF</http><stomp>[::1]:2</stomp><openwire>h:4</openwire><data>d</data><rules>/r</rules>
 		<memory>1.5 KiB</memory><max-store>2GB</max-store><allow-anonymous/><logging> on </logging>
 		<node>a</node><peers> a = h:1,
 			b=2, </peers><advertise>h:3</advertise><cluster-key>k</cluster-key><allow-plain-cluster/><election-timeout>1s</election-timeout>
@@ -56,7 +56,7 @@ func TestEveryElementIsRead(t *testing.T) {
 		<composite name="c" to="a.b, topic://t"/>
 		<virtual-topic topic="BG.*" queues="*.BG"/>
 		<route from="in.*" when="n &lt; 1" rule="r" to="c" copy="true"/>
-		<tls cert="c.pem" key="k.pem" stomp="0.0.0.0:3"/>
+		<tls cert="c.pem" key="k.pem" stomp="0.0.0.0:3" openwire="h:5"/>
 		<user name="u" hash="`+hash+`" max-connections="None" max-store="1KiB" max-destinations="0"><allow send="a, topic://t.>" admin=""/><allow send="b" receive=">"/></user>
 		<limits max-frame="1MiB" rule-time="2s"/>
 	</config>`))
@@ -64,13 +64,13 @@ func TestEveryElementIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &Config{
-		Listen: "127.0.0.1:1", HTTP: "off", STOMP: "[::1]:2", Data: filepath.Join("etc", "d"), Rules: "/r",
+		Listen: "127.0.0.1:1", HTTP: "off", STOMP: "[::1]:2", OpenWire: "h:4", Data: filepath.Join("etc", "d"), Rules: "/r",
 		MemoryBytes: 1536, MaxStoreBytes: 2e9, AllowAnonymous: true, Logging: true, DeliveryMode: protocol.NonPersistent,
 		Queues:        []Queue{{Pattern: queue("a.>"), MaxMessages: protocol.Some(100000), DeadLetterExpired: protocol.Some(true), PerUserDuplicates: protocol.Some(true)}},
 		Composites:    []Composite{{queue("c"), []protocol.Destination{queue("a.b"), topic("t")}}},
 		VirtualTopics: []VirtualTopic{{topic("BG.*"), []protocol.Destination{queue("*.BG")}}},
 		Routes:        []Route{{queue("in.*"), "n < 1", "r", []protocol.Destination{queue("c")}, true}},
-		TLS:           &TLS{CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "k.pem"), STOMP: "0.0.0.0:3"},
+		TLS:           &TLS{CertFile: filepath.Join("etc", "c.pem"), KeyFile: filepath.Join("etc", "k.pem"), STOMP: "0.0.0.0:3", OpenWire: "h:5"},
 		Users: []User{{
 			Name: "u", Hash: hash, Receive: []protocol.Destination{{Name: ">"}},
 			Send:   []protocol.Destination{queue("a"), topic("t.>"), queue("b")},

@@ -202,15 +202,16 @@ func (r *reader) tlsSchema() schema {
 	return schema{
 		required: []string{"cert", "key"},
 		attributes: map[string]setter{
-			"cert":   into(&t.CertFile, r.parsePath),
-			"key":    into(&t.KeyFile, r.parsePath),
-			"listen": into(&t.Listen, address),
-			"http":   into(&t.HTTP, address),
-			"stomp":  into(&t.STOMP, address),
+			"cert":     into(&t.CertFile, r.parsePath),
+			"key":      into(&t.KeyFile, r.parsePath),
+			"listen":   into(&t.Listen, address),
+			"http":     into(&t.HTTP, address),
+			"stomp":    into(&t.STOMP, address),
+			"openwire": into(&t.OpenWire, address),
 		},
 		finish: func(int) error {
-			if t.Listen == "" && t.HTTP == "" && t.STOMP == "" {
-				return errors.New("<tls> needs an address in listen, http or stomp")
+			if t.Listen == "" && t.HTTP == "" && t.STOMP == "" && t.OpenWire == "" {
+				return errors.New("<tls> needs an address in listen, http, stomp or openwire")
 			}
 			r.config.TLS = &t
 			return nil

@@ -12,6 +12,7 @@ func (r *reader) flags() map[string]func(string) error {
 		"listen":          into(&c.Listen, parseAddress),
 		"http":            into(&c.HTTP, orKeyword("off", "off", parseAddress)),
 		"stomp":           into(&c.STOMP, orKeyword("off", "off", parseAddress)),
+		"openwire":        into(&c.OpenWire, orKeyword("off", "off", parseAddress)),
 		"data":            into(&c.Data, r.parsePath),
 		"rules":           into(&c.Rules, r.parsePath),
 		"memory":          into(&c.MemoryBytes, sizeIn[int64](1, math.MaxInt64)),

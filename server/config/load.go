@@ -18,6 +18,7 @@ func Default() *Config {
 		Listen:       "127.0.0.1:9667",
 		HTTP:         "127.0.0.1:9668",
 		STOMP:        "127.0.0.1:61613",
+		OpenWire:     "off",
 		Data:         "./data",
 		Rules:        "./rules",
 		MemoryBytes:  64 << 20,

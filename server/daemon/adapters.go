@@ -4,6 +4,7 @@ import (
 	"net"
 
 	"github.com/wompmq/womp/server/config"
+	openwire "github.com/wompmq/womp/server/internal/openwire/adapter"
 	"github.com/wompmq/womp/server/rest"
 	"github.com/wompmq/womp/server/stomp"
 	"github.com/wompmq/womp/server/tcp"
@@ -11,8 +12,9 @@ import (
 
 // An adapter serves one protocol, on a plain listener and on a TLS listener.
 type adapter struct {
-	name    string // of the plain endpoint; the name of the TLS endpoint adds an "s"
-	setting string // the flag, and the attribute of <tls>, that give the two addresses
+	protocol string // as the log spells it
+	name     string // of the plain endpoint; the name of the TLS endpoint adds an "s"
+	setting  string // the flag, and the attribute of <tls>, that give the two addresses
 
 	address    func(*config.Config) *string
 	tlsAddress func(*config.TLS) *string
@@ -25,19 +27,25 @@ type adapter struct {
 // for WOMP's port finds the other ports bound.
 var adapters = []adapter{
 	{
-		name: "http", setting: "http",
+		protocol: "HTTP", name: "http", setting: "http",
 		address:    func(c *config.Config) *string { return &c.HTTP },
 		tlsAddress: func(t *config.TLS) *string { return &t.HTTP },
 		serve:      func(d *Daemon, l net.Listener) error { return d.http.Serve(l) },
 	},
 	{
-		name: "stomp", setting: "stomp",
+		protocol: "OpenWire", name: "openwire", setting: "openwire",
+		address:    func(c *config.Config) *string { return &c.OpenWire },
+		tlsAddress: func(t *config.TLS) *string { return &t.OpenWire },
+		serve:      func(d *Daemon, l net.Listener) error { return openwire.Serve(d.server, l) },
+	},
+	{
+		protocol: "STOMP", name: "stomp", setting: "stomp",
 		address:    func(c *config.Config) *string { return &c.STOMP },
 		tlsAddress: func(t *config.TLS) *string { return &t.STOMP },
 		serve:      func(d *Daemon, l net.Listener) error { return stomp.Serve(d.server, l) },
 	},
 	{
-		name: "womp", setting: "listen",
+		protocol: "WOMP", name: "womp", setting: "listen",
 		address:    func(c *config.Config) *string { return &c.Listen },
 		tlsAddress: func(t *config.TLS) *string { return &t.Listen },
 		serve:      func(d *Daemon, l net.Listener) error { return tcp.Serve(d.server, l) },

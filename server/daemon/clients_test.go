@@ -49,6 +49,7 @@ var dialects = map[string]dialect{
 		readReply: readSTOMP,
 		pipelines: true,
 	},
+	"openwire": openWireDialect,
 	"http": {
 		send:      func(queue, body string) string { return httpPost("/queues/"+queue, body) },
 		receive:   func(queue string) string { return httpPost("/queues/"+queue+"/poller?wait=1m", "") },

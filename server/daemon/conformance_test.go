@@ -40,7 +40,8 @@ func newFixture(t *testing.T, elements string) *fixture {
 	f := &fixture{trust: writeCertificate(t, certificateFile)}
 	var err error
 	f.config, err = config.Parse("config.xml", fmt.Appendf(nil,
-		`<config><tls cert="%s" key="%[1]s" listen="%[2]s" http="%[2]s" stomp="%[2]s"/>%s</config>`, certificateFile, "127.0.0.1:0", elements))
+		`<config><tls cert="%s" key="%[1]s" listen="%[2]s" http="%[2]s" stomp="%[2]s" openwire="%[2]s"/>%s</config>`,
+		certificateFile, "127.0.0.1:0", elements))
 	check(t, err)
 	f.config.Data, f.config.Rules = filepath.Join(dir, "data"), filepath.Join(dir, "rules")
 	for _, address := range daemon.PlainAddresses(f.config) {

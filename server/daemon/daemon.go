@@ -97,7 +97,7 @@ func (d *Daemon) Failed() <-chan struct{} { return d.failed }
 // Budget returns the server's budget for memory in transit.
 func (d *Daemon) Budget() *budget.Budget { return d.server.Budget() }
 
-// Addr returns the bound address of "womp", "http" or "stomp", or of one of them
+// Addr returns the bound address of "womp", "http", "stomp" or "openwire", or of one of them
 // followed by "s" for TLS. It is empty for a listener that is off.
 func (d *Daemon) Addr(endpoint string) string {
 	if l := d.listeners[endpoint]; l != nil {

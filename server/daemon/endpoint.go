@@ -34,7 +34,7 @@ func (e endpoint) setting() string {
 }
 
 func (d *Daemon) portOf(e endpoint) wrongport.Port {
-	return wrongport.Port{Protocol: strings.ToUpper(e.adapter.name), Secure: e.secure, Address: d.Addr(e.name()), Setting: e.setting()}
+	return wrongport.Port{Protocol: e.adapter.protocol, Secure: e.secure, Address: d.Addr(e.name()), Setting: e.setting()}
 }
 
 // ports returns every endpoint that the daemon has or could have.

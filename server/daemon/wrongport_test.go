@@ -16,15 +16,12 @@ var greetings = map[string]string{
 	"HTTP":         httpPost("/queues/q", "x"),
 	"AMQP":         "AMQP\x00\x00\x09\x01",
 	"MQTT":         "\x10\x0e\x00\x04MQTT\x04\x02\x00\x3c\x00\x02id",
-	"OpenWire":     "\x00\x00\x01\x92\x01ActiveMQ\x00\x00\x00\x0c\x01",
+	"OpenWire":     openWireDialect.opening,
 	"Artemis Core": "ARTEMIS",
 }
 
 func (e endpoint) protocol() string {
-	if e.secure {
-		return strings.ToUpper(strings.TrimSuffix(e.name, "s"))
-	}
-	return strings.ToUpper(e.name)
+	return map[string]string{"womp": "WOMP", "stomp": "STOMP", "http": "HTTP", "openwire": "OpenWire"}[strings.TrimSuffix(e.name, "s")]
 }
 
 // expectClosed allows a reset, because the server need not read all of a foreign client's bytes.
@@ -101,7 +98,9 @@ func TestAClientThatWaitsForTheServerToSpeakIsLoggedAndMayStillSpeak(t *testing.
 	f := newFixture(t, "")
 	clients := map[string]*client{}
 	for _, e := range allEndpoints(t) {
-		clients[e.name] = f.dial(t, e)
+		if e.protocol() != "OpenWire" { // where the server does speak first
+			clients[e.name] = f.dial(t, e)
+		}
 	}
 	for name, c := range clients {
 		f.log.expectOne(t, "sent nothing", "address="+f.daemon.Addr(name)+" ", "remote="+c.conn.LocalAddr().String())

@@ -97,3 +97,6 @@ func (s *Server) HTTPAddr() string { return s.config.HTTP }
 
 // STOMPAddr is the address for STOMP, as HOST:PORT.
 func (s *Server) STOMPAddr() string { return s.config.STOMP }
+
+// OpenWireAddr is the address for OpenWire, as HOST:PORT.
+func (s *Server) OpenWireAddr() string { return s.config.OpenWire }

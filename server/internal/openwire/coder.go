@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 const (
@@ -22,6 +24,10 @@ type coder struct {
 	err     error
 
 	depth, objects int
+
+	splicing     bool // large values are left out of out
+	splices      splice.List
+	splicedBytes int
 }
 
 func (c *coder) fail(format string, args ...any) {
@@ -81,9 +87,14 @@ func (c *coder) counted(value *string, lengthBytes int) {
 		c.fail("a text of %d bytes is longer than the %d that its field holds", length, limit)
 	}
 	number(c, &length, lengthBytes)
-	if c.reading {
+	switch {
+	case c.reading:
 		*value = c.take(int(min(length, math.MaxInt32)))
-	} else {
+	case c.splicing:
+		end := len(c.out) + len(*value)
+		c.out = c.splices.Append(c.out, *value)
+		c.splicedBytes += end - len(c.out)
+	default:
 		c.out = append(c.out, *value...)
 	}
 }

@@ -12,6 +12,9 @@ package openwire
 import (
 	"encoding/binary"
 	"fmt"
+	"reflect"
+
+	"github.com/wompmq/womp/server/internal/splice"
 )
 
 // The versions that this package reads and writes.
@@ -61,15 +64,24 @@ func Decode(frame string) (Object, error) {
 }
 
 // Append adds the frame of an object to dst. After an error, it returns dst as it was.
-func Append(dst []byte, object Object) ([]byte, error) {
-	c := &coder{out: append(dst, make([]byte, HeaderBytes)...)}
+func Append(dst []byte, object Object) ([]byte, error) { return AppendSpliced(dst, object, nil) }
+
+// AppendSpliced is Append, except that it adds a message's large content to splices instead of copying it. splices may be nil.
+func AppendSpliced(dst []byte, object Object, splices *splice.List) ([]byte, error) {
+	c := &coder{out: append(dst, make([]byte, HeaderBytes)...), splicing: splices != nil}
 	c.writeObject(object)
 	if c.err != nil {
 		return dst, fmt.Errorf("an OpenWire frame cannot be written: %w", c.err)
 	}
-	binary.BigEndian.PutUint32(c.out[len(dst):], uint32(len(c.out)-len(dst)-HeaderBytes))
+	binary.BigEndian.PutUint32(c.out[len(dst):], uint32(len(c.out)+c.splicedBytes-len(dst)-HeaderBytes))
+	if c.splicing {
+		*splices = append(*splices, c.splices...)
+	}
 	return c.out, nil
 }
+
+// TypeName returns the name of an object's type, as in "ConsumerInfo".
+func TypeName(object Object) string { return reflect.TypeOf(object).Elem().Name() }
 
 // newObject returns nil for a type that only brokers of one network exchange, or that is obsolete.
 func newObject(code byte) Object {

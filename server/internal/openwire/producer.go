@@ -65,6 +65,26 @@ type Message struct {
 
 	// Of a BlobMessage, whose body is on a file server.
 	BlobURL, BlobType string
+
+	sharedText string // see ShareText
+}
+
+// ShareText drops the Content of a TextMessage that is about to be written, if the content is just the given
+// text behind its length. The frame is then written from that text, so a slow reader holds no copy of it.
+func (m *Message) ShareText(text string) {
+	if m.Kind == TextMessage && text != "" && len(m.Content) == 4+len(text) && m.Content[4:] == text {
+		m.Content, m.sharedText = "", text
+	}
+}
+
+func (m *Message) content(c *coder) {
+	if m.sharedText == "" {
+		c.bytes(&m.Content)
+		return
+	}
+	c.present(true)
+	c.int32(new(int32(4 + len(m.sharedText))))
+	c.counted(&m.sharedText, 4)
 }
 
 // A MessageKind is the type code of a Message.
@@ -100,7 +120,7 @@ func (m *Message) fields(c *coder) {
 	field(c, &m.ReplyTo)
 	c.int64(&m.Timestamp)
 	c.text(&m.Type)
-	c.bytes(&m.Content)
+	m.content(c)
 	c.bytes(&m.Properties)
 	c.object(&m.Advisory)
 	field(c, &m.TargetConsumer)

@@ -83,6 +83,9 @@ type greeter interface{ Greet() }
 // Session returns the connection's session. It is open before the first call to Decode.
 func (c *Conn) Session() *server.Session { return c.session }
 
+// Remote returns the client's address.
+func (c *Conn) Remote() string { return c.remote }
+
 // Done is closed when the session has ended.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 

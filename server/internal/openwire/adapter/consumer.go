@@ -1,0 +1,202 @@
+package adapter
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
+	"github.com/wompmq/womp/server/internal/foreign"
+	"github.com/wompmq/womp/server/internal/openwire"
+)
+
+const (
+	// lastDeliveredUnknown, in a RemoveInfo, says that the program may have seen any of the deliveries.
+	lastDeliveredUnknown = -2
+	// longestPull is the wait of a MessagePull that has no timeout.
+	longestPull = 36500 * 24 * time.Hour
+)
+
+// A consumer is a client's consumer or browser.
+type consumer struct {
+	id           *openwire.ConsumerID
+	destination  *openwire.Destination
+	subscription string // the broker's name for the consumer
+	deliveries   deliveries
+	browser      *browser // nil for a consumer
+}
+
+// findConsumer returns nil for an id that is nil or unknown.
+func (c *connection) findConsumer(id *openwire.ConsumerID) *consumer {
+	if id == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.consumers[*id]
+}
+
+func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
+	switch {
+	case info.ID == nil:
+		return missingField(info, "an id")
+	case info.Destination == nil:
+		return missingField(info, "a destination")
+	case c.findConsumer(info.ID) != nil: // a client that has reconnected may add a consumer twice
+		c.answer(info.Header)
+		return nil
+	case isAdvisoryConsumer(info):
+		c.addAdvisoryConsumer(info)
+		return nil
+	}
+	c.lastSubscription++
+	added := &consumer{id: info.ID, destination: info.Destination, subscription: strconv.FormatUint(c.lastSubscription, 10)}
+	if info.Browser {
+		return c.addBrowser(added, info)
+	}
+	r := c.add(protocol.Subscribe)
+	c.readConsumer(info, r)
+	r.Subscription = added.subscription
+	if err := c.validate(r); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.register(added)
+	c.onReplyLocked(r, func(reply *protocol.Reply) {
+		if reply.Err != nil {
+			c.unregister(added)
+		}
+		c.writeAnswer(info.Header, reply.Err)
+	})
+	return nil
+}
+
+func (c *connection) readConsumer(info *openwire.ConsumerInfo, r *protocol.Request) {
+	r.Destination, r.Selector = c.destinationToWOMP(info.Destination), info.Selector
+	r.AckMode, r.Flags = protocol.AckClient, extension.FlagClientRedelivery
+	// A client reports what its program has taken only at each half of the prefetch, so a group has no lower limit.
+	r.Prefetch, r.GroupPrefetch = protocol.Some(int(info.Prefetch)), math.MaxInt32
+	kind := info.Destination.Kind
+	if info.Exclusive && (kind == openwire.Queue || kind == openwire.TemporaryQueue) {
+		r.Flags |= protocol.FlagExclusive
+	}
+	if info.NoLocal {
+		r.Flags |= protocol.FlagNoLocal
+	}
+	if info.Subscription != "" {
+		r.Name = info.Subscription
+		r.Flags |= protocol.FlagDurable | protocol.FlagReplace
+	}
+	foreign.WarnOfConsumerSettings(int(info.Priority), int(info.MaxPending), info.Retroactive, func(instruction, instead string) {
+		c.server.WarnOfInstruction(r.Destination, instruction, instead)
+	})
+}
+
+// register is called with mu held, and so is unregister.
+func (c *connection) register(added *consumer) {
+	c.consumers[*added.id], c.bySubscription[added.subscription] = added, added
+	if added.browser != nil {
+		c.browserCount++
+	}
+}
+
+func (c *connection) unregister(removed *consumer) {
+	if c.bySubscription[removed.subscription] == nil {
+		return
+	}
+	delete(c.consumers, *removed.id)
+	delete(c.bySubscription, removed.subscription)
+	if removed.browser != nil {
+		c.browserCount--
+	}
+}
+
+// setPrefetch serves a client that has reconnected. That adds its consumers with a prefetch of 0, and raises it afterwards.
+func (c *connection) setPrefetch(control *openwire.ConsumerControl) *protocol.Error {
+	switch changed := c.findConsumer(control.Consumer); {
+	case control.Prefetch < 0:
+		return protocol.Errorf(protocol.BadHeader, "the prefetch is %d; it must be 0 or more", control.Prefetch)
+	case changed != nil && changed.browser == nil:
+		r := c.add(protocol.Start)
+		r.Subscription, r.Prefetch, r.Tag = changed.subscription, protocol.Some(int(control.Prefetch)), tagIgnoreFailure
+	}
+	c.answer(control.Header)
+	return nil
+}
+
+// pull asks for one message. A browser is sent its messages whether it pulls or not.
+func (c *connection) pull(pull *openwire.MessagePull) {
+	defer c.answer(pull.Header)
+	from := c.findConsumer(pull.Consumer)
+	if from == nil || from.browser != nil {
+		return
+	}
+	r := c.add(protocol.Get)
+	r.Subscription, r.RequestID = from.subscription, "pull" // with a request-id, a GET does not hold up later requests
+	r.Wait = longestPull
+	if pull.Timeout != 0 {
+		r.Wait = time.Duration(min(max(pull.Timeout, 0), longestPull.Milliseconds())) * time.Millisecond
+	}
+	c.onReply(r, func(reply *protocol.Reply) {
+		switch {
+		case c.bySubscription[from.subscription] == nil:
+		case reply.HasMessage:
+			c.deliver(from, &reply.Message)
+		default:
+			c.writeAnswer(openwire.Header{}, reply.Err)
+			c.writeNoMessage(from)
+		}
+	})
+}
+
+// removeConsumers removes consumers in the order of their ids.
+func (c *connection) removeConsumers(isRemoved func(openwire.ConsumerID) bool, lastDelivered int64) {
+	c.mu.Lock()
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(c.consumers)), func(id openwire.ConsumerID) bool { return !isRemoved(id) })
+	c.mu.Unlock()
+	slices.SortFunc(ids, func(a, b openwire.ConsumerID) int {
+		return cmp.Or(cmp.Compare(a.Session, b.Session), cmp.Compare(a.Value, b.Value))
+	})
+	for _, id := range ids {
+		c.removeConsumer(id, lastDelivered)
+	}
+}
+
+// removeConsumer requeues a consumer's deliveries. Those after lastDelivered, which the program has not seen, do not count as redelivered.
+func (c *connection) removeConsumer(id openwire.ConsumerID, lastDelivered int64) {
+	if lastDelivered == lastDeliveredUnknown {
+		lastDelivered = math.MaxInt64
+	}
+	c.mu.Lock()
+	if c.advisoryConsumer != nil && *c.advisoryConsumer == id {
+		c.advisoryConsumer = nil
+	}
+	removed, lastSeen := c.consumers[id], ""
+	if removed != nil {
+		c.unregister(removed)
+		lastSeen = removed.deliveries.lastAckIDUpTo(lastDelivered)
+	}
+	c.mu.Unlock()
+	if removed == nil || removed.browser != nil {
+		return
+	}
+	r := c.add(protocol.Unsubscribe)
+	r.Subscription, r.AckID, r.Tag = removed.subscription, lastSeen, tagIgnoreFailure
+	r.Flags |= protocol.FlagUnseen
+}
+
+func (c *connection) removeSubscription(info *openwire.RemoveSubscriptionInfo) *protocol.Error {
+	r := c.add(protocol.Unsubscribe)
+	r.Name, r.ClientID = info.Subscription, info.ClientID
+	r.Flags |= protocol.FlagRemove
+	if err := c.validate(r); err != nil {
+		return err
+	}
+	c.answerWithReply(r, info.Header)
+	return nil
+}

@@ -1,0 +1,48 @@
+package adapter
+
+import (
+	"fmt"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
+	"github.com/wompmq/womp/server/internal/openwire"
+	"github.com/wompmq/womp/server/internal/openwire/convert"
+)
+
+// deliver writes a delivery. The consumer is nil if it has been removed, and the broker is then about to requeue the message.
+func (c *connection) deliver(to *consumer, m *protocol.Message) {
+	if to == nil {
+		return
+	}
+	id, err := c.dispatch(to, m)
+	if err == nil {
+		to.deliveries.add(id, m.AckID)
+		return
+	}
+	c.submitAside(protocol.Request{
+		Command: protocol.Nack, Flags: protocol.FlagQuiet | protocol.FlagDead | extension.FlagSkipStale,
+		AckIDs: []string{m.AckID}, Reason: fmt.Sprintf("it cannot be delivered over OpenWire: %v", err),
+	})
+}
+
+// dispatch writes a message for a consumer or a browser, and returns the id by which the client acknowledges it.
+func (c *connection) dispatch(to *consumer, m *protocol.Message) (*openwire.MessageID, error) {
+	shown := *m
+	shown.Destination, shown.ReplyTo = c.unqualifyTemporaries(m.Destination), c.unqualifyTemporaries(m.ReplyTo)
+	message, err := convert.FromWOMP(&shown, &c.limits.Limits)
+	if err != nil {
+		return nil, err
+	}
+	message.ShareText(m.Body)
+	c.adviseOfReplyTo(m.ReplyTo)
+	c.lastSequence++
+	message.ID.BrokerSequence = c.lastSequence
+	return message.ID, c.tryWrite(&openwire.MessageDispatch{
+		Consumer: to.id, Destination: message.Destination, Message: message, Redeliveries: message.Redeliveries,
+	})
+}
+
+// writeNoMessage ends a browse, or a pull that found no message.
+func (c *connection) writeNoMessage(to *consumer) {
+	c.write(&openwire.MessageDispatch{Consumer: to.id, Destination: to.destination})
+}
