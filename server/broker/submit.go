@@ -61,6 +61,11 @@ func Prepare(r *protocol.Request, cfg *config.Config) string {
 	if r.Schedule != nil {
 		return prepareSchedule(r)
 	}
+	if r.Flags.Has(extension.FlagUnlistedDuplicateID) {
+		stored := r.Message
+		stored.DuplicateID = ""
+		return record.EncodeContent(&stored)
+	}
 	return record.EncodeContent(&r.Message)
 }
 

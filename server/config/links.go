@@ -28,15 +28,18 @@ const (
 // LinkKey tells one link from another.
 type LinkKey struct {
 	Mode    LinkMode
-	Scheme  string // womp, womps, stomp or stomps
+	Scheme  string // womp, stomp or openwire, with an s after it for TLS
 	Address string
 }
 
 // URL is where the link leads.
 func (k LinkKey) URL() string { return k.Scheme + "://" + k.Address }
 
-// IsBridge reports whether the link speaks STOMP.
-func (k LinkKey) IsBridge() bool { return strings.HasPrefix(k.Scheme, "stomp") }
+// IsBridge reports whether the link speaks STOMP or OpenWire.
+func (k LinkKey) IsBridge() bool { return strings.HasPrefix(k.Scheme, "stomp") || k.SpeaksOpenWire() }
+
+// SpeaksOpenWire reports whether the link is a bridge over OpenWire.
+func (k LinkKey) SpeaksOpenWire() bool { return strings.HasPrefix(k.Scheme, "openwire") }
 
 // IsSecure reports whether the link uses TLS.
 func (k LinkKey) IsSecure() bool { return strings.HasSuffix(k.Scheme, "s") }
@@ -66,7 +69,9 @@ type Outlet struct {
 	Topics []protocol.Destination
 }
 
-var defaultPorts = map[string]string{"womp": "9667", "womps": "9669", "stomp": "61613", "stomps": "61614"}
+var defaultPorts = map[string]string{
+	"womp": "9667", "womps": "9669", "stomp": "61613", "stomps": "61614", "openwire": "61616", "openwires": "61617",
+}
 
 // linkElement is a <forward> or an <import>.
 type linkElement struct {
@@ -119,11 +124,11 @@ func (r *reader) forwardSchema() schema {
 	return schema{required: []string{"to"}, attributes: attributes, finish: func(int) error {
 		switch bridges := slices.ContainsFunc(e.peers, LinkKey.IsBridge); {
 		case e.MaxInFlight > 0 && !e.onlyBridges():
-			return errors.New("max-in-flight is for bridges, so each target must be stomp:// or stomps://")
+			return errors.New("max-in-flight is for bridges, so each target must be openwire://, stomp://, or one of these with TLS")
 		case e.mode == "" && e.onlyBridges():
 			e.mode = Store
 		case bridges && e.mode != Store:
-			return errors.New(`STOMP cannot tell of its consumers, so a <forward> over it needs mode="store"`)
+			return errors.New(`a bridge does not know the other broker's consumers, so its <forward> needs mode="store"`)
 		case e.mode == "":
 			e.mode = Demand
 		}
@@ -137,7 +142,7 @@ func (r *reader) importSchema() schema {
 	attributes["from"] = into(&e.peers, parseTargets)
 	return schema{required: []string{"from", "destinations"}, attributes: attributes, finish: func(int) error {
 		if !e.onlyBridges() {
-			return errors.New("<import> speaks STOMP, so from must be stomp:// or stomps://; give another WOMP broker a <forward> instead")
+			return errors.New("<import> is a bridge, so from must be openwire://, stomp://, or one of these with TLS; give another WOMP broker a <forward> instead")
 		}
 		return r.addLinks(e)
 	}}
@@ -148,7 +153,9 @@ func (r *reader) addLinks(e *linkElement) error {
 	case (e.Login == "") != (e.PasscodeFile == ""):
 		return errors.New("login and passcode-file go together; give both or neither")
 	case e.CAFile != "" && slices.ContainsFunc(e.peers, func(k LinkKey) bool { return !k.IsSecure() }):
-		return errors.New("ca is for TLS, which takes womps:// or stomps://")
+		return errors.New("ca is for TLS, which takes womps://, openwires:// or stomps://")
+	case e.VirtualHost != "" && slices.ContainsFunc(e.peers, LinkKey.SpeaksOpenWire):
+		return errors.New("virtual-host is for STOMP; OpenWire has none")
 	}
 	if e.mode == Store && e.MaxInFlight == 1 {
 		e.MaxInFlight = 0 // so that the default agrees with an element that spells it out
@@ -230,7 +237,7 @@ func parseTargets(list string) (peers []LinkKey, err error) {
 		}
 		u, err := url.Parse(text)
 		if err != nil || defaultPorts[u.Scheme] == "" || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
-			return nil, errors.New("each must be womp://HOST:PORT, or the same with womps, stomp or stomps")
+			return nil, errors.New("each must be womp://HOST:PORT, or the same with womps, openwire, openwires, stomp or stomps")
 		}
 		if u.User != nil {
 			return nil, errors.New("a login goes in the attributes login and passcode-file")

@@ -10,7 +10,8 @@ func TestElementsThatNameOneBrokerShareALink(t *testing.T) {
 	c := parse(t, `<forward to=" WOMP://B , womps://c/" destinations="q, topic://t" mode="Store"/>
 		<forward to="b:9667" destinations="q, r" mode="store"/>
 		<forward to="[::1]"/>
-		<import from="stomp://d" destinations="in"/>`)
+		<import from="stomp://d" destinations="in"/>
+		<import from="OpenWire://e, openwires://f" destinations="in"/>`)
 	var got []string
 	for _, l := range c.Links {
 		got = append(got, fmt.Sprint(l.Mode, " ", l.URL(), l.Destinations, l.Outlets))
@@ -18,7 +19,9 @@ func TestElementsThatNameOneBrokerShareALink(t *testing.T) {
 	want := `store womp://b:9667[queue://q topic://t queue://r] [b:9667+c:9669]
 store womps://c:9669[queue://q topic://t] [b:9667+c:9669]
 demand womp://[::1]:9667[queue://> topic://>] []
-import stomp://d:61613[queue://in] []`
+import stomp://d:61613[queue://in] []
+import openwire://e:61616[queue://in] []
+import openwires://f:61617[queue://in] []`
 	if strings.Join(got, "\n") != want || fmt.Sprint(c.Outlets) != "[{b:9667+c:9669 [topic://t]}]" {
 		t.Errorf("got\n%s\n%v", strings.Join(got, "\n"), c.Outlets)
 	}
@@ -36,6 +39,8 @@ func TestAMistakenLinkIsRefusedWithItsCause(t *testing.T) {
 		`<forward to="b" ca="ca.pem"/>`:                                          "womps://",
 		`<forward to="b" heartbeat="1"/>`:                                        "100ms",
 		`<forward to="stomp://b" mode="demand"/>`:                                `mode="store"`,
+		`<forward to="openwire://b" mode="demand"/>`:                             `mode="store"`,
+		`<forward to="openwire://b" virtual-host="v"/>`:                          "is for STOMP",
 		`<forward to="stomp://b, c"/>`:                                           `mode="store"`,
 		`<forward to="b"/><forward to="b" mode="store"/>`:                        "arrive twice",
 		`<forward to="b"/><forward to="b" destinations="q" heartbeat="1s"/>`:     "the same login",

@@ -18,9 +18,10 @@ const activeMQJars = "/usr/share/activemq/lib"
 
 // An activeMQ is testdata/ActiveMQPeer.java: Debian's ActiveMQ, and a JMS client of it.
 type activeMQ struct {
-	address string
-	input   io.Writer
-	output  *bufio.Scanner
+	address  string // for STOMP
+	openWire string
+	input    io.Writer
+	output   *bufio.Scanner
 }
 
 func startActiveMQ(t *testing.T) *activeMQ {
@@ -31,15 +32,16 @@ func startActiveMQ(t *testing.T) *activeMQ {
 	requireInstalled(t, "the Debian package activemq, or a JDK,", err)
 	source, err := filepath.Abs("testdata/ActiveMQPeer.java")
 	check(t, err)
-	peer := &activeMQ{address: freeAddress(t)}
+	peer := &activeMQ{address: freeAddress(t), openWire: freeAddress(t)}
 	java := exec.Command("java", "-Xmx256M", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-		"-cp", activeMQJars+"/*:"+activeMQJars+"/optional/*", source, peer.address)
+		"-cp", activeMQJars+"/*:"+activeMQJars+"/optional/*", source, peer.address, peer.openWire)
 	java.Dir, java.Stderr = t.TempDir(), t.Output()
 	peer.input, err = java.StdinPipe()
 	check(t, err)
 	output, err := java.StdoutPipe()
 	check(t, err)
 	peer.output = bufio.NewScanner(output)
+	peer.output.Buffer(nil, 16<<20)
 	startProcess(t, java)
 	peer.answer(t)
 	return peer
@@ -92,14 +94,16 @@ func TestBridgesToActiveMQ(t *testing.T) {
 	t.Run("a durable subscription keeps them", peer.testADurableSubscriptionKeepsThem)
 	t.Run("it is as the manual's comparison says", peer.testComparisons)
 	testAnyBroker(t, peer.address)
+	t.Run("over OpenWire", peer.testOpenWireBridges)
 	t.Run("what cannot be kept stays there", func(t *testing.T) { testWhatCannotBeKeptStaysThere(t, peer.address) })
 	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, peer.address) })
 	t.Run("a queue that blocks gets each message once", func(t *testing.T) {
-		testAFullTargetGetsEachMessageOnce(t, peer.address, "/queue/blocking", 200, "up", "may be full")
+		testAFullTargetGetsEachMessageOnce(t, "stomp://"+peer.address, peer.address, "/queue/blocking", 200, "up", "may be full")
 	})
 	t.Run("a queue that refuses gets each message once", func(t *testing.T) {
 		peer.ask(t, "refuse")
-		testAFullTargetGetsEachMessageOnce(t, peer.address, "/queue/refusing", 400, "down", "Memory Limit")
+		testAFullTargetGetsEachMessageOnce(t, "stomp://"+peer.address, peer.address, "/queue/refusing", 400, "down", "Memory Limit")
+		testAFullTargetGetsEachMessageOnce(t, "openwire://"+peer.openWire, peer.address, "/queue/openwire.refusing", 200, "down", "Memory Limit")
 	})
 }
 

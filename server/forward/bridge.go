@@ -2,120 +2,96 @@ package forward
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/linkwire"
-	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// A bridge reads frames within these bounds even where this broker's limits are
-// lower, so that it can name a message that is over those limits and read on.
-const (
-	minBridgeFrameBytes = 1 << 20
-	minBridgeHeaders    = 1 << 14
-)
-
-// foreignHeaders is the room for another broker's own headers beside the x-headers.
-const foreignHeaders = 64
-
-// A product is the kind of broker at the other end of a bridge, as its CONNECTED frame names it.
-type product int
-
-const (
-	otherProduct product = iota
-	activeMQ
-	rabbitMQ
-)
-
-var products = map[string]product{"ActiveMQ": activeMQ, "RabbitMQ": rabbitMQ}
-
-// bridge is a connection to another broker as its STOMP client.
+// bridge is a connection to another broker as its client. It either imports or exports.
 type bridge struct {
 	*connection
-	decoder   stompwire.Decoder
-	version   stompwire.Version
-	product   product
-	declared  declaredQueues
+	client    bridgeClient
 	announced bool
 	reported  string // the problem that the link's state shows
 }
 
-// login speaks 1.1 or 1.2: 1.0 can neither escape a header nor acknowledge one message alone.
-func (b *bridge) login(clientID string) error {
-	limits := &b.srv.Config().Limits
-	b.decoder = stompwire.Decoder{
-		MaxFrameBytes: max(limits.MaxFrameBytes, minBridgeFrameBytes), MaxHeaders: max(limits.MaxXHeaders+foreignHeaders, minBridgeHeaders),
-	}
-	heartbeat := strconv.FormatInt(b.Heartbeat.Milliseconds(), 10)
-	var e stompwire.Encoder
-	e.Begin("CONNECT")
-	e.Header("accept-version", "1.1,1.2")
-	e.Header("host", cmp.Or(b.VirtualHost, "/"))
-	e.Header("heart-beat", heartbeat+","+heartbeat)
-	e.Optional("login", b.Login)
-	e.Optional("passcode", b.passcode)
-	e.Optional("client-id", clientID)
-	e.End("")
-	if err := b.write(e.Bytes); err != nil {
-		return err
-	}
-	for {
-		if f, err := b.next(); err != nil {
-			return err
-		} else if f != nil {
-			return b.negotiate(&f.Frame)
-		}
-		if _, err := b.decoder.Fill(b); err != nil {
-			return err
-		}
-	}
+// A bridgeClient speaks one protocol over a bridge's connection.
+type bridgeClient interface {
+	// login also starts the heartbeats. The client id may be empty.
+	login(clientID string) error
+	// readBatch waits for at least one frame. After the login, one goroutine calls it, beside the other methods.
+	readBatch() batch
+	// subscribe asks for one receipt after the last subscription. It returns the id that each subscription's messages will have.
+	subscribe(subscriptions []*subscription) (ids []string, err error)
+	// appendSend adds a message to the connection's pending bytes, and returns the receipt that will confirm it.
+	// An error means that the other broker could never take the message.
+	appendSend(m protocol.Message) (receipt string, err error)
 }
 
-// negotiate takes the version, the product and the heartbeats from a CONNECTED frame.
-func (b *bridge) negotiate(f *stompwire.Frame) error {
-	b.version, _ = stompwire.Negotiate(f.Get("version"))
-	if f.Command != "CONNECTED" || b.version == stompwire.V10 {
-		return fmt.Errorf("the answer to CONNECT is %s with the version %.20q; a bridge needs STOMP 1.1 or 1.2", f.Command, f.Get("version"))
-	}
-	name, _, _ := strings.Cut(f.Get("server"), "/")
-	b.product, b.declared.existing = products[name], slices.Clone(b.existingQueues)
-	// ActiveMQ sends a text without its length even if the text holds a NUL.
-	b.decoder.Version, b.decoder.NewlineAfterFrame = b.version, b.product == activeMQ
-	sends, wants, _ := strings.Cut(f.Get("heart-beat"), ",")
-	b.readTimeout = missedHeartbeats * b.heartbeatInterval(sends)
-	if interval := b.heartbeatInterval(wants); interval > 0 {
-		go b.sendHeartbeats(interval / 2)
-	}
-	return nil
+// A batch is what came together from the other broker, and the error that ended the reading after it, if any.
+type batch struct {
+	receipts []string
+	messages []*incomingMessage
+	err      error
 }
 
-// heartbeatInterval returns the interval for one direction, given the other broker's figure. It is 0 if that
-// broker declines heartbeats.
-func (b *bridge) heartbeatInterval(theirs string) time.Duration {
-	milliseconds, _ := strconv.ParseInt(strings.TrimSpace(theirs), 10, 32)
-	if milliseconds <= 0 {
-		return 0
+func (b *batch) bytes() (total int) {
+	for _, a := range b.messages {
+		total += a.size
 	}
-	return max(b.Heartbeat, time.Duration(milliseconds)*time.Millisecond)
+	return total
 }
 
-func (b *bridge) sendHeartbeats(interval time.Duration) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			if b.write([]byte{'\n'}) != nil {
+// A remoteError is a refusal by the other broker.
+type remoteError struct {
+	message string
+	detail  string // which may repeat the message
+}
+
+func (e *remoteError) Error() string {
+	text := cmp.Or(e.detail, e.message)
+	if !strings.Contains(strings.ToLower(text), strings.ToLower(e.message)) {
+		text = e.message + ": " + text
+	}
+	return fmt.Sprintf("the other broker says: %.500s", text)
+}
+
+func runBridge(ctx context.Context, c *connection, client bridgeClient) error {
+	b := bridge{connection: c, client: client}
+	if c.Mode == config.Import {
+		return importMessages(ctx, b)
+	}
+	return exportMessages(b)
+}
+
+// receive reads in the background until the connection ends. The last batch has an error.
+//
+// A bridge reads at most one batch ahead. It counts that batch in the memory budget, and does not wait for
+// the budget, because a batch may be held for as long as a queue is full.
+func (b *bridge) receive() <-chan batch {
+	batches := make(chan batch)
+	go func() {
+		held := b.srv.Budget().Requests.NewReservation(nil)
+		defer held.Release()
+		for {
+			next := b.client.readBatch()
+			held.Force(int64(next.bytes()))
+			select {
+			case batches <- next:
+				held.Force(0)
+			case <-b.ended:
 				return
 			}
-		case <-b.ended:
-			return
+			if next.err != nil {
+				return
+			}
 		}
-	}
+	}()
+	return batches
 }
 
 // announce tells this broker that the bridge is up.
@@ -130,4 +106,10 @@ func (b *bridge) report(problem string) {
 		b.submit((&linkwire.Control{Verb: linkwire.Refused, Reason: problem}).Request())
 		b.reported = problem
 	}
+}
+
+// isScheduleProperty reports whether a property schedules a message. A message crosses a bridge only when
+// it is due, so it must cross without such properties, or the broker that receives it would schedule it again.
+func isScheduleProperty(name string) bool {
+	return strings.HasPrefix(name, "AMQ_SCHEDULED_") || name == "scheduledJobId"
 }

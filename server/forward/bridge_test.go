@@ -21,7 +21,7 @@ func TestBridgesToWOMP(t *testing.T) {
 	testAnyBroker(t, address)
 	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, address) })
 	t.Run("a queue that refuses gets each message once", func(t *testing.T) {
-		testAFullTargetGetsEachMessageOnce(t, address, "/queue/refusing", 300, "down", "max-messages")
+		testAFullTargetGetsEachMessageOnce(t, "stomp://"+address, address, "/queue/refusing", 300, "down", "max-messages")
 	})
 }
 
@@ -143,19 +143,33 @@ func testAFullQueueKeepsTheOrder(t *testing.T, address string) {
 
 func testBothWaysMakeNoLoop(t *testing.T, address string) {
 	a := start(t, `<import from="stomp://%s" destinations="both, topic://both"/><forward to="stomp://%[1]s" destinations="both, topic://both"/>`, address)
+	expectNoEcho(t, a, address, "both")
+
+	dialSTOMP(t, address).send("/queue/both", "theirs")
+	a.holds("both", "theirs")
+	a.put("both", "ours")
+	testwait.UntilState(t, "one more message to go out and come in", func() (bool, any) {
+		links, _ := a.Links(t.Context())
+		return len(links) == 2 && links[0].Moved == 3+2 && links[1].Moved == 3+1 && links[1].InFlight == 0, links
+	})
+	a.holds("both", "theirs", "ours")
+}
+
+// expectNoEcho publishes on both sides of a topic that a imports and forwards. The address is the other broker's, for STOMP.
+func expectNoEcho(t *testing.T, a *broker, address, topic string) {
 	testwait.UntilState(t, "both links to be up", func() (bool, any) {
 		links, _ := a.Links(t.Context())
 		return strings.Count(fmt.Sprint(links), " up ") == 2, links
 	})
-	here, err := a.Subscribe(t.Context(), "topic://both", nil)
+	here, err := a.Subscribe(t.Context(), "topic://"+topic, nil)
 	check(t, err)
-	listener, there := dialSTOMP(t, address).subscribe("/topic/both"), dialSTOMP(t, address)
+	listener, there := dialSTOMP(t, address).subscribe("/topic/"+topic), dialSTOMP(t, address)
 	// Each is awaited on both sides, so an echo would come before the one after the next.
 	for i, body := range numbers(0, 6) {
 		if i%2 == 0 {
-			a.put("topic://both", body)
+			a.put("topic://"+topic, body)
 		} else {
-			there.send("/topic/both", body)
+			there.send("/topic/"+topic, body)
 		}
 		d, err := here.Next(t.Context())
 		check(t, err)
@@ -164,15 +178,6 @@ func testBothWaysMakeNoLoop(t *testing.T, address string) {
 			t.Fatalf("after sending %s, %s came here and %s there", body, d.Body, f.Body)
 		}
 	}
-
-	there.send("/queue/both", "theirs")
-	a.holds("both", "theirs")
-	a.put("both", "ours")
-	testwait.UntilState(t, "one more message to go out and come in", func() (bool, any) {
-		links, _ := a.Links(t.Context())
-		return len(links) == 2 && links[0].Moved == 3+2 && links[1].Moved == 3+1 && links[1].InFlight == 0, links
-	})
-	a.holds("both", "theirs", "ours")
 }
 
 func testAWildcardIsImported(t *testing.T, address string) {
@@ -256,9 +261,10 @@ func testWhatCannotBeKeptStaysThere(t *testing.T, address string) {
 }
 
 // testAFullTargetGetsEachMessageOnce empties a small queue on the other broker while the bridge keeps it full.
-func testAFullTargetGetsEachMessageOnce(t *testing.T, address, destination string, count int, state, cause string) {
+// The bridge uses the URL, and the test uses the STOMP address.
+func testAFullTargetGetsEachMessageOnce(t *testing.T, url, address, destination string, count int, state, cause string) {
 	queue := destination[strings.LastIndexByte(destination, '/')+1:]
-	a := start(t, `<forward to="stomp://%s" destinations=%q heartbeat="2s"/>`, address, queue)
+	a := start(t, `<forward to=%q destinations=%q heartbeat="2s"/>`, url, queue)
 	want := append(numbers(0, count), "last")
 	a.put(queue, want...)
 	a.link(state, cause)

@@ -80,11 +80,30 @@ func (c *connection) write(p []byte) error {
 	return err
 }
 
+// sendHeartbeats writes a frame at each interval, until the connection ends.
+func (c *connection) sendHeartbeats(interval time.Duration, heartbeat []byte) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if c.write(heartbeat) != nil {
+				return
+			}
+		case <-c.ended:
+			return
+		}
+	}
+}
+
 // Flush implements server.Peer.
 func (c *connection) Flush(wait bool) (done bool, err error) {
 	if len(c.pending) == 0 || !wait {
 		return len(c.pending) == 0, nil
 	}
+	unwritten := c.srv.Budget().Deliveries.NewReservation(nil)
+	unwritten.Force(int64(len(c.pending)))
+	defer unwritten.Release()
 	c.writing.Lock()
 	err = c.splices.Write(c.socket, c.pending)
 	c.writing.Unlock()

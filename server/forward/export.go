@@ -1,7 +1,6 @@
 package forward
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,33 +8,45 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
-	"github.com/wompmq/womp/server/internal/bodytext"
 	"github.com/wompmq/womp/server/internal/linkwire"
-	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
-// exporter sends each message with a receipt header, and acknowledges the message on this broker when the RECEIPT
-// comes.
+// exporter asks for a receipt for each message, and acknowledges the message on this broker when the receipt comes.
 //
 // By default it waits for each receipt before it sends the next message. A broker that refuses
-// one SEND may still take the SENDs behind it, which have then overtaken the refused message,
+// one message may still take the messages behind it, which have then overtaken the refused message,
 // and are sent again if their receipts are lost with the connection.
 type exporter struct {
 	bridge
 
 	mu          sync.Mutex
 	unconfirmed []sentMessage // the oldest first
+	// unsendable holds the NACKs of messages that the other broker could never take. Send must not submit them itself.
+	unsendable    []protocol.Request
+	hasUnsendable chan struct{}
 }
 
 // A sentMessage awaits its receipt.
 type sentMessage struct {
-	ackID, messageID, destination string
-	sent                          time.Time
+	receipt, ackID, messageID, destination string
+	sent                                   time.Time
 }
 
-func exportMessages(c *connection) error {
-	x := &exporter{bridge: bridge{connection: c}}
-	if err := x.login(""); err != nil {
+// A sendError ended a connection while a message was on its way.
+type sendError struct {
+	message sentMessage
+	cause   error
+}
+
+func (e *sendError) Error() string {
+	return fmt.Sprintf("sending the message %s to %s: %v", e.message.messageID, e.message.destination, e.cause)
+}
+
+func (e *sendError) Unwrap() error { return e.cause }
+
+func exportMessages(b bridge) error {
+	x := &exporter{bridge: b, hasUnsendable: make(chan struct{}, 1)}
+	if err := x.client.login(""); err != nil {
 		return err
 	}
 	if err := x.open(x); err != nil {
@@ -43,11 +54,10 @@ func exportMessages(c *connection) error {
 	}
 	x.announce()
 	err := x.run()
-	if name, ok := x.failedDeclaration(err, false); ok {
-		x.existingQueues = append(x.existingQueues, name)
-		return errQueueExists
+	if m, ok := x.oldestUnconfirmed(); ok {
+		return &sendError{m, err}
 	}
-	return x.explain(err)
+	return err
 }
 
 func (x *exporter) run() error {
@@ -61,35 +71,42 @@ func (x *exporter) run() error {
 		}
 		select {
 		case next := <-batches:
-			settled := x.acknowledgeReceipts(next.frames)
+			settled := x.acknowledgeReceipts(next.receipts)
 			x.worked = x.worked || settled > 0
 			if next.err != nil {
 				return next.err
 			}
 			window = min(window+settled, max(x.MaxInFlight, 1))
+		case <-x.hasUnsendable:
+			x.deadLetterUnsendable()
 		case <-ticker.C:
 		}
 		x.report(x.overdue())
 	}
 }
 
-// acknowledgeReceipts acknowledges the message of each RECEIPT, and returns how many there were.
+// acknowledgeReceipts acknowledges the message of each receipt, and returns how many there were.
 // Each ACK is a request of its own, because a message that was purged meanwhile would fail the others.
-func (x *exporter) acknowledgeReceipts(frames []*frame) int {
+func (x *exporter) acknowledgeReceipts(receipts []string) int {
 	var acks []protocol.Request
 	x.mu.Lock()
-	for _, f := range frames {
-		if f.Command == "RECEIPT" {
-			ackID := f.Get("receipt-id")
-			acks = append(acks, protocol.Request{Command: protocol.Ack, Flags: protocol.FlagQuiet, AckIDs: []string{ackID}})
-			if i := slices.IndexFunc(x.unconfirmed, func(m sentMessage) bool { return m.ackID == ackID }); i >= 0 {
-				x.unconfirmed = slices.Delete(x.unconfirmed, i, i+1)
-			}
+	for _, receipt := range receipts {
+		if i := slices.IndexFunc(x.unconfirmed, func(m sentMessage) bool { return m.receipt == receipt }); i >= 0 {
+			acks = append(acks, protocol.Request{Command: protocol.Ack, Flags: protocol.FlagQuiet, AckIDs: []string{x.unconfirmed[i].ackID}})
+			x.unconfirmed = slices.Delete(x.unconfirmed, i, i+1)
 		}
 	}
 	x.mu.Unlock()
 	x.submit(acks...)
 	return len(acks)
+}
+
+func (x *exporter) deadLetterUnsendable() {
+	x.mu.Lock()
+	nacks := x.unsendable
+	x.unsendable = nil
+	x.mu.Unlock()
+	x.submit(nacks...)
 }
 
 func (x *exporter) oldestUnconfirmed() (m sentMessage, ok bool) {
@@ -110,49 +127,30 @@ func (x *exporter) overdue() string {
 	return fmt.Sprintf("the other broker has not confirmed the message %s for %s; that destination or that broker may be full", m.messageID, m.destination)
 }
 
-// explain adds the message that was on its way to the error that ended the connection.
-func (x *exporter) explain(err error) error {
-	m, ok := x.oldestUnconfirmed()
-	if !ok {
-		return err
-	}
-	var remote *remoteError
-	if x.product == rabbitMQ && !errors.As(err, &remote) {
-		err = fmt.Errorf("%w; RabbitMQ closes a connection when a full queue rejects a message", err)
-	}
-	return fmt.Errorf("sending the message %s to %s: %w", m.messageID, m.destination, err)
-}
-
 // Send implements server.Peer.
 func (x *exporter) Send(r *protocol.Reply) {
 	if r.Command != protocol.Deliver {
 		return
 	}
-	now := time.Now()
-	x.mu.Lock()
-	x.unconfirmed = append(x.unconfirmed, sentMessage{r.AckID, r.MessageID, r.Destination, now})
-	x.mu.Unlock()
-
-	e := stompwire.Encoder{Version: x.version, Bytes: x.pending, Splices: &x.splices}
-	x.declare(&e, r.Destination)
-	e.Begin("SEND")
-	e.Header("destination", x.remoteName(r.Destination))
-	e.Header("receipt", r.AckID)
-	e.Header(stompwire.ViaHeader, extendVia(r.Via, x.session.Broker()))
-	if !strings.HasPrefix(r.ReplyTo, "temp-") { // no reply could come back to a temporary destination
-		e.Optional("reply-to", stompwire.SpellDestination(r.ReplyTo))
-	}
 	m := r.Message
-	m.ContentType = bodytext.ContentType(&m)
-	if x.product == rabbitMQ {
-		m = forRabbitMQ(m, x.Login, now)
+	m.Via = extendVia(m.Via, x.session.Broker())
+	if strings.HasPrefix(m.ReplyTo, "temp-") { // no reply could come back to a temporary destination
+		m.ReplyTo = ""
 	}
-	e.Message(&m)
-	// ActiveMQ makes a TextMessage of a body without a length, and a BytesMessage of one with.
-	if r.BodyKind == protocol.BodyBytes || strings.IndexByte(r.Body, 0) >= 0 {
-		e.EndBytes(r.Body)
-	} else {
-		e.End(r.Body)
+	receipt, err := x.client.appendSend(m)
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if err == nil {
+		x.unconfirmed = append(x.unconfirmed, sentMessage{receipt, m.AckID, m.MessageID, m.Destination, time.Now()})
+		return
 	}
-	x.pending = e.Bytes
+	x.unsendable = append(x.unsendable, protocol.Request{
+		Command: protocol.Nack, Flags: protocol.FlagQuiet | protocol.FlagDead, AckIDs: []string{m.AckID},
+		Reason: fmt.Sprintf("it cannot be sent to %s: %v", x.URL(), err),
+	})
+	select {
+	case x.hasUnsendable <- struct{}{}:
+	default:
+	}
 }

@@ -68,6 +68,12 @@ func (b *broker) settings(elements string) *config.Config {
 // serve starts a broker without a client.
 func serve(t testing.TB, elements string) *broker {
 	b := &broker{t: t, data: t.TempDir()}
+	b.startDaemon(elements)
+	return b
+}
+
+func (b *broker) startDaemon(elements string) {
+	t := b.t
 	var err error
 	b.daemon, err = daemon.Start(server.Options{
 		Config: b.settings(elements), Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
@@ -75,7 +81,13 @@ func serve(t testing.TB, elements string) *broker {
 	check(t, err)
 	b.stop = sync.OnceFunc(func() { check(t, b.daemon.Close()) })
 	t.Cleanup(b.stop)
-	return b
+}
+
+// restart starts a broker that has stopped on the same data, with a new client.
+func (b *broker) restart(elements string) {
+	_ = b.Close()
+	b.startDaemon(elements)
+	b.dial(b.address())
 }
 
 func start(t testing.TB, format string, args ...any) *broker {
@@ -166,7 +178,10 @@ func freeAddress(t testing.TB) string {
 type proxy struct {
 	address string
 	delay   time.Duration // each way
-	discard atomic.Bool
+	// Requests go to the target, and replies come from it.
+	discardRequests, discardReplies atomic.Bool
+	requests, replies               atomic.Int64 // how many reads it has carried
+
 	mu      sync.Mutex
 	sockets []net.Conn
 }
@@ -185,14 +200,14 @@ func newProxy(t testing.TB, target string, delay time.Duration) *proxy {
 			p.mu.Lock()
 			p.sockets = append(p.sockets, near, far)
 			p.mu.Unlock()
-			go p.carry(near, far)
-			go p.carry(far, near)
+			go p.carry(near, far, &p.discardRequests, &p.requests)
+			go p.carry(far, near, &p.discardReplies, &p.replies)
 		}
 	}()
 	return p
 }
 
-func (p *proxy) carry(from io.Reader, to io.WriteCloser) {
+func (p *proxy) carry(from io.Reader, to io.WriteCloser, discard *atomic.Bool, carried *atomic.Int64) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -208,10 +223,16 @@ func (p *proxy) carry(from io.Reader, to io.WriteCloser) {
 	}()
 	buffer := make([]byte, 256<<10)
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		if !p.discard.Load() {
+		if !discard.Load() {
+			carried.Add(1)
 			packets <- packet{slices.Clone(buffer[:n]), time.Now().Add(p.delay)}
 		}
 	}
+}
+
+func (p *proxy) discard(all bool) {
+	p.discardRequests.Store(all)
+	p.discardReplies.Store(all)
 }
 
 func (p *proxy) cut() {

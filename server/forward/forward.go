@@ -1,5 +1,5 @@
 // Package forward connects a broker's links: to other WOMP brokers, and as
-// bridges over STOMP.
+// bridges over STOMP or OpenWire.
 //
 // It dials, logs in, carries bytes and reconnects. Package broker decides what crosses a WOMP link, and when a
 // message counts as moved.
@@ -143,10 +143,11 @@ func (l *link) connect(ctx context.Context) error {
 	switch {
 	case !l.IsBridge():
 		err = runWOMPLink(c)
-	case l.Mode == config.Import:
-		err = importMessages(ctx, c)
+	case l.SpeaksOpenWire():
+		err = runBridge(ctx, c, newOpenWireClient(c))
 	default:
-		err = exportMessages(c)
+		client := &stompClient{connection: c}
+		err = client.explain(runBridge(ctx, c, client))
 	}
 	l.worked = l.worked || c.session != nil && time.Since(start) > maxPause
 	return c.cause(err)

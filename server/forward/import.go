@@ -6,7 +6,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/stompwire"
@@ -32,32 +31,34 @@ type importer struct {
 }
 
 type subscription struct {
+	name        string // the same in every connection and over every protocol, because it names a durable subscription
 	destination protocol.Destination
 	leftCount   int
 }
 
-func importMessages(ctx context.Context, c *connection) error {
-	m := &importer{bridge: bridge{connection: c}, outcome: make(chan *protocol.Error, 1), subscriptions: map[string]*subscription{}}
-	if err := c.open(m); err != nil {
+func importMessages(ctx context.Context, b bridge) error {
+	m := &importer{bridge: b, outcome: make(chan *protocol.Error, 1), subscriptions: map[string]*subscription{}}
+	if err := m.open(m); err != nil {
 		return err
 	}
-	if err := m.login("womp-" + c.session.Broker()); err != nil {
+	if err := m.client.login("womp-" + m.session.Broker()); err != nil {
 		return err
 	}
-	if err := m.subscribeToAll(); err != nil {
+	var all []*subscription
+	for _, d := range m.Destinations {
+		all = append(all, &subscription{name: m.session.Broker() + stompwire.SpellDestination(d.String()), destination: d})
+	}
+	if err := m.subscribe(all...); err != nil {
 		return err
 	}
-	err := m.run(ctx)
-	if name, ok := m.failedDeclaration(err, true); ok {
-		m.existingQueues = append(m.existingQueues, name)
-		return errQueueExists
-	}
-	return err
+	return m.run(ctx)
 }
 
 func (m *importer) run(ctx context.Context) error {
-	batches := m.receive()
+	batches, held := m.receive(), m.srv.Budget().Requests.NewReservation(nil)
+	defer held.Release()
 	for {
+		held.Force(int64(m.backlogBytes()))
 		incoming := batches
 		if m.backlogBytes() > maxBacklogBytes {
 			incoming = nil
@@ -65,6 +66,7 @@ func (m *importer) run(ctx context.Context) error {
 		var err error
 		select {
 		case next := <-incoming:
+			held.Force(int64(m.backlogBytes() + next.bytes()))
 			err = m.importBatch(next)
 		case <-m.nextRetry():
 			err = m.retry()
@@ -80,53 +82,25 @@ func (m *importer) run(ctx context.Context) error {
 	}
 }
 
-// subscribeToAll declares every queue first, so that no message is on its way if a declaration fails.
-func (m *importer) subscribeToAll() error {
-	e := stompwire.Encoder{Version: m.version}
-	for _, d := range m.Destinations {
-		m.declare(&e, d.String())
+func (m *importer) subscribe(subscriptions ...*subscription) error {
+	ids, err := m.client.subscribe(subscriptions)
+	for i, id := range ids {
+		m.subscriptions[id] = subscriptions[i]
 	}
-	for i, d := range m.Destinations {
-		m.beginSubscribe(&e, m.session.Broker()+stompwire.SpellDestination(d.String()), d)
-		if i == len(m.Destinations)-1 {
-			e.Header("receipt", "subscribed")
-		}
-		e.End("")
-	}
-	return m.write(e.Bytes)
-}
-
-// beginSubscribe gives each header in ActiveMQ's spelling and in RabbitMQ's.
-func (m *importer) beginSubscribe(e *stompwire.Encoder, id string, d protocol.Destination) {
-	m.subscriptions[id] = &subscription{destination: d}
-	e.Begin("SUBSCRIBE")
-	e.Header("destination", m.remoteName(d.String()))
-	e.Header("id", id)
-	e.Header("ack", "client-individual")
-	e.Number("activemq.prefetchSize", importPrefetch)
-	e.Number("prefetch-count", importPrefetch)
-	e.Header(stompwire.ViaHeader, "true")
-	if d.Kind == protocol.Topic {
-		e.Header("activemq.subscriptionName", id)
-		e.Header("durable", "true")
-		e.Header("auto-delete", "false")
-	}
+	return err
 }
 
 // importBatch stores the messages of a batch, and then returns the batch's error.
 func (m *importer) importBatch(next batch) error {
+	if len(next.receipts) > 0 && !m.announced {
+		m.announce()
+	}
 	var messages []*incomingMessage
-	for _, f := range next.frames {
-		switch f.Command {
-		case "RECEIPT":
-			m.announce()
-		case "MESSAGE":
-			a, fault := m.read(f, time.Now())
-			if fault == nil {
-				messages = append(messages, a)
-			} else if err := m.leave(a, fault); err != nil {
-				return err
-			}
+	for _, a := range next.messages {
+		if fault := m.completePut(a); fault == nil {
+			messages = append(messages, a)
+		} else if err := m.leave(a, fault); err != nil {
+			return err
 		}
 	}
 	if err := m.store(messages); err != nil {
@@ -142,7 +116,7 @@ func (m *importer) leave(a *incomingMessage, fault *protocol.Error) error {
 	if m.leftCount == 1 {
 		m.firstLeft = fmt.Sprintf("%.100s in %.200s: %v", a.id, a.source, fault)
 	}
-	s := a.subscription
+	s := m.subscriptions[a.subscriptionID]
 	if s == nil {
 		return nil
 	}
@@ -154,10 +128,7 @@ func (m *importer) leave(a *incomingMessage, fault *protocol.Error) error {
 		m.stopped = s.destination.String() // a durable subscription has only one consumer
 		return nil
 	}
-	e := stompwire.Encoder{Version: m.version}
-	m.beginSubscribe(&e, m.session.Broker()+"/"+strconv.Itoa(len(m.subscriptions)), s.destination)
-	e.End("")
-	return m.write(e.Bytes)
+	return m.subscribe(&subscription{name: m.session.Broker() + "/" + strconv.Itoa(len(m.subscriptions)), destination: s.destination})
 }
 
 // problem says why some messages are not imported, or returns "".

@@ -145,7 +145,7 @@ func (m *importer) acknowledge(frames []byte) error {
 func (m *importer) call(requests ...protocol.Request) error {
 	last := len(requests) - 1
 	for i := range last {
-		requests[i].Flags = protocol.FlagQuiet
+		requests[i].Flags |= protocol.FlagQuiet
 	}
 	requests[last].Tag = tagAwaited
 	m.submit(requests...)

@@ -103,14 +103,14 @@ func TestASilentPeerIsNoticedAtBothEnds(t *testing.T) {
 	a.put("q", "1")
 	_, err := b.Get(t.Context(), "q", &client.GetOptions{Wait: testwait.Timeout})
 	check(t, err)
-	p.discard.Store(true)
+	p.discard(true)
 	a.take("q")
 	a.link("down", "")
 	testwait.UntilState(t, "the target to have only its client", func() (bool, any) {
 		connections, err := b.Connections(t.Context())
 		return err == nil && !strings.Contains(fmt.Sprint(connections), " link "), connections
 	})
-	p.discard.Store(false)
+	p.discard(false)
 	p.cut()
 	a.put("q", "2")
 	b.take("q")

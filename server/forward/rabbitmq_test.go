@@ -101,7 +101,7 @@ func TestBridgesToRabbitMQ(t *testing.T) {
 	t.Run("waiting spends no delivery limit", func(t *testing.T) { testWaitingSpendsNoDeliveryLimit(t, address) })
 	for queue, count := range map[string]int{"refusing": 2000, "refusing-quorum": 400} {
 		t.Run(queue+" gets each message once", func(t *testing.T) {
-			testAFullTargetGetsEachMessageOnce(t, address, "/amq/queue/"+queue, count, "down", "full queue rejects")
+			testAFullTargetGetsEachMessageOnce(t, "stomp://"+address, address, "/amq/queue/"+queue, count, "down", "full queue rejects")
 		})
 	}
 }

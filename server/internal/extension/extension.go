@@ -66,3 +66,7 @@ const FlagSignOff protocol.Flags = 1 << 19
 
 // FlagScheduledJobID is for a PUT with a schedule. Each firing then has the schedule's id in the x-header scheduledJobId, as in ActiveMQ.
 const FlagScheduledJobID protocol.Flags = 1 << 16
+
+// FlagUnlistedDuplicateID keeps a PUT's duplicate-id out of the message. The id is not the
+// sender's, so a consumer that sends the message on with its headers must not repeat that id.
+const FlagUnlistedDuplicateID protocol.Flags = 1 << 17

@@ -94,10 +94,7 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 	case "content-type":
 		m.ContentType = value
 	case ViaHeader:
-		m.Via = value
-		if len(value) > maxViaBytes || !xmlscan.IsText(value) {
-			err = protocol.Errorf(protocol.BadHeader, "%s must be text of at most %d bytes", name, maxViaBytes)
-		}
+		err = SetVia(m, value)
 	case "JMSXGroupID":
 		m.Group = value
 	case "persistent":
@@ -116,6 +113,15 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 		*expires, err = ParseNumber(name, value)
 	}
 	return err
+}
+
+// SetVia gives m the value of a ViaHeader.
+func SetVia(m *protocol.Message, value string) *protocol.Error {
+	if len(value) > maxViaBytes || !xmlscan.IsText(value) {
+		return protocol.Errorf(protocol.BadHeader, "%s must be text of at most %d bytes", ViaHeader, maxViaBytes)
+	}
+	m.Via = value
+	return nil
 }
 
 // ParseNumber reads a header that is a whole number, 0 or more.

@@ -63,7 +63,7 @@ func FromWOMP(m *protocol.Message, limits *protocol.Limits) (*openwire.Message, 
 		}
 	}
 	if out.ID == nil {
-		out.ID = deriveID(m.MessageID)
+		out.ID = DeriveID(m.MessageID)
 	}
 	out.Producer = out.ID.Producer
 

@@ -313,7 +313,7 @@ func TestAMessageFromAnotherProtocolHasAStableAndUniqueID(t *testing.T) {
 	}
 	for _, text := range []string{"ID:AMQP_UUID:7", "ID:a:1:1:07", "ID:a:+1:1:7"} {
 		got := deliver(protocol.Message{XHeaders: []protocol.XHeader{{Name: "JMSMessageID", Value: text}}})
-		expect(t, "an id of another form", []any{IDText(got.ID), got.ID.Producer}, []any{text, deriveID(messageID).Producer})
+		expect(t, "an id of another form", []any{IDText(got.ID), got.ID.Producer}, []any{text, DeriveID(messageID).Producer})
 	}
 }
 

@@ -68,7 +68,7 @@ func restoreHeader(out *openwire.Message, x protocol.XHeader, m *protocol.Messag
 	case headerMessageID:
 		out.ID = parseID(x.Value)
 		if out.ID == nil && x.Value != "" {
-			out.ID = deriveID(m.MessageID)
+			out.ID = DeriveID(m.MessageID)
 			out.ID.Text = x.Value
 		}
 	case headerTimestamp:

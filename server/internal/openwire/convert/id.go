@@ -49,9 +49,9 @@ func parseID(text string) *openwire.MessageID {
 // the producer. A broker's numbers leap at a restart, and ActiveMQ's client takes time in proportion to a leap in a sequence.
 const sequenceBits = 16
 
-// deriveID returns the id of a message that did not come with one. It depends only
+// DeriveID returns the id of a message that did not come with one. It depends only
 // on the message-id, which is a broker's name, a hyphen and a number in base 32.
-func deriveID(messageID string) *openwire.MessageID {
+func DeriveID(messageID string) *openwire.MessageID {
 	text := idPrefix + messageID
 	broker, digits, _ := strings.Cut(text, "-")
 	number, err := strconv.ParseUint(digits, 32, 64)

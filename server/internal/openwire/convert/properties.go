@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
 	"github.com/wompmq/womp/server/internal/openwire"
+	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
 // These properties stand for WOMP's own headers.
@@ -26,9 +27,14 @@ const (
 // headerOtherProperties is the x-header that holds, as a <map>, the properties that cannot be x-headers themselves.
 const headerOtherProperties = "JMS_WOMP_Properties"
 
+// DecodeProperties reads a message's properties, unless there are more than the limits on headers could allow.
+func DecodeProperties(encoded string, limits *protocol.Limits) (openwire.Map, error) {
+	return openwire.DecodeMap(encoded, max(limits.MaxXHeaders, limits.MaxHeaderBytes/minValueBytes)+1)
+}
+
 // propertiesToWOMP gives m the headers and x-headers for a message's encoded properties.
 func propertiesToWOMP(encoded string, m *protocol.Message, limits *protocol.Limits) *protocol.Error {
-	properties, err := openwire.DecodeMap(encoded, max(limits.MaxXHeaders, limits.MaxHeaderBytes/minValueBytes)+1)
+	properties, err := DecodeProperties(encoded, limits)
 	if err != nil {
 		return protocol.Errorf(protocol.BadHeader, "in the message's properties, %v", err)
 	}
@@ -65,6 +71,8 @@ func setProperty(m *protocol.Message, x protocol.XHeader) *protocol.Error {
 		m.Key = strings.Trim(x.Value, xmlSpace)
 	case propertyDuplicateID:
 		m.DuplicateID = strings.Trim(x.Value, xmlSpace)
+	case stompwire.ViaHeader:
+		return stompwire.SetVia(m, x.Value)
 	case propertyDelay:
 		delay, err := protocol.ParseDuration(x.Value)
 		if err != nil {

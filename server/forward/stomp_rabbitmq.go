@@ -2,6 +2,7 @@ package forward
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
@@ -71,8 +73,8 @@ func (q *declaredQueues) namedIn(detail string) (name string, ok bool) {
 }
 
 // remoteName returns a destination of this broker as the other broker spells it.
-func (b *bridge) remoteName(destination string) string {
-	if b.product != rabbitMQ {
+func (c *stompClient) remoteName(destination string) string {
+	if c.product != rabbitMQ {
 		return stompwire.SpellDestination(destination)
 	}
 	if name, ok := strings.CutPrefix(destination, "queue://"); ok {
@@ -85,12 +87,12 @@ func escapeSlashes(name string) string { return strings.ReplaceAll(name, "/", "%
 
 // declare adds the frames that make sure of a queue on RabbitMQ, if it needs them. A SEND in
 // an aborted transaction declares its queue and sends nothing.
-func (b *bridge) declare(e *stompwire.Encoder, destination string) {
+func (c *stompClient) declare(e *stompwire.Encoder, destination string) {
 	name, isQueue := strings.CutPrefix(destination, "queue://")
-	if b.product != rabbitMQ || !isQueue || slices.Contains(b.declared.existing, name) {
+	if c.product != rabbitMQ || !isQueue || slices.Contains(c.declared.existing, name) {
 		return
 	}
-	if isNew := b.declared.add(name); !isNew {
+	if isNew := c.declared.add(name); !isNew {
 		return
 	}
 	for _, command := range []string{"BEGIN", "SEND", "ABORT"} {
@@ -103,10 +105,24 @@ func (b *bridge) declare(e *stompwire.Encoder, destination string) {
 	}
 }
 
+// explain returns what the error that ended the connection means, if the other broker is RabbitMQ.
+func (c *stompClient) explain(err error) error {
+	if name, ok := c.failedDeclaration(err, c.Mode == config.Import); ok {
+		c.existingQueues = append(c.existingQueues, name)
+		return errQueueExists
+	}
+	var sending *sendError
+	var remote *remoteError
+	if c.product == rabbitMQ && errors.As(err, &sending) && !errors.As(err, &remote) {
+		return fmt.Errorf("%w; RabbitMQ closes a connection when a full queue rejects a message", err)
+	}
+	return err
+}
+
 // failedDeclaration returns the queue that err says cannot be declared, if the bridge can
 // safely use that queue as it is. An import can also do so when its login may not declare the
 // queue, because RabbitMQ refuses a subscription to a queue that does not exist.
-func (b *bridge) failedDeclaration(err error, importing bool) (name string, ok bool) {
+func (c *stompClient) failedDeclaration(err error, importing bool) (name string, ok bool) {
 	var remote *remoteError
 	if !errors.As(err, &remote) {
 		return "", false
@@ -114,7 +130,7 @@ func (b *bridge) failedDeclaration(err error, importing bool) (name string, ok b
 	exists := strings.HasPrefix(remote.detail, "PRECONDITION_FAILED - inequivalent arg")
 	forbidden := strings.HasPrefix(remote.detail, "ACCESS_REFUSED")
 	if exists || forbidden && importing {
-		return b.declared.namedIn(remote.detail)
+		return c.declared.namedIn(remote.detail)
 	}
 	return "", false
 }
@@ -127,12 +143,12 @@ func isProcessingError(err error) bool {
 
 // awaitCause reads on to the ERROR that names the failure, which RabbitMQ sends after any
 // processing errors. It returns processingError if none comes.
-func (b *bridge) awaitCause(processingError error) error {
-	defer time.AfterFunc(connectTime, b.closeSocket).Stop()
+func (c *stompClient) awaitCause(processingError error) error {
+	defer time.AfterFunc(connectTime, c.closeSocket).Stop()
 	for {
-		f, err := b.next()
+		f, err := c.next()
 		if f == nil && err == nil {
-			_, err = b.decoder.Fill(b)
+			_, err = c.decoder.Fill(c)
 		}
 		var remote *remoteError
 		switch {

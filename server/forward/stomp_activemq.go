@@ -13,11 +13,11 @@ import (
 // ActiveMQ sends a Map, Object, Stream or Blob message exactly as it sends an empty text. Only
 // the producer can tell them apart: a STOMP client makes nothing but text and bytes, unless it
 // asks for a transformation. RabbitMQ has one kind of body, and omits a length of 0.
-func (b *bridge) mayLackBody(f *stompwire.Frame) bool {
-	if f.Body != "" || f.Get("content-length") != "" || b.product == rabbitMQ {
+func (c *stompClient) mayLackBody(f *stompwire.Frame) bool {
+	if f.Body != "" || f.Get("content-length") != "" || c.product == rabbitMQ {
 		return false
 	}
-	return b.product != activeMQ || !isFromSTOMPClient(f.Get("message-id")) || f.Get("transformation") != ""
+	return c.product != activeMQ || !isFromSTOMPClient(f.Get("message-id")) || f.Get("transformation") != ""
 }
 
 // isFromSTOMPClient reads an id of ActiveMQ, which ends in ":SESSION:PRODUCER:SEQUENCE".

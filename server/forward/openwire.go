@@ -1,0 +1,188 @@
+package forward
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/openwire"
+	"github.com/wompmq/womp/server/internal/openwire/convert"
+	"github.com/wompmq/womp/server/internal/stompwire"
+)
+
+const (
+	// openWireSession is the number of a bridge's only session.
+	openWireSession = 1
+	// maxWireFormatOptions is far more options than any broker sends.
+	maxWireFormatOptions = 1000
+)
+
+// openWireClient is the bridgeClient for OpenWire.
+type openWireClient struct {
+	*connection
+	reader              *bufio.Reader
+	connectionID        string
+	remoteMaxFrameBytes int64 // 0 if the other broker names no limit
+	lastCommandID       int32
+	lastConsumer        int64
+}
+
+func newOpenWireClient(c *connection) *openWireClient {
+	return &openWireClient{connection: c, reader: bufio.NewReaderSize(c, openWireBufferBytes), connectionID: "ID:womp-" + rand.Text()}
+}
+
+func (c *openWireClient) producerID() *openwire.ProducerID {
+	return &openwire.ProducerID{Connection: c.connectionID, Session: openWireSession, Value: 1}
+}
+
+// nextHeader returns the header of a command whose response is a receipt. Other commands have the id 0.
+func (c *openWireClient) nextHeader() openwire.Header {
+	c.lastCommandID = c.lastCommandID%math.MaxInt32 + 1
+	return openwire.Header{CommandID: c.lastCommandID, ResponseRequired: true}
+}
+
+func receiptOf(commandID int32) string { return strconv.Itoa(int(commandID)) }
+
+func (c *openWireClient) writeFrames(objects ...openwire.Object) (err error) {
+	var frames []byte
+	for _, object := range objects {
+		frames, err = openwire.Append(frames, object)
+		if err != nil {
+			return err
+		}
+	}
+	return c.write(frames)
+}
+
+// login does not say that the connection is a failover: client's, because ActiveMQ would then discard
+// each message whose sequence is lower than that of an earlier message.
+func (c *openWireClient) login(clientID string) error {
+	readTimeout, err := c.negotiate()
+	if err != nil {
+		return err
+	}
+	if err := c.call(&openwire.ConnectionInfo{
+		ID: &openwire.ConnectionID{Value: c.connectionID}, ClientID: cmp.Or(clientID, c.connectionID), User: c.Login, Password: c.passcode,
+	}); err != nil {
+		return err
+	}
+	if err := c.call(&openwire.SessionInfo{ID: &openwire.SessionID{Connection: c.connectionID, Value: openWireSession}}); err != nil {
+		return err
+	}
+	if err := c.call(&openwire.ProducerInfo{ID: c.producerID()}); err != nil {
+		return err
+	}
+	c.readTimeout = readTimeout
+	return nil
+}
+
+// call sends a command of the login, and waits for its response.
+func (c *openWireClient) call(command openwire.Command) error {
+	*command.Head() = c.nextHeader()
+	if err := c.writeFrames(command); err != nil {
+		return err
+	}
+	var answers batch
+	for len(answers.receipts) == 0 && answers.err == nil {
+		answers = c.readBatch()
+	}
+	return answers.err
+}
+
+// negotiate exchanges WireFormatInfos, and starts the heartbeats. It returns how long
+// the other broker may be silent, which is 0 for ever if that broker declines heartbeats.
+func (c *openWireClient) negotiate() (readTimeout time.Duration, err error) {
+	readTimeout = missedHeartbeats * c.Heartbeat
+	options, err := openwire.EncodeMap(openwire.Map{
+		{Name: "TcpNoDelayEnabled", Value: true},
+		{Name: "MaxFrameSize", Value: int64(math.MaxInt64)}, // the bridge reads past a message that is too large
+		{Name: "MaxInactivityDuration", Value: readTimeout.Milliseconds()},
+		{Name: "MaxInactivityDurationInitalDelay", Value: c.Heartbeat.Milliseconds()}, // ActiveMQ spells it so
+	})
+	if err != nil {
+		return 0, err
+	}
+	if err := c.writeFrames(&openwire.WireFormatInfo{Version: openwire.MaxVersion, Options: options}); err != nil {
+		return 0, err
+	}
+	theirs, err := c.readWireFormatOptions()
+	if err != nil {
+		return 0, fmt.Errorf("no OpenWire greeting came, so check the port and the scheme: %w", err)
+	}
+	c.remoteMaxFrameBytes = longOption(theirs, "MaxFrameSize")
+	theirTimeout := stompwire.Duration(longOption(theirs, "MaxInactivityDuration"))
+	if theirTimeout <= 0 {
+		return 0, nil
+	}
+	heartbeat, err := openwire.Append(nil, &openwire.KeepAliveInfo{})
+	go c.sendHeartbeats(min(readTimeout, theirTimeout)/missedHeartbeats, heartbeat)
+	return readTimeout, err
+}
+
+func (c *openWireClient) readWireFormatOptions() (openwire.Map, error) {
+	frame, _, err := c.readFrame(openWireBufferBytes, openWireBufferBytes)
+	if err != nil {
+		return nil, err
+	}
+	object, err := openwire.Decode(frame)
+	if err != nil {
+		return nil, err
+	}
+	info, isInfo := object.(*openwire.WireFormatInfo)
+	switch {
+	case !isInfo:
+		return nil, errors.New("the first frame is no WireFormatInfo")
+	case info.Version < openwire.MinVersion:
+		return nil, fmt.Errorf("the other broker offers version %d, and a bridge needs %d or later", info.Version, openwire.MinVersion)
+	}
+	return openwire.DecodeMap(info.Options, maxWireFormatOptions)
+}
+
+// longOption returns 0 for an option that is missing.
+func longOption(options openwire.Map, name string) (value int64) {
+	if i := slices.IndexFunc(options, func(option openwire.Entry) bool { return option.Name == name }); i >= 0 {
+		value, _ = options[i].Value.(int64)
+	}
+	return value
+}
+
+func (c *openWireClient) appendSend(m protocol.Message) (receipt string, err error) {
+	m.XHeaders = slices.DeleteFunc(slices.Clone(m.XHeaders), func(x protocol.XHeader) bool { return isScheduleProperty(x.Name) })
+	m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: stompwire.ViaHeader, Value: m.Via})
+	out, err := convert.FromWOMP(&m, &c.srv.Config().Limits.Limits)
+	if err != nil {
+		return "", err
+	}
+	out.Header, out.Producer, out.ID, out.Redeliveries = c.nextHeader(), c.producerID(), exportedID(m.MessageID, out.ID), 0
+
+	extended, err := openwire.Append(c.pending, out)
+	if err != nil {
+		return "", err
+	}
+	if size := int64(len(extended) - len(c.pending) - openwire.HeaderBytes); c.remoteMaxFrameBytes > 0 && size > c.remoteMaxFrameBytes {
+		return "", fmt.Errorf("its frame has %d bytes, and that broker's maxFrameSize is %d", size, c.remoteMaxFrameBytes)
+	}
+	c.pending = extended
+	return receiptOf(out.CommandID), nil
+}
+
+// exportedID returns the id under which a message goes out, given its id here and the id that OpenWire consumers see here.
+//
+// ActiveMQ confirms and discards a message whose producer and sequence it has seen. They therefore come from the message-id,
+// and never from a JMSMessageID, which a program may have copied to several messages. The JMSMessageID becomes the id's text.
+// A message without one gets no text, because ActiveMQ's STOMP consumers cannot acknowledge an id that has a text.
+func exportedID(messageID string, shown *openwire.MessageID) *openwire.MessageID {
+	id, text := convert.DeriveID(messageID), convert.IDText(shown)
+	if text == id.Text {
+		text = ""
+	}
+	id.Text = text
+	return id
+}
