@@ -49,7 +49,7 @@ func (get getter) first(names []string) (name, value string) {
 // flag returns the name of a flag that is true, or "".
 func (get getter) flag(names []string, warn Warn) string {
 	name, value := get.first(names)
-	if isTrue(value) {
+	if stompwire.IsTrue(value) {
 		return name
 	}
 	if value != "" && !isFalse(value) {

@@ -8,6 +8,7 @@ import (
 	"github.com/wompmq/womp/internal/formfeed"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/protocol/xmlscan"
+	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
 const selectorOption = "consumer.selector"
@@ -121,9 +122,9 @@ func (list options) apply(r *protocol.Request, topic bool, warn Warn) *protocol.
 	switch {
 	case r.Command == protocol.Subscribe:
 		return consumerOptions.apply(r, list.get, topic, warn)
-	case r.Command == protocol.Get && isTrue(list.get("consumer.exclusive")):
+	case r.Command == protocol.Get && stompwire.IsTrue(list.get("consumer.exclusive")):
 		warn("consumer.exclusive", onlySubscribersAreExclusive)
-	case isTrue(list.get("exclusive")):
+	case stompwire.IsTrue(list.get("exclusive")):
 		warn("exclusive", onlySubscribersAreExclusive)
 	}
 	return nil

@@ -126,6 +126,4 @@ func (f *feature) isAskedBy(value string) bool {
 
 func isOn(value string) bool { return value != "" && value != "0" && !isFalse(value) }
 
-func isTrue(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
-
 func isFalse(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "false") }

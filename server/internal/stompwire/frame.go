@@ -59,9 +59,10 @@ func (f *Frame) Get(name string) string {
 }
 
 // IsTrue reports whether a header says true, in any letter case.
-func (f *Frame) IsTrue(name string) bool { return isTrue(f.Get(name)) }
+func (f *Frame) IsTrue(name string) bool { return IsTrue(f.Get(name)) }
 
-func isTrue(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
+// IsTrue reports whether a value says true, in any letter case.
+func IsTrue(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
 
 // Encoder appends frames to Bytes: Begin, any headers, then End or EndBytes.
 // No name or value can break out of its line.

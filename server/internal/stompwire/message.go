@@ -99,7 +99,7 @@ func readHeader(name, value string, m *protocol.Message, expires *int64) (err *p
 		m.Group = value
 	case "persistent":
 		switch {
-		case isTrue(value):
+		case IsTrue(value):
 			m.DeliveryMode = protocol.Persistent
 		case strings.EqualFold(value, "false"):
 			m.DeliveryMode = protocol.NonPersistent
