@@ -157,13 +157,13 @@ func (c *Client) awaitConnection(ctx context.Context) (*connection, error) {
 
 // do sends a request and waits for the reply. If the connection is lost first, do sends
 // the request again on the next connection, unless the request could then take effect
-// twice.
+// twice. With a refusal, do also returns the call.
 func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error) {
 	if err := validate(&request); err != nil {
 		return nil, err
 	}
 	repeatable := !slices.Contains([]protocol.Command{protocol.Del, protocol.Move, protocol.Kick, protocol.Unschedule, protocol.Unsubscribe}, request.Command) &&
-		request.Action <= protocol.ActionStatus
+		(request.Action <= protocol.ActionStatus || request.Action == protocol.ActionRecover)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -175,10 +175,8 @@ func (c *Client) do(ctx context.Context, request protocol.Request) (*call, error
 		call := conn.post(request, nil)
 		err = c.await(ctx, call)
 		switch {
-		case err == nil:
-			return call, nil
-		case call.refused():
-			return nil, err
+		case err == nil || call.refused():
+			return call, err
 		case call.sent && !repeatable:
 			return nil, unknownOutcome(err)
 		case !call.ended:

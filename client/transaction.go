@@ -23,7 +23,7 @@ type Tx struct {
 	done  bool
 }
 
-// Begin starts a transaction, which must end in Commit or Rollback.
+// Begin starts a transaction, which must end in Commit, Rollback or Prepare.
 func (c *Client) Begin() *Tx {
 	return &Tx{client: c, id: c.newID("t")}
 }

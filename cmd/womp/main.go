@@ -28,6 +28,7 @@ func commands() []*cli.Command {
 		moveCommand(),
 		delCommand(),
 		scheduleCommand(),
+		transactionsCommand(),
 		statsCommand(),
 		kickCommand(),
 		xsltCommand(),

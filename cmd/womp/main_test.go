@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/server/servertest"
 )
@@ -23,6 +24,7 @@ func TestMain(m *testing.M) { testscript.Main(m, programs) }
 // TestScripts runs testdata/script, with these commands of its own:
 //
 //	broker               starts one, with the script's config.xml and rules/, as WOMP_SERVER
+//	prepare XID BODY     prepares an XA transaction that sends the body to the queue out
 //	status N ARGS…       runs womp, and wants that exit status
 //	until PATTERN ARGS…  runs womp until its stdout matches
 func TestScripts(t *testing.T) {
@@ -35,9 +37,10 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"broker": scriptBroker,
-			"status": scriptStatus,
-			"until":  scriptUntil,
+			"broker":  scriptBroker,
+			"prepare": scriptPrepare,
+			"status":  scriptStatus,
+			"until":   scriptUntil,
 		},
 	})
 }
@@ -46,6 +49,17 @@ func scriptBroker(ts *testscript.TestScript, _ bool, _ []string) {
 	config, _ := os.ReadFile(ts.MkAbs("config.xml"))
 	srv := servertest.Start(ts.Value("T").(testing.TB), servertest.Options{Config: string(config), Rules: ts.MkAbs("rules")})
 	ts.Setenv("WOMP_SERVER", srv.Addr())
+}
+
+func scriptPrepare(ts *testscript.TestScript, _ bool, args []string) {
+	ctx := ts.Value("T").(testing.TB).Context()
+	conn, err := client.Dial(ctx, ts.Getenv("WOMP_SERVER"), nil)
+	ts.Check(err)
+	defer conn.Close()
+	tx := conn.Begin()
+	ts.Check(tx.Put("out", client.Message{Body: args[1]}))
+	_, err = tx.Prepare(ctx, args[0])
+	ts.Check(err)
 }
 
 func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {

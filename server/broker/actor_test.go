@@ -18,6 +18,7 @@ type actor struct {
 	consumers   []*modelConsumer
 	leaving     []*item
 	transaction *transaction
+	resolving   bool // its XA commit or rollback waits for a sync, and so would its next command
 }
 
 // A modelConsumer is a subscription, or a GET.
@@ -53,6 +54,8 @@ type holding struct {
 }
 
 type transaction struct {
+	id        string
+	xa        bool
 	puts      []func()
 	acked     []*item
 	consumers []*modelConsumer // of the acknowledged items
@@ -81,9 +84,13 @@ func (s *simulation) command() {
 		s.actors = append(s.actors, a)
 	}
 	a := pick(s, s.actors)
+	if a.resolving {
+		return
+	}
 	pick(s, []func(){
 		a.put, a.put, a.put, a.put, a.put, a.resend, a.get, a.get, a.subscribe, a.subscribe, a.unsubscribe,
 		a.ack, a.ack, a.ack, a.ack, a.ack, a.ack, a.nack, a.nack, a.nack, a.transact, a.transact, a.del, a.move, a.hangUp,
+		a.transactXA, a.transactXA, a.resolve,
 	})()
 }
 
@@ -94,7 +101,8 @@ func (a *actor) request(check func(*protocol.Reply), command string, words ...st
 	a.expected = append(a.expected, e)
 	before := s.snapshots[len(s.snapshots)-1].model
 	after := s.model.durable()
-	if command != "GET" && (before.sequence != after.sequence || !slices.EqualFunc(before.items, after.items, func(x, y *item) bool { return x.id == y.id })) {
+	if command != "GET" && (before.sequence != after.sequence || !slices.Equal(before.listBranches(), after.listBranches()) ||
+		!slices.EqualFunc(before.items, after.items, func(x, y *item) bool { return x.id == y.id })) {
 		e.sync = s.disk.sequence() + 1
 	}
 	s.model.age()
@@ -191,7 +199,7 @@ func (a *actor) put() {
 	}
 	if tx := a.transaction; tx != nil && !s.oneIn(4) {
 		tx.puts = append(tx.puts, store)
-		a.request(nil, "PUT", append(words, "transaction=t")...)
+		a.request(nil, "PUT", append(words, "transaction="+tx.id)...)
 		return
 	}
 	if store(); s.oneIn(3) {
@@ -295,7 +303,7 @@ func (a *actor) ack() {
 	case a.transaction != nil:
 		h.item.status, a.transaction.acked = promised, append(a.transaction.acked, h.item)
 		a.transaction.consumers = append(a.transaction.consumers, h.consumer)
-		a.request(nil, "ACK", "ack-id="+h.ackID, "transaction=t")
+		a.request(nil, "ACK", "ack-id="+h.ackID, "transaction="+a.transaction.id)
 	default:
 		a.sim.model.remove(h.item)
 		a.request(nil, "ACK", "ack-id="+h.ackID)
@@ -320,26 +328,35 @@ func (a *actor) nack() {
 func (a *actor) transact() {
 	switch tx := a.transaction; {
 	case tx == nil:
-		a.transaction = &transaction{}
+		a.transaction = &transaction{id: "t"}
 		a.request(nil, "BEGIN", "transaction=t")
+	case tx.xa:
 	case a.sim.oneIn(3):
 		a.rollBack()
 		a.request(nil, "ROLLBACK", "transaction=t")
 	default:
-		for _, i := range tx.acked {
-			a.sim.model.remove(i)
-		}
-		for _, put := range tx.puts {
-			put()
-		}
-		a.transaction = nil
+		a.commit()
 		a.request(nil, "COMMIT", "transaction=t")
 	}
 }
 
-func (a *actor) rollBack() {
-	tx, model := a.transaction, &a.sim.model
+func (a *actor) commit() {
+	for _, i := range a.transaction.acked {
+		a.sim.model.remove(i)
+	}
+	for _, put := range a.transaction.puts {
+		put()
+	}
 	a.transaction = nil
+}
+
+func (a *actor) rollBack() {
+	a.requeueAcked(a.transaction)
+	a.transaction = nil
+}
+
+func (a *actor) requeueAcked(tx *transaction) {
+	model := &a.sim.model
 	for n, i := range tx.acked {
 		last := n == len(tx.acked)-1
 		model.requeue(i, last)
@@ -362,7 +379,7 @@ func (a *actor) del() {
 		words = append(words, "key="+doomed[0].body)
 	}
 	count := 0
-	for _, i := range doomed {
+	for _, i := range slices.DeleteFunc(doomed, func(i *item) bool { return i.status == prepared }) {
 		if i.status != leaving {
 			count++
 		}

@@ -119,6 +119,7 @@ type Broker struct {
 	advisories   advisoryTable
 	deliveries   deliveryTable
 	transactions transactionTable
+	branches     branchTable
 	schedules    scheduleTable
 	deferred     deferredRecords
 	usage        usage

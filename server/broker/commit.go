@@ -12,7 +12,7 @@ import (
 
 // commit runs COMMIT.
 func (b *Broker) commit(req *request, r *protocol.Request) *protocol.Error {
-	tx, err := req.conn.transaction(r.Transaction)
+	tx, err := req.conn.localTransaction(r)
 	if err != nil {
 		return err
 	}

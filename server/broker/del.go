@@ -78,6 +78,7 @@ func (q *queue) delete(e *backlog.Entry) (count int) {
 
 // deleteInFlight deletes entries that were in flight, ends their deliveries, and returns how many were still there.
 // A delivery that a transaction has acknowledged stays until the transaction ends, and then does nothing.
+// A prepared branch keeps its messages too.
 func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
 	b := t.broker
 	for _, in := range entries {
@@ -90,7 +91,7 @@ func (t *task) deleteInFlight(entries map[uint64]queuedEntry) (count int) {
 		}
 		if d.serial != 0 && entries[d.entry.ID].queue == d.queue {
 			delete(entries, d.entry.ID)
-			if e := d.findEntry(); e != nil {
+			if e := d.findEntry(); e != nil && !d.isInDoubt() {
 				count += d.queue.delete(e)
 			}
 			if d.transaction == nil {
@@ -115,8 +116,12 @@ func (b *Broker) checkDelete(c *Conn, d protocol.Destination, remove bool) *prot
 	if dest.IsTemporary(d) {
 		return c.checkUnused(d)
 	}
-	if q := b.findQueue(d); q != nil && q.subscription != nil && (q.bindings.Len() > 0 || q.subscription.relay.InUse()) {
+	switch q := b.findQueue(d); {
+	case q == nil:
+	case q.subscription != nil && (q.bindings.Len() > 0 || q.subscription.relay.InUse()):
 		return protocol.Errorf(protocol.InUse, "%s has a consumer, so it cannot be removed", d)
+	case q.subscription == nil && q.branches > 0:
+		return protocol.Errorf(protocol.InUse, "%s has messages of a prepared XA transaction, so it cannot be removed; womp transactions lists those", d)
 	}
 	return nil
 }

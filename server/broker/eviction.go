@@ -110,7 +110,7 @@ func (q *queue) evictBodies(t *task) {
 	for t.pause(); q.messages.CachedBytes() > 0 && b.cacheIsOverHalf() && !b.stopping; t.pause() {
 		b.meter.Charge(1)
 		e := q.messages.ArrivedAfter(q.cache.evictedID)
-		if e == nil || e.State() == backlog.Uncommitted {
+		if e == nil || e.State() == backlog.Uncommitted && q.branches == 0 { // a prepared branch may stay for long
 			return
 		}
 		if e.Body != 0 && e.State() != backlog.Sent {

@@ -22,6 +22,8 @@ const maxCommitEntries = 5_000_000
 //  4. Publish. Once that record is synced, it locks the queues, and unlocks each when its entries are visible.
 //
 // It reaches the subscriptions that existed when it began. If its connection closes before stage 3, it is undone.
+//
+// An XA prepare of any size is the first two stages. The branch then keeps the largeCommit, and a later task does the rest.
 type largeCommit struct {
 	*task
 	request     *request
@@ -29,6 +31,7 @@ type largeCommit struct {
 	sequence    dedup.Sequence
 	id          uint64 // queues whose firstID is above it are newer
 	inTable     container.Node[largeCommit]
+	preparing   bool // the request is an XA prepare
 
 	plan      plan
 	writing   bool
@@ -42,7 +45,9 @@ type largeCommit struct {
 	recorded      bool // the check has found something to store
 	opened        bool // the log has its CommitKey
 	parts         int
-	duplicateKeys map[string]bool  // of its messages, and whether it has added each
+	duplicateKeys map[string]bool  // of its messages
+	addedKeys     []string         // those of the duplicate keys that it has added
+	unselectable  []uint64         // the entries of the current part on which a selector has failed
 	duplicateOf   *record.Original // of the last message that it left out as a duplicate
 }
 
@@ -56,12 +61,19 @@ type commitShare struct {
 }
 
 type uncommittedEntry struct {
-	id      uint64
-	message *message
+	backlog.Ref
+	due int64
 }
 
-func (e uncommittedEntry) ref() backlog.Ref {
-	return backlog.Ref{ID: e.id, Priority: e.message.priority}
+// add takes a nil failure unless the subscription's selector has failed on the entry.
+func (s *commitShare) add(e uncommittedEntry, failure *protocol.Error) {
+	s.added = append(s.added, e)
+	if failure != nil {
+		if s.failures == nil {
+			s.failures = map[uint64]*protocol.Error{}
+		}
+		s.failures[e.ID] = failure
+	}
 }
 
 // These results of a plan or a large commit are not for the client.
@@ -76,13 +88,25 @@ var (
 // commitInSteps commits a transaction as a task. The function then gets the outcome, which may be any of the
 // errors above but the first. After any error the transaction is as it was, unless its connection has closed.
 func (b *Broker) commitInSteps(req *request, tx *transaction, s dedup.Sequence, then func(*largeCommit, *protocol.Error) *protocol.Error) {
-	c := &largeCommit{request: req, transaction: tx, sequence: s, shares: map[*queue]*commitShare{}, published: map[*topic]int64{}}
+	c := newLargeCommit(req, tx)
+	c.sequence = s
+	c.start(func(err *protocol.Error) *protocol.Error { return then(c, err) })
+}
+
+func newLargeCommit(req *request, tx *transaction) *largeCommit {
+	return &largeCommit{request: req, transaction: tx, shares: map[*queue]*commitShare{}, published: map[*topic]int64{}}
+}
+
+func (c *largeCommit) start(then func(*protocol.Error) *protocol.Error) {
 	var err *protocol.Error
-	req.awaitTask(func(t *task) {
+	c.request.awaitTask(func(t *task) {
 		c.task = t
 		err = c.run()
-	}, func() *protocol.Error { return then(c, err) })
+	}, func() *protocol.Error { return then(err) })
 }
+
+// isPut reports whether the transaction stands for one message to very many subscribers.
+func (c *largeCommit) isPut() bool { return c.transaction.conn == nil }
 
 func (c *largeCommit) run() *protocol.Error {
 	b := c.broker
@@ -102,36 +126,44 @@ func (c *largeCommit) run() *protocol.Error {
 	}
 	c.request.conn.countStored(c.plan.price()) // all at once, so that no other request is let through between the parts
 	err := c.write()
-	if err == nil {
+	if err == nil && c.preparing {
+		err = c.prepare()
+	} else if err == nil {
 		err = c.commit()
 	}
 	if err != nil {
 		c.undo()
-		if err.Code == protocol.StoreFull && c.entries == 0 {
+		if err.Code == protocol.StoreFull && c.entries == 0 && !c.preparing {
 			return errNeedsOneStep // the disk has filled since the check, and acknowledgements must still succeed
 		}
 		return err
 	}
-	if sequence := c.request.requiredSequence; sequence > b.journal.Committed() {
-		c.awaitSync(sequence)
-		if sequence > b.journal.Committed() {
-			c.leaveToNextStart() // the broker is stopping
-			return nil
-		}
+	if !c.preparing {
+		c.publishWhenSynced()
 	}
-	c.publish()
 	return nil
 }
 
-// isUndecided reports whether a large commit is storing a message with this duplicate key, and may yet be undone.
-// A request with that key becomes a large commit too, which waits for the first.
+func (c *largeCommit) publishWhenSynced() {
+	log := c.broker.journal
+	if sequence := c.request.requiredSequence; sequence > log.Committed() {
+		c.awaitSync(sequence)
+		if sequence > log.Committed() {
+			c.leaveToNextStart() // the broker is stopping
+			return
+		}
+	}
+	c.publish()
+}
+
+// isUndecided reports whether a large commit or a prepared branch has a message with this duplicate key, and may yet be
+// undone. A request with that key becomes a large commit too, which waits for the first, or is refused because of the branch.
 func (b *Broker) isUndecided(duplicateKey string) bool {
-	c := b.transactions.deduplicating
-	if c == nil {
+	if duplicateKey == "" {
 		return false
 	}
-	_, claimed := c.duplicateKeys[duplicateKey]
-	return claimed
+	c := b.transactions.deduplicating
+	return c != nil && c.duplicateKeys[duplicateKey] || b.branches.duplicateKeys.Get(duplicateKey) != nil
 }
 
 // goOn pauses if the meter is exhausted, and reports why the commit cannot go on.
@@ -139,6 +171,9 @@ func (c *largeCommit) goOn() *protocol.Error {
 	c.pause()
 	if c.request.conn.released {
 		return protocol.Errorf(protocol.ShuttingDown, "the connection is being closed")
+	}
+	if tx := c.transaction; tx.ended && tx.failure == nil {
+		return notOpen(tx.id) // another connection has rolled its branch back
 	}
 	return c.transaction.failure
 }
@@ -160,15 +195,18 @@ func (c *largeCommit) planAll() *protocol.Error {
 		if err := p.checkWork(); err != nil {
 			return err
 		}
+		if err := b.branches.checkNotInDoubt(m.duplicateKey); err != nil {
+			return err
+		}
 		if original, found := b.duplicates.Find(m.duplicateKey); found {
 			c.duplicateOf = &original
 			p.spend(1)
 			continue
 		}
 		if c.writing && m.duplicateKey != "" {
-			c.duplicateKeys[m.duplicateKey] = false
+			c.duplicateKeys[m.duplicateKey] = true
 		}
-		if err := p.addMessage(m, c.request.command == protocol.Commit); err != nil {
+		if err := p.addMessage(m, !c.isPut()); err != nil {
 			return err
 		}
 	}
@@ -232,6 +270,8 @@ func (c *largeCommit) check() *protocol.Error {
 		return err
 	case c.entries > 0 && p.sender.mustWait(p.price()):
 		return errThrottled
+	case c.preparing:
+		return c.checkPrepare(price)
 	case !c.recorded:
 		return p.checkPrice(c.finalPrice())
 	}
@@ -264,7 +304,7 @@ func (c *largeCommit) write() *protocol.Error {
 		if err := c.open(); err != nil {
 			return err
 		}
-		if err := c.broker.journal.CheckPrice(journal.Headroom, part.Price()); err != nil {
+		if err := c.broker.journal.CheckPrice(c.fund(), part.Price()); err != nil {
 			return err
 		}
 		c.recordPart(part)
@@ -289,12 +329,13 @@ func (c *largeCommit) writePart(part *record.CommitPart, recorded bool) *protoco
 	part.FirstID = b.ids.Next()
 	p.store(c.request)
 	part.EndID = b.ids.Next()
+	part.Unselectable, c.unselectable = c.unselectable, nil
 	if recorded {
 		c.recordPart(part)
 	}
 	for _, planned := range p.copies {
 		if planned.addsDuplicateKey() {
-			c.duplicateKeys[planned.message.duplicateKey] = true
+			c.addedKeys = append(c.addedKeys, planned.message.duplicateKey)
 		}
 	}
 	for _, t := range p.topics {
@@ -312,12 +353,9 @@ func (c *largeCommit) add(t target, template *backlog.Entry, m *message, death *
 	e := q.messages.Add(template, m.key, death)
 	q.messages.SetState(e, backlog.Uncommitted)
 	q.joinGroupAndTopic(e, m.group)
-	s.added = append(s.added, uncommittedEntry{e.ID, m})
-	if t.failure != nil {
-		if s.failures == nil {
-			s.failures = map[uint64]*protocol.Error{}
-		}
-		s.failures[e.ID] = t.failure
+	s.add(uncommittedEntry{e.Ref(), m.due}, t.failure)
+	if t.failure != nil && c.preparing && m.persistent {
+		c.unselectable = append(c.unselectable, e.ID)
 	}
 	return e
 }
@@ -342,7 +380,7 @@ func (c *largeCommit) commit() *protocol.Error {
 		return err
 	}
 	req.conn.scheduler.recordProgress()
-	if req.command == protocol.Commit {
+	if !c.isPut() {
 		b.endTransaction(req.conn, c.transaction)
 	}
 	b.recordSequence(req, c.sequence)

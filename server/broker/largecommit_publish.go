@@ -69,7 +69,7 @@ func (c *largeCommit) publishShare(q *queue) {
 	}
 	for _, added := range s.added {
 		c.pause()
-		e := q.messages.Find(added.ref())
+		e := q.messages.Find(added.Ref)
 		if q.removed {
 			q.remove(e)
 			continue
@@ -82,7 +82,7 @@ func (c *largeCommit) publishShare(q *queue) {
 		case e.Expired(b.wall.Now()):
 			b.expire(q, e)
 		default:
-			q.enqueue(e, added.message.due)
+			q.enqueue(e, added.due)
 		}
 	}
 	c.unlock(q)
@@ -102,7 +102,7 @@ func (b *Broker) unpublishedShares(queues []*queue) (shares []*commitShare) {
 }
 
 func (s *commitShare) hasAdded(id uint64) bool {
-	_, found := slices.BinarySearchFunc(s.added, id, func(e uncommittedEntry, id uint64) int { return cmp.Compare(e.id, id) })
+	_, found := slices.BinarySearchFunc(s.added, id, func(e uncommittedEntry, id uint64) int { return cmp.Compare(e.ID, id) })
 	return found
 }
 
@@ -112,14 +112,12 @@ func (c *largeCommit) undo() {
 	for _, q := range c.queues {
 		for _, added := range c.shares[q].added {
 			c.pause()
-			q.remove(q.messages.Find(added.ref()))
+			q.remove(q.messages.Find(added.Ref))
 		}
 	}
-	for _, m := range c.transaction.messages {
+	for _, key := range c.addedKeys {
 		c.spend(1)
-		if c.duplicateKeys[m.duplicateKey] {
-			b.duplicates.Remove(m.duplicateKey)
-		}
+		b.duplicates.Remove(key)
 	}
 	c.forgetParts()
 	if c.opened {

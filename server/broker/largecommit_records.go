@@ -8,7 +8,6 @@ import (
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
-	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/internal/record"
 	"github.com/wompmq/womp/store"
 )
@@ -21,10 +20,10 @@ func (c *largeCommit) open() *protocol.Error {
 		return nil
 	}
 	w := c.broker.journal
-	if err := w.CheckPrice(journal.Headroom, record.CommitPrice()); err != nil {
+	if err := w.CheckPrice(c.fund(), record.CommitPrice()); err != nil {
 		return err
 	}
-	if err := w.RequireFormat(store.SkippableFieldsFormat, "a transaction in parts"); err != nil {
+	if err := w.RequireFormat(store.SkippableFieldsFormat, "a prepared or very large transaction"); err != nil {
 		return err
 	}
 	w.Batch.Set(record.CommitKey(c.id), "open")

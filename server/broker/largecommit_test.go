@@ -24,6 +24,11 @@ type openCommit struct {
 }
 
 func newOpenCommit(t *testing.T, settings string) openCommit {
+	r := newCommitHarness(t, settings)
+	return openCommit{r, r.fillTransaction()}
+}
+
+func newCommitHarness(t *testing.T, settings string) *harness {
 	r := newHarness(t, settings)
 	c := r.connect()
 	for i := range commitSubscribers {
@@ -31,13 +36,15 @@ func newOpenCommit(t *testing.T, settings string) openCommit {
 	}
 	c.putMany("in", commitAcks, nil)
 	r.setQuantum(32)
-	return openCommit{r, r.fillTransaction()}
+	return r
 }
 
-func (r *harness) fillTransaction() *client {
+func (r *harness) fillTransaction() *client { return r.fillTransactionBegunBy("BEGIN") }
+
+func (r *harness) fillTransactionBegunBy(command string, words ...string) *client {
 	c := r.connect()
 	c.subscribe("in")
-	c.ok("BEGIN", "transaction=t")
+	c.ok(command, append(words, "transaction=t")...)
 	for _, d := range c.pushes {
 		c.ok("ACK", "ack-id="+d.AckID, "transaction=t")
 	}

@@ -24,6 +24,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	b := newBroker(o, now)
 	l := &loader{Broker: b, byNumber: map[uint32]*queue{}, due: map[uint64]int64{}, placeholders: map[uint64]bool{}}
 	l.byNumber[record.ScheduleQueue] = b.schedules.queue
+	l.prepared = newStoredBranches()
 	if err := state.Values(l.restoreValue); err != nil {
 		return nil, err
 	}
@@ -31,6 +32,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	if l.name == "" {
 		b.journal.Batch.Set(record.KeyBroker, b.Name())
 	}
+	l.prepared.claimParts(b, &l.commits)
 	l.commits.finishRestore(b)
 	b.duplicates.FinishRestore()
 	b.producers.FinishRestore()
@@ -40,7 +42,9 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	for _, number := range slices.Sorted(maps.Keys(l.byNumber)) {
 		l.finishQueue(l.byNumber[number])
 	}
+	l.endedConsumer = &consumer{conn: &Conn{broker: b, closed: true, released: true}, ended: true, needsAcks: true}
 	l.restoreTransfers()
+	l.restoreAcknowledged()
 	b.Begin(now)
 	return b, b.Configure(o.Config, o.Users)
 }
@@ -55,6 +59,9 @@ type loader struct {
 	placeholders map[uint64]bool  // the entry ids that a dead letter names
 	transfers    []storedTransfer
 	commits      interruptedCommits
+	prepared     storedBranches
+
+	endedConsumer *consumer // has the deliveries that outlived the stop
 }
 
 // A storedTransfer is an entry that was in doubt with another broker.
@@ -107,6 +114,8 @@ func (l *loader) restoreNamedValue(kind, name, value string) (err error) {
 		return nil
 	case record.KeyCommitPart:
 		return l.commits.restorePart(name, value)
+	case record.KeyBranch:
+		return l.prepared.restore(name, value)
 	case record.KeyQueue:
 		stored, err := record.DecodeQueue(value)
 		if err != nil {
@@ -193,7 +202,8 @@ func (l *loader) restoreEntry(stored store.Entry) error {
 	}
 	e := q.messages.Restore(&template, meta.Key, death)
 	q.joinGroupAndTopic(e, meta.Group)
-	if g := q.groupOf(e); g != nil {
+	l.prepared.noteEntry(q, e)
+	if g := q.groupOf(e); g != nil && e.State() != backlog.Uncommitted {
 		g.waiting.Push(e.Ref())
 		if state.Held {
 			q.messages.SetState(e, backlog.Held)
@@ -212,6 +222,10 @@ func (l *loader) finishQueue(q *queue) {
 		slices.SortFunc(g.waiting.Items(), backlog.ByArrival)
 	}
 	q.messages.FinishRestore(func(e *backlog.Entry) {
+		if e.State() == backlog.Uncommitted {
+			l.prepared.addUncommitted(q, e, l.due[e.ID])
+			return
+		}
 		// A placeholder lacks its dead letter only after a salvage, and then it is the message's last copy.
 		if e.State() != backlog.Held || !l.placeholders[e.ID] {
 			q.enqueue(e, l.due[e.ID])
@@ -223,19 +237,25 @@ func (l *loader) finishQueue(q *queue) {
 // restoreTransfers puts the entries that were in doubt back in flight, with a consumer that has ended.
 func (l *loader) restoreTransfers() {
 	slices.SortFunc(l.transfers, func(x, y storedTransfer) int { return cmp.Compare(x.ticket, y.ticket) })
-	ended := &consumer{conn: &Conn{broker: l.Broker, closed: true}, ended: true, needsAcks: true}
 	for _, t := range l.transfers {
-		q, e, d := t.queue, t.queue.messages.Find(t.entry), l.deliveries.allocate()
-		d.serial, d.consumer, d.queue, d.entry, d.size, d.emitted, d.written = t.ticket, ended, q, t.entry, e.Size, true, true
-		q.messages.SetState(e, backlog.InFlight)
-		e.Flags |= backlog.InDoubt
-		d.group = q.groupOf(e)
-		if g := d.group; g != nil {
-			g.removeWaiting(t.entry)
-			g.holder = ended.conn
-			g.unacknowledged++
-			g.update()
-		}
+		d := l.restoreDelivery(t.queuedEntry, t.ticket)
+		d.findEntry().Flags |= backlog.InDoubt
 		l.links.RestoreTransfer(t.label, d.linkID())
 	}
+}
+
+// restoreDelivery puts a waiting entry in flight.
+func (l *loader) restoreDelivery(in queuedEntry, serial uint64) *delivery {
+	q, e, d := in.queue, in.queue.messages.Find(in.entry), l.deliveries.allocate()
+	d.serial, d.consumer, d.queue, d.entry, d.size, d.emitted, d.written = serial, l.endedConsumer, q, in.entry, e.Size, true, true
+	q.messages.CancelDelay(e)
+	q.messages.SetState(e, backlog.InFlight)
+	d.group = q.groupOf(e)
+	if g := d.group; g != nil {
+		g.removeWaiting(in.entry)
+		g.holder = d.consumer.conn
+		g.unacknowledged++
+		g.update()
+	}
+	return d
 }

@@ -28,6 +28,7 @@ type message struct {
 	replyTo      *consumer            // that reply-to auto stands for
 	arrival      *federation.Arrival  // if it comes over a link
 	schedule     *schedule.Definition // if it is stored to be fired, first at the time due
+	sentOn       *Conn                // if it is in a transaction, which another connection may commit
 
 	copies  []route.Copy
 	results map[copySelector]selectorResult // of the slow selectors that jobs have evaluated

@@ -20,6 +20,7 @@ const (
 	waiting  status = iota
 	held            // by a client, unsettled
 	promised        // acknowledged in an open transaction
+	prepared        // acknowledged in a prepared XA transaction
 	leaving         // acknowledged automatically, and being written
 )
 
@@ -48,6 +49,7 @@ func byDelivery(a, b *item) int { return cmp.Or(b.priority-a.priority, a.id-b.id
 
 type model struct {
 	items    []*item
+	branches []*modelBranch
 	arrivals int
 	sequence int // of the one numbered producer
 	now      int64
@@ -63,6 +65,9 @@ func (m *model) durable() model {
 			restored.status, restored.since, restored.sync = waiting, 0, 0
 			kept.items = append(kept.items, &restored)
 		}
+	}
+	for _, br := range m.branches {
+		kept.keepBranch(br)
 	}
 	return kept
 }

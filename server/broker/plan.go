@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wompmq/womp/protocol"
@@ -231,7 +232,7 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 			p.spend(1)
 		}
 		switch {
-		case !p.reaches(q) || s.noLocal && q.isLocal(p.sender):
+		case !p.reaches(q) || s.noLocal && q.isLocal(cmp.Or(m.sentOn, p.sender)):
 			p.spend(1)
 			continue
 		case s.selector == nil:
@@ -305,7 +306,7 @@ func (p *plan) addDeadLetter(target *target, t *topic, failure *protocol.Error) 
 	p.work += newQueueWork
 	if c := p.current(); c.message.persistent {
 		p.durable = true
-		p.valuePrice += p.broker.definitionPrice(dest.DeadLetterQueue(t.destination))
+		p.valuePrice += p.broker.definitionPrice(dest.DeadLetterQueue(t.destination)) + record.UnselectablePrice()
 		p.messagePrice += record.ContentPrice(len(c.content), c.message.key, c.message.group) + record.SenderPrice(p.payer().User()) + store.LinkPrice +
 			2*record.StatePrice(len(t.name)+len(target.queue.name)+len(failure.Error()))
 	}

@@ -46,7 +46,8 @@ type queue struct {
 	untried    int        // of the rotation, in a dispatch that is under way
 	lock       *queueLock // nil unless a task has locked the queue
 
-	planned plannedShare
+	planned  plannedShare
+	branches int // the prepared XA branches that have added or acknowledged its messages
 }
 
 type totals struct {

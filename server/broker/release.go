@@ -18,7 +18,11 @@ func (b *Broker) release(c *Conn, countFailures bool) {
 	transactions := c.transactions
 	c.transactions = nil // or each removal would search them all
 	for _, tx := range transactions {
-		b.endTransaction(c, tx)
+		if tx.branch != nil {
+			b.abandonBranch(tx.branch, errMemberClosed)
+		} else {
+			b.endTransaction(c, tx)
+		}
 	}
 	var unsent []Output
 	if c.closed {

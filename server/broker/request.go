@@ -19,6 +19,7 @@ type request struct {
 	requiredSequence uint64              // that the log must commit before the reply is written
 	transaction      *transaction        // which fails if the request does
 	arrival          *federation.Arrival // if the request is a message from another broker
+	refusalState     protocol.State      // of the request's XA branch, if the request is refused
 	undo             func()              // reverses what the request has changed, should it still fail
 }
 
@@ -82,7 +83,9 @@ func (req *request) confirm(o *Output) {
 	c.send(o)
 }
 
-func (req *request) refuse(err *protocol.Error) { req.refuseWith(&protocol.Reply{Err: err}) }
+func (req *request) refuse(err *protocol.Error) {
+	req.refuseWith(&protocol.Reply{Err: err, Message: protocol.Message{State: req.refusalState}})
+}
 
 func (req *request) refuseWith(r *protocol.Reply) {
 	if req.arrival != nil {

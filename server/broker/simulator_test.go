@@ -24,8 +24,8 @@ var (
 	simDeadLetters = []string{"queue://DLQ.a", "queue://DLQ.b", "queue://DLQ.x.VirtualTopic.t", "queue://DLQ.VirtualTopic.t"}
 )
 
-// TestSimulation drives the broker and the journal with random commands,
-// crashes and clock jumps. A failing seed replays: -run TestSimulation/seed-N$.
+// TestSimulation drives the broker and the journal with random commands, XA
+// transactions, crashes and clock jumps. A failing seed replays: -run TestSimulation/seed-N$.
 func TestSimulation(t *testing.T) {
 	eachSeed(t, 25, 5000, func(t *testing.T, seed uint64) {
 		s := newSimulation(t, seed)
@@ -174,12 +174,19 @@ func (s *simulation) progress() bool {
 		choices = append(choices, func() { s.actorOf(pick(s, s.writing)).endWrite(true) })
 	}
 	if s.disk.committed < s.disk.urgent {
-		choices = append(choices, func() { s.commit(s.random.IntN(len(s.disk.held) + 1)); s.note("a sync ends") })
+		choices = append(choices, func() { s.sync(s.random.IntN(len(s.disk.held) + 1)) })
 	}
 	if len(choices) > 0 {
 		pick(s, choices)()
 	}
 	return len(choices) > 0
+}
+
+// sync syncs the first n held batches.
+func (s *simulation) sync(n int) {
+	s.applyOutcomes(s.disk.stored + uint64(n))
+	s.commit(n)
+	s.note("a sync ends")
 }
 
 func (s *simulation) settleAndCheck() {
@@ -219,6 +226,7 @@ func (s *simulation) resume(kept model, restart func()) {
 	restart()
 	s.commit(len(s.disk.held))
 	s.model.age()
+	s.model.resumeBranches()
 	// A delay that had ended may begin again if the clock has gone back since.
 	for _, place := range simPlaces {
 		for _, m := range s.browse(place) {
@@ -233,6 +241,7 @@ func (s *simulation) resume(kept model, restart func()) {
 
 // audit holds every queue against the model.
 func (s *simulation) audit() {
+	equal(s.t, "the XA transactions", s.recover(), s.model.listBranches())
 	for _, place := range slices.Concat(simPlaces, simDeadLetters) {
 		var got, want []string
 		for _, m := range s.browse(place) {
@@ -341,5 +350,6 @@ func (s *simulation) checkNothingIsStuck() {
 }
 
 func (s *simulation) anyTransaction() bool {
-	return slices.ContainsFunc(s.actors, func(a *actor) bool { return a.transaction != nil && len(a.transaction.acked) > 0 })
+	return slices.ContainsFunc(s.actors, func(a *actor) bool { return a.transaction != nil && len(a.transaction.acked) > 0 }) ||
+		slices.ContainsFunc(s.model.branches, func(br *modelBranch) bool { return len(br.acked) > 0 })
 }

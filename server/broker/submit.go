@@ -164,7 +164,7 @@ func (b *Broker) run(c *Conn, r *protocol.Request, content string) {
 		b.receiveFrame(req, verb, r, content)
 		return
 	}
-	if r.Transaction != "" && r.Command != protocol.Begin {
+	if r.Transaction != "" && r.Command != protocol.Begin && r.Command != protocol.XA {
 		req.transaction, _ = c.transaction(r.Transaction)
 	}
 	if err := b.execute(req, r, content); err != nil {
@@ -221,6 +221,8 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 		return b.commit(req, r)
 	case protocol.Rollback:
 		return b.rollback(req, r)
+	case protocol.XA:
+		return b.runXA(req, r)
 	case protocol.Backup:
 		return b.backup(req, r)
 	case protocol.Create:

@@ -11,10 +11,14 @@ import (
 
 const maxOpenTransactions = 1000 // on one connection
 
+// rolledBackReason is the reason for a rollback whose client gave none.
+const rolledBackReason = "its transaction was rolled back"
+
 // A transaction lives in memory until COMMIT writes it.
 type transaction struct {
 	conn       *Conn
 	id         string
+	branch     *branch // nil unless it is an XA transaction
 	messages   []*message
 	duplicates map[string]record.Original // by the duplicate keys of its messages
 	acked      []*delivery
@@ -26,7 +30,7 @@ type transaction struct {
 
 	inHolders container.Node[transaction]
 	usedAt    int64 // on the steady clock, when it was last given a message
-	displaced bool  // its messages were dropped to make room for another transaction's
+	displaced bool  // its messages were dropped, through no fault of its deliveries
 }
 
 func (tx *transaction) addMessage(m *message) {
@@ -49,17 +53,28 @@ func (tx *transaction) fail(err *protocol.Error) {
 	}
 }
 
-// transaction returns nil for a request that names none.
+// transaction returns nil for a request that names none. It returns a branch that the connection has stopped working in with an error.
 func (c *Conn) transaction(id string) (*transaction, *protocol.Error) {
 	if id == "" {
 		return nil, nil
 	}
 	for _, tx := range c.transactions {
-		if tx.id == id {
+		if tx.id == id && tx.branch != nil {
+			return tx, tx.branch.checkAssociated(c)
+		} else if tx.id == id {
 			return tx, nil
 		}
 	}
 	return nil, notOpen(id)
+}
+
+// localTransaction returns the transaction that a COMMIT or a ROLLBACK names.
+func (c *Conn) localTransaction(r *protocol.Request) (*transaction, *protocol.Error) {
+	tx, err := c.transaction(r.Transaction)
+	if tx != nil && tx.branch != nil {
+		return nil, protocol.Errorf(protocol.OutOfSequence, "%q is an XA transaction, which %s cannot end; use the command XA", tx.id, r.Command)
+	}
+	return tx, err
 }
 
 func notOpen(id string) *protocol.Error {
@@ -79,14 +94,21 @@ func (c *Conn) failTransactionsIfUnreadable(r *protocol.Request) {
 // begin runs BEGIN.
 func begin(req *request, r *protocol.Request) *protocol.Error {
 	c := req.conn
-	if tx, _ := c.transaction(r.Transaction); tx != nil {
-		return protocol.Errorf(protocol.InUse, "transaction %q is already open", r.Transaction)
+	if err := c.checkNewTransaction(r.Transaction); err != nil {
+		return err
+	}
+	c.transactions = append(c.transactions, &transaction{conn: c, id: strings.Clone(r.Transaction)})
+	req.ok()
+	return nil
+}
+
+func (c *Conn) checkNewTransaction(id string) *protocol.Error {
+	if tx, _ := c.transaction(id); tx != nil {
+		return protocol.Errorf(protocol.InUse, "transaction %q is already open", id)
 	}
 	if len(c.transactions) >= maxOpenTransactions {
 		return protocol.Errorf(protocol.TooLarge, "a connection may have %d open transactions", maxOpenTransactions)
 	}
-	c.transactions = append(c.transactions, &transaction{conn: c, id: strings.Clone(r.Transaction)})
-	req.ok()
 	return nil
 }
 
@@ -130,7 +152,9 @@ func (b *Broker) putInTransaction(req *request, tx *transaction, m *message) *pr
 	if err := b.transactions.reserve(tx, bytes, b.config.Limits.MaxTransactionBytes, b.steady.Now()); err != nil {
 		return err
 	}
-	tx.addMessage(m.retain())
+	retained := m.retain()
+	retained.sentOn = req.conn
+	tx.addMessage(retained)
 	req.confirmPut(m)
 	return nil
 }
@@ -165,20 +189,27 @@ func (b *Broker) addAck(tx *transaction, d *delivery) {
 	b.steady.Stop(&d.timeout)
 	d.markTaken()
 	tx.acked = append(tx.acked, d)
+	if tx.branch != nil && d.queue.remote != nil {
+		tx.fail(errRemoteAckInBranch)
+	}
 }
 
 // rollback runs ROLLBACK.
 func (b *Broker) rollback(req *request, r *protocol.Request) *protocol.Error {
-	tx, err := req.conn.transaction(r.Transaction)
+	tx, err := req.conn.localTransaction(r)
 	if err != nil {
 		return err
 	}
-	reason := cmp.Or(strings.Clone(r.Reason), "its transaction was rolled back")
+	b.rollbackTransaction(req, tx, r.Reason)
+	return nil
+}
+
+func (b *Broker) rollbackTransaction(req *request, tx *transaction, reason string) {
+	reason = cmp.Or(strings.Clone(reason), rolledBackReason)
 	req.confirmAfterTask(func(t *task) *protocol.Error {
 		t.abort(req.conn, tx, true, reason)
 		return nil
 	})
-	return nil
 }
 
 // abort ends a transaction without effect, and requeues the messages that it acknowledged.
@@ -194,4 +225,7 @@ func (b *Broker) endTransaction(c *Conn, tx *transaction) {
 	tx.ended = true
 	c.transactions = container.Without(c.transactions, tx)
 	b.transactions.release(tx)
+	if tx.branch != nil {
+		b.closeBranch(tx.branch)
+	}
 }

@@ -47,6 +47,7 @@ type Limits struct {
 	MaxTransactionOps   int
 	MaxTransactionBytes int64
 	MaxBacklogBytes     int64
+	XATimeout           time.Duration
 	DuplicateWindow     time.Duration
 	MaxDuplicateIDs     int
 	RuleTime            time.Duration

@@ -77,6 +77,7 @@ func (r *reader) limitsSchema() schema {
 		"max-transaction-ops":   into(&l.MaxTransactionOps, count),
 		"max-transaction-bytes": into(&l.MaxTransactionBytes, sizeIn[int64](1, 1<<30)),
 		"max-backlog":           into(&l.MaxBacklogBytes, size),
+		"xa-timeout":            into(&l.XATimeout, parsePositiveDuration),
 		"duplicate-window":      into(&l.DuplicateWindow, parsePositiveDuration),
 		"max-duplicate-ids":     into(&l.MaxDuplicateIDs, count),
 		"rule-time":             into(&l.RuleTime, parsePositiveDuration),

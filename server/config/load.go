@@ -32,6 +32,7 @@ func Default() *Config {
 			MaxTransactionOps:   100_000,
 			MaxTransactionBytes: 256 << 20,
 			MaxBacklogBytes:     32 << 20,
+			XATimeout:           5 * time.Minute,
 			DuplicateWindow:     10 * time.Minute,
 			MaxDuplicateIDs:     1_000_000,
 			RuleTime:            10 * time.Second,

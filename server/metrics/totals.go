@@ -79,4 +79,5 @@ func (t *totals) Collect(ch chan<- prometheus.Metric) {
 	held, free := t.srv.Room()
 	gauge(ch, totalBytes, float64(held))
 	gauge(ch, storeFree, float64(free))
+	collectBranches(ch, t.srv.BranchTotals())
 }

@@ -47,6 +47,11 @@ func (s *Server) routes() map[string]methods {
 		"/schedules":      {get: in(listSchedules)},
 		"/schedules/{id}": {get: in(showSchedule), del: in(removeSchedule)},
 
+		"/transactions":                {get: in(listTransactions)},
+		"/transactions/{xid}":          {del: in(resolveTransaction(protocol.ActionForget))},
+		"/transactions/{xid}/commit":   {post: in(resolveTransaction(protocol.ActionForceCommit))},
+		"/transactions/{xid}/rollback": {post: in(resolveTransaction(protocol.ActionForceRollback))},
+
 		"/":             {get: in(s.console.Page)},
 		"/metrics":      {get: in(s.metrics.Serve)},
 		"/healthz":      {get: healthy},

@@ -31,6 +31,7 @@ type CommitPart struct {
 	FirstID, EndID uint64   // the entries that it adds have the ids from FirstID, up to but not including EndID
 	DuplicateKeys  []string // that it adds
 	Acknowledged   []uint64 // the ids of the entries that the transaction removes
+	Unselectable   []uint64 // those of a prepared branch's entries that are dead-lettered, because a selector failed on them
 }
 
 const (
@@ -38,6 +39,7 @@ const (
 	partEndID        = 2
 	partDuplicateKey = 3 // may repeat
 	partAcknowledged = 4 // may repeat
+	partUnselectable = 5 // may repeat
 )
 
 // Encode returns the stored value.
@@ -49,10 +51,18 @@ func (p *CommitPart) Encode() string {
 	for _, id := range p.Acknowledged {
 		dst = AppendNumberField(dst, partAcknowledged, id)
 	}
+	for _, id := range p.Unselectable {
+		dst = AppendNumberField(dst, partUnselectable, id)
+	}
 	return string(dst)
 }
 
-// Price is the price of recording p, whatever its FirstID and EndID.
+// UnselectablePrice is what each of a part's Unselectable ids adds to its Price.
+func UnselectablePrice() int64 {
+	return store.SetPrice(0, numberFieldBytes) - store.SetPrice(0, 0)
+}
+
+// Price is the price of recording p, whatever its FirstID and EndID, but without its Unselectable ids.
 func (p *CommitPart) Price() int64 {
 	bytes := (2 + len(p.Acknowledged)) * numberFieldBytes
 	for _, key := range p.DuplicateKeys {
@@ -74,6 +84,8 @@ func DecodeCommitPart(value string) (p CommitPart, err error) {
 			p.DuplicateKeys = append(p.DuplicateKeys, f.Text())
 		case partAcknowledged:
 			p.Acknowledged = append(p.Acknowledged, f.Number())
+		case partUnselectable:
+			p.Unselectable = append(p.Unselectable, f.Number())
 		default:
 			f.Skip(tag)
 		}

@@ -19,6 +19,7 @@ const (
 	KeyLinkSecret   = "link-secret"   // from which the broker derives the names of its channels on other brokers
 	KeyCommit       = "commit/"       // ID: see CommitKey
 	KeyCommitPart   = "commit-part/"  // ID/NUMBER: a CommitPart
+	KeyBranch       = "branch/"       // ID: a Branch
 	KeyChannel      = "channel/"      // NAME: a Channel
 )
 
