@@ -44,6 +44,7 @@ lint-perl:
 
 lint-java:
 	$(MAKE) -C client/java lint
+	$(MAKE) -C client/interop/activemq lint
 
 lint-js:
 	npm --prefix server/console ci --ignore-scripts --no-audit --no-fund
@@ -64,4 +65,4 @@ dist-check:
 	cmd/womp/packaging/check.sh $(VERSION)
 
 clean:
-	rm -rf womp dist client/java/target server/console/node_modules
+	rm -rf womp dist client/java/target client/interop/activemq/target server/console/node_modules

@@ -7,6 +7,13 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
+const (
+	// SharedDeadLetterQueue is where ActiveMQ puts the dead letters of every destination.
+	SharedDeadLetterQueue = "ActiveMQ.DLQ"
+	// AllDeadLetterQueues matches the queues that hold WOMP's dead letters.
+	AllDeadLetterQueues = "DLQ.>"
+)
+
 // Names is what a broker knows about the names of its destinations.
 type Names struct {
 	Limits *protocol.Limits
@@ -60,6 +67,9 @@ func (n Names) readDestination(r *protocol.Request, subscribes bool) *protocol.E
 	}
 	renamed := false
 	for i, d := range members {
+		if subscribes {
+			n.warnOfReservedName(d, members)
+		}
 		meant, err := n.readName(d, subscribes)
 		if err != nil {
 			return err
@@ -122,9 +132,6 @@ func (n Names) readName(d protocol.Destination, subscribes bool) (protocol.Desti
 	if d.Kind != protocol.Queue && d.Kind != protocol.Topic {
 		return d, nil
 	}
-	if subscribes {
-		n.warnOfReservedName(d)
-	}
 	address, queue, qualified := strings.Cut(d.Name, "::")
 	_, query, _ := strings.Cut(d.Name, "?")
 	hasQuery := strings.Contains(query, "=")
@@ -165,11 +172,13 @@ func (n Names) readHashWildcard(d protocol.Destination) (protocol.Destination, *
 	return d, nil
 }
 
-func (n Names) warnOfReservedName(d protocol.Destination) {
+// warnOfReservedName looks at d, which is one of a consumer's destinations.
+func (n Names) warnOfReservedName(d protocol.Destination, all []protocol.Destination) {
 	switch {
+	case d.Kind != protocol.Queue && d.Kind != protocol.Topic:
 	case strings.HasPrefix(d.Name, "ActiveMQ.Advisory."), d.Name == "activemq.notifications":
 		n.Warn(d.Name, "the broker publishes nothing there; STATS and the metrics show what happens")
-	case d.Name == "ActiveMQ.DLQ":
+	case d.Name == SharedDeadLetterQueue && !slices.Contains(all, protocol.Destination{Kind: protocol.Queue, Name: AllDeadLetterQueues}):
 		n.Warn(d.Name, "dead letters go to DLQ.NAME, and DLQ.> matches them all")
 	case d.Kind == protocol.Queue && strings.HasPrefix(d.Name, "jms.topic."):
 		n.Warn("jms.topic.", "this is a queue, whose consumers split its messages; a topic starts with /topic/")

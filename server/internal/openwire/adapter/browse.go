@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/openwire"
 )
 
@@ -25,6 +26,9 @@ func (c *connection) addBrowser(added *consumer, info *openwire.ConsumerInfo) *p
 	b.page.Destination = c.destinationToWOMP(info.Destination)
 	if err := b.page.Validate(&c.limits.Limits); err != nil {
 		return err
+	}
+	if b.page.Destination == sharedDeadLetterQueue {
+		c.server.WarnOfInstruction(b.page.Destination, foreign.SharedDeadLetterQueue, "a browser lists one queue, and dead letters go to DLQ.NAME")
 	}
 	c.mu.Lock()
 	if c.browserCount == maxBrowsers {

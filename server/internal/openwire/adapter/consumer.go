@@ -77,7 +77,7 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
 }
 
 func (c *connection) readConsumer(info *openwire.ConsumerInfo, r *protocol.Request) {
-	r.Destination, r.Selector = c.destinationToWOMP(info.Destination), info.Selector
+	r.Destination, r.Selector = c.consumedDestination(info.Destination), info.Selector
 	r.AckMode, r.Flags = protocol.AckClient, extension.FlagClientRedelivery
 	// A client reports what its program has taken only at each half of the prefetch, so a group has no lower limit.
 	r.Prefetch, r.GroupPrefetch = protocol.Some(int(info.Prefetch)), math.MaxInt32

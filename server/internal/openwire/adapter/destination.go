@@ -1,10 +1,12 @@
 package adapter
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/extension"
+	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/openwire"
 	"github.com/wompmq/womp/server/internal/openwire/convert"
 )
@@ -17,6 +19,23 @@ const remotePrefix = "remote+"
 
 func (c *connection) destinationToWOMP(d *openwire.Destination) string {
 	return c.qualifyTemporaries(convert.DestinationToWOMP(d))
+}
+
+const sharedDeadLetterQueue = "queue://" + foreign.SharedDeadLetterQueue
+
+// consumedDestination returns what a consumer of d subscribes to. As on ActiveMQ, a consumer of
+// the shared dead-letter queue gets every dead letter, and "a.>.>" means the same as "a.>".
+func (c *connection) consumedDestination(d *openwire.Destination) string {
+	members := strings.Split(c.destinationToWOMP(d), ",")
+	for i := range members {
+		for strings.HasSuffix(members[i], ".>.>") {
+			members[i] = strings.TrimSuffix(members[i], ".>")
+		}
+	}
+	if slices.Contains(members, sharedDeadLetterQueue) {
+		members = append(members, "queue://"+foreign.AllDeadLetterQueues)
+	}
+	return strings.Join(members, ",")
 }
 
 func (c *connection) qualifier() string { return c.conn.Session().BrokerName() + "-" }
