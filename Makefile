@@ -14,7 +14,7 @@ packages = $(shell go list -e $(PACKAGES))
 go_test = $(if $(2),go test -v -vet=off $(1) $(2) 2>&1 || echo FAIL: go test,true)
 summarise := awk -f .ci/summarise.awk
 
-.PHONY: build run test soak lint lint-go lint-ruby lint-perl lint-java lint-js lint-scripts bench dist dist-check clean
+.PHONY: build run test soak lint lint-go lint-ruby lint-perl lint-java lint-js lint-scripts bench bench-jms dist dist-check clean
 
 build:
 	$(STATIC) go build -ldflags '-X main.version=$(VERSION)' -o womp ./cmd/womp
@@ -57,6 +57,9 @@ lint-scripts:
 # BENCH passes flags on, such as BENCH='-peers womp,nats -workloads W3 -chart docs/performance.svg'.
 bench: build
 	go run ./cmd/womp-compare $(BENCH)
+
+bench-jms: build
+	$(MAKE) -C client/java bench
 
 dist:
 	cmd/womp/packaging/dist.sh $(VERSION) $(PLATFORMS)

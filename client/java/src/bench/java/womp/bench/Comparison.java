@@ -18,8 +18,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
 /**
- * Starts WOMP and ActiveMQ with their default stores, which sync, and runs {@link Load} on each in
- * turn. Its arguments are the womp binary and the two class paths for the load.
+ * Starts WOMP and ActiveMQ with their default stores, which sync, and runs {@link Load} in turn with
+ * ActiveMQ's client on each broker, and with WOMP's driver on WOMP. The arguments are the womp binary
+ * and the load's class paths: first the one with WOMP's driver, then the one with ActiveMQ's client.
  *
  * <p>Variables: ROUNDS, WARM_SECONDS, MEASURED_SECONDS, ACTIVEMQ_HOME, and TMPDIR for the disk.
  */
@@ -27,8 +28,10 @@ public final class Comparison {
   private static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
   private static final int START_MILLIS = 120_000;
   private static final int POLL_MILLIS = 100;
+  private static final String WOMP_DRIVER = "womp.jms.WompInitialContextFactory";
+  private static final String ACTIVEMQ_CLIENT = "org.apache.activemq.jndi.ActiveMQInitialContextFactory";
 
-  private record Provider(String classPath, String contextFactory, String url) {}
+  private record Provider(String name, String classPath, String contextFactory, String url) {}
 
   private final Path scratch = Files.createTempDirectory(Path.of(setting("TMPDIR", "/tmp")), "womp-jms-bench");
   private final List<Process> processes = new CopyOnWriteArrayList<>();
@@ -39,22 +42,36 @@ public final class Comparison {
   public static void main(String[] arguments) throws Exception {
     Comparison comparison = new Comparison();
     Runtime.getRuntime().addShutdownHook(new Thread(comparison::cleanUp));
-    Provider womp = comparison.startWomp(arguments[0], arguments[1]);
-    Provider activeMq = comparison.startActiveMq(arguments[2]);
+    int wompPort = freePort();
+    int openWirePort = freePort();
+    comparison.startWomp(arguments[0], wompPort, openWirePort);
+    int activeMqPort = freePort();
+    comparison.startActiveMq(activeMqPort);
+    List<Provider> providers =
+        List.of(
+            new Provider("ActiveMQ, ActiveMQ's client", arguments[2], ACTIVEMQ_CLIENT, tcpUrl(activeMqPort)),
+            new Provider("WOMP, ActiveMQ's client", arguments[2], ACTIVEMQ_CLIENT, tcpUrl(openWirePort)),
+            new Provider("WOMP, WOMP's driver", arguments[1], WOMP_DRIVER, "womp://127.0.0.1:" + wompPort));
     int rounds = Integer.parseInt(setting("ROUNDS", "3"));
     System.out.printf(
         "Persistent messages a second, from %d sessions to %d listeners; the median of %d rounds%n%n",
         Load.SENDERS, Load.LISTENERS, rounds);
-    System.out.printf("%11s %9s %9s %6s%n", "connections", "WOMP", "ActiveMQ", "ratio");
-    for (int connections : new int[] {1, Load.SENDERS + Load.LISTENERS}) {
-      double[] ours = new double[rounds];
-      double[] theirs = new double[rounds];
-      for (int round = 0; round < rounds; round++) {
-        ours[round] = comparison.measure(womp, connections);
-        theirs[round] = comparison.measure(activeMq, connections);
+    System.out.printf("%-28s %11s %9s %6s%n", "broker, client", "connections", "rate", "ratio");
+    comparison.compare(providers, 1, rounds);
+    comparison.compare(providers, Load.SENDERS + Load.LISTENERS, rounds);
+  }
+
+  /** Prints each provider's rate, and its ratio to the rate of the first provider. */
+  private void compare(List<Provider> providers, int connections, int rounds) throws Exception {
+    double[][] rates = new double[providers.size()][rounds];
+    for (int round = 0; round < rounds; round++) {
+      for (int i = 0; i < providers.size(); i++) {
+        rates[i][round] = measure(providers.get(i), connections);
       }
-      System.out.printf(
-          "%11d %9.0f %9.0f %6.1f%n", connections, median(ours), median(theirs), median(ours) / median(theirs));
+    }
+    for (int i = 0; i < providers.size(); i++) {
+      double rate = median(rates[i]);
+      System.out.printf("%-28s %11d %9.0f %6.2f%n", providers.get(i).name, connections, rate, rate / median(rates[0]));
     }
   }
 
@@ -67,20 +84,21 @@ public final class Comparison {
     return (rates[(rates.length - 1) / 2] + rates[rates.length / 2]) / 2;
   }
 
-  private Provider startWomp(String binary, String classPath) throws Exception {
-    int port = freePort();
-    serve("womp", port, binary, "serve", "--listen", "127.0.0.1:" + port, "--http", "off", "--stomp", "off");
-    return new Provider(classPath, "womp.jms.WompInitialContextFactory", "womp://127.0.0.1:" + port);
+  private void startWomp(String binary, int port, int openWirePort) throws Exception {
+    serve(
+        "womp", openWirePort, binary, "serve", "--listen", "127.0.0.1:" + port,
+        "--openwire", "127.0.0.1:" + openWirePort, "--http", "off", "--stomp", "off");
   }
 
-  private Provider startActiveMq(String classPath) throws Exception {
+  private void startActiveMq(int port) throws Exception {
     String home = setting("ACTIVEMQ_HOME", "/usr/share/activemq");
-    int port = freePort();
-    String url = "tcp://127.0.0.1:" + port;
     serve(
         "activemq", port, JAVA, "-Xmx1G", "-Dactivemq.home=" + home, "-Dactivemq.base=.",
-        "-jar", home + "/bin/activemq.jar", "start", "broker:(" + url + ")?useJmx=false");
-    return new Provider(classPath, "org.apache.activemq.jndi.ActiveMQInitialContextFactory", url);
+        "-jar", home + "/bin/activemq.jar", "start", "broker:(" + tcpUrl(port) + ")?useJmx=false");
+  }
+
+  private static String tcpUrl(int port) {
+    return "tcp://127.0.0.1:" + port;
   }
 
   private static int freePort() throws IOException {
