@@ -118,21 +118,31 @@ public final class Channel {
 
   /** Sends a request at most once. */
   public Reply call(Request request) throws WompException {
-    Deadline deadline = deadline();
-    Connection current = awaitConnection(deadline);
-    return await(current, current.add(request), deadline).check();
+    return exchange(request, deadline()).check();
   }
 
   /** Sends a request that does no harm if it is repeated after a lost connection. */
   public Reply callIdempotent(Request request) throws WompException {
-    Deadline deadline = deadline();
-    while (true) {
+    return exchangeIdempotent(request).check();
+  }
+
+  /** Sends a request at most once, and returns any failure as a reply. */
+  Reply exchange(Request request, Deadline deadline) {
+    try {
       Connection current = awaitConnection(deadline);
-      Reply reply = await(current, current.add(request), deadline);
-      if (!reply.is(WompException.CONNECTION_LOST)) {
-        return reply.check();
-      }
+      return await(current, current.add(request), deadline);
+    } catch (WompException e) {
+      return Reply.error(e);
     }
+  }
+
+  Reply exchangeIdempotent(Request request) {
+    Deadline deadline = deadline();
+    Reply reply = exchange(request, deadline);
+    while (reply.is(WompException.CONNECTION_LOST)) {
+      reply = exchange(request, deadline);
+    }
+    return reply;
   }
 
   /** Runs a GET that may wait; returns null if no message came. */

@@ -67,6 +67,11 @@ public final class Reply {
     return reply;
   }
 
+  /** Returns the reply whose {@link #exception} is like this one. */
+  static Reply error(WompException failure) {
+    return error(failure.code(), failure.getMessage().substring((failure.code() + ": ").length()));
+  }
+
   /** Reports whether the request failed with this code. */
   public boolean is(String code) {
     return code.equals(errorCode);

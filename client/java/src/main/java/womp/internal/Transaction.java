@@ -24,11 +24,27 @@ public final class Transaction {
   private Connection connection;
   /** Why the transaction can no longer commit, if the server does not know the reason itself. */
   private volatile String rollbackReason;
+  private volatile String refusal;
 
   /** Prepares a transaction; nothing is sent yet. */
   public Transaction(Channel channel) {
+    this(channel, channel.newId(), null);
+  }
+
+  /** Takes the PUTs and ACKs of an XA transaction branch that has been started on that connection. */
+  Transaction(Channel channel, String id, Connection connection) {
     this.channel = channel;
-    id = channel.newId();
+    this.id = id;
+    this.connection = connection;
+  }
+
+  String rollbackReason() {
+    return rollbackReason;
+  }
+
+  /** Makes every later PUT fail, and every later ACK requeue its delivery. */
+  void refuseFurtherWork(String reason) {
+    refusal = reason;
   }
 
   /**
@@ -37,6 +53,9 @@ public final class Transaction {
    * @throws WompException with rolled-back if the transaction was lost with its connection
    */
   public Reply put(Request put) throws WompException {
+    if (refusal != null) {
+      throw rolledBack(refusal);
+    }
     Deadline deadline = channel.deadline();
     Connection own = connection();
     own = beginOnce(own == null ? channel.awaitConnection(deadline) : own);
@@ -54,7 +73,7 @@ public final class Transaction {
       return;
     }
     Connection own = beginOnce(delivery.connection);
-    if (own == delivery.connection) {
+    if (own == delivery.connection && refusal == null) {
       Settlement.post(new Request("ACK").header("transaction", id), delivery);
     } else {
       rollbackReason = "a message in it came on another connection, or on one that was lost";

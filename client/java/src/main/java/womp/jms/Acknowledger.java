@@ -22,6 +22,7 @@ final class Acknowledger {
   /** In an automatic mode, this holds only the message that is being handed over. */
   private final Set<Reply> unsettled = new LinkedHashSet<>();
   private String backlog;
+  /** The local transaction, or the XA transaction branch that the session works in, or null. */
   private Transaction transaction;
   private boolean consumedInTransaction;
   /** What a listener last threw on one of the deliveries that are held, or null. */
@@ -54,9 +55,9 @@ final class Acknowledger {
       channel.flushSoon();
       return false;
     }
-    if (isTransacted()) {
+    if (transaction != null) {
       transaction.ack(delivery);
-      consumedInTransaction = true;
+      consumedInTransaction = isTransacted();
       return true;
     }
     unsettled.add(delivery);
@@ -121,6 +122,16 @@ final class Acknowledger {
 
   synchronized Transaction transaction() {
     return transaction;
+  }
+
+  /** Puts the session's work into an XA transaction branch, with the message that a running listener holds. */
+  synchronized void enterBranch(Transaction branch) {
+    transaction = branch;
+    takeUnsettled().forEach(branch::ack);
+  }
+
+  synchronized void leaveBranch() {
+    transaction = null;
   }
 
   void commit() throws WompException {

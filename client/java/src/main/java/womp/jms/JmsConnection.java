@@ -5,6 +5,7 @@ import static java.lang.System.Logger.Level.WARNING;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import javax.jms.ConnectionConsumer;
 import javax.jms.ConnectionMetaData;
 import javax.jms.Destination;
@@ -23,7 +24,7 @@ import womp.internal.Channel;
 import womp.internal.Settings;
 
 /** A connection: one socket at a time, which all its sessions share. */
-final class JmsConnection implements QueueConnection, TopicConnection {
+class JmsConnection implements QueueConnection, TopicConnection {
   final int prefetch;
   final int receivePrefetch;
   final AllowedClasses allowedClasses;
@@ -217,13 +218,17 @@ final class JmsConnection implements QueueConnection, TopicConnection {
     consumers.remove(consumer);
   }
 
-  private synchronized JmsSession session(Domain kind, boolean transacted, int mode)
-      throws JMSException {
+  final synchronized <T extends JmsSession> T addSession(Supplier<T> constructor) throws JMSException {
     markUsed();
-    int chosen = transacted ? Session.SESSION_TRANSACTED : checkAcknowledgeMode(mode);
-    JmsSession session = new JmsSession(this, kind, chosen);
+    T session = constructor.get();
     sessions.add(session);
     return session;
+  }
+
+  private JmsSession session(Domain kind, boolean transacted, int mode) throws JMSException {
+    checkOpen();
+    int chosen = transacted ? Session.SESSION_TRANSACTED : checkAcknowledgeMode(mode);
+    return addSession(() -> new JmsSession(this, kind, chosen));
   }
 
   static int checkAcknowledgeMode(int mode) throws JMSException {

@@ -12,6 +12,7 @@ import javax.jms.TopicPublisher;
 import womp.WompException;
 import womp.internal.Channel;
 import womp.internal.Reply;
+import womp.internal.Transaction;
 
 /**
  * A producer whose sends wait for the server, which gives each message its id and timestamp. The
@@ -80,15 +81,16 @@ abstract class JmsProducer implements QueueSender, TopicPublisher {
    */
   final Reply sendAndConfirm(OutgoingMessage outgoing) throws JMSException {
     try {
-      if (session.acknowledger.isTransacted()) {
-        return session.acknowledger.transaction().put(outgoing.put);
+      Transaction transaction = session.acknowledger.transaction();
+      if (transaction != null) {
+        return transaction.put(outgoing.put);
       }
       // A sequence number costs a sync, so a non-persistent message has no number and is sent at
       // most once, unless it must stay behind asynchronous sends.
       boolean numbered = outgoing.isPersistent() || !session.completions.isEmpty();
       return numbered ? session.channel.put(outgoing.put) : session.channel.call(outgoing.put);
     } catch (WompException e) {
-      if (e.code().equals(WompException.ROLLED_BACK)) {
+      if (e.code().equals(WompException.ROLLED_BACK) && session.acknowledger.isTransacted()) {
         return null; // commit reports the rollback, which is where programs expect it
       } else if (e.code().equals(WompException.CONNECTION_LOST)) {
         Channel.LOG.log(

@@ -30,7 +30,7 @@ import womp.internal.Request;
 import womp.internal.Settlement;
 
 /** A session. Its {@link Acknowledger} settles messages, and its {@link Dispatcher} calls listeners. */
-final class JmsSession implements WompSession, QueueSession, TopicSession {
+class JmsSession implements WompSession, QueueSession, TopicSession {
   /** A delivery that a connection consumer has left for {@link #run}. */
   private record Loaded(Reply delivery, String backlog) {}
 
@@ -111,7 +111,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
       }
       closed = true;
       // Requeue before unsubscribing, or a competing consumer could get messages out of order.
-      consumers.forEach(consumer -> consumer.subscriber.pause());
+      pauseConsumers();
       try {
         unload();
         acknowledger.requeueUnsettled("its session was closed");
@@ -145,9 +145,7 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
     try {
       acknowledger.commit();
     } catch (WompException e) {
-      // Requeue the prefetched messages too, so that they do not overtake the redelivered ones.
-      consumers.forEach(consumer -> consumer.subscriber.pause());
-      consumers.forEach(consumer -> consumer.subscriber.resume());
+      requeuePrefetched();
       throw Errors.of(e);
     }
   }
@@ -170,15 +168,30 @@ final class JmsSession implements WompSession, QueueSession, TopicSession {
    * the redelivered messages.
    */
   void requeueUnsettled(String reason) throws JMSException {
-    List<JmsConsumer> paused = acknowledger.holdsDeliveries() ? List.copyOf(consumers) : List.of();
-    paused.forEach(consumer -> consumer.subscriber.pause());
+    List<JmsConsumer> paused = acknowledger.holdsDeliveries() ? pauseConsumers() : List.of();
     try {
       acknowledger.requeueUnsettled(reason);
     } catch (WompException e) {
       throw Errors.of(e);
     } finally {
-      paused.forEach(consumer -> consumer.subscriber.resume());
+      resume(paused);
     }
+  }
+
+  /** Requeues the prefetched messages after a failed commit, so that they do not overtake the redelivered ones. */
+  void requeuePrefetched() {
+    resume(pauseConsumers());
+  }
+
+  /** Stops deliveries and requeues the prefetched messages. Returns the consumers to resume. */
+  List<JmsConsumer> pauseConsumers() {
+    List<JmsConsumer> paused = List.copyOf(consumers);
+    paused.forEach(consumer -> consumer.subscriber.pause());
+    return paused;
+  }
+
+  static void resume(List<JmsConsumer> paused) {
+    paused.forEach(consumer -> consumer.subscriber.resume());
   }
 
   private void checkTransacted(String method, boolean needed) throws IllegalStateException {

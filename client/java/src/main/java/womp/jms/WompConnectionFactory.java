@@ -11,6 +11,11 @@ import javax.jms.QueueConnection;
 import javax.jms.QueueConnectionFactory;
 import javax.jms.TopicConnection;
 import javax.jms.TopicConnectionFactory;
+import javax.jms.XAConnection;
+import javax.jms.XAQueueConnection;
+import javax.jms.XAQueueConnectionFactory;
+import javax.jms.XATopicConnection;
+import javax.jms.XATopicConnectionFactory;
 import javax.naming.Reference;
 import javax.naming.Referenceable;
 import javax.naming.StringRefAddr;
@@ -18,11 +23,21 @@ import womp.internal.Deadline;
 import womp.internal.Settings;
 
 /**
- * Makes JMS connections to WOMP. It is a JavaBean that can be serialised, and bound in a JNDI
- * directory; either way the password goes with it. Times are in milliseconds.
+ * Makes JMS connections to WOMP, with or without XA. It is a JavaBean that can be serialised, and
+ * bound in a JNDI directory; either way the password goes with it. Times are in milliseconds.
  */
 public final class WompConnectionFactory extends ContextFactory
-    implements QueueConnectionFactory, TopicConnectionFactory, Serializable, Referenceable {
+    implements QueueConnectionFactory,
+        TopicConnectionFactory,
+        XAQueueConnectionFactory,
+        XATopicConnectionFactory,
+        Serializable,
+        Referenceable {
+  private interface Constructor<T extends JmsConnection> {
+    T create(Settings settings, Domain domain, int prefetch, int receivePrefetch, AllowedClasses allowed)
+        throws JMSException;
+  }
+
   private static final long serialVersionUID = 1;
   private static final long UNSET = -1;
 
@@ -53,7 +68,8 @@ public final class WompConnectionFactory extends ContextFactory
     setServers(servers);
   }
 
-  private JmsConnection connect(Domain domain, String user, String secret) throws JMSException {
+  private <T extends JmsConnection> T connect(Constructor<T> constructor, Domain domain, String user, String secret)
+      throws JMSException {
     try {
       BrokerUrl url = BrokerUrl.parse(servers);
       Settings settings =
@@ -69,8 +85,7 @@ public final class WompConnectionFactory extends ContextFactory
               url.startupMillis(Math.min(getTimeout(), getReconnectTimeout())));
       String patterns =
           allowedClasses != null ? allowedClasses : System.getProperty(AllowedClasses.SYSTEM_PROPERTY);
-      return new JmsConnection(
-          settings, domain, prefetch, receivePrefetch, new AllowedClasses(patterns));
+      return constructor.create(settings, domain, prefetch, receivePrefetch, new AllowedClasses(patterns));
     } catch (IOException | IllegalArgumentException e) {
       throw Errors.caused(new JMSException(e.getMessage()), e);
     }
@@ -78,32 +93,62 @@ public final class WompConnectionFactory extends ContextFactory
 
   @Override
   public Connection createConnection() throws JMSException {
-    return connect(Domain.ANY, userName, password);
+    return connect(JmsConnection::new, Domain.ANY, userName, password);
   }
 
   @Override
   public Connection createConnection(String user, String secret) throws JMSException {
-    return connect(Domain.ANY, user, secret);
+    return connect(JmsConnection::new, Domain.ANY, user, secret);
   }
 
   @Override
   public QueueConnection createQueueConnection() throws JMSException {
-    return connect(Domain.QUEUES, userName, password);
+    return connect(JmsConnection::new, Domain.QUEUES, userName, password);
   }
 
   @Override
   public QueueConnection createQueueConnection(String user, String secret) throws JMSException {
-    return connect(Domain.QUEUES, user, secret);
+    return connect(JmsConnection::new, Domain.QUEUES, user, secret);
   }
 
   @Override
   public TopicConnection createTopicConnection() throws JMSException {
-    return connect(Domain.TOPICS, userName, password);
+    return connect(JmsConnection::new, Domain.TOPICS, userName, password);
   }
 
   @Override
   public TopicConnection createTopicConnection(String user, String secret) throws JMSException {
-    return connect(Domain.TOPICS, user, secret);
+    return connect(JmsConnection::new, Domain.TOPICS, user, secret);
+  }
+
+  @Override
+  public XAConnection createXAConnection() throws JMSException {
+    return connect(JmsXaConnection::new, Domain.ANY, userName, password);
+  }
+
+  @Override
+  public XAConnection createXAConnection(String user, String secret) throws JMSException {
+    return connect(JmsXaConnection::new, Domain.ANY, user, secret);
+  }
+
+  @Override
+  public XAQueueConnection createXAQueueConnection() throws JMSException {
+    return connect(JmsXaConnection::new, Domain.QUEUES, userName, password);
+  }
+
+  @Override
+  public XAQueueConnection createXAQueueConnection(String user, String secret) throws JMSException {
+    return connect(JmsXaConnection::new, Domain.QUEUES, user, secret);
+  }
+
+  @Override
+  public XATopicConnection createXATopicConnection() throws JMSException {
+    return connect(JmsXaConnection::new, Domain.TOPICS, userName, password);
+  }
+
+  @Override
+  public XATopicConnection createXATopicConnection(String user, String secret) throws JMSException {
+    return connect(JmsXaConnection::new, Domain.TOPICS, user, secret);
   }
 
   /**

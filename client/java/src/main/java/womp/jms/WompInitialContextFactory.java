@@ -23,7 +23,7 @@ import javax.naming.spi.InitialContextFactory;
 public final class WompInitialContextFactory implements InitialContextFactory {
   private static final String FACTORY_NAMES = "connectionFactoryNames";
   private static final String DEFAULT_FACTORIES =
-      "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory";
+      "ConnectionFactory, QueueConnectionFactory, TopicConnectionFactory, XAConnectionFactory";
   private static final String CONNECTION = "connection.";
   private static final Map<String, String> STANDARD_KEYS =
       Map.of(

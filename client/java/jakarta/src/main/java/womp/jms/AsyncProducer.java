@@ -42,7 +42,7 @@ final class AsyncProducer extends JmsProducer {
       throw new IllegalArgumentException("the CompletionListener must not be null");
     }
     CompletableFuture<Reply> reply = new CompletableFuture<>();
-    if (session.acknowledger.isTransacted()) {
+    if (session.acknowledger.transaction() != null) {
       reply.complete(sendAndConfirm(outgoing)); // in a transaction, the reply waits for no sync
     } else {
       session.channel.putPipelined(outgoing.put, reply::complete);
