@@ -3,6 +3,7 @@ package womp.internal;
 import static java.lang.System.Logger.Level.INFO;
 import static java.lang.System.Logger.Level.WARNING;
 
+import java.net.ProtocolException;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -74,7 +75,8 @@ public final class Channel {
         channel.attach(channel.dialer.dial());
       } catch (WompException e) {
         boolean electing = e.code().equals("not-leader") && !electionEnd.passed();
-        boolean absent = e.code().equals(WompException.CONNECTION_LOST) && !startupEnd.passed();
+        boolean wrongPort = e.getCause() instanceof ProtocolException;
+        boolean absent = e.code().equals(WompException.CONNECTION_LOST) && !wrongPort && !startupEnd.passed();
         if (!(electing || absent) || Thread.currentThread().isInterrupted()) {
           throw e;
         } else if (absent && attempt == 1) {

@@ -2,6 +2,7 @@ package womp.internal;
 
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.ProtocolException;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.util.ArrayDeque;
@@ -183,6 +184,8 @@ final class Connection {
           writeProgressed = false;
         }
       }
+    } catch (ProtocolException e) {
+      abort(Reply.error("bad-frame", e.getMessage()));
     } catch (IOException e) {
       abort(Reply.error(WompException.CONNECTION_LOST, e.getMessage()));
     } finally {

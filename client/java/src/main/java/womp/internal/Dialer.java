@@ -2,6 +2,7 @@ package womp.internal;
 
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
 import java.net.Socket;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -54,7 +55,8 @@ final class Dialer {
    * Tries each server once, and each leader that one of them names.
    *
    * @throws WompException with the server's code if it refused the login; with not-leader if a
-   *     cluster is there but has no leader; else with connection-lost
+   *     cluster is there but has no leader; else with connection-lost, whose cause is a
+   *     ProtocolException if every server speaks another protocol
    */
   Connection dial() throws WompException {
     Deque<Address> untried = new ArrayDeque<>();
@@ -68,6 +70,7 @@ final class Dialer {
     Set<Address> tried = new HashSet<>();
     List<String> failures = new ArrayList<>();
     String code = WompException.CONNECTION_LOST;
+    int wrongPorts = 0;
     for (Address address = untried.poll(); address != null; address = untried.poll()) {
       if (tried.contains(address)) {
         continue;
@@ -87,13 +90,19 @@ final class Dialer {
       failures.add(address + ": " + connection.cause().errorText);
       if (connection.cause().is("not-leader")) {
         code = "not-leader";
+      } else if (connection.cause().is("bad-frame")) {
+        wrongPorts++;
       }
       Address named = leaderNamedBy(connection);
       if (named != null) {
         untried.addFirst(named);
       }
     }
-    throw new WompException(code, "cannot connect to " + String.join("; nor to ", failures));
+    WompException failure = new WompException(code, "cannot connect to " + String.join("; nor to ", failures));
+    if (wrongPorts == tried.size()) {
+      failure.initCause(new ProtocolException("no server speaks WOMP on the port that was given"));
+    }
+    throw failure;
   }
 
   private boolean logIn(Connection connection) throws WompException {

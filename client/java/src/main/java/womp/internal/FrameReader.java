@@ -1,5 +1,7 @@
 package womp.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,7 +31,7 @@ final class FrameReader {
       for (; at < end && buffer[at] != '\n'; at++) {
         length = length * 10 + buffer[at] - '0';
         if (buffer[at] < '0' || buffer[at] > '9' || length > MAX_FRAME_BYTES) {
-          throw new ProtocolException("the server does not speak WOMP on this port");
+          throw wrongProtocol();
         }
       }
       if (at < end && length < end - at) {
@@ -38,6 +40,14 @@ final class FrameReader {
       }
       fill();
     }
+  }
+
+  /** An OpenWire server speaks first, and its greeting names ActiveMQ. */
+  private ProtocolException wrongProtocol() {
+    boolean openWire = new String(buffer, start, end - start, ISO_8859_1).contains("ActiveMQ");
+    return new ProtocolException(
+        "the server does not speak WOMP on this port"
+            + (openWire ? ", but OpenWire; this client needs WOMP's own port, which is 9667 by default" : ""));
   }
 
   /** Reads more. The buffer grows with what arrives, not with what a length announces. */

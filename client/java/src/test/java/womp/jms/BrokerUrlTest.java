@@ -88,6 +88,15 @@ public class BrokerUrlTest extends JmsFixture {
   }
 
   @Test
+  public void theOpenWirePortIsRefusedAtOnceEvenWithFailover() throws Exception {
+    try (Broker broker = new Broker("<openwire>127.0.0.1:0</openwire>")) {
+      factory.setBrokerURL("failover:(tcp://" + broker.address("openwire") + ")");
+      String text = assertThrows(JMSException.class, factory::createConnection).getMessage();
+      assertTrue(text, text.contains("but OpenWire; this client needs WOMP's own port"));
+    }
+  }
+
+  @Test
   public void withFailoverAConnectionASendAndAListenerWaitForTheBroker() throws Exception {
     try (Broker broker = new Broker("")) {
       String url = "failover:(tcp://" + broker.address() + ")";
