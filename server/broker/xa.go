@@ -7,6 +7,7 @@ import (
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/access"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
@@ -64,7 +65,7 @@ func (b *Broker) runXA(req *request, r *protocol.Request) *protocol.Error {
 		return nil
 	}
 	br := b.branches.byXID.Get(r.Transaction)
-	if br == nil && r.Action == protocol.ActionStart {
+	if br == nil && (r.Action == protocol.ActionStart || r.Flags.Has(extension.FlagStartIfNew)) {
 		return b.startBranch(req, r)
 	}
 	if err := checkBranchAccess(req.conn, r.Action, br); err != nil {

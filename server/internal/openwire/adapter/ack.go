@@ -107,6 +107,7 @@ var errNotDelivered = protocol.Errorf(protocol.NotFound, "the client acknowledge
 
 // namedDeliveries returns the open deliveries in the range of a MessageAck. It is called with mu held.
 func (c *connection) namedDeliveries(from *consumer, ack *openwire.MessageAck) (named []*delivery, err *protocol.Error) {
+	c.reopenIfAcknowledgedAgain(from, ack)
 	last := c.findDelivery(from, ack.Last)
 	if last < 0 {
 		return nil, errNotDelivered

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/config"
 	"github.com/wompmq/womp/server/internal/openwire"
@@ -27,6 +28,7 @@ type connection struct {
 	loggedIn          bool
 	hasProducerWindow bool
 	lastSubscription  uint64
+	replay            replay // Encode reads whether it has reconnected, which is set under mu
 
 	// Only Encode uses these.
 	out           []byte
@@ -44,6 +46,7 @@ type connection struct {
 	advisoryConsumer *openwire.ConsumerID
 	advisoryCount    int64
 	transactions     map[string]*transaction
+	endedBranches    container.FIFO[string] // the XA branches that have deliveries; some may be over
 
 	// The connection numbers its dispatches, starting after firstSequence. That number comes from the
 	// clock, so the numbers that a client remembers from before it reconnected are lower.
@@ -118,6 +121,7 @@ func (c *connection) translate(object openwire.Object) {
 		c.closeWith(protocol.Errorf(protocol.BadFrame, "the frame is a %s, which is no command", openwire.TypeName(object)))
 		return
 	}
+	c.replay.noteCommand(command)
 	if err := c.run(command); err != nil {
 		c.refuse(*command.Head(), err)
 	}

@@ -40,6 +40,9 @@ func (c *connection) send(m *openwire.Message) {
 	}
 	r := c.add(protocol.Put)
 	r.Err = c.readMessage(m, r)
+	if m.Transaction != nil && m.Transaction.XA {
+		r.Tag = tagIgnoreFailure // the prepare reports a failure, and a prepared branch refuses the sends that a client repeats
+	}
 	if c.hasProducerWindow && !m.ResponseRequired {
 		c.restoreWindowAfter(r, m)
 	} else {
@@ -60,6 +63,11 @@ func (c *connection) readMessage(m *openwire.Message, r *protocol.Request) *prot
 	if id := m.ID; c.failsOver && m.Persistent && m.Transaction == nil && id != nil && id.Producer != nil && id.ProducerSequence > 0 {
 		r.ProducerID, r.Sequence = producerName(id.Producer), uint64(id.ProducerSequence)
 		r.Flags |= extension.FlagSequenceGaps
+	}
+	// A client repeats a whole XA branch if it loses the answer to the commit.
+	if c.failsOver && m.Transaction != nil && m.Transaction.XA && m.ID != nil && r.DuplicateID == "" {
+		r.DuplicateID = convert.IDText(m.ID)
+		r.Flags |= extension.FlagUnlistedDuplicateID
 	}
 	return r.Validate(&c.limits.Limits)
 }

@@ -13,6 +13,13 @@ import (
 // a rollback their deliveries are still with the client, which delivers them to its program again.
 type transaction struct {
 	acknowledged []acknowledged
+
+	// Of an XA branch:
+	xa           bool
+	name         string
+	associations int             // the sessions that have begun it and not yet ended it
+	missedBefore int32           // see replay
+	refusal      *protocol.Error // of its last begin
 }
 
 type acknowledged struct {
@@ -26,14 +33,20 @@ func transactionName(id *openwire.TransactionID) string {
 	case id == nil:
 		return ""
 	case id.XA:
-		return "xa"
+		return branchName(id)
 	}
 	return strconv.FormatInt(id.Value, 10)
 }
 
 func (c *connection) transact(info *openwire.TransactionInfo) *protocol.Error {
-	if info.Transaction == nil || info.Transaction.XA {
-		return protocol.Errorf(protocol.UnknownCommand, "XA transactions are not supported over OpenWire")
+	switch {
+	case info.Operation == openwire.Recover:
+		c.recoverBranches(info.Header)
+		return nil
+	case info.Transaction == nil:
+		return missingField(info, "a transaction id")
+	case info.Transaction.XA:
+		return c.transactXA(info)
 	}
 	name := transactionName(info.Transaction)
 	switch info.Operation {
@@ -88,7 +101,7 @@ func (c *connection) addToTransaction(name string, from *consumer, ack *openwire
 	defer c.mu.Unlock()
 	tx := c.transactions[name]
 	if tx == nil {
-		return nil, nil // the broker refuses the commit of a transaction that is not open
+		return nil, protocol.Errorf(protocol.OutOfSequence, "the client acknowledged a message in a transaction that it had not begun")
 	}
 	named, err := c.namedDeliveries(from, ack)
 	for _, d := range named {
@@ -125,9 +138,10 @@ func (c *connection) rollBack(name string) {
 	r.Transaction, r.Tag = name, tagIgnoreFailure
 }
 
+// rollBackAll leaves XA branches alone, because they may be prepared. The others end with the socket.
 func (c *connection) rollBackAll() {
 	c.mu.Lock()
-	names := slices.Sorted(maps.Keys(c.transactions))
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.transactions)), func(name string) bool { return c.transactions[name].xa })
 	c.mu.Unlock()
 	for _, name := range names {
 		c.rollBack(name)
