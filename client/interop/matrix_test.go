@@ -73,24 +73,31 @@ func (s sample) as(receiver string) sample {
 }
 
 func TestMatrix(t *testing.T) {
-	b := startBroker(t)
+	openWire := freeAddresses(t, 1)[0]
+	b := &broker{dir: t.TempDir(), address: "127.0.0.1:0", flags: []string{"--openwire", openWire}}
+	b.start(t)
 	peers := startPeers(t, b)
 	for _, from := range peers {
 		for _, to := range peers {
-			t.Run(from.name+" to "+to.name, func(t *testing.T) {
-				queue := from.name + "." + to.name
-				for _, s := range samples() {
-					testSample(t, from, to, queue, s)
-				}
-				testRequest(t, from, to, queue)
-			})
+			testPair(t, from, to)
 		}
 	}
+	t.Run("with ActiveMQ's client", func(t *testing.T) { testActiveMQsClientWith(t, b, openWire, peers) })
 	t.Run("kill under load", func(t *testing.T) {
 		testKills(t, b, peers, func() {
 			b.kill()
 			b.start(t)
 		})
+	})
+}
+
+func testPair(t *testing.T, from, to peer) {
+	t.Run(from.name+" to "+to.name, func(t *testing.T) {
+		queue := from.name + "." + to.name
+		for _, s := range samples() {
+			testSample(t, from, to, queue, s)
+		}
+		testRequest(t, from, to, queue)
 	})
 }
 
@@ -112,7 +119,10 @@ func testSample(t *testing.T, from, to peer, queue string, s sample) {
 	}
 	var headers []client.Header
 	for _, field := range got[2:] {
-		headers = append(headers, parseHeader(field))
+		// These hold the id and the time that an OpenWire client gives each message.
+		if h := parseHeader(field); h.Name != "JMSMessageID" && h.Name != "JMSTimestamp" {
+			headers = append(headers, h)
+		}
 	}
 	slices.SortFunc(headers, func(a, b client.Header) int { return strings.Compare(a.Name, b.Name) })
 	if !slices.Equal(headers, want.headers) {

@@ -18,7 +18,7 @@ import (
 // answers "ok" and any results. Fields are separated by tabs. Bodies, and the names and
 // values of headers, are in hexadecimal; a HEADER is NAME:TYPE:VALUE.
 //
-//	send QUEUE KIND BODY HEADER…  sends text, xml or bytes
+//	send QUEUE KIND BODY HEADER…  sends text, xml or bytes; with JMS also a map, a stream or an object
 //	receive QUEUE                 takes a message and answers KIND BODY HEADER…
 //	request QUEUE BODY            answers the BODY of the reply
 //	respond QUEUE                 takes a request and replies "re: " and its text

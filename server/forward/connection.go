@@ -101,9 +101,6 @@ func (c *connection) Flush(wait bool) (done bool, err error) {
 	if len(c.pending) == 0 || !wait {
 		return len(c.pending) == 0, nil
 	}
-	unwritten := c.srv.Budget().Deliveries.NewReservation(nil)
-	unwritten.Force(int64(len(c.pending)))
-	defer unwritten.Release()
 	c.writing.Lock()
 	err = c.splices.Write(c.socket, c.pending)
 	c.writing.Unlock()

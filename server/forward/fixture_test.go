@@ -62,6 +62,7 @@ func (b *broker) settings(elements string) *config.Config {
 	cfg, err := config.Parse("config.xml", []byte("<config>"+elements+"</config>"))
 	check(b.t, err)
 	cfg.Listen, cfg.HTTP, cfg.STOMP, cfg.Data = "127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0", b.data
+	cfg.OpenWire = "127.0.0.1:0"
 	return cfg
 }
 

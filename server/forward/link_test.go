@@ -39,8 +39,8 @@ func TestALinkChecksItsTargetsCertificateAndLogsIn(t *testing.T) {
 	t.Parallel()
 	cert, key := certificate(t)
 	untrusted, _ := certificate(t)
-	b := start(t, `<tls cert=%q key=%q listen="127.0.0.1:0" stomp="127.0.0.1:0"/>%s`, cert, key, users(t, `send="q"`))
-	for _, scheme := range []string{"womps", "stomps"} {
+	b := start(t, `<tls cert=%q key=%q listen="127.0.0.1:0" stomp="127.0.0.1:0" openwire="127.0.0.1:0"/>%s`, cert, key, users(t, `send="q"`))
+	for _, scheme := range []string{"womps", "stomps", "openwires"} {
 		passcode := writeFile(t, "wrong")
 		settings := func(ca string) string {
 			return fmt.Sprintf(`<forward to="%s://%s" mode="store" login="link" passcode-file=%q ca=%q/>%s`, scheme, b.daemon.Addr(scheme), passcode, ca, users(t, ""))
@@ -55,7 +55,7 @@ func TestALinkChecksItsTargetsCertificateAndLogsIn(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 		a.put("private", "stays")
-		a.link(map[string]string{"womps": "up", "stomps": "down"}[scheme], "no send permission")
+		a.link(map[string]string{"womps": "up", "stomps": "down", "openwires": "down"}[scheme], "no send permission")
 		a.holds("private", "stays")
 	}
 }

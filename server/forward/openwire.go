@@ -1,9 +1,9 @@
 package forward
 
 import (
-	"bufio"
 	"cmp"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -14,12 +14,15 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/openwire"
 	"github.com/wompmq/womp/server/internal/openwire/convert"
+	"github.com/wompmq/womp/server/internal/splice"
 	"github.com/wompmq/womp/server/internal/stompwire"
 )
 
 const (
 	// openWireSession is the number of a bridge's only session.
 	openWireSession = 1
+	// openWireReadBytes bounds a batch of small messages, which share one sync.
+	openWireReadBytes = 256 << 10
 	// maxWireFormatOptions is far more options than any broker sends.
 	maxWireFormatOptions = 1000
 )
@@ -27,7 +30,8 @@ const (
 // openWireClient is the bridgeClient for OpenWire.
 type openWireClient struct {
 	*connection
-	reader              *bufio.Reader
+	framer              openwire.Framer
+	buffer              []byte
 	connectionID        string
 	remoteMaxFrameBytes int64 // 0 if the other broker names no limit
 	lastCommandID       int32
@@ -35,7 +39,10 @@ type openWireClient struct {
 }
 
 func newOpenWireClient(c *connection) *openWireClient {
-	return &openWireClient{connection: c, reader: bufio.NewReaderSize(c, openWireBufferBytes), connectionID: "ID:womp-" + rand.Text()}
+	return &openWireClient{
+		connection: c, connectionID: "ID:womp-" + rand.Text(),
+		framer: openwire.Framer{MaxFrameBytes: c.srv.Config().Limits.MaxFrameBytes}, buffer: make([]byte, openWireReadBytes),
+	}
 }
 
 func (c *openWireClient) producerID() *openwire.ProducerID {
@@ -127,11 +134,7 @@ func (c *openWireClient) negotiate() (readTimeout time.Duration, err error) {
 }
 
 func (c *openWireClient) readWireFormatOptions() (openwire.Map, error) {
-	frame, _, err := c.readFrame(openWireBufferBytes, openWireBufferBytes)
-	if err != nil {
-		return nil, err
-	}
-	object, err := openwire.Decode(frame)
+	object, err := c.awaitFrame()
 	if err != nil {
 		return nil, err
 	}
@@ -162,14 +165,15 @@ func (c *openWireClient) appendSend(m protocol.Message) (receipt string, err err
 	}
 	out.Header, out.Producer, out.ID, out.Redeliveries = c.nextHeader(), c.producerID(), exportedID(m.MessageID, out.ID), 0
 
-	extended, err := openwire.Append(c.pending, out)
+	var splices splice.List
+	extended, err := openwire.AppendSpliced(c.pending, out, &splices)
 	if err != nil {
 		return "", err
 	}
-	if size := int64(len(extended) - len(c.pending) - openwire.HeaderBytes); c.remoteMaxFrameBytes > 0 && size > c.remoteMaxFrameBytes {
+	if size := int64(binary.BigEndian.Uint32(extended[len(c.pending):])); c.remoteMaxFrameBytes > 0 && size > c.remoteMaxFrameBytes {
 		return "", fmt.Errorf("its frame has %d bytes, and that broker's maxFrameSize is %d", size, c.remoteMaxFrameBytes)
 	}
-	c.pending = extended
+	c.pending, c.splices = extended, append(c.splices, splices...)
 	return receiptOf(out.CommandID), nil
 }
 

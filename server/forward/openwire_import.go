@@ -53,17 +53,16 @@ func identify(d *openwire.MessageDispatch) *incomingMessage {
 	return a
 }
 
-// unreadableMessage describes a message whose frame is over max-frame, or else could not be decoded.
-func unreadableMessage(start *openwire.MessageDispatch, frameBytes int, decodeErr error, limits *protocol.Limits) *incomingMessage {
-	a := identify(start)
-	a.fault = overMaxFrame(limits)
-	if frameBytes <= limits.MaxFrameBytes {
-		a.fault = protocol.Errorf(protocol.BadFrame, "%v", decodeErr)
+func unreadableMessage(cause *openwire.UnreadableDispatchError, limits *protocol.Limits) *incomingMessage {
+	a := identify(&cause.Start)
+	a.fault = protocol.Errorf(protocol.BadFrame, "%v", cause)
+	if cause.Oversized {
+		a.fault = overMaxFrame(limits)
 	}
 	return a
 }
 
-func readDispatch(d *openwire.MessageDispatch, frameBytes int, limits *protocol.Limits) *incomingMessage {
+func readDispatch(d *openwire.MessageDispatch, limits *protocol.Limits) *incomingMessage {
 	a, sent := identify(d), d.Message
 	ack, err := openwire.Append(nil, &openwire.MessageAck{
 		Destination: d.Destination, Consumer: d.Consumer, Kind: openwire.AckIndividual, First: sent.ID, Last: sent.ID, Count: 1,
@@ -78,7 +77,7 @@ func readDispatch(d *openwire.MessageDispatch, frameBytes int, limits *protocol.
 	default:
 		a.fault = convertDispatched(sent, &a.put, a.received, limits)
 	}
-	a.ack, a.size = ack, frameBytes+len(a.put.Body)
+	a.ack, a.size = ack, len(ack)+len(sent.Properties)+max(len(sent.Content), len(a.put.Body))
 	return a
 }
 

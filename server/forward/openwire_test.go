@@ -24,6 +24,8 @@ func (p *activeMQ) testOpenWireBridges(t *testing.T) {
 	t.Run("a message is imported as the spec spells it", p.testAnImportIsSpelledAsTheSpecSays)
 	t.Run("what cannot be kept stays there", p.testWhatOpenWireCannotImportStays)
 	t.Run("a queue flows behind more than a prefetch of those", p.testAQueueFlowsBehindManyOverOpenWire)
+	t.Run("a full queue here keeps the order", p.testAFullQueueKeepsTheOrderOverOpenWire)
+	t.Run("a dead letter names its first destination", p.testADeadLetterIsImported)
 	t.Run("a cut and a restart import nothing twice", p.testNothingIsImportedTwice)
 	t.Run("a cut sends nothing twice", p.testNothingIsSentTwice)
 	t.Run("messages with one JMSMessageID all arrive", p.testACopiedIDLosesNothing)
@@ -40,7 +42,9 @@ func (p *activeMQ) testOpenWireBridges(t *testing.T) {
 
 // describe returns what a JMS program sees of each message in a queue, in the order of the descriptions.
 func (p *activeMQ) describe(t *testing.T, queue string) []string {
-	return slices.Sorted(strings.FieldsFuncSeq(p.ask(t, "describe", queue), func(r rune) bool { return r == '\t' }))
+	// WOMP adds this content type to a text that XML cannot carry.
+	all := strings.ReplaceAll(p.ask(t, "describe", queue), "JMS_WOMP_ContentType=String:text%2Fplain%3B+charset%3Dutf-8, ", "")
+	return slices.Sorted(strings.FieldsFuncSeq(all, func(r rune) bool { return r == '\t' }))
 }
 
 func expectDescriptions(t *testing.T, got, want []string) {
@@ -66,10 +70,7 @@ func (p *activeMQ) testEveryKindCrossesABridge(t *testing.T) {
 	// A message does not go back to the address that it came from.
 	check(t, a.daemon.Reload(a.settings(fmt.Sprintf(`<forward to="openwire://%s" destinations="whole"/>`, newProxy(t, p.openWire, 0).address))))
 	a.holds("whole")
-	// ActiveMQ knows no content type, which WOMP needs for a text that XML cannot carry.
-	got := strings.Join(p.describe(t, "whole"), "\t")
-	got = strings.Replace(got, "JMS_WOMP_ContentType=String:text%2Fplain%3B+charset%3Dutf-8, ", "", 1)
-	expectDescriptions(t, strings.Split(got, "\t"), sent)
+	expectDescriptions(t, p.describe(t, "whole"), sent)
 }
 
 func (p *activeMQ) testAnImportIsSpelledAsTheSpecSays(t *testing.T) {
@@ -116,7 +117,36 @@ func (p *activeMQ) testAQueueFlowsBehindManyOverOpenWire(t *testing.T) {
 	a.link("up", "1001 messages are left")
 }
 
-// ActiveMQ gets none of the acknowledgements at first, and so delivers each message three times.
+func (p *activeMQ) testAFullQueueKeepsTheOrderOverOpenWire(t *testing.T) {
+	kinds := append(numbers(0, 6), "large")
+	p.send(t, "narrow", kinds...)
+	a := start(t, `<import from="openwire://%s" destinations="narrow"/><queues><queue name="narrow" max-messages="3"/></queues>`, p.openWire)
+	a.link("up", "queue-full")
+	p.holds(t, "narrow", "3:0 4:0 5:0 large:0")
+	budget := &a.daemon.Budget().Requests
+	testwait.Until(t, "the waiting messages to count against the budget", func() bool { return budget.Used() > 600_000 })
+	for _, want := range kinds {
+		if got := a.take("narrow").Header("kind"); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+	testwait.Until(t, "the budget to be given back", func() bool { return budget.Used() < 600_000 })
+}
+
+func (p *activeMQ) testADeadLetterIsImported(t *testing.T) {
+	p.ask(t, "drain", "ActiveMQ.DLQ")
+	p.send(t, "rejected", "pears")
+	consumer := dialSTOMP(t, p.address).subscribe("/queue/rejected", "ack:client-individual")
+	rejected := consumer.read("MESSAGE")
+	consumer.write("NACK", "", "id:"+rejected.Get("ack"))
+	a := start(t, `<import from="openwire://%s" destinations="ActiveMQ.DLQ"/>`, p.openWire)
+	if m := a.take("ActiveMQ.DLQ"); m.Header("original-destination") != "queue://rejected" || m.DeliveryCount != 1 {
+		t.Errorf("got %+v", m.Message)
+	}
+	p.holds(t, "ActiveMQ.DLQ", "")
+}
+
+// ActiveMQ gets none of the acknowledgements at first, and so delivers each message again.
 func (p *activeMQ) testNothingIsImportedTwice(t *testing.T) {
 	network := newProxy(t, p.openWire, 0)
 	settings := fmt.Sprintf(`<import from="openwire://%s" destinations="once"/>`, network.address)
@@ -146,7 +176,6 @@ func (p *activeMQ) testNothingIsImportedTwice(t *testing.T) {
 
 // The bridge gets none of the receipts at first, and so sends the messages twice.
 func (p *activeMQ) testNothingIsSentTwice(t *testing.T) {
-	p.ask(t, "drain", "ActiveMQ.DLQ")
 	network := newProxy(t, p.openWire, 0)
 	a := start(t, `<forward to="openwire://%s" destinations="resent" max-in-flight="10"/>`, network.address)
 	put := func(kinds ...string) {
@@ -273,6 +302,16 @@ func (p *activeMQ) testLoginAndHeartbeats(t *testing.T) {
 	}
 	network.discardReplies.Store(true)
 	a.link("down", "silent for 1.2s")
+}
+
+func TestOpenWireBridgesToWOMP(t *testing.T) {
+	t.Parallel()
+	address := serve(t, "").daemon.Addr("openwire")
+	a := start(t, `<forward to="openwire://%s" destinations="through.>" max-in-flight="10"/>`, address)
+	b := start(t, `<import from="openwire://%s" destinations="through.*"/>`, address)
+	bodies := append(numbers(0, 1500), strings.Repeat("x", 1<<20))
+	a.put("through.womp", bodies...)
+	b.holds("through.womp", bodies...)
 }
 
 func TestAnOpenWireBridgeToAnotherProtocolsPortSaysSo(t *testing.T) {

@@ -7,16 +7,20 @@ import java.util.Map;
 import java.util.Objects;
 import javax.jms.BytesMessage;
 import javax.jms.Connection;
+import javax.jms.ConnectionFactory;
 import javax.jms.Destination;
 import javax.jms.JMSException;
+import javax.jms.MapMessage;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.MessageProducer;
+import javax.jms.ObjectMessage;
 import javax.jms.Session;
+import javax.jms.StreamMessage;
 import javax.jms.TextMessage;
 import womp.jms.WompConnectionFactory;
 
-/** The JMS driver's end of the matrix. */
+/** The JMS driver's end of the matrix. Given a URL as its argument, it uses ActiveMQ's client instead. */
 final class JmsPeer extends Peer {
   private final Session session;
   private final Session transacted;
@@ -30,11 +34,39 @@ final class JmsPeer extends Peer {
   }
 
   public static void main(String[] arguments) throws Exception {
-    Connection connection = new WompConnectionFactory(SERVER).createConnection();
+    Connection connection = factory(arguments).createConnection();
     try {
       new JmsPeer(connection).runCommands();
     } finally {
       connection.close();
+    }
+  }
+
+  private static ConnectionFactory factory(String[] arguments) throws ReflectiveOperationException {
+    if (arguments.length == 0) {
+      return new WompConnectionFactory(SERVER);
+    }
+    Class<?> activeMq = Class.forName("org.apache.activemq.ActiveMQConnectionFactory");
+    return (ConnectionFactory) activeMq.getConstructor(String.class).newInstance(arguments[0]);
+  }
+
+  /** Returns a map, a stream or an object that holds the text, or else a text. */
+  private Message create(String kind, String text) throws JMSException {
+    switch (kind) {
+      case "map":
+        MapMessage map = session.createMapMessage();
+        map.setString("item", text);
+        map.setShort("crates", (short) 2);
+        return map;
+      case "stream":
+        StreamMessage stream = session.createStreamMessage();
+        stream.writeString(text);
+        stream.writeShort((short) 2);
+        return stream;
+      case "object":
+        return session.createObjectMessage(text);
+      default:
+        return session.createTextMessage(text);
     }
   }
 
@@ -47,8 +79,7 @@ final class JmsPeer extends Peer {
 
   @Override
   void send(String queue, String kind, byte[] body, Map<String, Object> headers) throws JMSException {
-    Message message =
-        kind.equals("bytes") ? session.createBytesMessage() : session.createTextMessage(new String(body, UTF_8));
+    Message message = kind.equals("bytes") ? session.createBytesMessage() : create(kind, new String(body, UTF_8));
     if (message instanceof BytesMessage bytes) {
       bytes.writeBytes(body);
     }
@@ -72,6 +103,13 @@ final class JmsPeer extends Peer {
       byte[] body = new byte[(int) bytes.getBodyLength()];
       bytes.readBytes(body);
       return describe("bytes", body, headers);
+    } else if (message instanceof MapMessage map && map.getObject("crates").equals((short) 2)) {
+      return describe("map", map.getString("item").getBytes(UTF_8), headers);
+    } else if (message instanceof StreamMessage stream) {
+      String text = stream.readString();
+      return describe(stream.readObject().equals((short) 2) ? "stream" : "another stream", text.getBytes(UTF_8), headers);
+    } else if (message instanceof ObjectMessage object) {
+      return describe("object", object.getObject().toString().getBytes(UTF_8), headers);
     }
     return describe("text", ((TextMessage) message).getText().getBytes(UTF_8), headers);
   }

@@ -2,6 +2,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Enumeration;
 import java.util.HexFormat;
@@ -49,7 +50,7 @@ import org.fusesource.hawtbuf.UTF8Buffer;
  * drain DESTINATION          consumes the messages that are there, and lists their kinds; a topic is read by a durable subscription
  * refuse                     makes a full queue refuse a message from now on, where it would block the producer
  * connect [URL]              connects the client to another broker, or to the first one again
- * start FILE                 starts a second broker from an activemq.xml
+ * start DIRECTORY            starts a second broker, which has conf/activemq.xml and data there
  * stop                       stops the second broker
  * </pre>
  */
@@ -100,7 +101,9 @@ public final class ActiveMQPeer {
         connect(words.isEmpty() ? OWN_BROKER : words.get(0));
         break;
       case "start":
-        second = BrokerFactory.createBroker("xbean:file:" + words.get(0), true);
+        String directory = String.join(" ", words);
+        System.setProperty("activemq.data", directory + "/data");
+        second = BrokerFactory.createBroker("xbean:" + Path.of(directory, "conf", "activemq.xml").toUri(), true);
         break;
       case "stop":
         second.stop();
@@ -209,7 +212,7 @@ public final class ActiveMQPeer {
         return scheduled;
       case "repeating":
         Message repeating = session.createTextMessage(kind);
-        repeating.setLongProperty("AMQ_SCHEDULED_PERIOD", 100);
+        repeating.setLongProperty("AMQ_SCHEDULED_PERIOD", 10);
         repeating.setIntProperty("AMQ_SCHEDULED_REPEAT", 2);
         return repeating;
       case "no-body":

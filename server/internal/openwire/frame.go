@@ -63,15 +63,6 @@ func Decode(frame string) (Object, error) {
 	return object, nil
 }
 
-// DecodeDispatchStart reads the fields that come before a frame is cut short or damaged. It returns nil unless the frame is a
-// MessageDispatch. A consumer can thus name a message that it cannot read.
-func DecodeDispatchStart(frame string) *MessageDispatch {
-	c := &coder{reading: true, in: frame}
-	c.take(HeaderBytes)
-	dispatch, _ := c.readObject().(*MessageDispatch)
-	return dispatch
-}
-
 // Append adds the frame of an object to dst. After an error, it returns dst as it was.
 func Append(dst []byte, object Object) ([]byte, error) { return AppendSpliced(dst, object, nil) }
 
