@@ -2,10 +2,12 @@ package interop_test
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/wompmq/womp/client"
@@ -16,12 +18,18 @@ import (
 
 func activeMQOutput() string { return filepath.Join(buildDir, "activemq") }
 
-// requireMavenLibraries looks for the jars that activemq/pom.xml lists. No test fetches them,
-// so none waits for a network.
+var fetchLibraries = sync.OnceValue(func() error { return run("make", "-C", "activemq", "libraries") })
+
+// requireMavenLibraries looks for the jars that activemq/pom.xml lists. It fetches them only if
+// all tests must run, so that no other run waits for a network.
 func requireMavenLibraries(t *testing.T) {
 	t.Helper()
 	require(t, "make", "java", "javac")
-	if run("make", "--question", "-C", "activemq", "libraries") != nil {
+	if os.Getenv("WOMP_TEST_ALL") == "1" {
+		if err := fetchLibraries(); err != nil {
+			t.Fatal(err)
+		}
+	} else if run("make", "--question", "-C", "activemq", "libraries") != nil {
 		missing(t, "what `make -C client/interop/activemq libraries` fetches with Maven")
 	}
 }
@@ -34,7 +42,7 @@ func TestActiveMQsVersion5Client(t *testing.T) {
 	runSuite(t, "activemq", "make", "test-javax", "OUT="+activeMQOutput())
 }
 
-func TestActiveMQsVersion6Client(t *testing.T) {
+func TestActiveMQsVersion6ClientAndNarayana(t *testing.T) {
 	t.Parallel()
 	requireMavenLibraries(t)
 	requireJar(t, debianJars+"junit4.jar", "junit4")

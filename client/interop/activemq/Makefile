@@ -2,7 +2,7 @@
 #
 #   make libraries      fetches the jars of pom.xml with Maven; nothing else here uses the network
 #   make test-javax     src/jms on Debian's ActiveMQ 5 client; needs junit4 and the broker: WOMP=/path/to/womp
-#   make test-jakarta   src/jms on ActiveMQ's 6 client
+#   make test-jakarta   src/jms on ActiveMQ's 6 client, and src/narayana
 #   make spring         compiles src/spring, a Spring Boot application
 #   make lint           javac's warnings and doclint, as errors
 #
