@@ -58,7 +58,8 @@ func TestASpringBootApplicationRunsUnchanged(t *testing.T) {
 	openWire := freeAddresses(t, 1)[0]
 	b := &broker{dir: t.TempDir(), address: "127.0.0.1:0", flags: []string{"--openwire", openWire}}
 	b.start(t)
-	startShop(t, "tcp://"+openWire+"?jms.redeliveryPolicy.initialRedeliveryDelay=0&jms.redeliveryPolicy.redeliveryDelay=0")
+	url := "tcp://" + openWire + "?jms.redeliveryPolicy.initialRedeliveryDelay=0&jms.redeliveryPolicy.redeliveryDelay=0"
+	startShop(t, filepath.Join(activeMQOutput(), "spring")+":activemq/target/lib/*", "--spring.activemq.broker-url="+url)
 	expectShopToWork(t, b)
 }
 
@@ -90,9 +91,8 @@ func expectShopToWork(t *testing.T, b *broker) {
 }
 
 // startShop runs the application in activemq/src/spring until the test ends.
-func startShop(t *testing.T, url string) {
-	classPath := filepath.Join(activeMQOutput(), "spring") + ":activemq/target/lib/*"
-	shop := exec.Command("java", quickStartFlag, "-XX:+UseSerialGC", "-cp", classPath, "shop.Shop", "--spring.activemq.broker-url="+url)
+func startShop(t *testing.T, classPath, setting string) {
+	shop := exec.Command("java", quickStartFlag, "-XX:+UseSerialGC", "-cp", classPath, "shop.Shop", setting)
 	shop.Stdout = t.Output()
 	shop.Stderr = shop.Stdout
 	if err := shop.Start(); err != nil {

@@ -30,6 +30,11 @@ final class OpenWireBroker implements AutoCloseable {
     return "tcp://" + address;
   }
 
+  /** Returns the URL of the broker's own protocol. */
+  String wompUrl() {
+    return "tcp://" + process.address();
+  }
+
   String tlsUrl() throws Exception {
     return "ssl://" + process.address("openwires");
   }
