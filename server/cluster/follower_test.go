@@ -20,6 +20,7 @@ import (
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/openwire/openwiretest"
 )
 
 // steady keeps a busy machine from causing elections, where a test depends on who leads.
@@ -27,10 +28,17 @@ var steady = []string{"--election-timeout", "2s"}
 
 func TestAFollowerPointsEachTransportToTheLeader(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 2, steady...).start()
-	leader := c.leader()
+	c, openWire := newCluster(t, 2), map[*node]string{}
+	for _, n := range c {
+		openWire[n] = freeAddress()
+		n.flags = append([]string{"--openwire", openWire[n]}, steady...)
+	}
+	leader := c.start().leader()
 	follower := c.without(leader)[0]
 	follower.says("the leader is " + leader.name)
+
+	openwiretest.Dial(t, openWire[follower]).ExpectClosed()
+	openwiretest.Dial(t, openWire[leader]).Negotiate()
 
 	wire := dialRaw(t, follower.wire)
 	for _, request := range []string{"<connect/>", "<ping/>", "<message><headers><destination>q</destination></headers><body>refused</body></message>"} {

@@ -4,5 +4,6 @@
   <listen>127.0.0.1:9667</listen>
   <http>127.0.0.1:9668</http>
   <stomp>127.0.0.1:61613</stomp>
+  <openwire>off</openwire>
   <rules>/etc/womp/rules</rules>
 </config>
