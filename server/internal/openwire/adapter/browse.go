@@ -1,6 +1,8 @@
 package adapter
 
 import (
+	"strings"
+
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/foreign"
 	"github.com/wompmq/womp/server/internal/openwire"
@@ -22,8 +24,8 @@ type browser struct {
 }
 
 func (c *connection) addBrowser(added *consumer, info *openwire.ConsumerInfo) *protocol.Error {
-	b := &browser{page: protocol.Request{Command: protocol.Browse, Selector: info.Selector}, prefetch: max(int(info.Prefetch), 1)}
-	b.page.Destination = c.destinationToWOMP(info.Destination)
+	b := &browser{page: protocol.Request{Command: protocol.Browse, Selector: strings.Clone(info.Selector)}, prefetch: max(int(info.Prefetch), 1)}
+	b.page.Destination = c.destinationToWOMP(added.destination)
 	if err := b.page.Validate(&c.limits.Limits); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
@@ -15,6 +16,8 @@ import (
 )
 
 const (
+	// maxConnectionIDBytes bounds the id that each consumer keeps, and repeats in each dispatch.
+	maxConnectionIDBytes = 1024
 	// lastDeliveredUnknown, in a RemoveInfo, says that the program may have seen any of the deliveries.
 	lastDeliveredUnknown = -2
 	// longestPull is the wait of a MessagePull that has no timeout.
@@ -23,11 +26,27 @@ const (
 
 // A consumer is a client's consumer or browser.
 type consumer struct {
-	id           *openwire.ConsumerID
-	destination  *openwire.Destination
-	subscription string // the broker's name for the consumer
-	deliveries   deliveries
-	browser      *browser // nil for a consumer
+	id              *openwire.ConsumerID
+	destination     *openwire.Destination
+	subscription    string // the broker's name for the consumer
+	deliveries      deliveries
+	browser         *browser // nil for a consumer
+	prefetch        int32
+	hasBacklogLimit bool // it is a subscriber that is not durable
+}
+
+// newConsumer copies what it keeps of info, whose strings would keep the whole frame in memory.
+func newConsumer(info *openwire.ConsumerInfo, subscription uint64) *consumer {
+	id, destination := *info.ID, *info.Destination
+	id.Connection, destination.Name = strings.Clone(id.Connection), strings.Clone(destination.Name)
+	return &consumer{
+		id: &id, destination: &destination, subscription: strconv.FormatUint(subscription, 10),
+		prefetch: info.Prefetch, hasBacklogLimit: isTopic(info.Destination) && info.Subscription == "",
+	}
+}
+
+func isTopic(d *openwire.Destination) bool {
+	return d.Kind == openwire.Topic || d.Kind == openwire.TemporaryTopic
 }
 
 // findConsumer returns nil for an id that is nil or unknown.
@@ -44,6 +63,8 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
 	switch {
 	case info.ID == nil:
 		return missingField(info, "an id")
+	case len(info.ID.Connection) > maxConnectionIDBytes:
+		return protocol.Errorf(protocol.TooLarge, "the consumer's connection id has %d bytes; the limit is %d", len(info.ID.Connection), maxConnectionIDBytes)
 	case info.Destination == nil:
 		return missingField(info, "a destination")
 	case c.findConsumer(info.ID) != nil: // a client that has reconnected may add a consumer twice
@@ -54,7 +75,7 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
 		return nil
 	}
 	c.lastSubscription++
-	added := &consumer{id: info.ID, destination: info.Destination, subscription: strconv.FormatUint(c.lastSubscription, 10)}
+	added := newConsumer(info, c.lastSubscription)
 	if info.Browser {
 		return c.addBrowser(added, info)
 	}
@@ -67,11 +88,12 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.register(added)
+	command := info.Header
 	c.onReplyLocked(r, func(reply *protocol.Reply) {
 		if reply.Err != nil {
 			c.unregister(added)
 		}
-		c.writeAnswer(info.Header, reply.Err)
+		c.writeAnswer(command, reply.Err)
 	})
 	return nil
 }
@@ -81,8 +103,7 @@ func (c *connection) readConsumer(info *openwire.ConsumerInfo, r *protocol.Reque
 	r.AckMode, r.Flags = protocol.AckClient, extension.FlagClientRedelivery
 	// A client reports what its program has taken only at each half of the prefetch, so a group has no lower limit.
 	r.Prefetch, r.GroupPrefetch = protocol.Some(int(info.Prefetch)), math.MaxInt32
-	kind := info.Destination.Kind
-	if info.Exclusive && (kind == openwire.Queue || kind == openwire.TemporaryQueue) {
+	if info.Exclusive && !isTopic(info.Destination) {
 		r.Flags |= protocol.FlagExclusive
 	}
 	if info.NoLocal {
@@ -116,12 +137,15 @@ func (c *connection) unregister(removed *consumer) {
 	}
 }
 
-// setPrefetch serves a client that has reconnected. That adds its consumers with a prefetch of 0, and raises it afterwards.
+// setPrefetch serves a client that has reconnected. Such a client adds each consumer with a prefetch of 0, and raises that later.
 func (c *connection) setPrefetch(control *openwire.ConsumerControl) *protocol.Error {
 	switch changed := c.findConsumer(control.Consumer); {
 	case control.Prefetch < 0:
 		return protocol.Errorf(protocol.BadHeader, "the prefetch is %d; it must be 0 or more", control.Prefetch)
 	case changed != nil && changed.browser == nil:
+		c.mu.Lock()
+		changed.prefetch = control.Prefetch
+		c.mu.Unlock()
 		r := c.add(protocol.Start)
 		r.Subscription, r.Prefetch, r.Tag = changed.subscription, protocol.Some(int(control.Prefetch)), tagIgnoreFailure
 	}

@@ -57,7 +57,9 @@ func TestAPoisonAckMakesDeadLettersWithItsCause(t *testing.T) {
 	c.Call(poison)
 	c.ExpectQueue("q", "c")
 	c.Consume(queue("DLQ.q"), 10)
-	cause, _ := property(c.Receive("a", "b")[0].Message, "dlqDeliveryFailureCause").(string)
+	dead := c.Receive("a", "b")
+	expectRedeliveries(t, dead, 0, 0) // or a transacted consumer would give up on them unseen
+	cause, _ := property(dead[0].Message, "dlqDeliveryFailureCause").(string)
 	if !strings.Contains(cause, "org.example.Anything: six retries") {
 		t.Errorf("the cause is %q", cause)
 	}
@@ -193,6 +195,20 @@ func TestExclusiveAndNoLocalConsumers(t *testing.T) {
 	c.Receive("a", "b")
 	c.Call(remove(exclusive.ID, -1))
 	other.Receive("a", "b")
+}
+
+func TestASubscriberThatAcknowledgesLazilyIsAskedToBeforeItReachesMaxBacklog(t *testing.T) {
+	c := start(t, `<limits max-backlog="1MiB"/>`).connect()
+	subscriber := c.Consume(topic("t"), 32767)
+	text := strings.Repeat("x", 50<<10)
+	for range 10 {
+		c.Send(topic("t"), text, text, text)
+		d := c.Receive(text, text, text)
+		if control := openwiretest.Expect[*openwire.ConsumerControl](c); *control.Consumer != *subscriber.ID || control.Prefetch != 32767 {
+			t.Fatalf("got %+v; want the subscriber's own prefetch", control)
+		}
+		c.Call(ack(openwire.AckStandard, d...))
+	}
 }
 
 func TestAMessageThatOpenWireCannotCarryBecomesADeadLetter(t *testing.T) {

@@ -23,8 +23,9 @@ func (d *delivery) isOpen() bool { return !d.settled && d.transaction == nil }
 
 // deliveries lists one consumer's deliveries in the order of their dispatch, by which a client names a range.
 type deliveries struct {
-	list    []delivery
-	settled int
+	list          []delivery
+	settled       int
+	bytesSinceAck int64 // of the bodies that were dispatched since the client last acknowledged, or was asked to
 }
 
 var hashSeed = maphash.MakeSeed()
@@ -97,6 +98,7 @@ func (ds *deliveries) take(last, count int) (ackIDs []string) {
 func (ds *deliveries) settle(d *delivery) {
 	d.settled, d.transaction = true, nil
 	ds.settled++
+	ds.bytesSinceAck = 0
 }
 
 // compact removes the settled deliveries, at a cost in proportion to their number.

@@ -17,12 +17,24 @@ func (c *connection) deliver(to *consumer, m *protocol.Message) {
 	id, err := c.dispatch(to, m)
 	if err == nil {
 		to.deliveries.add(id, m.AckID)
+		c.askForAcksIfDue(to, len(m.Body))
 		return
 	}
 	c.submitAside(protocol.Request{
 		Command: protocol.Nack, Flags: protocol.FlagQuiet | protocol.FlagDead | extension.FlagSkipStale,
 		AckIDs: []string{m.AckID}, Reason: fmt.Sprintf("it cannot be delivered over OpenWire: %v", err),
 	})
+}
+
+// askForAcksIfDue keeps a subscriber with DUPS_OK_ACKNOWLEDGE below max-backlog. Its client acknowledges only after half of
+// its prefetch, which is 16,384 messages by default, or else when a ConsumerControl sets the prefetch.
+func (c *connection) askForAcksIfDue(to *consumer, bodyBytes int) {
+	const requestsPerBacklog = 8
+	to.deliveries.bytesSinceAck += int64(bodyBytes + windowBytesPerMessage)
+	if to.hasBacklogLimit && to.deliveries.bytesSinceAck > c.limits.MaxBacklogBytes/requestsPerBacklog {
+		to.deliveries.bytesSinceAck = 0
+		c.write(&openwire.ConsumerControl{Consumer: to.id, Destination: to.destination, Prefetch: to.prefetch})
+	}
 }
 
 // dispatch writes a message for a consumer or a browser, and returns the id by which the client acknowledges it.

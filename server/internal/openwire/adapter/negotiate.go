@@ -58,10 +58,10 @@ func (c *connection) negotiate(first openwire.Object) {
 	name := c.conn.Session().BrokerName()
 	c.onReply(c.add(protocol.Ping), func(*protocol.Reply) {
 		c.write(&openwire.BrokerInfo{ID: &openwire.BrokerID{Value: "ID:" + name}, Name: name})
-		if c.inactivityTimeout > 0 {
-			go c.conn.StartHeartbeat(c.inactivityTimeout/2, keepAliveFrame)
-		}
 	})
+	if c.inactivityTimeout > 0 {
+		c.conn.StartHeartbeat(c.inactivityTimeout/2, keepAliveFrame)
+	}
 }
 
 // agreeOnTimeout checks a client's WireFormatInfo, and returns the inactivity timeout that both ends use.
