@@ -16,8 +16,7 @@ func (t *task) returnToClients(acked []*delivery) (others []*delivery) {
 	if !slices.ContainsFunc(acked, (*delivery).isRedeliveredByClient) {
 		return acked
 	}
-	// When the newest comes first, each delivery belongs at or near the front of its consumer's list.
-	for _, d := range slices.Backward(acked) {
+	for _, d := range acked {
 		t.spend(1)
 		switch c := d.consumer; {
 		case !c.clientRedelivers:
@@ -26,13 +25,9 @@ func (t *task) returnToClients(acked []*delivery) (others []*delivery) {
 			t.requeue(d, backlog.Outcome{})
 		default:
 			d.transaction, d.named = nil, false
-			c.unacknowledged.InsertBefore(&d.inConsumer, d, func(next *delivery) bool {
-				t.broker.meter.Charge(1)
-				return next.serial > d.serial
-			})
+			c.unacknowledged.PushBack(&d.inConsumer, d) // the list's order only chooses a delivery to count a failure, and none does
 		}
 	}
-	slices.Reverse(others)
 	return others
 }
 

@@ -27,13 +27,13 @@ func fillQueue(r *harness, messages int) {
 	r.connect().putMany("q", messages, func(i int) []string { return []string{fmt.Sprint("body=", i)} })
 }
 
-func TestALargeRollbackGoesBackToItsClientInOrderBehindOlderDeliveries(t *testing.T) {
+func TestALargeRollbackGoesBackToItsClientAndATakeoverKeepsTheOrder(t *testing.T) {
 	const messages = 6000
 	r := newHarness(t, "")
 	fillQueue(r, messages)
 	c, deliveries := redeliveringClient(r, messages)
 	c.ok("BEGIN", "transaction=t")
-	for part := range slices.Chunk(deliveries[messages/2:], 500) {
+	for part := range slices.Chunk(deliveries[:messages/2], 500) {
 		ack := protocol.Request{Command: protocol.Ack, Transaction: "t"}
 		for _, d := range part {
 			ack.AckIDs = append(ack.AckIDs, d.AckID)

@@ -83,4 +83,16 @@ public class TopicTest extends Fixture {
     send(session, session.createTopic(name), "pears");
     assertReceives(session.createConsumer(billing), "pears");
   }
+
+  @Test
+  public void aSubscriberThatAcknowledgesLazilyReceivesMoreThanMaxBacklog() throws Exception {
+    String url = closedLater(new OpenWireBroker("<limits max-backlog='2MiB'/>")).url();
+    Session session = connectTo(url).createSession(false, Session.DUPS_OK_ACKNOWLEDGE);
+    MessageConsumer subscriber = session.createConsumer(topic);
+    String text = "x".repeat(20_000);
+    for (int i = 0; i < 300; i++) {
+      send(session, topic, text);
+      assertReceives(subscriber, text);
+    }
+  }
 }
