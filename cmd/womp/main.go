@@ -36,6 +36,7 @@ func commands() []*cli.Command {
 		benchCommand(),
 		backupCommand(),
 		checkCommand(),
+		configCommand(),
 		passwdCommand(),
 		completionCommand(),
 	}

@@ -99,6 +99,9 @@ func settings(c *cli.Context) (*config.Config, error) {
 }
 
 func serve(c *cli.Context) error {
+	if file := c.Args().First(); strings.HasSuffix(strings.ToLower(file), ".xml") {
+		return usageErrorf(c, "serve takes no arguments; name a config.xml with --config, and if %q is ActiveMQ's, first %s", file, config.ConversionAdvice)
+	}
 	if c.Args().Present() {
 		return usageErrorf(c, "serve takes no arguments, but got %q", c.Args().First())
 	}

@@ -233,6 +233,17 @@ func (s *Scanner) AppendValue(dst []byte) []byte {
 	return NormalizeLineEnds(dst, s.Raw)
 }
 
+// AttrLines returns, for each attribute of the current StartTag, the line on which its value starts.
+func (s *Scanner) AttrLines() (lines []int) {
+	at := s.Start
+	for _, attribute := range s.Attrs {
+		at += strings.IndexAny(s.src[at:], `"'`)
+		lines = append(lines, s.Line(at))
+		at += len(`""`) + len(attribute.Raw)
+	}
+	return lines
+}
+
 // Line returns the line, counted from 1, of an offset into the input. Asking for
 // offsets in rising order costs linear time in all.
 func (s *Scanner) Line(offset int) int {

@@ -69,13 +69,7 @@ func scan(source string) (rootText string, found []*location, err error) {
 			if len(found) == 0 {
 				start = s.Start
 			}
-			p := &location{line: s.Line(s.Start)}
-			at := s.Start
-			for _, attribute := range s.Attrs {
-				at += strings.IndexAny(source[at:], `"'`)
-				p.attributes = append(p.attributes, s.Line(at))
-				at += len(`""`) + len(attribute.Raw)
-			}
+			p := &location{line: s.Line(s.Start), attributes: s.AttrLines()}
 			found, open = append(found, p), append(open, p)
 		case xmlscan.EndTag:
 			open, end = open[:len(open)-1], s.End

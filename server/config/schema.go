@@ -62,7 +62,14 @@ func leaf(text setter) child {
 	return child{open: func() schema { return schema{text: text} }}
 }
 
+// ConversionAdvice says what to do with ActiveMQ's configuration.
+const ConversionAdvice = "convert it with: womp config from-activemq FILE > config.xml"
+
 func (r *reader) readRoot(root *xmlquery.Node) {
+	if strings.EqualFold(root.Data, "beans") || strings.EqualFold(root.Data, "broker") {
+		r.fail(r.locations[root].line, "the root element is <%s>, as in ActiveMQ's activemq.xml; %s", root.Data, ConversionAdvice)
+		return
+	}
 	if !strings.EqualFold(root.Data, "config") {
 		r.fail(r.locations[root].line, "the root element is <%s>; it must be <config>", root.Data)
 		return
