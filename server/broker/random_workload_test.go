@@ -55,6 +55,8 @@ type randomWorkload struct {
 	excused map[string]bool // those that a consumer or a DEL may have ended
 	single  map[string]bool // those that went to one queue
 	settled map[string]bool // of the single ones
+
+	prepared []preparedBranch // that no client has been asked to resolve
 }
 
 // A randomClient is a client that remembers what it may use in its next request.
@@ -172,7 +174,7 @@ func (m *randomWorkload) act() {
 		m.put(p)
 	case n < 52:
 		m.settleSome(p)
-	case n < 74:
+	case n < 70:
 		m.consume(p)
 	case n < 82:
 		m.transact(p)
@@ -267,7 +269,11 @@ func probe(words []string) []string {
 }
 
 func (m *randomWorkload) transact(p *randomClient) {
-	switch command := m.any("BEGIN", "BEGIN", "COMMIT", "ROLLBACK"); command {
+	switch command := m.any("BEGIN", "BEGIN", "COMMIT", "ROLLBACK", "prepare", "prepare", "resolve", "resolve"); command {
+	case "prepare":
+		m.prepareBranch(p)
+	case "resolve":
+		m.resolveBranch(p)
 	case "COMMIT":
 		m.request(p, func() {
 			for _, name := range p.inTx {
@@ -391,6 +397,7 @@ func (m *randomWorkload) drain() {
 	}
 	m.pass(time.Minute)
 	c, found := m.connect(), map[string]bool{}
+	m.commitAllBranches(c)
 	c.subscribe("queue://>, DLQ.>")
 	for _, s := range m.broker.Statistics().Destinations {
 		if s.Name == "subscription://d" {
@@ -410,7 +417,7 @@ func (m *randomWorkload) drain() {
 		c.ack(pushes...)
 	}
 	for name := range m.owed {
-		if !found[name] && !m.excused[name] {
+		if m.owed[name] && !found[name] && !m.excused[name] {
 			m.t.Fatalf("%s is lost", name)
 		}
 	}

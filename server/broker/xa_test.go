@@ -428,3 +428,42 @@ func (r *harness) countMessages() (n int64) {
 	}
 	return n
 }
+
+func TestAPreparedBranchCountsAgainstItsUsersMaxStore(t *testing.T) {
+	withAndWithoutCrash(t, tenants(`max-store="1000"`), func(r *harness, mayCrash func()) {
+		large := "@padding=" + strings.Repeat("x", 600)
+		r.login("ann").prepareTransfer("out", large)
+		mayCrash()
+		ann := r.login("ann")
+		ann.refused(protocol.StoreFull, "PUT", "destination=out", large)
+		ann.xa("rollback")
+		ann.put("out", "other", large)
+	})
+}
+
+func TestABranchCannotAcknowledgeALinkedBrokersMessage(t *testing.T) {
+	n, a, b := linked(t, onDemand, "")
+	n.put(a, "in", "1")
+	c := n.subscriber(b, "in")
+	c.xa("start")
+	n.ok(c, "ACK", inX, "ack-id="+c.gets("1")[0].AckID)
+	c.xaRefused("prepare", protocol.BadDestination, protocol.StateRolledBack)
+	n.settle()
+	c.gets("1")
+	a.holds("in", "1")
+}
+
+func TestAPreparedBranchDoesNotKeepItsQueuesBodiesInTheCache(t *testing.T) {
+	r := newHarness(t, "")
+	c := r.connect()
+	c.xa("start")
+	c.put("q0, q1, q2, q3", "first", inX, "delivery-mode=NONPERSISTENT")
+	c.xa("prepare")
+	bodies := fillStalled(c, "q")
+	r.sweepCache()
+	if cached := r.broker.CachedBytes(); cached > smallCacheBytes/2 {
+		t.Errorf("the cache still holds %d bytes", cached)
+	}
+	c.xa("commit")
+	c.drains("0", append([]string{"first"}, bodies...))
+}
