@@ -96,6 +96,7 @@ func TestBridgesToActiveMQ(t *testing.T) {
 	testAnyBroker(t, peer.address)
 	t.Run("over OpenWire", peer.testOpenWireBridges)
 	t.Run("its client's messages cross WOMP's transports", peer.testCrossings)
+	t.Run("a site moves as the manual says", peer.testTheProcedure)
 	t.Run("what cannot be kept stays there", func(t *testing.T) { testWhatCannotBeKeptStaysThere(t, peer.address) })
 	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, peer.address) })
 	t.Run("a queue that blocks gets each message once", func(t *testing.T) {

@@ -87,6 +87,7 @@ func convertDispatched(sent *openwire.Message, put *protocol.Request, now time.T
 	if err := convert.ToWOMP(sent, &put.Message, now.UnixMilli(), limits); err != nil {
 		return err
 	}
+	put.DeliveryMode = protocol.Persistent // or a restart here would lose a message that the other broker still had
 	if !isReachable(put.ReplyTo, limits) {
 		setReplyToAside(&put.Message)
 	}

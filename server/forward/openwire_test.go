@@ -89,7 +89,7 @@ func (p *activeMQ) testAnImportIsSpelledAsTheSpecSays(t *testing.T) {
 	if m := byKind["map"]; !strings.Contains(m.Body, `<value name="crates" type="int">2</value>`) {
 		t.Errorf("a map became %+v", m)
 	}
-	if m := byKind["transient"]; m.DeliveryMode != protocol.NonPersistent {
+	if m := byKind["transient"]; m.DeliveryMode != protocol.Persistent {
 		t.Errorf("a non-persistent message became %+v", m)
 	}
 	if m := byKind["temporary-reply-to"]; m.ReplyTo != "" || !strings.HasPrefix(m.Header("original-reply-to"), "temp-queue://ID:") {
@@ -255,6 +255,7 @@ func (p *activeMQ) testWhatCannotBeSentIsDeadLettered(t *testing.T) {
 
 func (p *activeMQ) testTheSTOMPBridgesSubscriptionIsTakenOver(t *testing.T) {
 	const elements = `<import from="%s" destinations="topic://taken"/><composite name="topic://taken" to="copies"/>`
+	p.send(t, "topic://taken", "before-the-first-import")
 	a := start(t, elements, "stomp://"+p.address)
 	a.linkIsClear()
 	p.send(t, "topic://taken", "object")
@@ -264,7 +265,7 @@ func (p *activeMQ) testTheSTOMPBridgesSubscriptionIsTakenOver(t *testing.T) {
 		t.Errorf("got %+v", m.Message)
 	}
 	a.stop()
-	p.send(t, "topic://taken", "while away")
+	p.send(t, "topic://taken", "while", "away")
 	a.restart(fmt.Sprintf(elements, "openwire://"+p.openWire))
 	a.holds("copies", "while", "away")
 }
