@@ -98,6 +98,21 @@ public class ReconnectionTest extends ClientFixture {
   }
 
   @Test
+  public void aClientThatOnlySendsNoticesASilentServerAndAClosedSocket() throws Exception {
+    try (Client sender = builder(proxy.address()).heartbeat(Duration.ofSeconds(2)).connect()) {
+      sender.send(queue, "0");
+      proxy.mute();
+      assertTrue(sender.send(queue, "1").isDuplicate());
+      proxied.close();
+      sender.send(queue, "2");
+      int before = proxy.connections();
+      proxy.cut();
+      Await.until("the idle client reconnects", () -> proxy.connections() > before);
+      assertEquals(numbers(3), contents(sender, queue));
+    }
+  }
+
+  @Test
   public void aPipelineOutlivesCrashes() throws Exception {
     try (Broker broker = new Broker("");
         Client sender = builder(broker.address()).connect()) {

@@ -201,4 +201,25 @@ public class SendingTest extends ClientFixture {
     assertEquals(List.of(), contents(client, queue));
     assertEquals(List.of("kept"), contents(client, out));
   }
+
+  @Test
+  public void aSenderThatReadsTheSocketPassesOnWhatIsMeantForOtherThreads() throws Exception {
+    FutureTask<Void> sending =
+        Await.inBackground(
+            () -> {
+              for (String number : numbers(300)) {
+                client.send(queue, number);
+              }
+              return null;
+            });
+    for (String number : numbers(30)) {
+      client.send(topic, "unheard");
+      try (Subscription subscription = client.subscribe(topic)) {
+        client.send(topic, number);
+        assertEquals(number, next(subscription).message().text());
+      }
+    }
+    sending.get();
+    assertEquals(numbers(300), contents(client, queue));
+  }
 }

@@ -56,6 +56,11 @@ public final class Channel {
               public void wakeUp() {
                 LockSupport.unpark(maintenanceThread);
               }
+
+              @Override
+              public boolean expectsDeliveries() {
+                return !subscribers.isEmpty() || !pendingRequests.isEmpty();
+              }
             });
   }
 
@@ -94,7 +99,7 @@ public final class Channel {
   public Reply put(Request request) throws WompException {
     Sequencer.Put put = new Sequencer.Put(request, deadline(), reply -> {});
     sequencer.submit(put);
-    flush();
+    connection.flushAndRead(put.reply);
     return outcome(put).check();
   }
 

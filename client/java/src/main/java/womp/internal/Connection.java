@@ -19,7 +19,8 @@ import womp.WompException;
  *
  * <p>Adding a request does no I/O, so it is safe under any lock. A thread that flushes also writes
  * the requests that other threads have added meanwhile. The reader never writes, because a server
- * that is blocked in writing stops reading, and the two sides would deadlock.
+ * that is blocked in writing stops reading, and the two sides would deadlock. A sender
+ * may stand in for the reader thread, as {@link ReaderRole} describes.
  */
 final class Connection {
   private static final int BUFFER_BYTES = 8 << 10;
@@ -32,6 +33,9 @@ final class Connection {
 
     /** Is called when there is output to flush, or the connection has ended. It must not block. */
     void wakeUp();
+
+    /** Reports whether the server may push a message. */
+    boolean expectsDeliveries();
   }
 
   private record Call(String command, Consumer<Reply> answer) {}
@@ -41,7 +45,10 @@ final class Connection {
   private final Socket socket;
   private final OutputStream out;
   private final Owner owner;
+  private final FrameReader frames;
+  private final int silenceMillis;
   private final Thread reader;
+  private final ReaderRole readerRole;
 
   private final ArrayDeque<Call> inOrder = new ArrayDeque<>();
   private final Map<String, Call> byId = new HashMap<>();
@@ -61,8 +68,10 @@ final class Connection {
     this.socket = socket;
     this.owner = owner;
     out = socket.getOutputStream();
-    FrameReader frames = new FrameReader(socket.getInputStream());
-    reader = new Thread(() -> read(frames), "womp-reader " + address);
+    frames = new FrameReader(socket.getInputStream());
+    silenceMillis = tcp.getSoTimeout();
+    reader = new Thread(this::read, "womp-reader " + address);
+    readerRole = new ReaderRole(reader);
     reader.setDaemon(true);
     reader.start();
   }
@@ -130,10 +139,54 @@ final class Connection {
   }
 
   void flush() {
-    if (Thread.currentThread() == reader) {
+    if (readerRole.isHeldByCurrentThread()) {
       flushSoon();
       return;
     }
+    readerRole.recall();
+    write();
+  }
+
+  /** Flushes, and reads on this thread until the answer comes, unless another thread is reading. */
+  void flushAndRead(CompletableFuture<Reply> answer) {
+    write();
+    if (Thread.currentThread().isInterrupted()) { // a read on an interrupted virtual thread closes the socket
+      readerRole.recall();
+      return;
+    }
+    boolean taken = readerRole.tryTake();
+    if (!taken) {
+      return;
+    }
+    try {
+      tcp.setSoTimeout(ReaderRole.TIMEOUT_MILLIS);
+      while (!answer.isDone() && cause == null) {
+        route(frames.next());
+      }
+    } catch (SocketTimeoutException e) {
+      // The reader thread takes over, because the call is still unanswered.
+    } catch (IOException e) {
+      abort(e);
+    } catch (RuntimeException | Error e) {
+      abort(Reply.error(WompException.CONNECTION_LOST, "the reading thread failed"));
+      throw e;
+    } finally {
+      releaseReaderRole();
+    }
+  }
+
+  private void releaseReaderRole() {
+    readerRole.release();
+    if (!isIdle()) {
+      readerRole.recall();
+    }
+  }
+
+  private synchronized boolean isIdle() {
+    return cause == null && !finishing && inOrder.isEmpty() && byId.isEmpty() && !owner.expectsDeliveries();
+  }
+
+  private void write() {
     for (Bytes batch = nextBatch(null); batch != null; batch = nextBatch(batch)) {
       try {
         for (int at = 0; at < batch.size; at += CHUNK_BYTES) {
@@ -171,28 +224,36 @@ final class Connection {
     return batch;
   }
 
-  private void read(FrameReader frames) {
+  private void read() {
     try {
       while (cause == null) {
         try {
-          route(frames.next());
+          Reply reply = frames.next();
+          route(reply);
+          if ("PUT".equals(reply.command) && isIdle()) {
+            letSendersRead();
+          }
         } catch (SocketTimeoutException e) {
           // While a large frame is still being written, the heartbeat is queued behind it.
           if (!writeProgressed) {
-            throw new IOException("the server was silent for " + tcp.getSoTimeout() + " ms", e);
+            throw new IOException("the server was silent for " + silenceMillis + " ms", e);
           }
           writeProgressed = false;
         }
       }
-    } catch (ProtocolException e) {
-      abort(Reply.error("bad-frame", e.getMessage()));
     } catch (IOException e) {
-      abort(Reply.error(WompException.CONNECTION_LOST, e.getMessage()));
+      abort(e);
     } finally {
       abort(Reply.error(WompException.CONNECTION_LOST, "the reading thread failed"));
       removeUnansweredCalls().forEach(call -> call.answer.accept(lost()));
       owner.wakeUp();
     }
+  }
+
+  private void letSendersRead() throws IOException {
+    releaseReaderRole();
+    readerRole.awaitRecall();
+    tcp.setSoTimeout(silenceMillis);
   }
 
   private void route(Reply reply) {
@@ -241,6 +302,11 @@ final class Connection {
     return calls;
   }
 
+  private void abort(IOException failure) {
+    String code = failure instanceof ProtocolException ? "bad-frame" : WompException.CONNECTION_LOST;
+    abort(Reply.error(code, failure.getMessage()));
+  }
+
   /** Ends the connection at once. The first reason given is the one that is kept. */
   void abort(Reply reason) {
     synchronized (this) {
@@ -248,6 +314,7 @@ final class Connection {
         cause = reason;
       }
     }
+    readerRole.recall();
     try {
       tcp.close();
     } catch (IOException e) {

@@ -60,6 +60,10 @@ final class PendingRequests {
     return answer.join().check();
   }
 
+  boolean isEmpty() {
+    return waiting.isEmpty();
+  }
+
   void answered(Reply answer) {
     CompletableFuture<Reply> request =
         answer.correlationId == null ? null : waiting.get(answer.correlationId);
