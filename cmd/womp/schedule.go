@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/wompmq/womp/protocol"
 )
 
+// leastAtMilliseconds is in 2001. A smaller number for --at was meant as seconds, a date or a time of day, and would send at once.
+const leastAtMilliseconds = 1_000_000_000_000
+
 // scheduleFlags are the flags that put builds a schedule from.
 func scheduleFlags() []cli.Flag {
 	return []cli.Flag{
@@ -20,7 +24,7 @@ func scheduleFlags() []cli.Flag {
 		durationFlag("every", 0, "send it again after every `DURATION`"),
 		textFlag("cron", "send it at each time of `SPEC`, such as '30 2 * * MON-FRI'"),
 		textFlag("time-zone", "read --cron in `ZONE`, such as Europe/Amsterdam (default: UTC)"),
-		countFlag("count", 0, 1, "end --every or --cron after `N` messages"),
+		countFlag("count", 0, 1, "end --every or --cron after `N` messages; with both, send N from each time of --cron"),
 	}
 }
 
@@ -33,6 +37,10 @@ func scheduleOf(c *cli.Context) (*client.Schedule, error) {
 			return nil, usageErrorf(c, "--%s", err.Text)
 		}
 		s.At = put.Schedule.At
+		if n, err := strconv.ParseInt(strings.TrimSpace(c.String("at")), 10, 64); err == nil && n < leastAtMilliseconds {
+			return nil, usageErrorf(c, "--at is %d, which as milliseconds since 1970 is %s; give a time such as 2030-01-31T09:00:00+01:00",
+				n, s.At.UTC().Format(time.RFC3339))
+		}
 	}
 	switch {
 	case c.IsSet("every") && s.Every == 0:

@@ -1,8 +1,6 @@
 package broker
 
 import (
-	"slices"
-
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/backlog"
 	"github.com/wompmq/womp/server/selector"
@@ -17,7 +15,7 @@ type bulkOperation struct {
 	filter   backlog.Filter
 	selector *selector.Selector
 	horizon  uint64
-	skipped  []*commitShare // were not yet visible when it began, and so count as later messages
+	late     map[*queue]*lateEntries // were not yet visible when it began, and so count as later messages
 
 	count int // of the messages that it has deleted or moved
 
@@ -37,15 +35,15 @@ type bulkOperation struct {
 // newBulkOperation checks what DEL and MOVE have in common.
 func (b *Broker) newBulkOperation(req *request, r *protocol.Request, ds []protocol.Destination) (op *bulkOperation, err *protocol.Error) {
 	op = &bulkOperation{request: req, filter: b.newFilter(r.Key, r.MessageID, r.Classic), horizon: b.ids.Next()}
+	op.late = map[*queue]*lateEntries{}
 	for _, d := range ds {
 		if d.Kind == protocol.Topic {
 			return nil, keepsNothing(d)
 		}
 		if q := b.findQueue(d); q != nil {
-			op.queues = append(op.queues, q)
+			op.queues, op.late[q] = append(op.queues, q), q.watchLateEntries(op.horizon)
 		}
 	}
-	op.skipped = b.unpublishedShares(op.queues)
 	op.selector, err = b.compileSelector(r)
 	return op, err
 }
@@ -86,7 +84,7 @@ func (op *bulkOperation) visitNext(q *queue) {
 	e := q.messages.Find(op.matches[0])
 	op.matches = op.matches[1:]
 	q.broker.meter.Charge(1)
-	if e == nil || q.removed || slices.ContainsFunc(op.skipped, func(s *commitShare) bool { return s.hasAdded(e.ID) }) {
+	if e == nil || q.removed || op.late[q].contain(e.ID) {
 		return
 	}
 	if more := op.visit(q, e); !more {

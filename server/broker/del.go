@@ -147,7 +147,7 @@ func (b *Broker) removePurged(c *Conn, d protocol.Destination) {
 		return
 	}
 	q := b.findQueue(d)
-	if q == nil || q.subscription == nil && q.messages.Len()+q.messages.Count(backlog.Uncommitted) > 0 {
+	if q == nil || q.subscription == nil && q.lenWithUncommitted() > 0 {
 		return
 	}
 	for bound := range q.bindings.All {

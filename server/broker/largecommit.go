@@ -33,6 +33,8 @@ type largeCommit struct {
 	inTable     container.Node[largeCommit]
 	preparing   bool // the request is an XA prepare
 
+	uncountedBytes int64 // of a prepare: see xa_limits.go
+
 	plan      plan
 	writing   bool
 	entries   int // that the check has counted
@@ -54,7 +56,7 @@ type largeCommit struct {
 // A commitShare is what a large commit does to one queue.
 type commitShare struct {
 	planned      plannedShare
-	added        []uncommittedEntry
+	added        []uncommittedEntry         // in order of their ids
 	failures     map[uint64]*protocol.Error // of the subscription's selector, by entry id
 	acknowledged []*delivery
 	overrun      bool // its subscribers have fallen too far behind
@@ -325,6 +327,9 @@ func (c *largeCommit) writePart(part *record.CommitPart, recorded bool) *protoco
 	}
 	if err := p.checkPrice(0); err != nil {
 		return err
+	}
+	if c.preparing {
+		c.uncountedBytes += p.uncountedBytes()
 	}
 	part.FirstID = b.ids.Next()
 	p.store(c.request)

@@ -1,9 +1,6 @@
 package broker
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/internal/record"
@@ -57,6 +54,7 @@ func (c *largeCommit) publishShare(q *queue) {
 		return
 	}
 	delete(c.shares, q)
+	q.noteLateEntries(s.added)
 	if s.overrun {
 		b.evictSubscribers(q)
 	}
@@ -86,24 +84,6 @@ func (c *largeCommit) publishShare(q *queue) {
 		}
 	}
 	c.unlock(q)
-}
-
-// unpublishedShares returns what the large commits that are under way have added to some queues.
-func (b *Broker) unpublishedShares(queues []*queue) (shares []*commitShare) {
-	for c := range b.transactions.committing.All {
-		for _, q := range queues {
-			b.meter.Charge(1)
-			if s := c.shares[q]; s != nil && len(s.added) > 0 {
-				shares = append(shares, s)
-			}
-		}
-	}
-	return shares
-}
-
-func (s *commitShare) hasAdded(id uint64) bool {
-	_, found := slices.BinarySearchFunc(s.added, id, func(e uncommittedEntry, id uint64) int { return cmp.Compare(e.ID, id) })
-	return found
 }
 
 // undo removes what the commit has added. The CommitKey goes last, so a crash meanwhile removes the rest.

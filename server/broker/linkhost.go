@@ -150,7 +150,7 @@ func (h *linkHost) Subscribe(relay *federation.Relay, id federation.RelayID, top
 }
 
 func (h *linkHost) RemoveIfEmpty(which federation.Queue) {
-	if b, q := h.broker, queueOf(which); !q.removed && q.messages.Len() == 0 && b.deferred.checkRemovable(q) == nil {
+	if b, q := h.broker, queueOf(which); !q.removed && q.lenWithUncommitted() == 0 && b.deferred.checkRemovable(q) == nil {
 		b.removeQueue(q)
 	}
 }

@@ -44,6 +44,7 @@ func Load(state State, o Options, now Time) (*Broker, error) {
 	}
 	l.endedConsumer = &consumer{conn: &Conn{broker: b, closed: true, released: true}, ended: true, needsAcks: true}
 	l.restoreTransfers()
+	l.sortUncommitted()
 	l.restoreAcknowledged()
 	b.Begin(now)
 	return b, b.Configure(o.Config, o.Users)

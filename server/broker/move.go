@@ -113,7 +113,7 @@ func (b *Broker) moveEntry(c *Conn, from *queue, e *backlog.Entry, to protocol.D
 	if q == from {
 		return protocol.Errorf(protocol.BadDestination, "the messages are in %s already", q.name)
 	}
-	if q.policy.MaxMessages > 0 && q.messages.Len()+q.messages.Count(backlog.Uncommitted) >= q.policy.MaxMessages {
+	if q.policy.MaxMessages > 0 && q.lenWithUncommitted() >= q.policy.MaxMessages {
 		return queueFull(q)
 	}
 	b.writeDeferredLetter(from, e)

@@ -47,7 +47,8 @@ type planTotals struct {
 	newGroups   int
 	durable     bool // it stores a message that outlives a restart
 	transient   bool // it has a non-persistent message
-	schedules   bool // it stores a schedule
+
+	schedules int // that it stores, as max-schedules counts them
 
 	messagePrice int64 // of its contents and entries, if none of them can stay in memory
 	valuePrice   int64 // of its other records
@@ -328,12 +329,12 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 			return nil
 		}
 	} else {
-		if limit := q.policy.MaxMessages; limit > 0 && q.messages.Len()+q.messages.Count(backlog.Uncommitted)+share.entries >= limit {
+		if limit := q.policy.MaxMessages; limit > 0 && q.lenWithUncommitted()+share.entries >= limit {
 			return queueFull(q)
 		}
 		p.storedBytes += size
-		if limit, stored := b.config.MaxStoreBytes, b.backlogs.CountedBytes(); limit > 0 && stored+p.storedBytes-credit > limit {
-			return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", stored, limit)
+		if err := b.checkMaxStore(p.storedBytes - credit); err != nil {
+			return err
 		}
 	}
 	if err := p.payer().CheckStore(p.storedBytes - credit); err != nil {
@@ -365,6 +366,17 @@ func (p *plan) addTarget(q *queue, t *topic) *protocol.Error {
 	share.entries++
 	share.lastCopy = p.copyCount
 	p.targets = append(p.targets, added)
+	return nil
+}
+
+// storedBytes returns what --max-store bounds.
+func (b *Broker) storedBytes() int64 { return b.backlogs.CountedBytes() + b.branches.uncountedBytes }
+
+// checkMaxStore refuses that many more bytes of messages if they would pass --max-store.
+func (b *Broker) checkMaxStore(bytes int64) *protocol.Error {
+	if limit, stored := b.config.MaxStoreBytes, b.storedBytes(); limit > 0 && stored+bytes > limit {
+		return protocol.Errorf(protocol.StoreFull, "the store holds %d bytes of messages, and --max-store is %d", stored, limit)
+	}
 	return nil
 }
 

@@ -46,8 +46,9 @@ type queue struct {
 	untried    int        // of the rotation, in a dispatch that is under way
 	lock       *queueLock // nil unless a task has locked the queue
 
-	planned  plannedShare
-	branches int // the prepared XA branches that have added or acknowledged its messages
+	planned    plannedShare
+	branches   int         // the prepared XA branches that have added or acknowledged its messages
+	nextCommit *commitLink // nil until a DEL or a MOVE has run on the queue
 }
 
 type totals struct {
@@ -63,6 +64,11 @@ func (q *queue) isNonDurableSubscription() bool {
 
 // isDurable reports whether the persistent messages of q outlive a restart.
 func (q *queue) isDurable() bool { return q.owner == nil && !q.isNonDurableSubscription() }
+
+// lenWithUncommitted counts the messages of q, including those of transactions that are prepared or being committed.
+func (q *queue) lenWithUncommitted() int {
+	return q.messages.Len() + q.messages.Count(backlog.Uncommitted)
+}
 
 // add puts a new entry at the end of q, to wait until the time due. The entry's reference to its body is already counted.
 func (q *queue) add(template *backlog.Entry, key string, death *backlog.Death, group string, due int64) *backlog.Entry {
@@ -148,7 +154,7 @@ func (q *queue) remove(e *backlog.Entry) {
 		g.leave(old.Ref())
 	}
 	if q.holdsSchedules() {
-		b.schedules.Remove(b.schedules.Find(old.Message))
+		b.schedules.remove(&old)
 	}
 	q.endRedelivery(old.ID)
 	if origin, placeholder := b.placeholderOf(death, old.Priority); placeholder != nil {

@@ -126,8 +126,12 @@ func (p *plan) addSchedule(m *message, skipGone bool) *protocol.Error {
 			}
 		}
 	}
-	if limit := b.config.Limits.MaxSchedules; b.schedules.Destinations()+p.share(q).entries+m.schedule.Destinations() > limit {
+	p.schedules += m.schedule.Destinations()
+	if limit := b.config.Limits.MaxSchedules; b.schedules.Destinations()+p.schedules > limit {
 		return protocol.Errorf(protocol.TooLarge, "the server has its max-schedules of %d; a message with only a delay needs no schedule", limit)
+	}
+	if err := p.sender.account.CheckSchedules(p.schedules); err != nil {
+		return err
 	}
 	p.copyCount++
 	p.copies = append(p.copies, plannedCopy{message: m, content: m.copies[0].Content, start: len(p.targets)})
@@ -136,14 +140,13 @@ func (p *plan) addSchedule(m *message, skipGone bool) *protocol.Error {
 	}
 	p.endCopy()
 	p.messagePrice += m.schedule.Price()
-	p.schedules = true
 	p.spend(scheduleWork + b.meter.UnitsOfBytes(len(m.schedule.Destination)))
 	return nil
 }
 
 // requireScheduleFormat is one of a plan's last checks.
 func (p *plan) requireScheduleFormat() *protocol.Error {
-	if !p.schedules {
+	if p.schedules == 0 {
 		return nil
 	}
 	return p.broker.journal.RequireFormat(store.SkippableFieldsFormat, "a schedule")
@@ -161,6 +164,14 @@ func (b *Broker) isGone(d protocol.Destination) bool {
 // add gives a new entry of the schedules' queue its schedule, which has not started.
 func (t *scheduleTable) add(e *backlog.Entry, d *schedule.Definition, progress schedule.Progress) {
 	t.Add(&schedule.Schedule{Definition: d, Progress: progress, Number: e.Message, EntryID: e.ID})
+	t.queue.broker.quotas.Account(d.User).AddSchedules(d.Destinations())
+}
+
+// remove follows the removal of an entry of the schedules' queue.
+func (t *scheduleTable) remove(e *backlog.Entry) {
+	s := t.Find(e.Message)
+	t.Remove(s)
+	t.queue.broker.quotas.Account(s.User).AddSchedules(-s.Destinations())
 }
 
 // restore is add for a stored entry.

@@ -95,6 +95,33 @@ func TestAScheduleIsRefusedPastMaxSchedules(t *testing.T) {
 	c.put("q", "m", "every=1s")
 }
 
+func TestATransactionsSchedulesCountOnceForEachDestination(t *testing.T) {
+	c := newHarness(t, `<limits max-schedules="5"/>`).connect()
+	c.ok("BEGIN", "transaction=t")
+	c.put("a, b, c", "m", "every=1s", "transaction=t")
+	c.put("a, b, c", "m", "every=1s", "transaction=t")
+	c.pastLimit(protocol.TooLarge, "max-schedules of 5", "COMMIT transaction=t")
+}
+
+func TestAUsersMaxSchedulesLeavesOtherUsersTheirs(t *testing.T) {
+	r := newHarness(t, tenants(`max-schedules="3"`))
+	ann := r.login("ann")
+	ann.put("a, b", "m", "every=1h")
+	ann.put("q", "m", "every=1m", "count=1")
+	r.crash()
+	ann = r.login("ann")
+	ann.pastLimit(protocol.TooLarge, `user "ann" has a max-schedules of 3`, "PUT destination=q every=1h")
+	r.login("bob").put("q", "m", "every=1h")
+	r.pass(time.Minute)
+	is(t, "ann's schedules", r.usage("ann").Schedules, 2)
+	ann.xa("start")
+	ann.put("q", "m", "every=1h", inX)
+	ann.xa("prepare")
+	ann.pastLimit(protocol.TooLarge, "max-schedules of 3", "PUT destination=q every=1h")
+	ann.xa("rollback")
+	ann.put("q", "m", "every=1h")
+}
+
 func TestAScheduleNeedsAFormatThatEveryNodeReads(t *testing.T) {
 	r, cluster := newHarness(t, ""), &mixedCluster{}
 	is(t, "the error", r.load(cluster, func(*store.Batch) {}), nil)

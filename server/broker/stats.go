@@ -85,7 +85,7 @@ func (b *Broker) Totals() protocol.DestinationStats {
 	t := b.usage.totals
 	t.received -= b.schedules.queue.totals.received // a schedule is not a message
 	return protocol.DestinationStats{
-		Bytes: b.backlogs.CountedBytes(), Received: t.received, Settled: t.acknowledged, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
+		Bytes: b.storedBytes(), Received: t.received, Settled: t.acknowledged, Redelivered: t.redelivered, Expired: t.expired, Dead: t.dead,
 	}
 }
 

@@ -43,6 +43,9 @@ type branchTable struct {
 	inDoubt       container.List[branch]         // those of the recorded ones that have no outcome
 	duplicateKeys container.Map[string, *branch] // of the messages of prepared branches
 	heuristic     int                            // how many of the recorded ones have a forced outcome
+
+	recordedByUser container.Map[string, int]
+	uncountedBytes int64 // of all prepared branches: see xa_limits.go
 }
 
 func (br *branch) isOpen() bool { return br.transaction != nil }

@@ -1,15 +1,13 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/journal"
 	"github.com/wompmq/womp/server/internal/record"
 )
-
-// maxRecordedBranches bounds the reply to a recover.
-const maxRecordedBranches = 10_000
 
 // tryPrepare prepares the transaction of a branch, or else aborts it. It starts again after it has had to wait.
 func (b *Broker) tryPrepare(req *request, tx *transaction) *protocol.Error {
@@ -76,11 +74,8 @@ func (c *largeCommit) checkPrepare(price int64) *protocol.Error {
 func (c *largeCommit) prepare() *protocol.Error {
 	b, tx, br := c.broker, c.transaction, c.transaction.branch
 	err := c.holdForBranch(br)
-	if err == nil && b.branches.recorded.Len() >= maxRecordedBranches {
-		err = protocol.Errorf(protocol.TooLarge, "the server has its limit of %d XA transactions that are in doubt or not yet forgotten", maxRecordedBranches)
-	}
 	if err == nil {
-		err = b.journal.CheckPrice(c.fund(), br.Price())
+		err = cmp.Or(b.branches.checkNumber(br.User), c.checkUncountedBytes(), b.journal.CheckPrice(c.fund(), br.Price()))
 	}
 	if err != nil {
 		c.releaseHolds(br)
@@ -92,14 +87,17 @@ func (c *largeCommit) prepare() *protocol.Error {
 	b.endTransaction(c.request.conn, tx)
 	br.id, br.commit = c.id, c
 	b.branches.addRecorded(br)
+	c.chargeUncountedBytes()
 	// The branch may stay in doubt for days, and must not keep the messages' contents or the connection in memory.
-	tx.conn, tx.messages, tx.duplicates, c.request, c.plan = nil, nil, nil, nil, plan{}
+	tx.conn, tx.messages, tx.duplicates = nil, nil, nil
+	c.request, c.duplicateKeys, c.plan = nil, nil, plan{}
 	return nil
 }
 
 func (table *branchTable) addRecorded(br *branch) {
 	table.byXID.Set(br.XID, br)
 	table.recorded.PushBack(&br.inRecorded, br)
+	table.recordedByUser.Set(br.User, table.recordedByUser.Get(br.User)+1)
 	if br.Heuristic == 0 {
 		table.inDoubt.PushBack(&br.inDoubt, br)
 	} else {

@@ -34,6 +34,7 @@ func (b *Broker) resolveBranch(req *request, br *branch, commits bool, reason st
 		}
 		t.unlockAll()
 		c.releaseHolds(br)
+		c.releaseUncountedBytes()
 		br.resolver = nil
 		if br.Heuristic == 0 {
 			b.branches.remove(br)
@@ -86,4 +87,5 @@ func (b *Broker) logBranch(event string, by *Conn, br *branch) {
 func (table *branchTable) remove(br *branch) {
 	table.byXID.Delete(br.XID)
 	br.inRecorded.Remove()
+	table.recordedByUser.Set(br.User, table.recordedByUser.Get(br.User)-1)
 }

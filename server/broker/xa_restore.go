@@ -120,6 +120,15 @@ func (s *storedBranches) addUncommitted(q *queue, e *backlog.Entry, due int64) {
 	br.holdQueue(q)
 }
 
+// sortUncommitted follows the last addUncommitted, which is given each queue's entries in order of priority.
+func (l *loader) sortUncommitted() {
+	for br := range l.branches.inDoubt.All {
+		for _, s := range br.commit.shares {
+			slices.SortFunc(s.added, func(x, y uncommittedEntry) int { return backlog.ByArrival(x.Ref, y.Ref) })
+		}
+	}
+}
+
 // restoreAcknowledged puts the messages that prepared branches have acknowledged back in flight.
 func (l *loader) restoreAcknowledged() {
 	for br := range l.branches.inDoubt.All {

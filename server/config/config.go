@@ -142,4 +142,5 @@ type UserLimits struct {
 	MaxConnections  protocol.Optional[int]
 	MaxStoreBytes   protocol.Optional[int64]
 	MaxDestinations protocol.Optional[int]
+	MaxSchedules    protocol.Optional[int]
 }

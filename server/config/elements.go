@@ -239,6 +239,7 @@ func (r *reader) userSchema(defined firstLines) schema {
 			"max-connections":  into(&u.Limits.MaxConnections, orNone(countIn(0, math.MaxInt32))),
 			"max-store":        into(&u.Limits.MaxStoreBytes, orNone(ParseSize)),
 			"max-destinations": into(&u.Limits.MaxDestinations, orNone(countIn(0, math.MaxInt32))),
+			"max-schedules":    into(&u.Limits.MaxSchedules, orNone(countIn(0, math.MaxInt32))),
 		},
 		children: map[string]child{"allow": {open: func() schema { return allow }, repeats: true}},
 		finish: func(line int) error {

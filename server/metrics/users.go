@@ -22,6 +22,7 @@ func (all users) Collect(ch chan<- prometheus.Metric) {
 		collectLimit(ch, u.User, "max-connections", u.Connections, u.Limits.MaxConnections)
 		collectLimit(ch, u.User, "max-store", u.StoredBytes, u.Limits.MaxStoreBytes)
 		collectLimit(ch, u.User, "max-destinations", u.Destinations, u.Limits.MaxDestinations)
+		collectLimit(ch, u.User, "max-schedules", u.Schedules, u.Limits.MaxSchedules)
 	}
 }
 

@@ -21,6 +21,16 @@ func TestASchedulesFiringsArePolled(t *testing.T) {
 	c.do(400, "POST /queues/q?count=2", "tick").refused(protocol.BadHeader, "count needs")
 }
 
+func TestAScheduleMadeWithActiveMQsPropertiesHasItsOwnLocation(t *testing.T) {
+	c := start(t, "")
+	location := c.do(201, "POST /queues/q?x.AMQ_SCHEDULED_PERIOD=3600000&x.AMQ_SCHEDULED_REPEAT=2", "m").header.Get("Location")
+	var shown protocol.ScheduleStats
+	c.do(200, "GET "+location, "").decode(&shown)
+	equal(t, shown.Count, 3)
+	delayed := c.do(201, "POST /queues/q?x.AMQ_SCHEDULED_DELAY=3600000", "m").header
+	equal(t, delayed.Get("Location"), "/queues/q/messages/"+delayed.Get("Womp-Message-Id"))
+}
+
 func TestSchedulesAreListedShownAndRemoved(t *testing.T) {
 	c := start(t, "")
 	first := c.do(201, "POST /topics/t?cron=0+2+*+*+*&time-zone=Asia/Kolkata&at=2100-01-01T00:00:00Z", "m").header.Get("Location")

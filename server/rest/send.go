@@ -33,7 +33,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, session *web.Sessi
 		}
 		put.ReplyTo = answers.destination
 	}
-	reply, err := session.Do(put)
+	reply, scheduled, err := session.Send(put)
 	if err != nil {
 		if answers != nil {
 			s.replyQueues.remove(answers)
@@ -44,7 +44,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, session *web.Sessi
 	h := w.Header()
 	if reply.MessageID != "" { // a resent sequence number has none
 		location := messagePath(pathOf(destination(r)), reply.MessageID)
-		if put.Schedule != nil {
+		if scheduled {
 			location = schedulePath(reply.MessageID)
 		}
 		h.Set("Location", location)

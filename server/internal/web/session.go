@@ -132,22 +132,35 @@ func (s *Session) Do(r protocol.Request) (*protocol.Reply, error) {
 	return s.Await(s.Start(r))
 }
 
+// Send is Do for a PUT. It also reports whether the PUT made a schedule, which ActiveMQ's x-headers can ask for too.
+func (s *Session) Send(put protocol.Request) (reply *protocol.Reply, scheduled bool, err error) {
+	call, submitted := s.submit(put)
+	reply, err = s.Await(call)
+	return reply, submitted.Schedule != nil, err
+}
+
 // Start submits a request, for Await.
 func (s *Session) Start(r protocol.Request) <-chan *protocol.Reply {
+	call, _ := s.submit(r)
+	return call
+}
+
+// submit also returns the request as the server has completed it.
+func (s *Session) submit(r protocol.Request) (call <-chan *protocol.Reply, submitted *protocol.Request) {
 	r.Selector = formfeed.ToSpace(r.Selector)
 	if r.Err == nil {
 		r.Err = r.Validate(s.Limits())
 	}
 	r.Flags &^= protocol.FlagQuiet
-	var call <-chan *protocol.Reply
 	r.Tag, call = s.peer.expect()
 
 	s.submitting.Lock()
 	defer s.submitting.Unlock()
-	if more := s.session.Submit([]protocol.Request{r}); !more {
+	requests := []protocol.Request{r}
+	if more := s.session.Submit(requests); !more {
 		s.session.Wait()
 	}
-	return call
+	return call, &requests[0]
 }
 
 // Await waits for the reply to a request that was started.

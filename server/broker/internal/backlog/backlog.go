@@ -88,7 +88,7 @@ func (b *Backlog) Init(pool *Pool, listener Listener, counted bool) {
 // Len returns the number of Visible entries.
 func (b *Backlog) Len() int { return b.length }
 
-// IsEmpty reports whether the backlog has no entry in any state.
+// IsEmpty reports whether the backlog has no entries other than Uncommitted ones.
 func (b *Backlog) IsEmpty() bool { return b.length+b.counts[Held]+b.counts[Sent] == 0 }
 
 // Bytes returns the total size of the Visible entries.

@@ -49,7 +49,7 @@ const (
 	removed     State = iota // a hole in a chunk
 	Held                     // a placeholder for a dead letter, which holds up its group
 	Sent                     // acknowledged automatically, and being written to its consumer
-	Uncommitted              // of a transaction that is being committed in steps
+	Uncommitted              // of a transaction that is prepared, or is being committed in steps
 	Ready                    // any consumer may take it
 	Assigned                 // only the consumer that has its group may take it
 	Blocked                  // waits for its turn in its group

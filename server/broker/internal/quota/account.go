@@ -19,6 +19,7 @@ type Usage struct {
 	Limits       config.UserLimits
 	Connections  int
 	Destinations int
+	Schedules    int
 	StoredBytes  int64
 }
 
@@ -66,6 +67,13 @@ func (a *Account) AddDestinations(n int) {
 	}
 }
 
+// AddSchedules changes the number of the user's schedules.
+func (a *Account) AddSchedules(n int) {
+	if a != nil {
+		a.usage.Schedules += n
+	}
+}
+
 // CheckConnection refuses one more connection if that would pass max-connections.
 func (a *Account) CheckConnection() *protocol.Error {
 	if a == nil {
@@ -87,6 +95,19 @@ func (a *Account) CheckDestinations(n int) *protocol.Error {
 	if limit := u.Limits.MaxDestinations; limit.Set && n > 0 && u.Destinations+n > limit.Value {
 		return protocol.Errorf(protocol.TooLarge, "user %q has a max-destinations of %d, and has %d; the request needs %d more",
 			u.User, limit.Value, u.Destinations, n)
+	}
+	return nil
+}
+
+// CheckSchedules refuses n more schedules if they would pass the user's max-schedules.
+func (a *Account) CheckSchedules(n int) *protocol.Error {
+	if a == nil {
+		return nil
+	}
+	u := &a.usage
+	if limit := u.Limits.MaxSchedules; limit.Set && u.Schedules+n > limit.Value {
+		return protocol.Errorf(protocol.TooLarge, "user %q has a max-schedules of %d, and has %d; the request needs %d more",
+			u.User, limit.Value, u.Schedules, n)
 	}
 	return nil
 }
