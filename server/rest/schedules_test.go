@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
 )
 
@@ -16,6 +17,7 @@ func TestASchedulesFiringsArePolled(t *testing.T) {
 		c.do(200, "POST /queues/q/poller?wait=30s&ack=auto", "").is("tick")
 	}
 	c.do(200, "GET /schedules", "").is(`{"schedules":[]}` + "\n")
+	testwait.Until(t, "both firings to be settled", func() bool { return c.stats("q").Settled == 2 })
 	c.holds("q")
 	c.do(400, "POST /queues/q?cron=soon", "tick").refused(protocol.BadHeader, "five fields")
 	c.do(400, "POST /queues/q?count=2", "tick").refused(protocol.BadHeader, "count needs")
