@@ -92,6 +92,10 @@ func TestBridgesToActiveMQ(t *testing.T) {
 	t.Run("a text arrives whole or not at all", peer.testTextsArriveWhole)
 	t.Run("a queue flows behind more than a prefetch of them", peer.testAQueueFlowsBehindMany)
 	t.Run("a durable subscription keeps them", peer.testADurableSubscriptionKeepsThem)
+	t.Run("a wildcard acknowledges no copy in another's place", func(t *testing.T) {
+		peer.testCopiesWithOneID(t, "stomp", peer.address)
+		peer.testCopiesWithOneID(t, "openwire", peer.openWire)
+	})
 	t.Run("it is as the manual's comparison says", peer.testComparisons)
 	testAnyBroker(t, peer.address)
 	t.Run("over OpenWire", peer.testOpenWireBridges)
@@ -161,5 +165,35 @@ func (p *activeMQ) testADurableSubscriptionKeepsThem(t *testing.T) {
 		return link.Connection != first.Connection && link.Error == left.Error, link
 	})
 	for a.take("copies").Body != "third" {
+	}
+}
+
+// A composite gives its copies one id, and ActiveMQ takes an acknowledgement for that of the earliest copy.
+func (p *activeMQ) testCopiesWithOneID(t *testing.T, scheme, address string) {
+	full, unfit, free := scheme+".copies.full", scheme+".copies.unfit", scheme+".copies.free"
+	link := fmt.Sprintf(`<limits max-frame="64KiB"/><import from="%s://%s" destinations="%[1]s.copies.>"/>`, scheme, address)
+	a := start(t, `%s<queues><queue name=%q max-messages="1"/></queues>`, link, full)
+	a.linkIsClear()
+	a.put(full, "filler")
+	// Each copy is awaited, so that the order of the deliveries is known.
+	p.ask(t, "copy", "1", full, "waiting")
+	a.link("up", "queue-full")
+	p.ask(t, "copy", "1", free, "waiting")
+	a.holds(free, "waiting")
+	p.ask(t, "copy", "2", unfit, "large")
+	a.link("up", "1 message is left")
+	p.ask(t, "copy", "2", free, "left")
+	a.link("up", "2 messages are left")
+	p.send(t, free, "last")
+	p.holds(t, free, "waiting:0 left:0")
+	p.holds(t, full, "waiting:0")
+	p.holds(t, unfit, "large:0")
+
+	check(t, a.daemon.Reload(a.settings(link)))
+	a.holds(full, "filler", "waiting")
+	p.holds(t, full, "")
+	if scheme == "openwire" { // STOMP repeats the later copy
+		p.holds(t, free, "left:0")
+		a.holds(free, "waiting", "last")
 	}
 }

@@ -24,6 +24,7 @@ type importer struct {
 	outcome       chan *protocol.Error
 	subscriptions map[string]*subscription // by id
 	backlogs      []*backlog
+	deliveries    unacknowledged
 
 	leftCount int    // of the messages that are left on the other broker
 	firstLeft string // names the first of them, and says why
@@ -37,7 +38,7 @@ type subscription struct {
 }
 
 func importMessages(ctx context.Context, b bridge) error {
-	m := &importer{bridge: b, outcome: make(chan *protocol.Error, 1), subscriptions: map[string]*subscription{}}
+	m := &importer{bridge: b, outcome: make(chan *protocol.Error, 1), subscriptions: map[string]*subscription{}, deliveries: unacknowledged{}}
 	if err := m.open(m); err != nil {
 		return err
 	}
@@ -97,6 +98,7 @@ func (m *importer) importBatch(next batch) error {
 	}
 	var messages []*incomingMessage
 	for _, a := range next.messages {
+		m.deliveries.add(a)
 		if fault := m.completePut(a); fault == nil {
 			messages = append(messages, a)
 		} else if err := m.leave(a, fault); err != nil {
@@ -112,15 +114,16 @@ func (m *importer) importBatch(next batch) error {
 // leave gives up a message, which stays unacknowledged on the other broker. Once such messages
 // fill the prefetch of a queue's subscription, a new subscription takes the messages behind them.
 func (m *importer) leave(a *incomingMessage, fault *protocol.Error) error {
-	m.leftCount++
-	if m.leftCount == 1 {
+	if m.leftCount == 0 {
 		m.firstLeft = fmt.Sprintf("%.100s in %.200s: %v", a.id, a.source, fault)
 	}
+	count := m.deliveries.markLeft(a)
+	m.leftCount += count
 	s := m.subscriptions[a.subscriptionID]
 	if s == nil {
 		return nil
 	}
-	s.leftCount++
+	s.leftCount += count
 	switch {
 	case s.leftCount != importPrefetch:
 		return nil

@@ -16,6 +16,8 @@ import (
 type incomingMessage struct {
 	id, source     string // the message's id and destination on the other broker
 	subscriptionID string
+	messageKey     string // the part of the id by which the other broker tells messages apart
+	delivery       *delivery
 	ack            []byte // the frame that acknowledges the message
 	size           int
 	received       time.Time

@@ -97,15 +97,9 @@ func (m *importer) store(messages []*incomingMessage) error {
 			ready = append(ready, a)
 		}
 	}
-	if len(ready) > 1 {
-		requests, acks := []protocol.Request{{Command: protocol.Begin, Transaction: "import"}}, []byte(nil)
-		for _, a := range ready {
-			r := a.request()
-			r.Transaction = "import"
-			requests, acks = append(requests, r), append(acks, a.ack...)
-		}
-		if err := m.call(append(requests, protocol.Request{Command: protocol.Commit, Transaction: "import"})...); err == nil {
-			return m.acknowledge(acks)
+	if len(ready) > 1 && !slices.ContainsFunc(ready, m.deliveries.isBehindLeftCopy) {
+		if err := m.call(inTransaction(ready)...); err == nil {
+			return m.acknowledge(ready...)
 		}
 	}
 	for _, a := range ready {
@@ -118,13 +112,27 @@ func (m *importer) store(messages []*incomingMessage) error {
 	return nil
 }
 
+func inTransaction(messages []*incomingMessage) []protocol.Request {
+	const name = "import"
+	requests := []protocol.Request{{Command: protocol.Begin, Transaction: name}}
+	for _, a := range messages {
+		r := a.request()
+		r.Transaction = name
+		requests = append(requests, r)
+	}
+	return append(requests, protocol.Request{Command: protocol.Commit, Transaction: name})
+}
+
 // storeOne acknowledges a message, leaves it, or starts a backlog with it. An error ends the connection.
 func (m *importer) storeOne(a *incomingMessage) error {
+	if m.deliveries.isBehindLeftCopy(a) {
+		return m.leave(a, protocol.Errorf(protocol.BadFrame, "an earlier message with the same id is left"))
+	}
 	err := m.call(a.request())
 	var refusal *protocol.Error
 	switch {
 	case err == nil:
-		return m.acknowledge(a.ack)
+		return m.acknowledge(a)
 	case !errors.As(err, &refusal):
 		return err
 	case isMessageFault(refusal):
@@ -136,9 +144,13 @@ func (m *importer) storeOne(a *incomingMessage) error {
 	return nil
 }
 
-func (m *importer) acknowledge(frames []byte) error {
+func (m *importer) acknowledge(stored ...*incomingMessage) error {
+	var acks []byte
+	for _, a := range stored {
+		acks = m.deliveries.markStored(a, acks)
+	}
 	m.worked = true
-	return m.write(frames)
+	return m.write(acks)
 }
 
 // call returns the outcome of the last request.

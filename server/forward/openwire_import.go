@@ -48,7 +48,7 @@ func subscriptionIDOf(consumer *openwire.ConsumerID) string {
 func identify(d *openwire.MessageDispatch) *incomingMessage {
 	a := &incomingMessage{source: convert.DestinationToWOMP(d.Destination), subscriptionID: subscriptionIDOf(d.Consumer), received: time.Now()}
 	if d.Message != nil {
-		a.id = convert.IDText(d.Message.ID)
+		a.id, a.messageKey = convert.IDText(d.Message.ID), producerKey(d.Message.ID)
 	}
 	return a
 }
@@ -70,7 +70,7 @@ func readDispatch(d *openwire.MessageDispatch, limits *protocol.Limits) *incomin
 	switch {
 	case err != nil:
 		a.fault = protocol.Errorf(protocol.BadFrame, "%v", err)
-	case sent.ID == nil || sent.ID.Producer == nil:
+	case a.messageKey == "":
 		a.fault = protocol.Errorf(protocol.BadFrame, "it has no message id")
 	case strings.HasPrefix(a.source, advisoryPrefix): // which a wildcard has matched
 		a.put.Command = protocol.Ping
@@ -103,8 +103,15 @@ func convertDispatched(sent *openwire.Message, put *protocol.Request, now time.T
 // redeliveryKey is the same for each delivery of one message. It includes the time at which the message reached the
 // other broker, because a message that is moved back from a dead-letter queue arrives anew under its old id.
 func redeliveryKey(m *openwire.Message) string {
-	producer := m.ID.Producer
-	return fmt.Sprintf("%q:%d:%d:%d@%d", producer.Connection, producer.Session, producer.Value, m.ID.ProducerSequence, m.BrokerIn)
+	return producerKey(m.ID) + "@" + strconv.FormatInt(m.BrokerIn, 10)
+}
+
+// producerKey spells the parts of an id that ActiveMQ compares. It returns "" for an id that lacks them.
+func producerKey(id *openwire.MessageID) string {
+	if id == nil || id.Producer == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q:%d:%d:%d", id.Producer.Connection, id.Producer.Session, id.Producer.Value, id.ProducerSequence)
 }
 
 // withoutScheduleProperties returns properties that cannot be read as they are, for the conversion to refuse.

@@ -41,7 +41,7 @@ func (c *stompClient) subscribe(subscriptions []*subscription) (ids []string, er
 
 func (c *stompClient) readMessage(f *frame) *incomingMessage {
 	a := &incomingMessage{
-		id: f.Get("message-id"), source: f.Get("destination"), subscriptionID: f.Get("subscription"),
+		id: f.Get("message-id"), messageKey: f.Get("message-id"), source: f.Get("destination"), subscriptionID: f.Get("subscription"),
 		ack: c.acknowledgement(&f.Frame), size: len(f.Body), received: time.Now(),
 	}
 	for _, h := range f.Headers {

@@ -33,7 +33,12 @@ import org.apache.activemq.broker.region.policy.PolicyEntry;
 import org.apache.activemq.broker.region.policy.PolicyMap;
 import org.apache.activemq.broker.region.policy.VMPendingQueueMessageStoragePolicy;
 import org.apache.activemq.command.ActiveMQDestination;
+import org.apache.activemq.command.ActiveMQMessage;
 import org.apache.activemq.command.ActiveMQQueue;
+import org.apache.activemq.command.MessageId;
+import org.apache.activemq.command.ProducerId;
+import org.apache.activemq.command.ProducerInfo;
+import org.apache.activemq.command.SessionId;
 import org.apache.activemq.security.AuthenticationUser;
 import org.apache.activemq.security.SimpleAuthenticationPlugin;
 import org.apache.activemq.store.kahadb.KahaDBPersistenceAdapter;
@@ -45,6 +50,7 @@ import org.fusesource.hawtbuf.UTF8Buffer;
  *
  * <pre>
  * send DESTINATION KIND...   sends a message of each kind; a kind that has no case below is a text with that body
+ * copy ID QUEUE KIND         sends a message under an id that others may have, as a composite does with its copies
  * browse QUEUE               lists the kind and the redelivery count of each message
  * describe QUEUE             lists all that a program can see of each message, with tabs between the messages
  * drain DESTINATION          consumes the messages that are there, and lists their kinds; a topic is read by a durable subscription
@@ -92,6 +98,9 @@ public final class ActiveMQPeer {
         return drain(destination(words.get(0)));
       case "send":
         send(destination(words.get(0)), words.subList(1, words.size()));
+        break;
+      case "copy":
+        sendCopy(words.get(0), words.get(1), words.get(2));
         break;
       case "refuse":
         broker.getProducerSystemUsage().setSendFailIfNoSpace(true);
@@ -170,6 +179,19 @@ public final class ActiveMQPeer {
       producer.send(message, mode, hasHeaders ? 7 : Message.DEFAULT_PRIORITY, hasHeaders ? 3_600_000 : 0);
     }
     producer.close();
+  }
+
+  private void sendCopy(String id, String queue, String kind) throws JMSException {
+    ProducerId producer = new ProducerId(new SessionId(connection.getConnectionInfo().getConnectionId(), -1), 1);
+    connection.syncSendPacket(new ProducerInfo(producer));
+    ActiveMQMessage message = (ActiveMQMessage) create(kind);
+    message.setStringProperty("kind", kind);
+    message.setMessageId(new MessageId("ID:" + id + ":1:1:1"));
+    message.setProducerId(producer);
+    message.setDestination(new ActiveMQQueue(queue));
+    message.setPersistent(true);
+    message.setJMSPriority(Message.DEFAULT_PRIORITY);
+    connection.syncSendPacket(message);
   }
 
   private Message create(String kind) throws JMSException {
