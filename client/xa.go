@@ -43,15 +43,19 @@ func (tx *Tx) Prepare(ctx context.Context, xid string) (readOnly bool, err error
 		return false, err
 	}
 	// The rest waits for the start's reply, or it could prepare another transaction with that id.
+	// If the caller has given up by then, its RollbackPrepared may already be ahead of the work.
 	var prepare *call
+	givenUp := false
 	last := conn.post(start, func(started *call) {
-		if started.err == nil {
+		if started.err == nil && !givenUp {
 			prepare = tx.postBranch(conn, xid)
 		} else {
 			tx.returnDeliveries()
 		}
 	})
-	if err = c.await(ctx, last); err == nil {
+	err = c.await(ctx, last)
+	givenUp = err != nil
+	if !givenUp {
 		last = prepare
 		err = c.await(ctx, last)
 	}

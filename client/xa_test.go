@@ -1,6 +1,8 @@
 package client_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/wompmq/womp/client"
@@ -54,6 +56,33 @@ func TestAPrepareThatFailsReturnsItsDeliveries(t *testing.T) {
 	if readOnly, err := c.Begin().Prepare(c.ctx, "empty"); err != nil || !readOnly {
 		t.Errorf("an empty transaction: read-only is %v, and the error is %v", readOnly, err)
 	}
+}
+
+// canceledByWaiting is a context that ends as soon as a call waits with it.
+type canceledByWaiting struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (ctx canceledByWaiting) Done() <-chan struct{} {
+	ctx.cancel()
+	return ctx.Context.Done()
+}
+
+func TestAPrepareThatIsGivenUpAndRolledBackReturnsItsDeliveries(t *testing.T) {
+	_, c := start(t, "")
+	for range 20 { // the rollback may reach the server before or after the transaction's work
+		c.put("in", "a")
+		ctx, cancel := context.WithCancel(c.ctx)
+		if _, err := c.forwardInTx(c.get("in"), "out").Prepare(canceledByWaiting{ctx, cancel}, "x"); err != nil {
+			wantError(t, err, client.ErrUnknownOutcome)
+		}
+		if err := c.RollbackPrepared(c.ctx, "x"); !errors.Is(err, protocol.NotFound) {
+			check(t, err)
+		}
+		check(t, c.get("in").Ack(c.ctx))
+	}
+	wantBodies(t, c.bodies("out"))
 }
 
 func TestAForcedOutcomeIsAnErrorUntilItIsForgotten(t *testing.T) {
