@@ -33,7 +33,7 @@ func (c *consumer) compileSelector(r *protocol.Request) (*selector.Selector, *pr
 	}
 	id := subscriptionIDOf(c.conn, r)
 	id.name = cmp.Or(id.name, dest.Join(c.sources))
-	if q := b.topics.subscriptions.Get(id); q != nil && q.subscription.selectorText == r.Selector && q.subscription.selector.Flaw() != nil {
+	if q := b.topics.durableSubscription(id); q != nil && q.subscription.selectorText == r.Selector && q.subscription.selector.Flaw() != nil {
 		return q.subscription.selector, nil
 	}
 	return nil, err

@@ -132,7 +132,7 @@ func (*linkHost) Detach(c federation.Consumer, from federation.Queue) {
 
 func (h *linkHost) Subscribe(relay *federation.Relay, id federation.RelayID, topics []protocol.Destination, s *selector.Selector) federation.Queue {
 	b, name := h.broker, subscriptionID{id.ClientID, id.Name}
-	q := b.topics.subscriptions.Get(name)
+	q := b.topics.durableSubscription(name)
 	if q == nil {
 		q = b.createSubscription(&subscription{subscriptionID: name, durable: id != federation.RelayID{}, topics: topics, selector: s, relay: relay})
 	} else {

@@ -103,7 +103,7 @@ func requestedSubscription(c *consumer, r *protocol.Request) (*subscription, *pr
 
 // ensureSubscription finds or makes the queue of the subscription that a new consumer asks for.
 func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace bool) (*queue, *protocol.Error) {
-	q := b.topics.subscriptions.Get(s.subscriptionID)
+	q := b.topics.subscriptions.Get(s.key())
 	unaffordable := b.journal.CheckPrice(journal.Headroom, s.price()+b.fedQueuesPrice(consumer.sources))
 	pastLimit := consumer.checkUserSubscription(s, q)
 	if q == nil || s.name == "" {
@@ -114,7 +114,7 @@ func (b *Broker) ensureSubscription(consumer *consumer, s *subscription, replace
 	}
 
 	old, user, hasConsumer := q.subscription, consumer.conn.user, q.bindings.Len() > 0
-	same := old.durable == s.durable && old.selectorText == s.selectorText && dest.SameMembers(old.topics, s.topics) &&
+	same := old.selectorText == s.selectorText && dest.SameMembers(old.topics, s.topics) &&
 		(!replace || old.noLocal == s.noLocal) // JMS counts a new no-local as a change too
 	if err := q.permissions().CheckAttach(user, same && old.shared && s.shared); err != nil {
 		return nil, err

@@ -16,6 +16,21 @@ type subscriptionID struct {
 	clientID, name string
 }
 
+// A subscriptionKey finds a subscription. As in JMS, a durable and a non-durable subscription may have the same id.
+type subscriptionKey struct {
+	subscriptionID
+	durable bool
+}
+
+func (s *subscription) key() subscriptionKey {
+	return subscriptionKey{s.subscriptionID, s.durable}
+}
+
+// durableSubscription returns the queue of the durable subscription with this id, or nil.
+func (ts *topicTable) durableSubscription(id subscriptionID) *queue {
+	return ts.subscriptions.Get(subscriptionKey{id, true})
+}
+
 func subscriptionIDOf(c *Conn, r *protocol.Request) subscriptionID {
 	if r.Flags.Has(extension.FlagNoClientID) {
 		return subscriptionID{name: strings.Clone(r.Name)}
@@ -89,7 +104,7 @@ func (q *queue) isLocal(publisher *Conn) bool {
 // DurableSelector returns the selector of the durable subscription with this
 // name and no client-id, which whoever attaches to it must repeat.
 func (b *Broker) DurableSelector(name string) (selector string, found bool) {
-	if q := b.topics.subscriptions.Get(subscriptionID{name: name}); q != nil && q.subscription.durable {
+	if q := b.topics.durableSubscription(subscriptionID{name: name}); q != nil {
 		return q.subscription.selectorText, true
 	}
 	return "", false
@@ -128,7 +143,7 @@ func (b *Broker) addSubscription(s *subscription) *queue {
 func (b *Broker) connectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
-		b.topics.subscriptions.Set(s.subscriptionID, q)
+		b.topics.subscriptions.Set(s.key(), q)
 		b.topics.named.PushBack(&q.inNamed, q)
 	}
 	if s.durable {
@@ -149,7 +164,7 @@ func (b *Broker) connectTopics(q *queue) {
 func (b *Broker) disconnectTopics(q *queue) {
 	s := q.subscription
 	if s.name != "" {
-		b.topics.subscriptions.Delete(s.subscriptionID)
+		b.topics.subscriptions.Delete(s.key())
 		q.inNamed.Remove()
 	}
 	if s.durable {

@@ -43,8 +43,8 @@ type topicTable struct {
 	handles     container.Slab[*topic]
 	temporaries int
 
-	subscriptions container.Map[subscriptionID, *queue] // those that have a name
-	named         container.List[queue]                 // the same
+	subscriptions container.Map[subscriptionKey, *queue] // those that have a name
+	named         container.List[queue]                  // the same
 	durables      durableTable
 	sets          container.Map[subscriberKey, *subscriberSet]
 	patterns      route.Trie[*subscriberSet] // by their topics

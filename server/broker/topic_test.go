@@ -33,6 +33,23 @@ func TestDurableSubscriptionSurvivesATypingMistake(t *testing.T) {
 	c.gets()
 }
 
+func TestDurableAndNonDurableSubscriptionsHaveSeparateNames(t *testing.T) {
+	r := newHarness(t, "")
+	durable, nonDurable := r.connect(), r.connect()
+	durable.subscribe("topic://prices", "durable", "shared", "name=d")
+	durable.hangUp()
+	nonDurable.subscribe("topic://prices", "shared", "name=d", "replace")
+	r.connect().put("topic://prices", "both")
+	nonDurable.gets("both")
+	nonDurable.hangUp()
+	r.holds("subscription://d", "both")
+	r.crash()
+	r.connect().subscribe("topic://rates", "shared", "name=d")
+	durable = r.connect()
+	durable.subscribe("topic://prices", "durable", "shared", "name=d")
+	durable.gets("both")
+}
+
 func TestOnlyReplaceTakesAnotherNoLocalForAChange(t *testing.T) {
 	r := newHarness(t, "")
 	c := r.connect()

@@ -110,7 +110,7 @@ func (t *task) findUnsubscribed(c *Conn, r *protocol.Request) (*unsubscribed, *p
 	default:
 		description = "named " + strconv.Quote(id.destination().Name)
 	}
-	if q := b.topics.subscriptions.Get(id); remove && q != nil && q.subscription.durable && (r.Name != "" || u.ending == nil) {
+	if q := b.topics.durableSubscription(id); remove && q != nil && (r.Name != "" || u.ending == nil) {
 		u.removing.Add(q)
 	}
 	if u.ending == nil && u.removing.Len() == 0 {

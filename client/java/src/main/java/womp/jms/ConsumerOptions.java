@@ -103,7 +103,7 @@ final class ConsumerOptions {
    */
   String backlog() {
     if (name != null) {
-      return "subscription://" + name;
+      return (durable ? "subscription://" : "non-durable-subscription://") + name;
     }
     return hasCompetitors() ? destination.wireName() : null;
   }

@@ -10,7 +10,9 @@ import jakarta.jms.JMSRuntimeException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.Test;
+import womp.testing.Await;
 import womp.testing.Broker;
+import womp.testing.Proxy;
 
 /** Shared and durable subscriptions. */
 public class SubscriptionTest extends ContextFixture {
@@ -52,5 +54,18 @@ public class SubscriptionTest extends ContextFixture {
     named.createDurableConsumer(topic, name).close();
     send(topic, "kept");
     assertEquals(List.of("kept"), drain(named.createDurableConsumer(topic, name)));
+  }
+
+  @Test
+  public void aDurableAndANonDurableSubscriptionOfOneNameAreSeparateAlsoAfterALostConnection() throws Exception {
+    try (Proxy proxy = new Proxy(Broker.shared());
+        JMSContext fragile = factoryFor(proxy.address()).createContext()) {
+      JMSConsumer durable = fragile.createSharedDurableConsumer(topic, name);
+      JMSConsumer nonDurable = fragile.createSharedConsumer(topic, name);
+      send(topic, "pears");
+      assertEquals(List.of("pears"), drain(nonDurable));
+      proxy.cut();
+      assertEquals("pears", durable.receiveBody(String.class, Await.TIMEOUT_MILLIS));
+    }
   }
 }
