@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 // Options configures a Client. The zero value, or nil, has the defaults.
 type Options struct {
 	// Login and Passcode are used for every server whose URL has no login of its own.
+	// Without a Login, the defaults are the variables WOMP_LOGIN and WOMP_PASSCODE.
 	Login, Passcode string
 
 	// ClientID scopes the names of durable subscriptions. Only one connection
@@ -48,6 +50,9 @@ func (o *Options) withDefaults() (Options, error) {
 	options := orZero(o)
 	if options.Heartbeat < 0 || options.Window < 0 || options.GiveUpAfter < 0 {
 		return options, errors.New("the options Heartbeat, Window and GiveUpAfter cannot be negative")
+	}
+	if options.Login == "" {
+		options.Login, options.Passcode = os.Getenv("WOMP_LOGIN"), cmp.Or(options.Passcode, os.Getenv("WOMP_PASSCODE"))
 	}
 	options.Heartbeat = max(cmp.Or(options.Heartbeat, 5*time.Second), time.Millisecond)
 	options.Window = cmp.Or(options.Window, 1024)

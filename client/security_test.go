@@ -38,6 +38,22 @@ func TestLoginComesFromTheOptionsOrTheURL(t *testing.T) {
 	}
 }
 
+func TestLoginComesFromTheEnvironmentUnlessOneIsGiven(t *testing.T) {
+	hash, err := auth.Hash("pears")
+	check(t, err)
+	srv := servertest.Start(t, servertest.Options{
+		Config: fmt.Sprintf(`<config><user name="billing" hash=%q><allow send="queue://q"/></user></config>`, hash),
+	})
+	t.Setenv("WOMP_LOGIN", "billing")
+	t.Setenv("WOMP_PASSCODE", "pears")
+	dial(t, srv.Addr(), nil).put("q", "a")
+	_, err = client.Dial(t.Context(), srv.Addr(), &client.Options{Login: "billing"})
+	wantError(t, err, protocol.Unauthenticated)
+
+	withoutUsers := servertest.Start(t, servertest.Options{})
+	dial(t, withoutUsers.Addr(), nil).put("q", "a")
+}
+
 // startTLS puts TLS in front of a server, and returns the roots that trust it.
 func startTLS(t *testing.T, target string) (address string, roots *x509.CertPool) {
 	issuer := httptest.NewTLSServer(nil) // for its certificate, which is valid for 127.0.0.1

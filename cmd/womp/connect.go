@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -32,7 +31,6 @@ func clientFlags(own ...cli.Flag) []cli.Flag {
 // dialServer connects as the command's flags and the environment say. A login comes
 // from the URL or from variables, so that the passcode need not show in ps.
 func dialServer(ctx context.Context, c *cli.Context, options client.Options) (*client.Client, error) {
-	options.Login, options.Passcode = os.Getenv("WOMP_LOGIN"), os.Getenv("WOMP_PASSCODE")
 	options.GiveUpAfter = durationOf(c, "timeout")
 	options.Logger = slog.New(slog.NewTextHandler(c.App.ErrWriter, nil))
 	conn, err := client.Dial(ctx, c.String("server"), &options)
