@@ -39,6 +39,7 @@ public final class Channel {
   private final Thread maintenanceThread = new Thread(this::maintain, "womp-maintenance");
   private volatile Connection connection;
   private volatile Reply ended;
+  private volatile boolean reconnectionLimited;
 
   private Channel(Settings settings, Consumer<WompException> onFailure) {
     this.settings = settings;
@@ -316,6 +317,9 @@ public final class Channel {
     Deadline deadline = Deadline.in(settings.reconnectMillis());
     int attempt = firstAttempt;
     for (; ended == null && !deadline.passed(); attempt++) {
+      if (reconnectionLimited) {
+        deadline = deadline.orEarlier(Deadline.in(2 * settings.heartbeatMillis()));
+      }
       backOff(attempt);
       sequencer.expire();
       try {
@@ -384,6 +388,14 @@ public final class Channel {
     subscribers.values().forEach(Subscriber::wake);
     LockSupport.unpark(maintenanceThread);
     return true;
+  }
+
+  /**
+   * Prepares for a close that first waits for other threads' calls. If calls have no timeout, the
+   * channel now gives up after two heartbeats without a server, which ends those calls.
+   */
+  public void limitReconnection() {
+    reconnectionLimited = settings.timeoutMillis() >= Deadline.FOREVER_MILLIS;
   }
 
   /** Closes the channel. PUTs that are still unconfirmed fail. */

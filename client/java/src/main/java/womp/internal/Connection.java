@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import womp.WompException;
 
@@ -21,6 +22,9 @@ import womp.WompException;
  * the requests that other threads have added meanwhile. The reader never writes, because a server
  * that is blocked in writing stops reading, and the two sides would deadlock. A sender
  * may stand in for the reader thread, as {@link ReaderRole} describes.
+ *
+ * <p>A virtual thread neither reads nor writes. If it were interrupted while it waited on the socket,
+ * the JDK would close the socket, which other threads share.
  */
 final class Connection {
   private static final int BUFFER_BYTES = 8 << 10;
@@ -49,6 +53,7 @@ final class Connection {
   private final int silenceMillis;
   private final Thread reader;
   private final ReaderRole readerRole;
+  private final Executor writerForVirtualThreads = SerialExecutor.named("womp-writer");
 
   private final ArrayDeque<Call> inOrder = new ArrayDeque<>();
   private final Map<String, Call> byId = new HashMap<>();
@@ -144,16 +149,20 @@ final class Connection {
       return;
     }
     readerRole.recall();
-    write();
+    if (VirtualThreads.isCurrentThreadVirtual()) {
+      CompletableFuture.runAsync(this::write, writerForVirtualThreads).join();
+    } else {
+      write();
+    }
   }
 
   /** Flushes, and reads on this thread until the answer comes, unless another thread is reading. */
   void flushAndRead(CompletableFuture<Reply> answer) {
-    write();
-    if (Thread.currentThread().isInterrupted()) { // a read on an interrupted virtual thread closes the socket
-      readerRole.recall();
+    if (VirtualThreads.isCurrentThreadVirtual()) {
+      flush();
       return;
     }
+    write();
     boolean taken = readerRole.tryTake();
     if (!taken) {
       return;

@@ -30,6 +30,10 @@ public record Deadline(long nanos) {
     return new Deadline(nanos + Math.min(millis, FOREVER_MILLIS) * 1_000_000);
   }
 
+  Deadline orEarlier(Deadline other) {
+    return nanos - other.nanos <= 0 ? this : other;
+  }
+
   /** Returns the time that is left, rounded up; 0 once it has passed. */
   public long remainingMillis() {
     return Math.max(0, (nanos - System.nanoTime() + 999_999) / 1_000_000);

@@ -43,7 +43,7 @@ public final class Transaction {
   }
 
   /** Makes every later PUT fail, and every later ACK requeue its delivery. */
-  void refuseFurtherWork(String reason) {
+  synchronized void refuseFurtherWork(String reason) {
     refusal = reason;
   }
 
@@ -67,8 +67,11 @@ public final class Transaction {
     return reply.check();
   }
 
-  /** Adds an ACK, whose failure shows at the commit. The caller flushes. */
-  public void ack(Reply delivery) {
+  /**
+   * Adds an ACK, whose failure shows at the commit. The caller flushes. The lock keeps the ACK ahead
+   * of the end of an XA transaction branch, which another thread may send.
+   */
+  public synchronized void ack(Reply delivery) {
     if (delivery.nonDurable && !delivery.connection.isOpen()) {
       return;
     }

@@ -50,8 +50,8 @@ public final class XaBranch {
    * @param failure why the transaction manager gives the branch up, or null
    */
   public Reply end(String failure) {
-    String known = work.rollbackReason();
     work.refuseFurtherWork("its XA transaction branch has been ended");
+    String known = work.rollbackReason();
     Request end = XaRequests.of("end", xid).header("reason", known != null ? known : failure);
     Reply reply = channel.await(connection, connection.add(end), channel.deadline());
     if (reply.is(WompException.CONNECTION_LOST)) {

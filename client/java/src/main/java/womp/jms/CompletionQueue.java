@@ -6,15 +6,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import javax.jms.IllegalStateException;
 import womp.internal.Channel;
+import womp.internal.SerialExecutor;
 
 /** Calls the completion listeners of a session's asynchronous sends, in the order of the sends. */
 final class CompletionQueue {
   private final Executor executor = SerialExecutor.named("womp-jms-completion-listener");
   private volatile CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
   private volatile Thread callingThread;
+  private boolean closed;
 
   /** Adds a task that waits for the outcome of a send, and then calls the send's listener. */
-  synchronized void add(Runnable completion) {
+  synchronized void add(Runnable completion) throws IllegalStateException {
+    if (closed) {
+      throw new IllegalStateException("the session is being closed");
+    }
     last = CompletableFuture.runAsync(() -> run(completion), executor);
   }
 
@@ -41,11 +46,17 @@ final class CompletionQueue {
     }
   }
 
-  /** Waits until every send has its outcome and every listener has returned. */
+  /** Waits until every send so far has its outcome, and its listener has returned. */
   void await(String method) throws IllegalStateException {
     checkNotCalling(method);
-    while (!isEmpty()) {
-      last.join();
+    last.join();
+  }
+
+  /** Refuses further sends, which could otherwise keep a close waiting for ever, and awaits the earlier ones. */
+  void close() throws IllegalStateException {
+    synchronized (this) {
+      closed = true;
     }
+    await("close");
   }
 }

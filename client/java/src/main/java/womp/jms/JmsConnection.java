@@ -21,6 +21,7 @@ import javax.jms.Topic;
 import javax.jms.TopicConnection;
 import womp.WompException;
 import womp.internal.Channel;
+import womp.internal.SerialExecutor;
 import womp.internal.Settings;
 
 /** A connection: one socket at a time, which all its sessions share. */
@@ -185,10 +186,13 @@ class JmsConnection implements QueueConnection, TopicConnection {
       session.checkMayClose();
     }
     closing = true;
+    channel.limitReconnection();
     sessions.forEach(JmsSession::halt);
     for (JmsSession session : sessions) {
       session.dispatcher.awaitIdle(null);
-      session.completions.await("close");
+    }
+    for (JmsSession session : sessions) {
+      session.completions.close();
     }
     synchronized (this) {
       closed = true;

@@ -151,7 +151,7 @@ final class JmsConsumer implements QueueReceiver, TopicSubscriber {
       T body;
       try {
         body = MessageDecoder.decode(delivery, session.connection, session).requireBody(type);
-      } catch (JMSException e) {
+      } catch (JMSException | RuntimeException | Error e) {
         consumeOrPutBack(delivery, !session.acknowledger.isAutomatic());
         throw e;
       }

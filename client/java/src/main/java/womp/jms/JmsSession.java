@@ -101,7 +101,7 @@ class JmsSession implements WompSession, QueueSession, TopicSession {
     checkMayClose();
     halt();
     dispatcher.awaitIdle(null);
-    completions.await("close");
+    completions.close();
     if (dispatcher.isCalling()) {
       acknowledger.afterDelivery();
     }

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.logging.Logger;
@@ -19,6 +20,7 @@ import org.junit.Test;
 import womp.internal.Deadline;
 import womp.testing.Await;
 import womp.testing.Broker;
+import womp.testing.Proxy;
 
 /** ActiveMQ's URLs. */
 public class BrokerUrlTest extends JmsFixture {
@@ -117,5 +119,25 @@ public class BrokerUrlTest extends JmsFixture {
       assertEquals("m", Await.next(heard));
       connecting.get().close();
     }
+  }
+
+  @Test
+  public void withFailoverACloseEndsAListenerThatWaitsForAnAbsentBroker() throws Exception {
+    Proxy proxy = new Proxy(Broker.shared());
+    Connection stranded = started(new WompConnectionFactory("failover:(" + proxy.address() + ")?jms.heartbeat=250"));
+    Session own = session(stranded, Session.AUTO_ACKNOWLEDGE);
+    CountDownLatch absent = new CountDownLatch(1);
+    FutureTask<JMSException> answering =
+        new FutureTask<>(
+            () -> {
+              proxy.close();
+              absent.countDown();
+              return assertThrows(JMSException.class, () -> own.createProducer(topic).send(own.createMessage()));
+            });
+    own.createConsumer(queue).setMessageListener(message -> answering.run());
+    send(queue, "order");
+    absent.await();
+    stranded.close();
+    assertEquals("closed", answering.get().getErrorCode());
   }
 }

@@ -41,13 +41,20 @@ final class AsyncProducer extends JmsProducer {
     if (listener == null) {
       throw new IllegalArgumentException("the CompletionListener must not be null");
     }
-    CompletableFuture<Reply> reply = new CompletableFuture<>();
     if (session.acknowledger.transaction() != null) {
-      reply.complete(sendAndConfirm(outgoing)); // in a transaction, the reply waits for no sync
-    } else {
-      session.channel.putPipelined(outgoing.put, reply::complete);
+      sendInTransaction(outgoing, listener);
+      return;
     }
+    // The completion comes first, so that a send that a closing session refuses never leaves.
+    CompletableFuture<Reply> reply = new CompletableFuture<>();
     session.completions.add(() -> complete(outgoing, reply.join(), listener));
+    session.channel.putPipelined(outgoing.put, reply::complete);
+  }
+
+  /** Waits for the reply, which in a transaction needs no sync. */
+  private void sendInTransaction(OutgoingMessage outgoing, CompletionListener listener) throws JMSException {
+    Reply reply = sendAndConfirm(outgoing);
+    session.completions.add(() -> complete(outgoing, reply, listener));
   }
 
   private static void complete(OutgoingMessage outgoing, Reply reply, CompletionListener listener) {

@@ -71,9 +71,12 @@ class JmsContext implements JMSContext {
     JmsSession open;
     synchronized (this) {
       open = session;
-    }
-    if (open != null) {
-      Unchecked.run(open::checkMayClose);
+      if (open != null) {
+        Unchecked.run(open::checkMayClose);
+      }
+      if (!closed) {
+        shared.prepareRelease();
+      }
     }
     try {
       if (open != null) {

@@ -16,6 +16,13 @@ final class SharedConnection {
     contexts.incrementAndGet();
   }
 
+  /** Is called when a context starts to close. The close of the last context must not wait for ever for a server. */
+  void prepareRelease() {
+    if (contexts.get() == 1) {
+      connection.channel().limitReconnection();
+    }
+  }
+
   void release() throws JMSException {
     int remaining = contexts.decrementAndGet();
     if (remaining == 0) {

@@ -119,4 +119,24 @@ public class AsyncSendTest extends ContextFixture {
     assertEquals(List.of("classic", "simplified"), outcomes);
     assertEquals(List.of("classic", "simplified"), drain(queue));
   }
+
+  @Test
+  public void aCloseEndsAChainOfSendsThatEachListenerContinues() throws Exception {
+    JMSProducer sender = context.createProducer();
+    sender.setAsync(noting(sent -> sender.send(queue, "pears"))).send(queue, "pears");
+    Await.until("the chain runs", () -> outcomes.size() >= 3);
+    context.close();
+    // The last listener throws, because its send is refused.
+    assertEquals(outcomes.size() + 1, drain(queue).size());
+  }
+
+  @Test
+  public void withFailoverACloseGivesUpOnAnAbsentBrokerAndTellsTheListeners() throws Exception {
+    Proxy proxy = new Proxy(Broker.shared());
+    JMSContext stranded = new WompConnectionFactory("failover:(" + proxy.address() + ")?jms.heartbeat=250").createContext();
+    proxy.close();
+    stranded.createProducer().setAsync(noting(sent -> {})).send(queue, "pears");
+    stranded.close();
+    assertEquals(List.of("closed"), outcomes);
+  }
 }

@@ -89,4 +89,12 @@ public class BodyTest extends ContextFixture {
     manual.recover();
     assertEquals(List.of("first*", "second*"), drain(consumer));
   }
+
+  @Test
+  public void anUnexpectedFailureOfReceiveBodyLeavesTheMessageForTheNextReceive() throws Exception {
+    send(queue, "pears");
+    JMSConsumer consumer = context.createConsumer(queue);
+    assertThrows(NullPointerException.class, () -> consumer.receiveBody(null));
+    assertEquals(List.of("pears"), drain(consumer));
+  }
 }
