@@ -11,6 +11,7 @@ import (
 	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/internal/testwait"
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/activemqxml"
 )
 
 // everyKind names the peer's messages that together have each kind of body, header and property.
@@ -34,6 +35,7 @@ func (p *activeMQ) testOpenWireBridges(t *testing.T) {
 	t.Run("a durable subscription of the STOMP bridge is taken over", p.testTheSTOMPBridgesSubscriptionIsTakenOver)
 	t.Run("a wildcard leaves advisories out", p.testAdvisoriesAreLeftOut)
 	t.Run("a topic in both directions makes no loop", p.testATopicMakesNoLoop)
+	t.Run("the links of a converted JMS connector work", p.testAConvertedJMSConnector)
 	t.Run("it logs in, and notices silence", p.testLoginAndHeartbeats)
 	t.Run("a queue that blocks gets each message once", func(t *testing.T) {
 		testAFullTargetGetsEachMessageOnce(t, "openwire://"+p.openWire, p.address, "/queue/openwire.blocking", 100, "up", "may be full")
@@ -256,6 +258,7 @@ func (p *activeMQ) testWhatCannotBeSentIsDeadLettered(t *testing.T) {
 func (p *activeMQ) testTheSTOMPBridgesSubscriptionIsTakenOver(t *testing.T) {
 	const elements = `<import from="%s" destinations="topic://taken"/><composite name="topic://taken" to="copies"/>`
 	p.send(t, "topic://taken", "before-the-first-import")
+	p.send(t, "topic://taken", "before-the-import")
 	a := start(t, elements, "stomp://"+p.address)
 	a.linkIsClear()
 	p.send(t, "topic://taken", "object")
@@ -287,6 +290,23 @@ func (p *activeMQ) testAdvisoriesAreLeftOut(t *testing.T) {
 func (p *activeMQ) testATopicMakesNoLoop(t *testing.T) {
 	a := start(t, `<import from="openwire://%s" destinations="topic://echo"/><forward to="openwire://%[1]s" destinations="topic://echo"/>`, p.openWire)
 	expectNoEcho(t, a, p.address, "echo")
+}
+
+func (p *activeMQ) testAConvertedJMSConnector(t *testing.T) {
+	converted, err := activemqxml.Convert(writeFile(t, `<beans><broker><jmsBridgeConnectors>
+		<jmsQueueConnector outboundQueueConnectionFactory="#far" outboundUsername="link">
+			<inboundQueueBridges><inboundQueueBridge inboundQueueName="converted.in"/></inboundQueueBridges>
+			<outboundQueueBridges><outboundQueueBridge outboundQueueName="converted.out"/></outboundQueueBridges>
+		</jmsQueueConnector></jmsBridgeConnectors></broker>
+		<bean id="far" class="org.apache.activemq.ActiveMQConnectionFactory"><property name="brokerURL" value="failover:(tcp://`+p.openWire+`)"/></bean>
+	</beans>`), activemqxml.Options{})
+	check(t, err)
+	_, elements, _ := strings.Cut(strings.TrimSuffix(converted.Config, "</config>\n"), "-->\n<config>")
+	a := start(t, "%s", strings.ReplaceAll(elements, "link.passcode", writeFile(t, password)))
+	p.send(t, "converted.in", "pears")
+	a.holds("converted.in", "pears")
+	a.put("converted.out", "plums")
+	p.holds(t, "converted.out", "null:0")
 }
 
 func (p *activeMQ) testLoginAndHeartbeats(t *testing.T) {

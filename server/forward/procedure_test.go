@@ -1,7 +1,9 @@
 package forward_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,9 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/wompmq/womp/client"
 	"github.com/wompmq/womp/internal/testbuild"
 	"github.com/wompmq/womp/internal/testwait"
+	"github.com/wompmq/womp/server/config"
 )
 
 // A site is a directory with an ActiveMQ, in which a test follows docs/activemq.md.
@@ -23,15 +28,15 @@ type site struct {
 	page string
 	// The page's two addresses of ActiveMQ are replaced with these.
 	address, laterAddress string
+	own, stomp            string // the addresses of WOMP's own port and of the site's STOMP connector
 }
 
 func newSite(t *testing.T) *site {
 	womp, err := testbuild.Womp(t.TempDir())
 	check(t, err)
-	s := &site{T: t, dir: t.TempDir(), address: freeAddress(t), laterAddress: freeAddress(t)}
-	own := freeAddress(t)
-	s.env = append(os.Environ(), "PATH="+filepath.Dir(womp)+":"+os.Getenv("PATH"), "WOMP_LISTEN="+own, "WOMP_SERVER="+own, "WOMP_HTTP=off", "WOMP_STOMP=off")
-	addresses := strings.NewReplacer("127.0.0.1:61616", s.address, "127.0.0.1:61626", s.laterAddress)
+	s := &site{T: t, dir: t.TempDir(), address: freeAddress(t), laterAddress: freeAddress(t), own: freeAddress(t), stomp: freeAddress(t)}
+	s.env = append(os.Environ(), "PATH="+filepath.Dir(womp)+":"+os.Getenv("PATH"), "WOMP_LISTEN="+s.own, "WOMP_SERVER="+s.own)
+	addresses := strings.NewReplacer("127.0.0.1:61616", s.address, "127.0.0.1:61626", s.laterAddress, "127.0.0.1:61613", s.stomp)
 	s.page = addresses.Replace(readFile(t, "../../docs/activemq.md"))
 	check(t, os.Mkdir(filepath.Join(s.dir, "conf"), 0o700))
 	s.write("conf/activemq.xml", addresses.Replace(readFile(t, "testdata/activemq.xml")))
@@ -107,7 +112,10 @@ func (p *activeMQ) testTheProcedure(t *testing.T) {
 	stopPrograms()
 	s.write("admin.passcode", "quinces\n")
 	s.write("backlog.xml", s.block("3.", "xml"))
+	s.expectSTOMPPortToBeUnused("backlog.xml")
+	s.expectANarrowLoginToBeRefused()
 	importing := s.serve("3.", "womp")
+	s.expectAnExpiredMessageToBeKept()
 	startPrograms() // to look at ActiveMQ's queues
 	for queue := range backlog {
 		p.holds(t, queue, "")
@@ -122,14 +130,62 @@ func (p *activeMQ) testTheProcedure(t *testing.T) {
 	check(t, importing.Process.Signal(os.Interrupt))
 	check(t, importing.Wait())
 	p.ask(t, "stop")
+	jolokia := freeAddress(t)
+	s.edit("config.xml", "</config>", "<http>"+jolokia+"</http></config>")
 	server := s.serve("5.", "openwire")
 	startPrograms()
+	dialSTOMP(t, s.stomp, "login:shop", "passcode:pears")
+	if size := readQueueSizeAsKEDADoes(t, jolokia, "long"); size != 1100 {
+		t.Errorf("Jolokia gives the size %d", size)
+	}
 
 	for queue, want := range backlog {
 		expectDescriptions(t, replaceInEach(changedByImport, "", p.describe(t, queue)), replaceInEach(changedByImport, "", want))
 	}
 	p.expectTheSiteToWork(t)
 	p.expectFiringsToComeOver(s, server, startPrograms)
+}
+
+// expectSTOMPPortToBeUnused reads the configuration, because no test may listen on ActiveMQ's real port.
+func (s *site) expectSTOMPPortToBeUnused(name string) {
+	cfg, err := config.Parse(name, []byte(readFile(s.T, filepath.Join(s.dir, name))))
+	check(s, err)
+	if cfg.STOMP == config.Default().STOMP {
+		s.Fatalf("%s listens for STOMP on ActiveMQ's port", name)
+	}
+}
+
+func (s *site) expectANarrowLoginToBeRefused() {
+	clerk := start(s, `<import from="openwire://%s" destinations="queue://>" login="clerk" passcode-file=%q/>`, s.address, writeFile(s, "plums"))
+	clerk.link("down", "not authorized to read")
+	clerk.stop()
+}
+
+func (s *site) expectAnExpiredMessageToBeKept() {
+	b := &broker{t: s}
+	b.dial(s.own)
+	_, err := b.Put(s.Context(), "brief", client.Message{Body: "late", TimeToLive: time.Millisecond})
+	check(s, err)
+	b.holds("DLQ.brief", "late")
+	check(s, b.Close())
+}
+
+func readQueueSizeAsKEDADoes(t *testing.T, address, queue string) int {
+	url := "http://" + address + "/api/jolokia/read/org.apache.activemq:type=Broker,brokerName=shop,destinationType=Queue,destinationName=" + queue + "/QueueSize"
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	check(t, err)
+	request.SetBasicAuth("shop", "pears")
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Origin", "http://"+address)
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	defer response.Body.Close()
+	var answer struct{ Status, Value int }
+	check(t, json.NewDecoder(response.Body).Decode(&answer))
+	if response.StatusCode != http.StatusOK || answer.Status != http.StatusOK {
+		t.Errorf("Jolokia answers %s, with the status %d", response.Status, answer.Status)
+	}
+	return answer.Value
 }
 
 // buildBacklog fills the site's destinations, and returns the descriptions of each queue's messages.
@@ -178,6 +234,7 @@ func (p *activeMQ) expectTheSiteToWork(t *testing.T) {
 func (p *activeMQ) expectFiringsToComeOver(s *site, server *exec.Cmd, startPrograms func()) {
 	t := s.T
 	s.edit("conf/activemq.xml", s.address, s.laterAddress)
+	s.edit("conf/activemq.xml", s.stomp, freeAddress(t))
 	p.ask(t, "start", s.dir)
 	defer p.ask(t, "stop")
 	p.ask(t, "connect", fmt.Sprintf("tcp://%s?jms.userName=shop&jms.password=pears", s.laterAddress))

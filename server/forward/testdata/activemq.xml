@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The site that the test of docs/activemq.md moves to WOMP. The test replaces the port. -->
+<!-- The site that the test of docs/activemq.md moves to WOMP. The test replaces the ports. -->
 <beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
        xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans-2.0.xsd
                            http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
@@ -26,6 +26,7 @@
         <users>
           <authenticationUser username="admin" password="quinces" groups="admins"/>
           <authenticationUser username="shop" password="pears" groups="programs"/>
+          <authenticationUser username="clerk" password="plums" groups="clerks"/>
         </users>
       </simpleAuthenticationPlugin>
       <authorizationPlugin>
@@ -34,6 +35,7 @@
             <authorizationEntries>
               <authorizationEntry queue=">" read="admins,programs" write="admins,programs" admin="admins,programs"/>
               <authorizationEntry topic=">" read="admins,programs" write="admins,programs" admin="admins,programs"/>
+              <authorizationEntry queue="long" read="clerks" write="clerks" admin="clerks"/>
             </authorizationEntries>
           </authorizationMap>
         </map>
@@ -42,6 +44,7 @@
 
     <transportConnectors>
       <transportConnector name="openwire" uri="tcp://127.0.0.1:61616"/>
+      <transportConnector name="stomp" uri="stomp://127.0.0.1:61613"/>
     </transportConnectors>
   </broker>
 </beans>

@@ -55,6 +55,13 @@ func (c *converter) convertJMSConnector(e *element, connector jmsConnector) erro
 	if err != nil {
 		return err
 	}
+	c.noteDifference(e, "a message loses a temporary JMSReplyTo on the link, and no reply is carried back for it")
+	if len(addresses) > 1 {
+		c.noteDifference(e, "the link connects to each of its %d brokers at once, whereas failover: used one at a time", len(addresses))
+	}
+	if connector.kind == protocol.Topic && e.sets("inboundTopicBridges") {
+		c.noteDifference(e, "an imported topic gets a new durable subscription on the other broker, which fills while WOMP is away")
+	}
 	c.convertBridges(e, connector, "inbound", newNode("import", "from", connector.brokers))
 	c.convertBridges(e, connector, "outbound", newNode("forward", "to", connector.brokers, "mode", "store"))
 	return nil

@@ -199,3 +199,16 @@ func FuzzTheOutputLoads(f *testing.F) {
 		expectNotIn(t, fmt.Sprint(err), "does not load")
 	})
 }
+
+func TestHowALinkDiffersFromAJMSConnectorIsReported(t *testing.T) {
+	convert := func(url, bridges string) string {
+		factory := `<outboundTopicConnectionFactory><connectionFactory brokerURL="` + url + `"/></outboundTopicConnectionFactory>`
+		return convertBroker(t, nest("jmsBridgeConnectors/jmsTopicConnector", factory+bridges)).differences
+	}
+	const replies, brokers, subscription = "loses a temporary JMSReplyTo", "each of its 2 brokers at once", "a new durable subscription"
+	inbound := convert("failover:(tcp://a.example:1,tcp://b.example:1)", nest("inboundTopicBridges", `<inboundTopicBridge inboundTopicName="t"/>`))
+	expectIn(t, inbound, replies, brokers, subscription)
+	outbound := convert("tcp://a.example:1", nest("outboundTopicBridges", `<outboundTopicBridge outboundTopicName="t"/>`))
+	expectIn(t, outbound, replies)
+	expectNotIn(t, outbound, brokers, subscription)
+}
