@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/wompmq/womp/server/internal/splice"
 )
@@ -222,7 +223,25 @@ func (c *coder) exception(value **Exception) {
 		*value = &Exception{}
 	}
 	c.text(&(*value).Class)
-	c.text(&(*value).Text)
+	c.lossyText(&(*value).Text)
+}
+
+// lossyText is text for a string that only people read. It replaces what is not Unicode, such as half of a surrogate pair.
+func (c *coder) lossyText(value *string) {
+	if !c.reading {
+		c.text(value)
+		return
+	}
+	if !c.present(false) {
+		return
+	}
+	var encoded string
+	c.counted(&encoded, 2)
+	text, ok := fromModifiedUTF8(encoded)
+	if !ok {
+		text = strings.ToValidUTF8(encoded, "\uFFFD")
+	}
+	*value = text
 }
 
 // These pass over the fields that matter only within a network of ActiveMQ brokers, and write their zero values.

@@ -1,26 +1,21 @@
 package openwire
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
 
-// commandHeadBytes is the size of a frame's length and type, and of a command's Header.
-const commandHeadBytes = HeaderBytes + 1 + 5
+// startBytes is enough of a message, or of its dispatch, to hold the ids and the destinations that come first.
+const startBytes = 4 << 10
 
-// An OversizedSendError is a message whose frame is longer than the limit. The Framer passes over that frame.
-type OversizedSendError struct {
-	Header       Header
-	Bytes, Limit int
+// An UnreadableSendError is a Message that is longer than the limit, or malformed. The Framer passes over that frame.
+type UnreadableSendError struct {
+	Start Message // the fields that could be read
+	Bytes int
+	cause error
 }
 
-func (e *OversizedSendError) Error() string {
-	return fmt.Sprintf("an OpenWire message has %d bytes, and the limit is %d", e.Bytes, e.Limit)
-}
-
-// dispatchStartBytes is enough of a MessageDispatch to hold its consumer, its destination and its message's id.
-const dispatchStartBytes = 4 << 10
+func (e *UnreadableSendError) Error() string { return e.cause.Error() }
 
 // An UnreadableDispatchError is a MessageDispatch that is longer than the limit, or malformed. The Framer passes over that frame.
 type UnreadableDispatchError struct {
@@ -31,10 +26,23 @@ type UnreadableDispatchError struct {
 
 func (e *UnreadableDispatchError) Error() string { return e.cause.Error() }
 
-func unreadableDispatch(frame string, oversized bool, cause error) error {
-	e := &UnreadableDispatchError{Oversized: oversized, cause: cause}
-	e.Start.fields(&coder{reading: true, in: frame[HeaderBytes+1:]})
-	return e
+// carriesMessage reports whether a frame of that type is passed over if it cannot be read.
+func carriesMessage(code byte) bool {
+	switch newObject(code).(type) {
+	case *Message, *MessageDispatch:
+		return true
+	}
+	return false
+}
+
+// unreadableMessage returns the error for a frame of that size which carries a message. start is the whole frame, or its beginning.
+func unreadableMessage(start string, size int, oversized bool, cause error) error {
+	object := newObject(start[HeaderBytes])
+	object.fields(&coder{reading: true, in: start[HeaderBytes+1:]})
+	if dispatch, ok := object.(*MessageDispatch); ok {
+		return &UnreadableDispatchError{Start: *dispatch, Oversized: oversized, cause: cause}
+	}
+	return &UnreadableSendError{Start: *object.(*Message), Bytes: size, cause: cause}
 }
 
 // A Framer reads the frames of a stream whose bytes arrive in pieces.
@@ -57,7 +65,7 @@ func (f *Framer) Feed(data []byte) {
 }
 
 // Next returns the object of the next frame, or nil if that has not arrived whole.
-// After any error but an *OversizedSendError or an *UnreadableDispatchError, the stream cannot be read further.
+// After any error but an *UnreadableSendError or an *UnreadableDispatchError, the stream cannot be read further.
 func (f *Framer) Next() (Object, error) {
 	skipped := min(f.skipping, len(f.unread))
 	f.unread, f.skipping = f.unread[skipped:], f.skipping-skipped
@@ -76,8 +84,8 @@ func (f *Framer) Next() (Object, error) {
 	f.unread = f.unread[size:]
 	f.borrowed = f.borrowed || size > len(f.unread) // so that Trim frees the buffer of a large frame
 	object, err := Decode(frame)
-	if err != nil && frame[HeaderBytes] == new(MessageDispatch).typeCode() {
-		return nil, unreadableDispatch(frame, false, err)
+	if err != nil && carriesMessage(frame[HeaderBytes]) {
+		return nil, unreadableMessage(frame, size, false, err)
 	}
 	return object, err
 }
@@ -85,27 +93,15 @@ func (f *Framer) Next() (Object, error) {
 // skipIfMessage returns the error for a frame whose length is refused, or nil while too little of the frame has arrived.
 func (f *Framer) skipIfMessage(header string, refusal error) error {
 	size, err := FrameBytes(header, math.MaxInt32)
-	if err != nil {
+	if err != nil || !carriesMessage(f.unread[HeaderBytes]) {
 		return refusal
 	}
-	switch newObject(f.unread[HeaderBytes]).(type) {
-	case *Message:
-		if len(f.unread) < commandHeadBytes {
-			return nil
-		}
-		oversized := &OversizedSendError{Bytes: size, Limit: f.MaxFrameBytes}
-		oversized.Header.fields(&coder{reading: true, in: string(f.unread[HeaderBytes+1 : commandHeadBytes])})
-		f.skipping = size
-		return oversized
-	case *MessageDispatch:
-		startBytes := min(size, dispatchStartBytes)
-		if len(f.unread) < startBytes {
-			return nil
-		}
-		f.skipping = size
-		return unreadableDispatch(string(f.unread[:startBytes]), true, refusal)
+	needed := min(size, startBytes)
+	if len(f.unread) < needed {
+		return nil
 	}
-	return refusal
+	f.skipping = size
+	return unreadableMessage(string(f.unread[:needed]), size, true, refusal)
 }
 
 // Trim keeps a copy of the bytes that Next has not read, and lets go of all other memory.

@@ -15,8 +15,8 @@ func readInPieces(stream []byte, pieceBytes int) (results []any) {
 	for piece := range slices.Chunk(stream, pieceBytes) {
 		f.Feed(buffer[:copy(buffer, piece)])
 		for object, err := f.Next(); object != nil || err != nil; object, err = f.Next() {
-			if oversized, ok := errors.AsType[*OversizedSendError](err); ok {
-				results = append(results, *oversized)
+			if send, ok := errors.AsType[*UnreadableSendError](err); ok {
+				results = append(results, send.Start.Header, send.Bytes)
 			} else if err != nil {
 				return append(results, err.Error())
 			} else {
@@ -32,7 +32,7 @@ func readInPieces(stream []byte, pieceBytes int) (results []any) {
 func TestAnOversizedSendIsPassedOverAndAnyOtherOversizedFrameEndsTheStream(t *testing.T) {
 	header := Header{CommandID: 7, ResponseRequired: true}
 	stream := must(Append(nil, &Message{Header: header, Kind: BytesMessage, Content: strings.Repeat("x", 300)}))
-	want := []any{OversizedSendError{header, len(stream), 200}, &FlushCommand{}, "an OpenWire frame has 208 bytes, and the limit is 200"}
+	want := []any{header, len(stream), &FlushCommand{}, "an OpenWire frame has 208 bytes, and the limit is 200"}
 	stream = must(Append(stream, &FlushCommand{}))
 	stream = must(Append(stream, &ConnectionID{Value: strings.Repeat("x", 200)}))
 	for pieceBytes := 1; pieceBytes <= len(stream); pieceBytes++ {

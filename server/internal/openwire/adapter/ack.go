@@ -12,12 +12,11 @@ import (
 	"github.com/wompmq/womp/server/internal/openwire"
 )
 
-const (
-	// maxAckIDs bounds the deliveries that one request names, and so the work of one step.
-	maxAckIDs = 500
-	// expiredDelay holds back a message that has expired by its consumer's clock, but not yet by the broker's.
-	expiredDelay = time.Second
-)
+// maxAckIDs bounds the deliveries that one request names, and so the work of one step.
+const maxAckIDs = 500
+
+// requeueLater is the request, without its ack-ids, for deliveries that the client has dropped and the broker cannot yet remove.
+var requeueLater = protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, Message: protocol.Message{Delay: protocol.Some(time.Second)}}
 
 func (c *connection) acknowledge(ack *openwire.MessageAck) *protocol.Error {
 	from := c.findConsumer(ack.Consumer)
@@ -38,6 +37,9 @@ func (c *connection) acknowledge(ack *openwire.MessageAck) *protocol.Error {
 			return err
 		}
 		c.addSettlement(settlementOf(ack), ackIDs)
+		if ack.Kind == openwire.AckPoison {
+			c.addSettlement(requeueLater, ackIDs) // whatever a full disk has no room for as a dead letter
+		}
 	}
 	c.answer(ack.Header)
 	return nil
@@ -49,8 +51,7 @@ func settlementOf(ack *openwire.MessageAck) protocol.Request {
 	case openwire.AckPoison:
 		return protocol.Request{Command: protocol.Nack, Flags: protocol.FlagDead, Reason: poisonReason(ack.PoisonCause)}
 	case openwire.AckExpired:
-		// The broker's clock decides whether the message has expired.
-		return protocol.Request{Command: protocol.Nack, Flags: protocol.FlagUnseen, Message: protocol.Message{Delay: protocol.Some(expiredDelay)}}
+		return requeueLater // the broker's clock decides whether the message has expired
 	}
 	return protocol.Request{Command: protocol.Ack}
 }
@@ -84,6 +85,10 @@ func (c *connection) take(from *consumer, ack *openwire.MessageAck) []string {
 	if last < 0 {
 		return nil
 	}
+	if c.replay.reconnected && ack.First == nil && ack.Count == 1 {
+		// Only for a message that an open transaction already has does a client leave out the first id.
+		from.deliveries.list[last].heldBefore = true
+	}
 	return from.deliveries.take(last, int(ack.Count))
 }
 
@@ -116,14 +121,13 @@ func (c *connection) namedDeliveries(from *consumer, ack *openwire.MessageAck) (
 	if ack.Kind != openwire.AckIndividual && (ack.Kind == openwire.AckStandard || ack.First != nil || ack.Count > 1) {
 		first = max(c.findDelivery(from, ack.First), 0)
 	}
-	for i := min(first, last); i <= max(first, last); i++ {
-		if d := &from.deliveries.list[i]; d.isOpen() {
-			named = append(named, d)
-		}
-	}
-	if ack.Kind == openwire.AckStandard && len(named) > max(int(ack.Count), 1) {
-		// The program cannot have seen all of these.
-		return nil, protocol.Errorf(protocol.BadHeader, "the client acknowledged %d messages, but its consumer holds %d in that range", ack.Count, len(named))
+	held := from.deliveries.between(first, last)
+	count := len(held)
+	missing := ack.Transaction != nil && count < int(ack.Count)
+	named = slices.DeleteFunc(held, func(d *delivery) bool { return !d.isOpen() })
+	if ack.Kind == openwire.AckStandard && (missing || len(named) > max(int(ack.Count), 1)) {
+		// A commit would leave a message to be processed again, or the program cannot have seen all of these.
+		return nil, protocol.Errorf(protocol.BadHeader, "the client acknowledged %d messages, but its consumer holds %d in that range", ack.Count, count)
 	}
 	return named, nil
 }

@@ -91,9 +91,14 @@ func (c *connection) writePage(to *consumer, page *protocol.Reply) {
 func (b *browser) hasCredit() bool { return b.unacknowledged <= b.prefetch/2 }
 
 func (c *connection) creditBrowser(to *consumer, count int) {
+	c.changeBrowser(to, func(b *browser) { b.unacknowledged = max(b.unacknowledged-max(count, 0), 0) })
+}
+
+// changeBrowser calls change with mu held, and asks for the next page if the change has given the browser credit.
+func (c *connection) changeBrowser(to *consumer, change func(*browser)) {
 	c.mu.Lock()
 	b := to.browser
-	b.unacknowledged = max(b.unacknowledged-max(count, 0), 0)
+	change(b)
 	if !b.waitsForCredit || !b.hasCredit() {
 		c.mu.Unlock()
 		return

@@ -28,7 +28,7 @@ type connection struct {
 	loggedIn          bool
 	hasProducerWindow bool
 	lastSubscription  uint64
-	replay            replay // Encode reads whether it has reconnected, which is set under mu
+	replay            replay // Encode reads only whether the client has reconnected, which is set under mu
 
 	// Only Encode uses these.
 	out           []byte
@@ -97,18 +97,21 @@ func (c *connection) Decode(data []byte, atEOF bool) transport.Progress {
 // Discard implements transport.Codec.
 func (c *connection) Discard() { c.framer = openwire.Framer{} }
 
-// refuseFrame refuses a send that is too large, so that a client which fails over does not repeat the send for ever.
-// Any other frame that cannot be read ends the connection.
+// refuseFrame refuses a send that is too large or malformed, so that a client which fails over does not repeat the send
+// for ever. Any other frame that cannot be read ends the connection.
 func (c *connection) refuseFrame(cause error) {
-	oversized, ok := errors.AsType[*openwire.OversizedSendError](cause)
+	send, ok := errors.AsType[*openwire.UnreadableSendError](cause)
 	if !ok || !c.loggedIn {
 		c.closeWith(protocol.Errorf(protocol.BadFrame, "%v", cause))
 		return
 	}
-	// The message's transaction is unknown, so this error fails all that the connection has open.
+	// The request names no transaction, so its error fails all that the connection has open.
 	r := c.add(protocol.Put)
-	r.Err = protocol.Errorf(protocol.TooLarge, "the message has %d bytes; max-frame is %d", oversized.Bytes, c.limits.MaxFrameBytes)
-	c.answerWithReply(r, oversized.Header)
+	r.Err = protocol.Errorf(protocol.BadFrame, "%v", cause)
+	if send.Bytes > c.limits.MaxFrameBytes {
+		r.Err = protocol.Errorf(protocol.TooLarge, "the message has %d bytes; max-frame is %d", send.Bytes, c.limits.MaxFrameBytes)
+	}
+	c.answerSend(r, &send.Start, send.Bytes)
 }
 
 func (c *connection) translate(object openwire.Object) {
@@ -141,6 +144,9 @@ func (c *connection) run(command openwire.Command) *protocol.Error {
 		c.closeWith(protocol.Errorf(protocol.BadFrame, "WOMP does not join a network of ActiveMQ brokers; give WOMP an <import> or a <forward> instead"))
 	case *openwire.SessionInfo, *openwire.FlushCommand, *openwire.ConnectionControl:
 		c.answer(*command.Head()) // a session is only a part of its consumers' ids
+	case *openwire.Response:
+		// A Java client that has reconnected sends one in place of each unanswered command that its replay has repeated.
+		c.answer(command.Header)
 	case *openwire.RemoveInfo:
 		c.remove(command)
 	case *openwire.MessageAck:

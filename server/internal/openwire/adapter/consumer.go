@@ -88,12 +88,12 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) *protocol.Error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.register(added)
-	command := info.Header
+	command, mayBeRepeated := info.Header, c.replay.mayBeRunning()
 	c.onReplyLocked(r, func(reply *protocol.Reply) {
 		if reply.Err != nil {
 			c.unregister(added)
 		}
-		c.writeAnswer(command, reply.Err)
+		c.writeAnswerToRepeatable(command, mayBeRepeated, reply.Err)
 	})
 	return nil
 }
@@ -142,7 +142,10 @@ func (c *connection) setPrefetch(control *openwire.ConsumerControl) *protocol.Er
 	switch changed := c.findConsumer(control.Consumer); {
 	case control.Prefetch < 0:
 		return protocol.Errorf(protocol.BadHeader, "the prefetch is %d; it must be 0 or more", control.Prefetch)
-	case changed != nil && changed.browser == nil:
+	case changed == nil:
+	case changed.browser != nil:
+		c.changeBrowser(changed, func(b *browser) { b.prefetch = max(int(control.Prefetch), 1) })
+	default:
 		c.mu.Lock()
 		changed.prefetch = control.Prefetch
 		c.mu.Unlock()

@@ -14,6 +14,7 @@ type delivery struct {
 	messageHash uint64 // of the rest of the message's id, whose text would keep the message in memory
 	ackID       string
 	taken       bool         // the client has said that its program has this delivery and all before it
+	heldBefore  bool         // the client has set this delivery aside, because its program has the message from an earlier socket
 	settled     bool         // the delivery only waits to be removed from the list
 	transaction *transaction // that has acknowledged the delivery
 }
@@ -62,6 +63,30 @@ func (ds *deliveries) find(id *openwire.MessageID, fromEarlierConnection bool) i
 		return i
 	}
 	return -1
+}
+
+// between returns the unsettled deliveries from one index to another, in the order in which the client's program has them.
+// The program had those that are heldBefore ahead of all the others, wherever they stand in the list.
+func (ds *deliveries) between(first, last int) (found []*delivery) {
+	collect := func(list []delivery, wanted func(*delivery) bool) {
+		for i := range list {
+			if d := &list[i]; !d.settled && wanted(d) {
+				found = append(found, d)
+			}
+		}
+	}
+	heldBefore := func(d *delivery) bool { return d.heldBefore }
+	other := func(d *delivery) bool { return !d.heldBefore }
+	switch span := ds.list[min(first, last) : max(first, last)+1]; {
+	case ds.list[last].heldBefore:
+		collect(span, heldBefore)
+	case ds.list[first].heldBefore:
+		collect(ds.list[first:], heldBefore)
+		collect(ds.list[:last+1], other)
+	default:
+		collect(span, other)
+	}
+	return found
 }
 
 // lastAckIDUpTo returns the ack-id of the newest delivery whose sequence is not higher than the given one, or "".

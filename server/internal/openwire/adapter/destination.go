@@ -79,16 +79,17 @@ func cutTemporary(member string) (scheme, name string, isTemporary bool) {
 
 // changeDestination creates or removes a destination.
 func (c *connection) changeDestination(info *openwire.DestinationInfo) *protocol.Error {
-	command, flag := protocol.Create, extension.FlagClientNamed
+	change, flag := protocol.Create, extension.FlagClientNamed
 	if info.Remove {
-		command, flag = protocol.Del, protocol.FlagRemove
+		change, flag = protocol.Del, protocol.FlagRemove
 	}
-	r := c.add(command)
+	r := c.add(change)
 	r.Destination = c.destinationToWOMP(info.Destination)
 	r.Flags |= flag
 	if err := c.validate(r); err != nil {
 		return err
 	}
-	c.answerWithReply(r, info.Header)
+	command, mayBeRepeated := info.Header, c.replay.mayBeRunning() && !info.Remove
+	c.onReply(r, func(reply *protocol.Reply) { c.writeAnswerToRepeatable(command, mayBeRepeated, reply.Err) })
 	return nil
 }

@@ -20,7 +20,7 @@ func (c *connection) logIn(info *openwire.ConnectionInfo) *protocol.Error {
 	accepted := make(chan bool, 1)
 	c.mu.Lock()
 	c.failsOver = info.FaultTolerant
-	c.replay.noteLogin(info)
+	c.replay = replay{reconnected: info.FailoverReconnect}
 	c.onReplyLocked(r, func(reply *protocol.Reply) {
 		c.answerLogin(info, reply.Err)
 		accepted <- reply.Err == nil

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,10 @@ const windowBytesPerMessage = 1024
 func (c *connection) addProducer(info *openwire.ProducerInfo) *protocol.Error {
 	// A client gives all its producers the same window, and one without a window ignores a ProducerAck.
 	c.hasProducerWindow = c.hasProducerWindow || info.WindowBytes > 0
+	if info.WindowBytes > 0 && c.replay.mayBeRunning() {
+		// The ProducerAcks for the old socket's sends never come. The last of those sends may have overdrawn the window.
+		c.restoreWindowAfter(c.add(protocol.Ping), info.ID, int(info.WindowBytes)+windowBytesPerMessage+c.limits.MaxFrameBytes)
+	}
 	if info.Destination == nil {
 		c.answer(info.Header)
 		return nil
@@ -43,11 +48,10 @@ func (c *connection) send(m *openwire.Message) {
 	if m.Transaction != nil && m.Transaction.XA {
 		r.Tag = tagIgnoreFailure // the prepare reports a failure, and a prepared branch refuses the sends that a client repeats
 	}
-	if c.hasProducerWindow && !m.ResponseRequired {
-		c.restoreWindowAfter(r, m)
-	} else {
-		c.answerWithReply(r, m.Header)
+	if m.Transaction != nil && c.replay.reconnected {
+		c.noteTransactedSend(m)
 	}
+	c.answerSend(r, m, len(m.Content)+len(m.Properties))
 	if len(r.Body) >= budget.LargeBytes {
 		c.submitBatch()
 	}
@@ -76,12 +80,21 @@ func producerName(id *openwire.ProducerID) string {
 	return id.Connection + ":" + strconv.FormatInt(id.Session, 10) + ":" + strconv.FormatInt(id.Value, 10)
 }
 
-// restoreWindowAfter gives a producer the bytes of its message back, once the message is stored or refused.
-func (c *connection) restoreWindowAfter(r *protocol.Request, m *openwire.Message) {
-	ack := &openwire.ProducerAck{Bytes: int32(windowBytesPerMessage + len(m.Content) + len(m.Properties))}
-	if m.Producer != nil {
-		ack.Producer = new(*m.Producer)
-		ack.Producer.Connection = strings.Clone(m.Producer.Connection) // which would keep the whole frame in memory
+// answerSend makes the reply to r the answer to a send, whose content and properties have that many bytes.
+func (c *connection) answerSend(r *protocol.Request, m *openwire.Message, bytes int) {
+	if c.hasProducerWindow && !m.ResponseRequired {
+		c.restoreWindowAfter(r, m.Producer, windowBytesPerMessage+bytes)
+	} else {
+		c.answerWithReply(r, m.Header)
+	}
+}
+
+// restoreWindowAfter gives a producer bytes of its window back, once r has succeeded or failed. The producer may be nil.
+func (c *connection) restoreWindowAfter(r *protocol.Request, producer *openwire.ProducerID, bytes int) {
+	ack := &openwire.ProducerAck{Bytes: int32(min(bytes, math.MaxInt32))}
+	if producer != nil {
+		ack.Producer = new(*producer)
+		ack.Producer.Connection = strings.Clone(producer.Connection) // which would keep the whole frame in memory
 	}
 	c.onReply(r, func(reply *protocol.Reply) {
 		c.writeAnswer(openwire.Header{}, reply.Err)

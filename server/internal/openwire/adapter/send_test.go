@@ -138,3 +138,36 @@ func TestCompositesAndWildcards(t *testing.T) {
 	c.ExpectQueue(both[0].Destination.Name, "to all")
 	c.ExpectQueue(both[1].Destination.Name)
 }
+
+func TestASendPastMaxFrameGivesItsWindowBack(t *testing.T) {
+	c := start(t, `<limits max-frame="64KiB"/>`).connect()
+	m := c.Text(q, strings.Repeat("x", 100_000))
+	c.Call(&openwire.ProducerInfo{ID: m.Producer, WindowBytes: 2048})
+	c.Write(m)
+	c.ExpectError("max-frame")
+	if got := openwiretest.Expect[*openwire.ProducerAck](c); int(got.Bytes) < 1024+len(m.Content) || *got.Producer != *m.Producer {
+		t.Errorf("%v gets %d bytes back", got.Producer, got.Bytes)
+	}
+}
+
+// halfSurrogate is how Java writes the first half of an emoji, which a program has cut in two.
+const halfSurrogate = "\xED\xA0\xBD"
+
+func TestAMalformedSendIsRefusedAndItsConnectionGoesOn(t *testing.T) {
+	c := start(t, "").connect()
+	m := c.Text(q, "refused")
+	m.CorrelationID = "cut " + halfSurrogate
+	c.ExpectRefusal(m, "JMSException", "surrogate")
+	c.Send(q, "next")
+	c.ExpectQueue("q", "next")
+}
+
+func TestAPoisonAckWithAMalformedCauseMakesItsDeadLetter(t *testing.T) {
+	c := start(t, "").connect()
+	c.Send(q, "a")
+	c.Consume(q, 1)
+	poison := ack(openwire.AckPoison, c.Receive("a")...)
+	poison.PoisonCause = &openwire.Exception{Class: "Failure", Text: "cut " + halfSurrogate}
+	c.Call(poison)
+	c.ExpectQueue("DLQ.q", "a")
+}

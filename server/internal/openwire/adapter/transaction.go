@@ -13,12 +13,12 @@ import (
 // a rollback their deliveries are still with the client, which delivers them to its program again.
 type transaction struct {
 	acknowledged []acknowledged
+	repetition   *repetition // nil unless the client may have begun the transaction on an earlier socket
 
 	// Of an XA branch:
 	xa           bool
 	name         string
 	associations int             // the sessions that have begun it and not yet ended it
-	missedBefore int32           // see replay
 	refusal      *protocol.Error // of its last begin
 }
 
@@ -67,7 +67,7 @@ func (c *connection) begin(name string, command openwire.Header) {
 	c.mu.Lock()
 	repeated := c.transactions[name] != nil
 	if !repeated {
-		c.transactions[name] = &transaction{}
+		c.transactions[name] = &transaction{repetition: c.replay.newRepetition(command)}
 	}
 	c.mu.Unlock()
 	if repeated {
@@ -89,11 +89,15 @@ func (c *connection) acknowledgeInTransaction(from *consumer, ack *openwire.Mess
 	name := transactionName(ack.Transaction)
 	ackIDs, err := c.addToTransaction(name, from, ack)
 	if err != nil {
-		// The commit must fail, because another consumer may be given the message.
-		r := c.add(protocol.Ack)
-		r.Transaction, r.Err, r.Tag = name, err, tagIgnoreFailure
+		c.failTransaction(name, err) // because another consumer may be given the message
 	}
 	c.addSettlement(protocol.Request{Command: protocol.Ack, Transaction: name, Tag: tagIgnoreFailure}, ackIDs)
+}
+
+// failTransaction makes a transaction's commit fail with err.
+func (c *connection) failTransaction(name string, err *protocol.Error) {
+	r := c.add(protocol.Ack)
+	r.Transaction, r.Err, r.Tag = name, err, tagIgnoreFailure
 }
 
 func (c *connection) addToTransaction(name string, from *consumer, ack *openwire.MessageAck) (ackIDs []string, err *protocol.Error) {
@@ -113,6 +117,12 @@ func (c *connection) addToTransaction(name string, from *consumer, ack *openwire
 }
 
 func (c *connection) commit(name string, command openwire.Header) {
+	c.mu.Lock()
+	incomplete := c.mayHaveLostAcks(c.transactions[name], command)
+	c.mu.Unlock()
+	if incomplete {
+		c.failTransaction(name, protocol.Errorf(protocol.OutOfSequence, lostAcksReason))
+	}
 	r := c.add(protocol.Commit)
 	r.Transaction = name
 	c.onReply(r, func(reply *protocol.Reply) {

@@ -89,7 +89,7 @@ func (c *connection) beginBranch(name string, command openwire.Header) {
 		c.transactions[name] = tx
 	}
 	tx.associations++
-	tx.missedBefore = c.replay.missedCommands(command)
+	tx.repetition = c.replay.newRepetition(command)
 	c.mu.Unlock()
 	r := c.addXA(protocol.ActionJoin, name)
 	r.Flags |= extension.FlagStartIfNew
@@ -110,8 +110,8 @@ func (c *connection) endBranch(name string, command openwire.Header) {
 	if tx == nil {
 		tx = &transaction{} // the branch has been rolled back meanwhile
 	}
-	if len(c.consumers) > 0 && c.replay.mayHaveLostAcks(tx.missedBefore, command) {
-		r.Reason = "the client repeated the transaction after it had reconnected, but does not repeat acknowledgements"
+	if c.mayHaveLostAcks(tx, command) {
+		r.Reason = lostAcksReason
 	}
 	tx.associations = max(tx.associations-1, 0)
 	switch {
