@@ -16,6 +16,7 @@ import (
 	"github.com/wompmq/womp/server/auth"
 	"github.com/wompmq/womp/server/broker"
 	"github.com/wompmq/womp/server/config"
+	"github.com/wompmq/womp/server/internal/extension"
 )
 
 const forbidden = protocol.Forbidden
@@ -259,6 +260,29 @@ func TestAReloadReachesOpenConnections(t *testing.T) {
 	receiver.wasEvicted(forbidden)
 	sender.mayNot("PUT destination=q", "CONNECT login=root passcode=secret")
 	kept.gets("held")
+}
+
+func TestAFewConnectionsMayLogInLate(t *testing.T) {
+	r := newHarness(t, users{}.String())
+	connectLate := func() *client {
+		c := r.connect()
+		ping := []protocol.Request{{Command: protocol.Ping, Flags: protocol.FlagQuiet | extension.FlagLateLogin}}
+		r.step(func() { r.broker.Submit(c.conn, ping, []string{""}) })
+		return c
+	}
+	pooled, mistaken := connectLate(), connectLate()
+	r.pass(time.Minute)
+	mistaken.refused(protocol.Unauthenticated, "CONNECT", "login=root", "passcode=wrong")
+	r.pass(11 * time.Second)
+	mistaken.wasEvicted(protocol.Unauthenticated)
+	pooled.ok("PING")
+
+	r.pass(5 * time.Second)
+	for range 1000 {
+		connectLate()
+	}
+	r.pass(6 * time.Second)
+	pooled.wasEvicted(protocol.Unauthenticated)
 }
 
 func TestAConnectionWithoutALoginGetsLittleTimeAndMemory(t *testing.T) {

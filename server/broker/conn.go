@@ -43,6 +43,7 @@ type Conn struct {
 	user                  *auth.User     // nil where the server has no users
 	account               *quota.Account // of the user who logged in
 	trusted               atomic.Bool
+	logsInLate            bool             // see extension.FlagLateLogin
 	link                  *federation.Link // if the connection leads to another broker
 	scheduler             *scheduler       // if the connection has no client, and fires schedules
 

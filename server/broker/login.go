@@ -18,6 +18,9 @@ const (
 	unauthenticatedBytes = 16 << 10
 )
 
+// maxLateLogins is how many connections may be without a login while one of them outlasts loginTimeout.
+const maxLateLogins = 1000
+
 // byteLimit returns the bound that applies to this connection in place of a bound for each connection.
 func (c *Conn) byteLimit(bytes int) int {
 	if c.Trusted() {
@@ -33,6 +36,7 @@ func (b *Broker) connect(req *request, r *protocol.Request) *protocol.Error {
 		b.signOff(req)
 		return nil
 	}
+	c.logsInLate = false // so a login that fails is the end of the wait
 	if !b.users.Required() || c.user != nil && r.Login == "" {
 		return b.finishLogin(req, r, c.user)
 	}
@@ -121,6 +125,10 @@ func (b *Broker) Heard(c *Conn) { c.heardAt = b.steady.Now() }
 
 // checkSilence ends a connection that has not logged in, or has missed two heartbeats.
 func (b *Broker) checkSilence(c *Conn) {
+	if !c.Trusted() && c.logsInLate && b.conns.unauthenticated.Len() <= maxLateLogins {
+		b.steady.After(loginTimeout, &c.watchdog)
+		return
+	}
 	if !c.Trusted() {
 		b.evict(c, protocol.Errorf(protocol.Unauthenticated, "no login within %s", loginTimeout), "")
 		return

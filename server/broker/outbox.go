@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Past maxOutboxBytes a connection is given no deliveries, and its requests wait.
+	// Past maxOutboxBytes a connection is given no deliveries, and its requests wait: see mayRun.
 	maxOutboxBytes = 1 << 20
 	maxWriteBytes  = 256 << 10
 	// outputBytes is about what an output costs beyond its content.
@@ -57,12 +57,13 @@ type Write struct {
 // An outbox holds a connection's outputs, in order, until the log has committed what
 // each depends on. This one gate is why nothing is confirmed or delivered before its sync.
 type outbox struct {
-	outputs container.FIFO[Output]
-	bytes   int
-	writing []Output // that the driver has
-	wroteAt int64
-	staging staging
-	full    bool // see congested
+	outputs        container.FIFO[Output]
+	bytes          int
+	writing        []Output // that the driver has
+	wroteAt        int64
+	staging        staging
+	full           bool // see congested
+	lateReplyBytes int  // of the outputs, other than deliveries, that have come since the outbox became full
 
 	writable     bool                     // the connection is on the work list
 	awaitingSync bool                     // the connection is in connTable.awaitingSync
@@ -79,6 +80,9 @@ func (c *Conn) send(o *Output) {
 	box := &c.outbox
 	o.bytes += outputBytes + len(o.content) + len(o.requestID)
 	box.bytes += o.bytes
+	if box.full && o.command != protocol.Deliver {
+		box.lateReplyBytes += o.bytes
+	}
 	box.full = box.full || box.bytes >= c.outboxLimit()
 	c.holdOutput(o)
 	if cap(box.outputs.Items()) == 0 {
@@ -139,6 +143,9 @@ func (b *Broker) startWrite(c *Conn) {
 	waiting := box.outputs.Len()
 	box.writing = b.takeOutputs(c)
 	box.full = box.bytes >= c.outboxLimit()
+	if !box.full {
+		box.lateReplyBytes = 0
+	}
 	c.chargeOutputs()
 	b.startStagedJobs(c)
 	if left := box.outputs.Len(); box.writing == nil && left > 0 && (left < waiting || b.meter.Exhausted()) {

@@ -86,7 +86,7 @@ func (b *Broker) SubmitSome(c *Conn, requests []protocol.Request, contents []str
 	b.Heard(c)
 	for ; taken < len(requests) && c.pending.Len() == 0 && !c.released; taken++ {
 		b.throttleIfAhead(c, &requests[taken], contents[taken])
-		if !c.mayRun() {
+		if !c.mayRun(&requests[taken]) {
 			break
 		}
 		if b.meter.Exhausted() {
@@ -118,9 +118,20 @@ func (c *Conn) addPending(requests []protocol.Request, contents []string) (more 
 }
 
 // mayRun reports whether a connection's next request may run now.
-func (c *Conn) mayRun() bool {
+func (c *Conn) mayRun(r *protocol.Request) bool {
 	// One end of a link must read on when it cannot write, or both ends could wait for ever.
-	return !c.suspended && !c.throttled && (!c.congested() || c.link.IsHome())
+	return !c.suspended && !c.throttled && (!c.congested() || c.link.IsHome() || c.mayRunUnanswered(r))
+}
+
+// mayRunUnanswered reports whether a request may run although the outbox is full, because the request is answered only if it
+// fails. A client that sends and acknowledges on the thread that reads its socket would otherwise wait for ever.
+func (c *Conn) mayRunUnanswered(r *protocol.Request) bool {
+	const maxLateReplyBytes = 16 << 10
+	switch r.Command {
+	case protocol.Put, protocol.Ack, protocol.Nack, protocol.Touch:
+		return r.Flags.Has(protocol.FlagQuiet) && c.outbox.lateReplyBytes < maxLateReplyBytes
+	}
+	return false
 }
 
 // runPending goes on with the requests that had to wait.
@@ -128,7 +139,7 @@ func (b *Broker) runPending(c *Conn) {
 	for c.pending.Len() > 0 {
 		next := &c.pending.Items()[0]
 		b.throttleIfAhead(c, next.request, next.content)
-		if !c.mayRun() {
+		if !c.mayRun(next.request) {
 			break
 		}
 		if b.meter.Exhausted() {
@@ -242,6 +253,7 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	case protocol.Link:
 		return b.acceptLink(req, r)
 	case protocol.Ping:
+		req.conn.logsInLate = req.conn.logsInLate || r.Flags.Has(extension.FlagLateLogin)
 		// The OK confirms the quiet requests before the PING.
 		if req.conn.unconfirmedSequence > b.journal.Committed() {
 			req.awaitAllRecords()

@@ -75,7 +75,7 @@ func (c *Conn) startThrottle() {
 // throttleIfAhead holds back a producer whose next request would take it too far ahead of the disk.
 func (b *Broker) throttleIfAhead(c *Conn, r *protocol.Request, content string) {
 	stores := r.Command == protocol.Put && r.Transaction == "" || r.Command == protocol.Commit || linkwire.VerbOf(r).HasMessage()
-	if !stores || b.stopping || !c.mayRun() {
+	if !stores || b.stopping || !c.mayRun(r) {
 		return
 	}
 	c.noteLog()

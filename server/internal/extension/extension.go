@@ -70,3 +70,11 @@ const FlagScheduledJobID protocol.Flags = 1 << 16
 // FlagUnlistedDuplicateID keeps a PUT's duplicate-id out of the message. The id is not the
 // sender's, so a consumer that sends the message on with its headers must not repeat that id.
 const FlagUnlistedDuplicateID protocol.Flags = 1 << 17
+
+// FlagLateLogin is for a PING from a client that logs in only when its program first uses the connection.
+// The connection may then outlast the login timeout, as long as few connections have not logged in.
+const FlagLateLogin protocol.Flags = 1 << 15
+
+// ShortLivedProducerPrefix begins the producer-id of a client that may open a producer for each message.
+// When max-producers is reached, such producers and all others each keep half of that limit.
+const ShortLivedProducerPrefix = "openwire:"

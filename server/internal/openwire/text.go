@@ -35,7 +35,12 @@ func needsModifying(text string) bool {
 	if len(text) < 32 {
 		return strings.ContainsFunc(text, func(r rune) bool { return r == 0 || r > 0xFFFF })
 	}
-	for _, b := range [...]byte{0, 0xF0, 0xF1, 0xF2, 0xF3, 0xF4} {
+	return strings.IndexByte(text, 0) >= 0 || hasFourByteLead(text)
+}
+
+// hasFourByteLead reports whether text has a byte with which UTF-8 begins a character beyond U+FFFF.
+func hasFourByteLead(text string) bool {
+	for _, b := range [...]byte{0xF0, 0xF1, 0xF2, 0xF3, 0xF4} {
 		if strings.IndexByte(text, b) >= 0 {
 			return true
 		}

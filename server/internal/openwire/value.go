@@ -149,6 +149,32 @@ func EncodeMap(m Map) (string, error) {
 	return w.finish("map")
 }
 
+// UseModifiedUTF8 rewrites a message's properties, and the body of a MapMessage, for a client that reads every
+// string as modified UTF-8. The clients for .NET and C++ do so, and fail on a character of four bytes.
+func (m *Message) UseModifiedUTF8() {
+	m.Properties = mapInModifiedUTF8(m.Properties)
+	if m.Kind == MapMessage {
+		m.Content = mapInModifiedUTF8(m.Content)
+	}
+}
+
+// mapInModifiedUTF8 returns a map that it cannot read as it is.
+func mapInModifiedUTF8(encoded string) string {
+	if !hasFourByteLead(encoded) {
+		return encoded
+	}
+	entries, err := DecodeMap(encoded, maxObjects)
+	if err != nil {
+		return encoded
+	}
+	var w valueWriter
+	w.writeMap(entries, false)
+	if w.err != nil {
+		return encoded
+	}
+	return string(w.out)
+}
+
 // EncodeStream is the inverse of DecodeStream.
 func EncodeStream(values List) (string, error) {
 	var w valueWriter

@@ -281,6 +281,17 @@ func TestANewProducerDisplacesTheLongestIdle(t *testing.T) {
 	}
 }
 
+func TestShortLivedProducersDisplaceOnlyEachOtherOnceTheyHaveHalfOfTheLimit(t *testing.T) {
+	h := newHarness(t, 4)
+	for _, id := range []string{"a", "b", "c", "openwire:1", "openwire:2", "openwire:3"} {
+		h.record(id, 1)
+	}
+	h.expectStored("producer/b", "producer/c", "producer/openwire:2", "producer/openwire:3")
+	h.restart()
+	h.record("openwire:4", 1)
+	h.expectStored("producer/b", "producer/c", "producer/openwire:3", "producer/openwire:4")
+}
+
 func TestAnIdleProducerIsRememberedForAWeek(t *testing.T) {
 	h := newHarness(t, 10)
 	h.record("a", 1)

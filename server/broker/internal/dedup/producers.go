@@ -9,6 +9,7 @@ import (
 	"github.com/wompmq/womp/internal/container"
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/broker/internal/journal"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/record"
 )
 
@@ -45,9 +46,10 @@ type Producers struct {
 	wall    *container.Timers
 	limit   int
 
-	byID    container.Map[string, *producer]
-	order   container.List[producer] // the longest idle first
-	unsaved []*producer
+	byID container.Map[string, *producer]
+	// Each list has the longest idle first. See extension.ShortLivedProducerPrefix.
+	longLived, shortLived container.List[producer]
+	unsaved               []*producer
 }
 
 type producer struct {
@@ -58,6 +60,13 @@ type producer struct {
 }
 
 func (p *producer) id() string { return p.key[len(record.KeyProducer):] }
+
+func (ps *Producers) orderOf(p *producer) *container.List[producer] {
+	if strings.HasPrefix(p.id(), extension.ShortLivedProducerPrefix) {
+		return &ps.shortLived
+	}
+	return &ps.longLived
+}
 
 // NewProducers returns an empty table.
 func NewProducers(w *journal.Writer, wall *container.Timers) *Producers {
@@ -108,7 +117,7 @@ func (ps *Producers) Record(s Sequence, user string) {
 		ps.byID.Set(p.id(), p)
 	}
 	p.Producer = record.Producer{Sequence: s.Number, UsedAt: ps.wall.Now(), Owner: user}
-	ps.order.PushBack(&p.inOrder, p)
+	ps.orderOf(p).PushBack(&p.inOrder, p)
 	if !p.unsaved {
 		p.unsaved = true
 		ps.unsaved = append(ps.unsaved, p)
@@ -129,9 +138,9 @@ func (ps *Producers) Save() {
 
 // forgetIdle makes room for a new producer.
 func (ps *Producers) forgetIdle() {
-	for n := 0; n < forgottenPerAddition && ps.order.Len() > 0; n++ {
-		p := ps.order.Front()
-		if ps.order.Len() < ps.limit && ps.wall.Now()-p.UsedAt < producerMemory.Milliseconds() {
+	for range forgottenPerAddition {
+		p := ps.nextToForget()
+		if p == nil {
 			return
 		}
 		p.inOrder.Remove()
@@ -141,18 +150,36 @@ func (ps *Producers) forgetIdle() {
 	}
 }
 
+// nextToForget returns nil if every producer may stay.
+func (ps *Producers) nextToForget() *producer {
+	for _, p := range [...]*producer{ps.longLived.Front(), ps.shortLived.Front()} {
+		if p != nil && ps.wall.Now()-p.UsedAt >= producerMemory.Milliseconds() {
+			return p
+		}
+	}
+	switch long, short := ps.longLived.Len(), ps.shortLived.Len(); {
+	case long+short < ps.limit:
+		return nil
+	case short >= long:
+		return ps.shortLived.Front()
+	}
+	return ps.longLived.Front()
+}
+
 // Restore takes a stored value. FinishRestore must follow the last one.
 func (ps *Producers) Restore(id, value string) (err error) {
 	p := &producer{key: record.KeyProducer + id}
 	p.Producer, err = record.DecodeProducer(value)
 	ps.byID.Set(p.id(), p)
-	ps.order.PushBack(&p.inOrder, p)
+	ps.orderOf(p).PushBack(&p.inOrder, p)
 	return err
 }
 
 // FinishRestore puts the restored producers in order of their last use.
 func (ps *Producers) FinishRestore() {
-	for _, p := range slices.SortedFunc(ps.order.All, func(x, y *producer) int { return cmp.Compare(x.UsedAt, y.UsedAt) }) {
-		ps.order.PushBack(&p.inOrder, p)
+	for _, order := range [...]*container.List[producer]{&ps.longLived, &ps.shortLived} {
+		for _, p := range slices.SortedFunc(order.All, func(x, y *producer) int { return cmp.Compare(x.UsedAt, y.UsedAt) }) {
+			order.PushBack(&p.inOrder, p)
+		}
 	}
 }

@@ -38,6 +38,7 @@ type connection struct {
 	// mu guards what both directions use. It is never held while the session is called.
 	mu               sync.Mutex
 	failsOver        bool // the client has a failover: URL, or has not said yet
+	isJava           bool
 	handlers         map[uint64]replyHandler
 	lastTag          uint64
 	consumers        map[openwire.ConsumerID]*consumer

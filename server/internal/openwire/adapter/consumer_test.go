@@ -1,6 +1,8 @@
 package adapter_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -220,5 +222,46 @@ func TestAMessageThatOpenWireCannotCarryBecomesADeadLetter(t *testing.T) {
 	c.Receive("next")
 	if reason := must(native.Get(t.Context(), "DLQ.q", nil)).DeadReason; !strings.Contains(reason, "cannot be delivered over OpenWire") {
 		t.Errorf("the reason is %q", reason)
+	}
+}
+
+// With jms.alwaysSessionAsync=false, a listener runs on the thread that reads the socket.
+func TestAClientMaySendWhileItDoesNotReadItsDeliveries(t *testing.T) {
+	c := start(t, "").connect()
+	large := strings.Repeat("x", 1<<20)
+	texts := slices.Repeat([]string{large}, 16)
+	c.Send(q, texts...)
+	c.Write(c.Consumer(q, 100))
+	c.Receive(large)
+	for range texts {
+		c.Write(c.Text(topic("unheard"), large))
+	}
+	c.Receive(texts[1:]...)
+}
+
+func TestOnlyTheJavaClientGetsItsStringsInOrdinaryUTF8(t *testing.T) {
+	const ordinary, modified = "\U0001F600", "\xED\xA0\xBD\xED\xB8\x80"
+	java := must(openwire.EncodeMap(openwire.Map{{Name: "PlatformDetails", Value: "Java"}}))
+	b := start(t, "")
+	for want, offers := range map[string][]openwire.WireFormatInfo{
+		ordinary: {{Version: 12}, {Version: 10, Options: java}},
+		modified: {{Version: 10}, {Version: 11}},
+	} {
+		for _, offer := range offers {
+			c := b.dial()
+			c.Write(&offer)
+			openwiretest.Expect[*openwire.WireFormatInfo](c)
+			openwiretest.Expect[*openwire.BrokerInfo](c)
+			c.Open(fmt.Sprint("ID:", offer.Version, offer.Options == ""), openwire.ConnectionInfo{})
+			m := c.Text(topic("t"), "")
+			m.Kind, m.Content = openwire.MapMessage, must(openwire.EncodeMap(openwire.Map{{Name: "face", Value: ordinary}}))
+			m.Properties = m.Content
+			c.Consume(topic("t"), 1)
+			c.Call(m)
+			got := openwiretest.Expect[*openwire.MessageDispatch](c).Message
+			if !strings.HasSuffix(got.Content, want) || !strings.HasSuffix(got.Properties, want) {
+				t.Errorf("the client that offers %+v gets the body %q and the properties %q", offer, got.Content, got.Properties)
+			}
+		}
 	}
 }

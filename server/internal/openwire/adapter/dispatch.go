@@ -46,6 +46,9 @@ func (c *connection) dispatch(to *consumer, m *protocol.Message) (*openwire.Mess
 		return nil, err
 	}
 	message.ShareText(m.Body)
+	if !c.isJava {
+		message.UseModifiedUTF8()
+	}
 	c.adviseOfReplyTo(m.ReplyTo)
 	c.lastSequence++
 	message.ID.BrokerSequence = c.lastSequence

@@ -28,18 +28,34 @@ func connectOnDisk(t *testing.T, capacity int64) *openwiretest.Client {
 
 func TestAPoisonAckThatAFullDiskRefusesDoesNotStallItsConsumer(t *testing.T) {
 	t.Parallel()
-	c := connectOnDisk(t, 8<<20)
-	c.Send(q, "poison", "next")
-	for bytes := 1 << 20; bytes > 0; {
-		if _, refused := c.Request(c.Text(queue("filler"), strings.Repeat("x", bytes))).(*openwire.ExceptionResponse); refused {
-			bytes /= 2
-		}
+	c := connectOnDisk(t, 4<<20)
+	texts := openwiretest.Numbered(5000) // whose dead letters are larger than the disk
+	sending := begin(c, 1)
+	for _, text := range texts {
+		sending.send(q, text)
 	}
-	c.Consume(q, 1)
-	poison := ack(openwire.AckPoison, c.Receive("poison")...)
+	sending.commit()
+	c.Consume(q, int32(len(texts)))
+	poison := ack(openwire.AckPoison, c.Receive(texts...)...)
 	poison.PoisonCause = &openwire.Exception{Text: strings.Repeat("long ", 200)}
 	c.Write(poison)
-	c.ExpectError("store-full")
-	c.Write(ack(openwire.AckStandard, c.Receive("next")...))
-	c.Receive("poison")
+
+	// The last message is among those for whose dead letters there is no room, so it comes again.
+	refused := false
+	for {
+		switch frame := c.Next().(type) {
+		case *openwire.ConnectionError:
+			refused = strings.Contains(frame.Exception.Text, "store-full")
+		case *openwire.MessageDispatch:
+			if frame.Message.Content != openwire.EncodeText(texts[len(texts)-1]) {
+				continue
+			}
+			if !refused {
+				t.Error("the client was not told that the disk is full")
+			}
+			return
+		default:
+			t.Fatalf("got %v", frame)
+		}
+	}
 }

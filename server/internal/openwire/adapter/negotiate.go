@@ -2,9 +2,11 @@ package adapter
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/wompmq/womp/protocol"
+	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/openwire"
 )
 
@@ -48,15 +50,17 @@ func (c *connection) Greet() {
 
 // negotiate reads the client's first frame.
 func (c *connection) negotiate(first openwire.Object) {
-	var err *protocol.Error
-	c.inactivityTimeout, err = agreeOnTimeout(first)
+	version, options, err := readWireFormat(first)
 	if err != nil {
 		c.closeWith(err)
 		return
 	}
-	c.negotiated = true
-	name := c.conn.Session().BrokerName()
-	c.onReply(c.add(protocol.Ping), func(*protocol.Reply) {
+	c.negotiated, c.inactivityTimeout = true, agreeOnTimeout(options)
+	name, isJava := c.conn.Session().BrokerName(), isJavaClient(version, options)
+	ping := c.add(protocol.Ping)
+	ping.Flags |= extension.FlagLateLogin
+	c.onReply(ping, func(*protocol.Reply) {
+		c.isJava = isJava
 		c.write(&openwire.BrokerInfo{ID: &openwire.BrokerID{Value: "ID:" + name}, Name: name})
 	})
 	if c.inactivityTimeout > 0 {
@@ -64,26 +68,36 @@ func (c *connection) negotiate(first openwire.Object) {
 	}
 }
 
-// agreeOnTimeout checks a client's WireFormatInfo, and returns the inactivity timeout that both ends use.
-func agreeOnTimeout(first openwire.Object) (time.Duration, *protocol.Error) {
+// readWireFormat checks a client's WireFormatInfo.
+func readWireFormat(first openwire.Object) (version int32, options openwire.Map, refusal *protocol.Error) {
 	info, ok := first.(*openwire.WireFormatInfo)
 	if !ok {
-		return 0, protocol.Errorf(protocol.BadFrame, "the first frame must be a WireFormatInfo, not a %s", openwire.TypeName(first))
+		return 0, nil, protocol.Errorf(protocol.BadFrame, "the first frame must be a WireFormatInfo, not a %s", openwire.TypeName(first))
 	}
 	if info.Version < openwire.MinVersion {
-		return 0, protocol.Errorf(protocol.BadFrame, "the client speaks OpenWire %d; this server speaks versions %d to %d",
+		return 0, nil, protocol.Errorf(protocol.BadFrame, "the client speaks OpenWire %d; this server speaks versions %d to %d",
 			info.Version, openwire.MinVersion, openwire.MaxVersion)
 	}
 	options, err := openwire.DecodeMap(info.Options, len(info.Options))
 	if err != nil {
-		return 0, protocol.Errorf(protocol.BadFrame, "in the options of the WireFormatInfo, %v", err)
+		return 0, nil, protocol.Errorf(protocol.BadFrame, "in the options of the WireFormatInfo, %v", err)
 	}
+	return info.Version, options, nil
+}
+
+// agreeOnTimeout returns the inactivity timeout that both ends use.
+func agreeOnTimeout(options openwire.Map) time.Duration {
 	for _, option := range options {
 		if milliseconds, ok := option.Value.(int64); ok && option.Name == optionInactivityTimeout && milliseconds > 0 {
-			return max(time.Duration(min(milliseconds, maxInactivityTimeout.Milliseconds()))*time.Millisecond, minInactivityTimeout), nil
+			return max(time.Duration(min(milliseconds, maxInactivityTimeout.Milliseconds()))*time.Millisecond, minInactivityTimeout)
 		}
 	}
-	return 0, nil
+	return 0
+}
+
+// isJavaClient tells ActiveMQ's Java client from those for .NET and C++, which offer older versions and do not name their platform.
+func isJavaClient(version int32, options openwire.Map) bool {
+	return version >= openwire.MaxVersion || slices.ContainsFunc(options, func(option openwire.Entry) bool { return option.Name == "PlatformDetails" })
 }
 
 // keepAlive answers a KeepAliveInfo that requires it. The answer is another KeepAliveInfo, and not a Response.

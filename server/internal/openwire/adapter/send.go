@@ -77,7 +77,7 @@ func (c *connection) readMessage(m *openwire.Message, r *protocol.Request) *prot
 }
 
 func producerName(id *openwire.ProducerID) string {
-	return id.Connection + ":" + strconv.FormatInt(id.Session, 10) + ":" + strconv.FormatInt(id.Value, 10)
+	return extension.ShortLivedProducerPrefix + id.Connection + ":" + strconv.FormatInt(id.Session, 10) + ":" + strconv.FormatInt(id.Value, 10)
 }
 
 // answerSend makes the reply to r the answer to a send, whose content and properties have that many bytes.
