@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -18,20 +17,13 @@ import (
 
 func activeMQOutput() string { return filepath.Join(buildDir, "activemq") }
 
-var fetchLibraries = sync.OnceValue(func() error { return run("make", "-C", "activemq", "libraries") })
+var fetchLibraries = sync.OnceValue(func() error { return run("env", mavenOptions(), "make", "-C", "activemq", "libraries") })
 
-// requireMavenLibraries looks for the jars that activemq/pom.xml lists. It fetches them only if
-// all tests must run, so that no other run waits for a network.
+// requireMavenLibraries fetches the jars that activemq/pom.xml lists, unless they are there.
 func requireMavenLibraries(t *testing.T) {
 	t.Helper()
-	require(t, "make", "java", "javac")
-	if os.Getenv("WOMP_TEST_ALL") == "1" {
-		if err := fetchLibraries(); err != nil {
-			t.Fatal(err)
-		}
-	} else if run("make", "--question", "-C", "activemq", "libraries") != nil {
-		missing(t, "what `make -C client/interop/activemq libraries` fetches with Maven")
-	}
+	require(t, "mvn", "make", "java", "javac")
+	checkMaven(t, fetchLibraries())
 }
 
 func TestActiveMQsVersion5Client(t *testing.T) {

@@ -20,18 +20,34 @@ func mavenRepository() string {
 	return filepath.Join(cache, "womp-ci", "maven")
 }
 
-// maven uses the network only if all tests must run, so that no other run waits for a network.
-func maven(dir string, arguments ...string) error {
-	arguments = append(arguments, "--batch-mode", "--quiet", "--file", dir, "-Dmaven.repo.local="+mavenRepository())
-	if os.Getenv("WOMP_TEST_ALL") != "1" {
-		arguments = append(arguments, "--offline")
+// mavenOptions sets up Maven's JVM. Unless all tests must run, Maven gives up on a silent network after five seconds.
+func mavenOptions() string {
+	options := "MAVEN_OPTS=" + os.Getenv("MAVEN_OPTS") + " -XX:+UseSerialGC " + quickStartFlag
+	if os.Getenv("WOMP_TEST_ALL") == "1" {
+		return options
 	}
+	return options + " -Daether.connector.connectTimeout=5000 -Daether.connector.requestTimeout=5000" +
+		" -Dmaven.wagon.rto=5000 -Dmaven.wagon.http.retryHandler.count=0"
+}
+
+// checkMaven fails the test on an error of Maven's. It skips the test instead if a download failed, unless all tests must run.
+func checkMaven(t *testing.T, err error) {
+	t.Helper()
+	if err != nil && strings.Contains(err.Error(), "Could not transfer") && os.Getenv("WOMP_TEST_ALL") != "1" {
+		t.Skip("Maven cannot reach its repository")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func maven(dir string, arguments ...string) error {
+	// Without --update-snapshots, Maven does not try a failed download again on the same day.
+	arguments = append(arguments, "--batch-mode", "--quiet", "--update-snapshots", "--file", dir, "-Dmaven.repo.local="+mavenRepository())
 	binary, err := brokerBinary()
 	if err != nil {
 		return err
 	}
-	options := "MAVEN_OPTS=" + os.Getenv("MAVEN_OPTS") + " -XX:+UseSerialGC " + quickStartFlag
-	return run("env", append([]string{"WOMP=" + binary, options, "mvn"}, arguments...)...)
+	return run("env", append([]string{"WOMP=" + binary, mavenOptions(), "mvn"}, arguments...)...)
 }
 
 // installedArtifacts builds a copy of client/java, with javac's warnings as errors, and runs the Jakarta driver's
@@ -56,11 +72,7 @@ func artifact(t *testing.T, name, classifier string) string {
 	t.Helper()
 	require(t, "mvn", "make", "java", "javac")
 	installed, err := installedArtifacts()
-	if err != nil && strings.Contains(err.Error(), "in offline mode") {
-		missing(t, "what Maven downloads for client/java in a run with WOMP_TEST_ALL=1")
-	} else if err != nil {
-		t.Fatal(err)
-	}
+	checkMaven(t, err)
 	return filepath.Join(installed, name, "0.1.0", name+"-0.1.0"+classifier+".jar")
 }
 
@@ -97,9 +109,7 @@ func TestAMavenProjectRunsTheJakartaManualsProgram(t *testing.T) {
 	dependencies := "<dependencies>" + blocks(t, "jakarta.md", "xml")[0]
 	b.write(t, "pom.xml", strings.Replace(read(t, "testdata/maven/pom.xml"), "<dependencies>", dependencies, 1))
 	b.write(t, "Orders.java", strings.ReplaceAll(blocks(t, "jakarta.md", "java")[0], defaultServer, b.address))
-	if err := maven(b.dir, "compile"); err != nil {
-		t.Fatal(err)
-	}
+	checkMaven(t, maven(b.dir, "compile"))
 
 	api := filepath.Join(mavenRepository(), "jakarta/jms/jakarta.jms-api/3.1.0/*")
 	classPath := filepath.Join(b.dir, "target/classes") + ":" + driver + ":" + api

@@ -39,7 +39,8 @@ libraries: target/fetched
 
 target/fetched: pom.xml
 	rm -rf target/lib
-	MAVEN_OPTS="$$MAVEN_OPTS $(BRIEF)" mvn --batch-mode --quiet dependency:copy-dependencies -DoutputDirectory=target/lib
+	MAVEN_OPTS="$$MAVEN_OPTS $(BRIEF)" mvn --batch-mode --quiet --update-snapshots \
+		org.apache.maven.plugins:maven-dependency-plugin:copy-dependencies -DoutputDirectory=target/lib
 	touch $@
 
 javax:
