@@ -69,7 +69,10 @@
           <detectOfflineLinks>false</detectOfflineLinks>
           <legacyMode>true</legacyMode>
           <quiet>true</quiet>
-          <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+          <additionalJOptions>
+            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+            <additionalJOption>-J-XX:+UseSerialGC</additionalJOption>
+          </additionalJOptions>
         </configuration>
         <executions>
           <execution>

@@ -100,7 +100,7 @@ public final class Channel {
   public Reply put(Request request) throws WompException {
     Sequencer.Put put = new Sequencer.Put(request, deadline(), reply -> {});
     sequencer.submit(put);
-    connection.flushAndRead(put.reply);
+    connection.flushAndRead(put.reply, put.deadline);
     return outcome(put).check();
   }
 
@@ -224,7 +224,7 @@ public final class Channel {
 
   /** Flushes and waits. A time-out is returned like any other failure. */
   Reply await(Connection target, CompletableFuture<Reply> answer, Deadline deadline) {
-    target.flush();
+    target.flushAndRead(answer, deadline);
     Reply reply = deadline.await(answer);
     return reply == null ? unanswered() : reply;
   }

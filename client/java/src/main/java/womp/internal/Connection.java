@@ -156,8 +156,8 @@ final class Connection {
     }
   }
 
-  /** Flushes, and reads on this thread until the answer comes, unless another thread is reading. */
-  void flushAndRead(CompletableFuture<Reply> answer) {
+  /** Flushes, and reads on this thread until the answer or the deadline comes, unless another thread is reading. */
+  void flushAndRead(CompletableFuture<Reply> answer, Deadline deadline) {
     if (VirtualThreads.isCurrentThreadVirtual()) {
       flush();
       return;
@@ -169,7 +169,7 @@ final class Connection {
     }
     try {
       tcp.setSoTimeout(ReaderRole.TIMEOUT_MILLIS);
-      while (!answer.isDone() && cause == null) {
+      while (!answer.isDone() && cause == null && !deadline.passed()) {
         route(frames.next());
       }
     } catch (SocketTimeoutException e) {
