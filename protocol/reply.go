@@ -37,6 +37,9 @@ type Reply struct {
 
 	// Tag is copied from the request. It is never sent on the wire.
 	Tag uint64
+	// EntryNumber tells apart the copies of a delivered message, which share its id. It is the same at each
+	// delivery of one copy, and the broker uses it for no other. It is never sent on the wire.
+	EntryNumber uint64
 }
 
 // Statistics is the answer to STATS.

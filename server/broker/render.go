@@ -39,6 +39,7 @@ func (r *Renderer) Render(o *Output, broker string) *protocol.Reply {
 	}
 	if o.needsAck {
 		reply.AckID = r.copyToText(ids.AppendAckID(buffer[:0], o.delivery.serial, o.handle))
+		reply.EntryNumber = o.id
 	}
 	return reply
 }

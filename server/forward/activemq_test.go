@@ -98,6 +98,7 @@ func TestBridgesToActiveMQ(t *testing.T) {
 	})
 	t.Run("it is as the manual's comparison says", peer.testComparisons)
 	testAnyBroker(t, peer.address)
+	t.Run("cuts lose nothing", func(t *testing.T) { expectAllInOrder(t, firstArrivalsAcrossCuts(t, peer.address)) })
 	t.Run("over OpenWire", peer.testOpenWireBridges)
 	t.Run("its client's messages cross WOMP's transports", peer.testCrossings)
 	t.Run("a site moves as the manual says", peer.testTheProcedure)

@@ -28,8 +28,8 @@ type bridgeClient interface {
 	// subscribe asks for one receipt after the last subscription. It returns the id that each subscription's messages will have.
 	subscribe(subscriptions []*subscription) (ids []string, err error)
 	// appendSend adds a message to the connection's pending bytes, and returns the receipt that will confirm it.
-	// An error means that the other broker could never take the message.
-	appendSend(m protocol.Message) (receipt string, err error)
+	// An error means that the other broker could never take the message. The number is that of the message's queue entry.
+	appendSend(m protocol.Message, entryNumber uint64) (receipt string, err error)
 }
 
 // A batch is what came together from the other broker, and the error that ended the reading after it, if any.

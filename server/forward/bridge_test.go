@@ -19,6 +19,7 @@ func TestBridgesToWOMP(t *testing.T) {
 	t.Parallel()
 	address := serve(t, `<queues><queue name="refusing" max-messages="50"/></queues>`).daemon.Addr("stomp")
 	testAnyBroker(t, address)
+	t.Run("cuts lose nothing", func(t *testing.T) { expectAllInOrder(t, firstArrivalsAcrossCuts(t, address)) })
 	t.Run("a wildcard is imported", func(t *testing.T) { testAWildcardIsImported(t, address) })
 	t.Run("a queue that refuses gets each message once", func(t *testing.T) {
 		testAFullTargetGetsEachMessageOnce(t, "stomp://"+address, address, "/queue/refusing", 300, "down", "max-messages")
@@ -31,7 +32,6 @@ func testAnyBroker(t *testing.T, address string) {
 	t.Run("headers come in", func(t *testing.T) { testHeadersComeIn(t, address) })
 	t.Run("empty bodies cross", func(t *testing.T) { testEmptyBodiesCross(t, address) })
 	t.Run("expiry and priority cross", func(t *testing.T) { testExpiryAndPriorityCross(t, address) })
-	t.Run("cuts lose nothing", func(t *testing.T) { testCutsLoseNothing(t, address) })
 	t.Run("a full queue keeps the order", func(t *testing.T) { testAFullQueueKeepsTheOrder(t, address) })
 	t.Run("both ways make no loop", func(t *testing.T) { testBothWaysMakeNoLoop(t, address) })
 }
@@ -94,31 +94,42 @@ func testHeadersComeIn(t *testing.T, address string) {
 	}
 }
 
-func testCutsLoseNothing(t *testing.T, address string) {
+// cutMessages is how many messages firstArrivalsAcrossCuts sends.
+const cutMessages = 600
+
+// firstArrivalsAcrossCuts sends numbers through the other broker, and cuts both bridges while they work.
+func firstArrivalsAcrossCuts(t *testing.T, address string) (firsts []int) {
 	p := newProxy(t, address, time.Millisecond)
 	a := start(t, `<forward to="stomp://%s" destinations="across" max-in-flight="1000"/>`, p.address)
 	b := start(t, `<import from="stomp://%s" destinations="across"/>`, p.address)
 	sub, err := b.Subscribe(t.Context(), "across", nil)
 	check(t, err)
-	var firsts []string
-	for n := 0; n < 600; n += 200 {
+	for n := 0; n < cutMessages; n += 200 {
 		a.put("across", numbers(n, n+200)...)
 		for len(firsts) < n+200 {
 			d, err := sub.Next(t.Context())
 			check(t, err)
 			check(t, d.Ack(t.Context()))
-			if !slices.Contains(firsts, d.Body) {
-				firsts = append(firsts, d.Body)
+			number, err := strconv.Atoi(d.Body)
+			check(t, err)
+			if !slices.Contains(firsts, number) {
+				firsts = append(firsts, number)
 				if len(firsts) == n+1 {
 					p.cut()
 				}
 			}
 		}
 	}
-	if !slices.Equal(firsts, numbers(0, 600)) {
-		t.Errorf("the first arrivals are %v", firsts)
-	}
 	a.holds("across")
+	return firsts
+}
+
+func expectAllInOrder(t *testing.T, arrivals []int) {
+	for want := range cutMessages {
+		if arrivals[want] != want {
+			t.Fatalf("the first arrivals are %v", arrivals)
+		}
+	}
 }
 
 func testAFullQueueKeepsTheOrder(t *testing.T, address string) {

@@ -137,7 +137,7 @@ func (x *exporter) Send(r *protocol.Reply) {
 	if strings.HasPrefix(m.ReplyTo, "temp-") { // no reply could come back to a temporary destination
 		m.ReplyTo = ""
 	}
-	receipt, err := x.client.appendSend(m)
+	receipt, err := x.client.appendSend(m, r.EntryNumber)
 
 	x.mu.Lock()
 	defer x.mu.Unlock()

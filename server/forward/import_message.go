@@ -16,7 +16,7 @@ import (
 type incomingMessage struct {
 	id, source     string // the message's id and destination on the other broker
 	subscriptionID string
-	messageKey     string // the part of the id by which the other broker tells messages apart
+	messageKey     string // by which the other broker finds the message that is acknowledged
 	delivery       *delivery
 	ack            []byte // the frame that acknowledges the message
 	size           int
@@ -76,7 +76,10 @@ func (m *importer) destinationOf(a *incomingMessage, limits *protocol.Limits) (p
 	if s := m.subscriptions[a.subscriptionID]; s != nil && !s.destination.IsPattern() {
 		return s.destination, nil
 	}
-	ds, _ := protocol.ParseDestinations(nil, a.source, limits)
+	ds, err := protocol.ParseDestinations(nil, a.source, limits)
+	if err != nil {
+		return protocol.Destination{}, err
+	}
 	if len(ds) == 1 && !ds[0].IsPattern() && pattern.Common(ds, m.Destinations) != nil {
 		return ds[0], nil
 	}

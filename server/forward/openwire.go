@@ -156,14 +156,15 @@ func longOption(options openwire.Map, name string) (value int64) {
 	return value
 }
 
-func (c *openWireClient) appendSend(m protocol.Message) (receipt string, err error) {
+func (c *openWireClient) appendSend(m protocol.Message, entryNumber uint64) (receipt string, err error) {
 	m.XHeaders = slices.DeleteFunc(slices.Clone(m.XHeaders), func(x protocol.XHeader) bool { return isScheduleProperty(x.Name) })
 	m.XHeaders = append(m.XHeaders, protocol.XHeader{Name: stompwire.ViaHeader, Value: m.Via})
 	out, err := convert.FromWOMP(&m, &c.srv.Config().Limits.Limits)
 	if err != nil {
 		return "", err
 	}
-	out.Header, out.Producer, out.ID, out.Redeliveries = c.nextHeader(), c.producerID(), exportedID(m.MessageID, out.ID), 0
+	out.Header, out.Producer, out.Redeliveries = c.nextHeader(), c.producerID(), 0
+	out.ID = c.exportedID(m.MessageID, entryNumber, out.ID)
 
 	var splices splice.List
 	extended, err := openwire.AppendSpliced(c.pending, out, &splices)
@@ -177,16 +178,15 @@ func (c *openWireClient) appendSend(m protocol.Message) (receipt string, err err
 	return receiptOf(out.CommandID), nil
 }
 
-// exportedID returns the id under which a message goes out, given its id here and the id that OpenWire consumers see here.
+// exportedID returns the id under which a message goes out. shown is the id that OpenWire consumers see here.
 //
-// ActiveMQ confirms and discards a message whose producer and sequence it has seen. They therefore come from the message-id,
-// and never from a JMSMessageID, which a program may have copied to several messages. The JMSMessageID becomes the id's text.
-// A message without one gets no text, because ActiveMQ's STOMP consumers cannot acknowledge an id that has a text.
-func exportedID(messageID string, shown *openwire.MessageID) *openwire.MessageID {
-	id, text := convert.DeriveID(messageID), convert.IDText(shown)
-	if text == id.Text {
-		text = ""
+// ActiveMQ confirms and discards a message whose producer and sequence it has seen. They therefore come from the number of
+// the queue entry, because several messages of one queue may share a message-id or a JMSMessageID. The JMSMessageID becomes the
+// id's text. A message without one gets no text, because ActiveMQ's STOMP consumers cannot acknowledge an id that has a text.
+func (c *openWireClient) exportedID(messageID string, entryNumber uint64, shown *openwire.MessageID) *openwire.MessageID {
+	id := convert.NumberedID(c.session.Broker(), entryNumber)
+	if text := convert.IDText(shown); text != convert.DeriveID(messageID).Text {
+		id.Text = text
 	}
-	id.Text = text
 	return id
 }

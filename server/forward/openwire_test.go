@@ -30,9 +30,11 @@ func (p *activeMQ) testOpenWireBridges(t *testing.T) {
 	t.Run("a cut and a restart import nothing twice", p.testNothingIsImportedTwice)
 	t.Run("a cut sends nothing twice", p.testNothingIsSentTwice)
 	t.Run("messages with one JMSMessageID all arrive", p.testACopiedIDLosesNothing)
+	t.Run("copies with one message-id all arrive", p.testCopiesInOneQueueAllArrive)
 	t.Run("a STOMP consumer cannot acknowledge a JMSMessageID", p.testASTOMPConsumerCannotAcknowledgeAKeptID)
 	t.Run("what could never be sent is dead-lettered", p.testWhatCannotBeSentIsDeadLettered)
 	t.Run("a durable subscription of the STOMP bridge is taken over", p.testTheSTOMPBridgesSubscriptionIsTakenOver)
+	t.Run("a wildcard says why a name cannot be imported", p.testAnInvalidNameIsExplained)
 	t.Run("a wildcard leaves advisories out", p.testAdvisoriesAreLeftOut)
 	t.Run("a topic in both directions makes no loop", p.testATopicMakesNoLoop)
 	t.Run("the links of a converted JMS connector work", p.testAConvertedJMSConnector)
@@ -179,31 +181,32 @@ func (p *activeMQ) testNothingIsImportedTwice(t *testing.T) {
 // The bridge gets none of the receipts at first, and so sends the messages twice.
 func (p *activeMQ) testNothingIsSentTwice(t *testing.T) {
 	network := newProxy(t, p.openWire, 0)
-	a := start(t, `<forward to="openwire://%s" destinations="resent" max-in-flight="10"/>`, network.address)
+	settings := fmt.Sprintf(`<forward to="openwire://%s" destinations="resent" max-in-flight="10"/>`, network.address)
+	a := start(t, "%s", settings)
 	put := func(kinds ...string) {
 		for _, kind := range kinds {
 			_, err := a.Put(t.Context(), "resent", client.Message{Headers: []client.Header{{Name: "kind", Value: kind}}})
 			check(t, err)
 		}
 	}
-	resend := func() {
-		network.cut()
-		network.discardReplies.Store(false)
-		a.holds("resent")
-	}
 	put("a", "b")
 	a.holds("resent")
 	network.discardReplies.Store(true)
 	put("c", "d")
 	p.holds(t, "resent", "a:0 b:0 c:0 d:0")
-	resend()
+	network.cut()
+	network.discardReplies.Store(false)
+	a.holds("resent")
 	p.holds(t, "resent", "a:0 b:0 c:0 d:0")
 
 	network.discardReplies.Store(true)
 	put("e")
 	p.holds(t, "resent", "a:0 b:0 c:0 d:0 e:0")
 	p.ask(t, "drain", "resent")
-	resend()
+	a.stop()
+	network.discardReplies.Store(false)
+	a.restart(settings)
+	a.holds("resent")
 	put("f")
 	p.holds(t, "resent", "f:0")
 	p.holds(t, "ActiveMQ.DLQ", "")
@@ -224,6 +227,17 @@ func (p *activeMQ) testACopiedIDLosesNothing(t *testing.T) {
 	got := p.describe(t, "copied")
 	if withID := strings.Count(strings.Join(got, " "), " id=ID:host-1:1:1:1:7 "); withID != 200 {
 		t.Errorf("%d of 200 messages arrived, %d with the id", len(got), withID)
+	}
+}
+
+func (p *activeMQ) testCopiesInOneQueueAllArrive(t *testing.T) {
+	a := start(t, `<forward to="openwire://%s" destinations="merged"/>`, p.openWire)
+	a.put("merged,other", "pears")
+	_, err := a.Move(t.Context(), "other", "merged", client.Filter{})
+	check(t, err)
+	a.holds("merged")
+	if got := p.ask(t, "drain", "merged"); got != "null null" {
+		t.Errorf("ActiveMQ has %q, want two messages", got)
 	}
 }
 
@@ -271,6 +285,11 @@ func (p *activeMQ) testTheSTOMPBridgesSubscriptionIsTakenOver(t *testing.T) {
 	p.send(t, "topic://taken", "while", "away")
 	a.restart(fmt.Sprintf(elements, "openwire://"+p.openWire))
 	a.holds("copies", "while", "away")
+}
+
+func (p *activeMQ) testAnInvalidNameIsExplained(t *testing.T) {
+	p.send(t, "named."+strings.Repeat("x", 50), "pears")
+	start(t, `<limits max-name="50"/><import from="openwire://%s" destinations="named.*"/>`, p.openWire).link("up", "max-name")
 }
 
 func (p *activeMQ) testAdvisoriesAreLeftOut(t *testing.T) {

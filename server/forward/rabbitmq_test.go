@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -92,6 +93,10 @@ func TestBridgesToRabbitMQ(t *testing.T) {
 	t.Parallel()
 	address := startRabbitMQ(t)
 	testAnyBroker(t, address)
+	t.Run("cuts lose nothing", func(t *testing.T) {
+		// RabbitMQ may serve the new connection before it has requeued what the lost one held.
+		expectAllInOrder(t, slices.Sorted(slices.Values(firstArrivalsAcrossCuts(t, address))))
+	})
 	t.Run("what cannot be kept stays there", func(t *testing.T) { testWhatCannotBeKeptStaysThere(t, address) })
 	t.Run("expiration crosses both ways", func(t *testing.T) { testExpirationCrosses(t, address) })
 	t.Run("a dead letter no longer expires", func(t *testing.T) { testADeadLetterNoLongerExpires(t, address) })

@@ -103,7 +103,7 @@ func (c *stompClient) heartbeatInterval(theirs string) time.Duration {
 	return max(c.Heartbeat, time.Duration(milliseconds)*time.Millisecond)
 }
 
-func (c *stompClient) appendSend(m protocol.Message) (receipt string, err error) {
+func (c *stompClient) appendSend(m protocol.Message, _ uint64) (receipt string, err error) {
 	e := stompwire.Encoder{Version: c.version, Bytes: c.pending, Splices: &c.splices}
 	c.declare(&e, m.Destination)
 	e.Begin("SEND")

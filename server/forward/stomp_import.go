@@ -41,8 +41,13 @@ func (c *stompClient) subscribe(subscriptions []*subscription) (ids []string, er
 
 func (c *stompClient) readMessage(f *frame) *incomingMessage {
 	a := &incomingMessage{
-		id: f.Get("message-id"), messageKey: f.Get("message-id"), source: f.Get("destination"), subscriptionID: f.Get("subscription"),
+		id: f.Get("message-id"), source: f.Get("destination"), subscriptionID: strings.Clone(f.Get("subscription")),
 		ack: c.acknowledgement(&f.Frame), size: len(f.Body), received: time.Now(),
+	}
+	// The key of a message that is left is kept, so the key must not share the frame's memory.
+	a.messageKey = string(a.ack)
+	if c.product == activeMQ {
+		a.messageKey = strings.Clone(a.id)
 	}
 	for _, h := range f.Headers {
 		a.size += len(h.Name) + len(h.Value) + len(":\n")

@@ -58,9 +58,19 @@ func DeriveID(messageID string) *openwire.MessageID {
 	if err != nil {
 		broker, number = text, 0
 	}
+	id := numberedID(broker, number)
+	id.Text = text
+	return id
+}
+
+// NumberedID returns the id, without a text, that stands for one of a broker's numbers.
+func NumberedID(broker string, number uint64) *openwire.MessageID {
+	return numberedID(idPrefix+broker, number)
+}
+
+func numberedID(connection string, number uint64) *openwire.MessageID {
 	return &openwire.MessageID{
-		Text:             text,
-		Producer:         &openwire.ProducerID{Connection: broker, Value: int64(number >> sequenceBits)},
+		Producer:         &openwire.ProducerID{Connection: connection, Value: int64(number >> sequenceBits)},
 		ProducerSequence: int64(number&(1<<sequenceBits-1)) + 1,
 	}
 }
