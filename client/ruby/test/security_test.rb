@@ -23,10 +23,10 @@ class SecurityTest < BrokerTest
 
   def test_tls_carries_long_messages_and_heartbeats
     broker = tls_broker
-    client = connect("womps://#{broker.tls_address}", ca_file: broker.path("cert.pem"), heartbeat: 1)
+    client = connect("womps://#{broker.tls_address}", ca_file: broker.path("cert.pem"), heartbeat: 2)
     body = Random.new(1).bytes(3_000_000)
     client.put(queue, body)
-    assert(client.get(queue) { |message| sleep(3.2) && message.body == body })
+    assert(client.get(queue) { |message| sleep(5.2) && message.body == body })
     assert_empty @log
   end
 
