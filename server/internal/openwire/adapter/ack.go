@@ -41,6 +41,7 @@ func (c *connection) acknowledge(ack *openwire.MessageAck) *protocol.Error {
 			c.addSettlement(requeueLater, ackIDs) // whatever a full disk has no room for as a dead letter
 		}
 	}
+	c.pullAgainIfWithheld(from, ack)
 	c.answer(ack.Header)
 	return nil
 }
@@ -85,11 +86,16 @@ func (c *connection) take(from *consumer, ack *openwire.MessageAck) []string {
 	if last < 0 {
 		return nil
 	}
-	if c.replay.reconnected && ack.First == nil && ack.Count == 1 {
-		// Only for a message that an open transaction already has does a client leave out the first id.
+	if c.setsAside(ack) {
 		from.deliveries.list[last].heldBefore = true
 	}
 	return from.deliveries.take(last, int(ack.Count))
+}
+
+// setsAside reports whether a MessageAck is for a message that an open transaction has from an
+// earlier socket. Only then does a client leave out the first id of an ack of the kind "delivered".
+func (c *connection) setsAside(ack *openwire.MessageAck) bool {
+	return c.replay.reconnected && ack.Kind == openwire.AckDelivered && ack.First == nil && ack.Count == 1
 }
 
 // settle ends the deliveries that a MessageAck outside a transaction names, and returns their ack-ids.
@@ -117,11 +123,7 @@ func (c *connection) namedDeliveries(from *consumer, ack *openwire.MessageAck) (
 	if last < 0 {
 		return nil, errNotDelivered
 	}
-	first := last
-	if ack.Kind != openwire.AckIndividual && (ack.Kind == openwire.AckStandard || ack.First != nil || ack.Count > 1) {
-		first = max(c.findDelivery(from, ack.First), 0)
-	}
-	held := from.deliveries.between(first, last)
+	held := c.heldInRange(from, ack, last)
 	count := len(held)
 	missing := ack.Transaction != nil && count < int(ack.Count)
 	named = slices.DeleteFunc(held, func(d *delivery) bool { return !d.isOpen() })
@@ -132,10 +134,35 @@ func (c *connection) namedDeliveries(from *consumer, ack *openwire.MessageAck) (
 	return named, nil
 }
 
+// heldInRange returns the unsettled deliveries that a MessageAck names. last is the index of the delivery that ack.Last names.
+func (c *connection) heldInRange(from *consumer, ack *openwire.MessageAck, last int) []*delivery {
+	ds := &from.deliveries
+	if ack.Kind == openwire.AckIndividual || ack.Kind != openwire.AckStandard && ack.First == nil && ack.Count <= 1 {
+		return []*delivery{&ds.list[last]}
+	}
+	first := c.findDelivery(from, ack.First)
+	newest, newestID := last, ack.Last
+	if first > last {
+		newest, newestID = first, ack.First
+	}
+	if !c.isFromEarlierConnection(newestID) || ds.list[newest].heldBefore {
+		return ds.between(max(first, 0), last)
+	}
+	// The program had that message from an earlier socket, and may not have seen what this socket has delivered before it.
+	if first < 0 || first == last {
+		return []*delivery{&ds.list[last]}
+	}
+	return []*delivery{&ds.list[first], &ds.list[last]}
+}
+
+func (c *connection) isFromEarlierConnection(id *openwire.MessageID) bool {
+	return id.BrokerSequence <= c.firstSequence || id.BrokerSequence > c.lastSequence
+}
+
 // findDelivery returns an index into a consumer's deliveries, or -1. The consumer and the id may be nil.
 func (c *connection) findDelivery(of *consumer, id *openwire.MessageID) int {
 	if of == nil || id == nil {
 		return -1
 	}
-	return of.deliveries.find(id, id.BrokerSequence <= c.firstSequence || id.BrokerSequence > c.lastSequence)
+	return of.deliveries.find(id, c.isFromEarlierConnection(id))
 }

@@ -20,8 +20,6 @@ const (
 	maxConnectionIDBytes = 1024
 	// lastDeliveredUnknown, in a RemoveInfo, says that the program may have seen any of the deliveries.
 	lastDeliveredUnknown = -2
-	// longestPull is the wait of a MessagePull that has no timeout.
-	longestPull = 36500 * 24 * time.Hour
 )
 
 // A consumer is a client's consumer or browser.
@@ -32,7 +30,8 @@ type consumer struct {
 	deliveries      deliveries
 	browser         *browser // nil for a consumer
 	prefetch        int32
-	hasBacklogLimit bool // it is a subscriber that is not durable
+	lastPull        *time.Duration // the wait of the consumer's last pull, or nil; only Decode uses it
+	hasBacklogLimit bool           // it is a subscriber that is not durable
 }
 
 // newConsumer copies what it keeps of info, whose strings would keep the whole frame in memory.
@@ -154,31 +153,6 @@ func (c *connection) setPrefetch(control *openwire.ConsumerControl) *protocol.Er
 	}
 	c.answer(control.Header)
 	return nil
-}
-
-// pull asks for one message. A browser is sent its messages whether it pulls or not.
-func (c *connection) pull(pull *openwire.MessagePull) {
-	defer c.answer(pull.Header)
-	from := c.findConsumer(pull.Consumer)
-	if from == nil || from.browser != nil {
-		return
-	}
-	r := c.add(protocol.Get)
-	r.Subscription, r.RequestID = from.subscription, "pull" // with a request-id, a GET does not hold up later requests
-	r.Wait = longestPull
-	if pull.Timeout != 0 {
-		r.Wait = time.Duration(min(max(pull.Timeout, 0), longestPull.Milliseconds())) * time.Millisecond
-	}
-	c.onReply(r, func(reply *protocol.Reply) {
-		switch {
-		case c.bySubscription[from.subscription] == nil:
-		case reply.HasMessage:
-			c.deliver(from, &reply.Message)
-		default:
-			c.writeAnswer(openwire.Header{}, reply.Err)
-			c.writeNoMessage(from)
-		}
-	})
 }
 
 // removeConsumers removes consumers in the order of their ids.

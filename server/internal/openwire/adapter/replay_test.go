@@ -84,6 +84,23 @@ func TestARangeAfterAReconnectionFollowsTheOrderOfTheProgram(t *testing.T) {
 	}
 }
 
+// A client that rolled back before it reconnected delivers its old copies again. Here the program had a, b and c, and b is elsewhere.
+func TestARangeOfEarlierDeliveriesNeverSettlesAMessageThatTheProgramHasNotSeen(t *testing.T) {
+	b := start(t, "")
+	old := b.connectWith(failingOver)
+	old.Send(q, "b", "a", "x", "c")
+	consumer := old.Consume(q, 10)
+	before := old.Receive("b", "a", "x", "c")
+
+	c, other := b.reconnect(old), b.connect()
+	other.Consume(q, 1)
+	other.Receive("b")
+	c.Call(consumer)
+	c.Receive("a", "x", "c")
+	begin(c, 1).ack(before[1], before[0], before[3]).expectRolledBack("acknowledged 3 messages")
+	other.ExpectQueue("q", "b", "a", "x", "c")
+}
+
 func TestACommitFailsIfItsRangeLacksAMessageThatTheProgramHad(t *testing.T) {
 	c := start(t, "").connect()
 	c.Send(q, "a", "b", "c")
@@ -133,5 +150,20 @@ func TestTheExceptionListenerIsToldOfWhatAReplayCannotRestore(t *testing.T) {
 
 	c.Send(q, "the replay is over")
 	c.ExpectRefusal(c.Consumer(q, 0), "SecurityException", "forbidden")
+	c.ExpectNothing()
+}
+
+func TestAPullGoesOnIfTheClientKeepsItsMessageFromTheProgram(t *testing.T) {
+	b := start(t, "")
+	c := b.reconnect(b.connectWith(failingOver))
+	c.Send(q, "duplicate", "in the transaction", "poison", "unasked")
+	c.Write(&openwire.MessagePull{Consumer: c.Consume(q, 0).ID, Timeout: 60_000})
+	duplicate := ack(openwire.AckPoison, c.Receive("duplicate")...)
+	duplicate.PoisonCause = &openwire.Exception{Text: "Suppressing duplicate delivery on connection, consumer ID:test-1:1:1"}
+	c.Write(duplicate)
+	setAside := ack(openwire.AckDelivered, c.Receive("in the transaction")...)
+	setAside.First = nil
+	c.Write(setAside)
+	c.Call(ack(openwire.AckPoison, c.Receive("poison")...))
 	c.ExpectNothing()
 }
