@@ -41,8 +41,8 @@ type ScheduleStats struct {
 	Problem     string `json:"problem"` // why a firing waits
 }
 
-func (s *ScheduleStats) fields() [13]statField {
-	return [...]statField{
+func (s *ScheduleStats) fields() []statField {
+	return []statField{
 		{name: "id", text: &s.ID},
 		{name: "destination", text: &s.Destination},
 		{name: "user", text: &s.User},

@@ -9,8 +9,8 @@ type statField struct {
 	number *int64
 }
 
-func (d *DestinationStats) fields() [12]statField {
-	return [...]statField{
+func (d *DestinationStats) fields() []statField {
+	return []statField{
 		{name: "name", text: &d.Name},
 		{name: "ready", number: &d.Ready},
 		{name: "in-flight", number: &d.InFlight},
@@ -26,8 +26,8 @@ func (d *DestinationStats) fields() [12]statField {
 	}
 }
 
-func (c *ConnectionStats) fields() [7]statField {
-	return [...]statField{
+func (c *ConnectionStats) fields() []statField {
+	return []statField{
 		{name: "id", text: &c.ID},
 		{name: "client-id", text: &c.ClientID},
 		{name: "user", text: &c.User},
@@ -38,8 +38,8 @@ func (c *ConnectionStats) fields() [7]statField {
 	}
 }
 
-func (l *LinkStats) fields() [11]statField {
-	return [...]statField{
+func (l *LinkStats) fields() []statField {
+	return []statField{
 		{name: "target", text: &l.Target},
 		{name: "broker", text: &l.Broker},
 		{name: "mode", text: &l.Mode},
@@ -54,8 +54,8 @@ func (l *LinkStats) fields() [11]statField {
 	}
 }
 
-func (h *Holding) fields() [4]statField {
-	return [...]statField{
+func (h *Holding) fields() []statField {
+	return []statField{
 		{name: "destination", text: &h.Destination},
 		{name: "subscription", text: &h.Subscription},
 		{name: "durable", text: &h.Durable},
@@ -63,8 +63,8 @@ func (h *Holding) fields() [4]statField {
 	}
 }
 
-func (n *NodeStats) fields() [8]statField {
-	return [...]statField{
+func (n *NodeStats) fields() []statField {
+	return []statField{
 		{name: "name", text: &n.Name},
 		{name: "role", text: &n.Role},
 		{name: "address", text: &n.Address},
@@ -76,8 +76,8 @@ func (n *NodeStats) fields() [8]statField {
 	}
 }
 
-func (t *TransactionStats) fields() [6]statField {
-	return [...]statField{
+func (t *TransactionStats) fields() []statField {
+	return []statField{
 		{name: "xid", text: &t.XID},
 		{name: "state", text: (*string)(&t.State)},
 		{name: "user", text: &t.User},
@@ -87,39 +87,32 @@ func (t *TransactionStats) fields() [6]statField {
 	}
 }
 
+// statRow is a pointer to a T, which <stats> has as one element with attributes.
+type statRow[T any] interface {
+	*T
+	fields() []statField
+}
+
 func appendStatistics(dst []byte, s *Statistics) []byte {
 	dst = append(dst, "<stats>"...)
-	for i := range s.Destinations {
-		fields := s.Destinations[i].fields()
-		dst = append(appendFields(append(dst, "<destination"...), fields[:]), "/>"...)
-	}
-	for i := range s.Links {
-		fields := s.Links[i].fields()
-		dst = append(appendFields(append(dst, "<link"...), fields[:]), "/>"...)
-	}
+	dst = appendRows(dst, "<destination", s.Destinations)
+	dst = appendRows(dst, "<link", s.Links)
 	for i := range s.Connections {
 		c := &s.Connections[i]
-		fields := c.fields()
-		dst = append(appendFields(append(dst, "<connection"...), fields[:]), '>')
-		for j := range c.Holdings {
-			fields := c.Holdings[j].fields()
-			dst = append(appendFields(append(dst, "<holding"...), fields[:]), "/>"...)
-		}
-		dst = append(dst, "</connection>"...)
+		dst = append(appendFields(append(dst, "<connection"...), c.fields()), '>')
+		dst = append(appendRows(dst, "<holding", c.Holdings), "</connection>"...)
 	}
-	for i := range s.Nodes {
-		fields := s.Nodes[i].fields()
-		dst = append(appendFields(append(dst, "<node"...), fields[:]), "/>"...)
-	}
-	for i := range s.Transactions {
-		fields := s.Transactions[i].fields()
-		dst = append(appendFields(append(dst, "<transaction"...), fields[:]), "/>"...)
-	}
-	for i := range s.Schedules {
-		fields := s.Schedules[i].fields()
-		dst = append(appendFields(append(dst, "<schedule"...), fields[:]), "/>"...)
-	}
+	dst = appendRows(dst, "<node", s.Nodes)
+	dst = appendRows(dst, "<transaction", s.Transactions)
+	dst = appendRows(dst, "<schedule", s.Schedules)
 	return append(dst, "</stats>"...)
+}
+
+func appendRows[T any, Row statRow[T]](dst []byte, opening string, rows []T) []byte {
+	for i := range rows {
+		dst = append(appendFields(append(dst, opening...), Row(&rows[i]).fields()), "/>"...)
+	}
+	return dst
 }
 
 func appendFields(dst []byte, fields []statField) []byte {
@@ -139,35 +132,15 @@ func (p *reader) statistics() *Statistics {
 	for p.child() {
 		switch p.local() {
 		case "destination":
-			var d DestinationStats
-			fields := d.fields()
-			p.fields(fields[:])
-			s.Destinations = append(s.Destinations, d)
-			p.skip()
+			s.Destinations = readRow(p, s.Destinations)
 		case "node":
-			var n NodeStats
-			fields := n.fields()
-			p.fields(fields[:])
-			s.Nodes = append(s.Nodes, n)
-			p.skip()
+			s.Nodes = readRow(p, s.Nodes)
 		case "transaction":
-			var t TransactionStats
-			fields := t.fields()
-			p.fields(fields[:])
-			s.Transactions = append(s.Transactions, t)
-			p.skip()
+			s.Transactions = readRow(p, s.Transactions)
 		case "schedule":
-			var row ScheduleStats
-			fields := row.fields()
-			p.fields(fields[:])
-			s.Schedules = append(s.Schedules, row)
-			p.skip()
+			s.Schedules = readRow(p, s.Schedules)
 		case "link":
-			var l LinkStats
-			fields := l.fields()
-			p.fields(fields[:])
-			s.Links = append(s.Links, l)
-			p.skip()
+			s.Links = readRow(p, s.Links)
 		case "connection":
 			s.Connections = append(s.Connections, p.connection())
 		default:
@@ -178,16 +151,23 @@ func (p *reader) statistics() *Statistics {
 }
 
 func (p *reader) connection() (c ConnectionStats) {
-	fields := c.fields()
-	for p.fields(fields[:]); p.child(); p.skip() {
+	p.fields(c.fields())
+	for p.child() {
 		if p.local() == "holding" {
-			var h Holding
-			fields := h.fields()
-			p.fields(fields[:])
-			c.Holdings = append(c.Holdings, h)
+			c.Holdings = readRow(p, c.Holdings)
+		} else {
+			p.skip()
 		}
 	}
 	return c
+}
+
+// readRow reads the current element to its end, and appends it to rows.
+func readRow[T any, Row statRow[T]](p *reader, rows []T) []T {
+	var row T
+	p.fields(Row(&row).fields())
+	p.skip()
+	return append(rows, row)
 }
 
 func (p *reader) fields(fields []statField) {

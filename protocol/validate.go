@@ -217,22 +217,27 @@ func (r *Request) missing() string {
 		if r.Connection == "" {
 			return "a connection"
 		}
-	case Cluster:
-		if r.Name == "" && (r.Action == ActionAdd || r.Action == ActionRemove) {
-			return "a name"
-		} else if r.Address == "" && r.Action == ActionAdd {
-			return "an address"
-		}
-	case XA:
-		if r.Action == 0 {
-			return "an action"
-		} else if r.Transaction == "" && r.Action != ActionRecover {
-			return "a transaction"
-		}
+	case Cluster, XA:
+		return r.missingForAction()
 	case Link:
 		if r.Version == 0 {
 			return "a version"
 		}
+	}
+	return ""
+}
+
+// missingForAction names the header that the action of a CLUSTER or an XA needs and lacks.
+func (r *Request) missingForAction() string {
+	switch {
+	case r.Command == XA && r.Action == 0:
+		return "an action"
+	case r.Command == XA && r.Transaction == "" && r.Action != ActionRecover:
+		return "a transaction"
+	case r.Name == "" && (r.Action == ActionAdd || r.Action == ActionRemove):
+		return "a name"
+	case r.Address == "" && r.Action == ActionAdd:
+		return "an address"
 	}
 	return ""
 }

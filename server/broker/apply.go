@@ -90,33 +90,10 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e *backlog.Ent
 			p.queueNumbers = append(p.queueNumbers, t.queue.number)
 		}
 	}
-	firstID := b.ids.Next()
-	switch {
-	case len(p.queueNumbers) == 0:
+	if len(p.queueNumbers) == 0 {
 		return
-	case logged:
-		e.Flags |= backlog.Stored
-		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
-		if planned.loggedID == 0 {
-			planned.loggedID = firstID
-			meta := record.Meta{Due: m.due, Key: m.key, Group: m.group, Sender: p.payer().User()}
-			if m.schedule != nil {
-				meta.Schedule = m.schedule.Encode()
-			}
-			b.writeMessage(firstID, e, &meta, planned.content, p.queueNumbers)
-		} else {
-			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
-		}
-	case e.Body == 0:
-		e.Flags |= backlog.Spilled
-		if planned.spilledID == 0 {
-			planned.spilledID = firstID
-			b.journal.Spill.Put(firstID, record.SpilledMeta(planned.content, e.Message), planned.content, p.queueNumbers)
-			b.meter.ChargeBytes(len(planned.content))
-		} else {
-			linkAll(&b.journal.Spill, firstID, planned.spilledID, p.queueNumbers)
-		}
 	}
+	p.writeRecord(planned, e, logged)
 
 	// The record's entries have consecutive ids. Dead letters take ids too, so they are made afterwards.
 	type unselectable struct {
@@ -150,6 +127,37 @@ func (p *plan) addEntries(planned *plannedCopy, targets []target, e *backlog.Ent
 	}
 	for _, f := range failures {
 		b.deadLetterUnselectable(f.queue, f.queue.messages.Find(f.entry), f.failure, journal.Prepaid)
+	}
+}
+
+// writeRecord puts a copy in the log, or spills a body that is not cached, for the queues in p.queueNumbers. The entries
+// must then take the next ids. It marks the template e as stored or spilled.
+func (p *plan) writeRecord(planned *plannedCopy, e *backlog.Entry, logged bool) {
+	b, m := p.broker, planned.message
+	firstID := b.ids.Next()
+	switch {
+	case logged:
+		e.Flags |= backlog.Stored
+		b.journal.RequestSync() // also if nobody waits for it, or producers would be throttled until a lazy sync
+		if planned.loggedID == 0 {
+			planned.loggedID = firstID
+			meta := record.Meta{Due: m.due, Key: m.key, Group: m.group, Sender: p.payer().User()}
+			if m.schedule != nil {
+				meta.Schedule = m.schedule.Encode()
+			}
+			b.writeMessage(firstID, e, &meta, planned.content, p.queueNumbers)
+		} else {
+			linkAll(&b.journal.Batch, firstID, planned.loggedID, p.queueNumbers)
+		}
+	case e.Body == 0:
+		e.Flags |= backlog.Spilled
+		if planned.spilledID == 0 {
+			planned.spilledID = firstID
+			b.journal.Spill.Put(firstID, record.SpilledMeta(planned.content, e.Message), planned.content, p.queueNumbers)
+			b.meter.ChargeBytes(len(planned.content))
+		} else {
+			linkAll(&b.journal.Spill, firstID, planned.spilledID, p.queueNumbers)
+		}
 	}
 }
 

@@ -219,6 +219,12 @@ func (p *plan) addTopic(t *topic) *protocol.Error {
 			return err
 		}
 	}
+	return p.addSubscribers(t)
+}
+
+// addSubscribers adds the queues of a topic's subscriptions that want the current copy.
+func (p *plan) addSubscribers(t *topic) *protocol.Error {
+	b, m := p.broker, p.current().message
 	var view *protocol.Message // made for the first selector that needs it
 	var relayedTo []*queue
 	for q := range b.candidateSubscribers(t, m, p.current().content).All {

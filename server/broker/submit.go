@@ -207,6 +207,11 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	}
 	// Dispatch waits for the end of a run of PUTs and ACKs. Other commands must not be able to tell.
 	b.dispatchAll()
+	return b.executeAfterDispatch(req, r)
+}
+
+// executeAfterDispatch runs a command other than PUT and ACK.
+func (b *Broker) executeAfterDispatch(req *request, r *protocol.Request) *protocol.Error {
 	switch r.Command {
 	case protocol.Get:
 		return req.withRule(r, b.get)
@@ -253,13 +258,17 @@ func (b *Broker) execute(req *request, r *protocol.Request, content string) *pro
 	case protocol.Link:
 		return b.acceptLink(req, r)
 	case protocol.Ping:
-		req.conn.logsInLate = req.conn.logsInLate || r.Flags.Has(extension.FlagLateLogin)
-		// The OK confirms the quiet requests before the PING.
-		if req.conn.unconfirmedSequence > b.journal.Committed() {
-			req.awaitAllRecords()
-		}
-		req.ok()
+		b.ping(req, r)
 		return nil
 	}
 	return protocol.Errorf(protocol.UnknownCommand, "%s is not a command that a client can send", r.Command)
+}
+
+// ping answers with an OK that confirms the quiet requests before the PING.
+func (b *Broker) ping(req *request, r *protocol.Request) {
+	req.conn.logsInLate = req.conn.logsInLate || r.Flags.Has(extension.FlagLateLogin)
+	if req.conn.unconfirmedSequence > b.journal.Committed() {
+		req.awaitAllRecords()
+	}
+	req.ok()
 }
