@@ -149,17 +149,8 @@ func EncodeMap(m Map) (string, error) {
 	return w.finish("map")
 }
 
-// UseModifiedUTF8 rewrites a message's properties, and the body of a MapMessage, for a client that reads every
-// string as modified UTF-8. The clients for .NET and C++ do so, and fail on a character of four bytes.
-func (m *Message) UseModifiedUTF8() {
-	m.Properties = mapInModifiedUTF8(m.Properties)
-	if m.Kind == MapMessage {
-		m.Content = mapInModifiedUTF8(m.Content)
-	}
-}
-
-// mapInModifiedUTF8 returns a map that it cannot read as it is.
-func mapInModifiedUTF8(encoded string) string {
+// MapInModifiedUTF8 rewrites an encoded map with every string in modified UTF-8. It returns a map that it cannot read as it is.
+func MapInModifiedUTF8(encoded string) string {
 	if !hasFourByteLead(encoded) {
 		return encoded
 	}

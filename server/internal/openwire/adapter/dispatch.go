@@ -6,7 +6,6 @@ import (
 	"github.com/wompmq/womp/protocol"
 	"github.com/wompmq/womp/server/internal/extension"
 	"github.com/wompmq/womp/server/internal/openwire"
-	"github.com/wompmq/womp/server/internal/openwire/convert"
 )
 
 // deliver writes a delivery. The consumer is nil if it has been removed, and the broker is then about to requeue the message.
@@ -41,13 +40,9 @@ func (c *connection) askForAcksIfDue(to *consumer, bodyBytes int) {
 func (c *connection) dispatch(to *consumer, m *protocol.Message) (*openwire.MessageID, error) {
 	shown := *m
 	shown.Destination, shown.ReplyTo = c.unqualifyTemporaries(m.Destination), c.unqualifyTemporaries(m.ReplyTo)
-	message, err := convert.FromWOMP(&shown, &c.limits.Limits)
+	message, err := c.converter.FromWOMP(&shown, &c.limits.Limits, !c.isJava)
 	if err != nil {
 		return nil, err
-	}
-	message.ShareText(m.Body)
-	if !c.isJava {
-		message.UseModifiedUTF8()
 	}
 	c.adviseOfReplyTo(m.ReplyTo)
 	c.lastSequence++

@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"github.com/wompmq/womp/server"
+	"github.com/wompmq/womp/server/internal/openwire/convert"
 	"github.com/wompmq/womp/server/internal/transport"
 )
 
 // listener is what the connections of one net.Listener share.
 type listener struct {
-	server *server.Server
+	server    *server.Server
+	converter convert.Shared
 	// inflating has a place for each message that may be inflated at one time. A compressed body can grow a
 	// thousandfold, and the budget counts the result only once the session has it.
 	inflating chan struct{}

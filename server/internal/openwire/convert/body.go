@@ -106,18 +106,24 @@ func setXML(m *protocol.Message, xml, contentType string, limits *protocol.Limit
 	return nil
 }
 
-// bodyFromWOMP returns a message's kind and content, which for a blob is its URL. It also returns
-// the content type of a text or of bytes. A body that does not fit its type is one of these two.
-func bodyFromWOMP(m *protocol.Message, limits *protocol.Limits) (kind openwire.MessageKind, content, contentType string) {
+// A body is the OpenWire form of a message's body.
+type body struct {
+	kind             openwire.MessageKind
+	content          string // for a blob, its URL
+	keepsContentType bool   // the kind does not say what the content type is, so a property must
+}
+
+// bodyFromWOMP makes a text or bytes of a body that does not fit its content type.
+func bodyFromWOMP(m *protocol.Message, limits *protocol.Limits) body {
 	if m.ContentType != "" {
 		if kind, content, fits := typedBody(m, limits); fits {
-			return kind, content, ""
+			return body{kind: kind, content: content}
 		}
 	}
 	if isText(m) {
-		return openwire.TextMessage, openwire.EncodeText(m.Body), m.ContentType
+		return body{kind: openwire.TextMessage, content: openwire.EncodeText(m.Body), keepsContentType: true}
 	}
-	return openwire.BytesMessage, m.Body, m.ContentType
+	return body{kind: openwire.BytesMessage, content: m.Body, keepsContentType: true}
 }
 
 func isText(m *protocol.Message) bool {

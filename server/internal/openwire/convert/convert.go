@@ -41,7 +41,14 @@ func ToWOMP(sent *openwire.Message, m *protocol.Message, now int64, limits *prot
 
 // FromWOMP returns the OpenWire form of a message that a broker has delivered or listed.
 func FromWOMP(m *protocol.Message, limits *protocol.Limits) (*openwire.Message, error) {
+	return withBody(m, bodyFromWOMP(m, limits), limits)
+}
+
+// withBody is FromWOMP for a message whose body has been converted.
+func withBody(m *protocol.Message, b body, limits *protocol.Limits) (*openwire.Message, error) {
 	out := &openwire.Message{
+		Kind:                b.kind,
+		Content:             b.content,
 		Destination:         DestinationFromWOMP(m.Destination, limits),
 		OriginalDestination: DestinationFromWOMP(m.OriginalDestination, limits),
 		ReplyTo:             DestinationFromWOMP(m.ReplyTo, limits),
@@ -68,7 +75,9 @@ func FromWOMP(m *protocol.Message, limits *protocol.Limits) (*openwire.Message, 
 	out.Producer = out.ID.Producer
 
 	var contentType string
-	out.Kind, out.Content, contentType = bodyFromWOMP(m, limits)
+	if b.keepsContentType {
+		contentType = m.ContentType
+	}
 	if out.Kind == openwire.BlobMessage {
 		out.BlobURL, out.Content = out.Content, ""
 	}
