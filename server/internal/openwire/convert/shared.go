@@ -84,7 +84,8 @@ func (c *conversion) share(convertBody func() body) body {
 		return shared
 	}
 	converted := convertBody()
-	if converted.content != "" {
+	// A small content may be outside the heap, where weak.Make is a fatal error.
+	if len(converted.content) >= budget.LargeBytes {
 		c.body = body{kind: converted.kind, keepsContentType: converted.keepsContentType}
 		c.contentStart, c.contentLength = weak.Make(unsafe.StringData(converted.content)), len(converted.content)
 	}

@@ -65,3 +65,15 @@ func TestAConversionIsForgottenWithItsBody(t *testing.T) {
 		return true
 	})
 }
+
+// The runtime keeps every string of one byte outside the heap, and ends the process at a weak pointer to such a string.
+func TestALargeBodyMayConvertToOneByte(t *testing.T) {
+	var shared Shared
+	body := `<stream><value type="null"/>` + strings.Repeat(" ", budget.LargeBytes) + `</stream>`
+	m := &protocol.Message{Body: body, BodyKind: protocol.BodyXML, ContentType: typeStream}
+	for range 2 {
+		if got := must(shared.FromWOMP(m, limits, false)); got.Kind != openwire.StreamMessage || got.Content != "\x00" {
+			t.Fatalf("the message has the kind %d and the content %.40q; want a stream of one null", got.Kind, got.Content)
+		}
+	}
+}
